@@ -1,0 +1,66 @@
+# Builds build/batten (the program) and build/batten.so (the module for stock Lua 5.4).
+BUILD ?= build
+CFLAGS ?= -O2 -g
+LUA ?= lua5.4
+
+# Debian keeps each threading variant of OpenBLAS in its own folder. Ours must be the OpenMP one, so that the
+# process has one thread pool; an old-style rpath makes CHOLMOD find the same one.
+MULTIARCH := $(shell $(CC) -print-multiarch)
+BLAS_LIB ?= /usr/lib/$(MULTIARCH)/openblas-openmp
+BLAS_INCLUDE ?= /usr/include/$(MULTIARCH)/openblas-openmp
+
+INCLUDES = -I. -Imodules -isystem $(BLAS_INCLUDE) -isystem /usr/include/suitesparse \
+  $(patsubst -I%,-isystem %,$(shell pkg-config --cflags lua5.4 2>/dev/null))
+LANGUAGE = -std=gnu11 -D_GNU_SOURCE -fopenmp -Wall -Wextra $(INCLUDES)
+# Error-free sums and the random stream depend on each operation rounding as written.
+COMPILE = $(CC) $(LANGUAGE) -fPIC -fvisibility=hidden -fno-math-errno -ffp-contract=off $(CFLAGS) -MMD -MP
+LIBS = -L$(BLAS_LIB) -Wl,--disable-new-dtags,-rpath,$(BLAS_LIB) -Wl,--as-needed \
+  -lopenblas -lsleef -lnlopt -lm
+
+# A file named *.simd.c is compiled once for each vector unit; base/simd.h picks among them at run time.
+UNITS := baseline $(if $(filter x86_64%,$(MULTIARCH)),avx2 avx512)
+UNIT_baseline :=
+UNIT_avx2 := -mavx2 -mfma
+UNIT_avx512 := -mavx512f -mavx512dq -mavx512vl -mavx2 -mfma -mprefer-vector-width=512
+
+C_FILES := $(sort $(wildcard interp/*.c modules/*/*.c))
+SIMD_FILES := $(filter %.simd.c,$(C_FILES))
+HOST_FILES := $(sort $(wildcard interp/host/*.c))
+LUA_FILES := $(filter-out %/types.lua,$(sort $(wildcard interp/*.lua modules/*/*.lua modules/*/*/*.lua)))
+OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(SIMD_FILES),$(C_FILES))) $(BUILD)/obj/embedded.o \
+  $(foreach unit,$(UNITS),$(SIMD_FILES:%.simd.c=$(BUILD)/obj/%.$(unit).o))
+HOST_OBJECTS := $(HOST_FILES:%.c=$(BUILD)/obj/%.o)
+
+.PHONY: all clean
+all: $(BUILD)/batten $(BUILD)/batten.so
+
+$(BUILD)/batten: $(HOST_OBJECTS) $(OBJECTS)
+	$(CC) -fopenmp $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(shell pkg-config --libs lua5.4)
+
+# Never unloaded: OpenMP's threads outlive the Lua state that started them.
+$(BUILD)/batten.so: $(OBJECTS)
+	$(CC) -shared -fopenmp -Wl,-z,nodelete $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+
+$(BUILD)/obj/%.o: %.c
+	@mkdir -p $(@D)
+	$(COMPILE) -c $< -o $@
+
+define unit_rule
+$(BUILD)/obj/%.$(1).o: %.simd.c
+	@mkdir -p $$(@D)
+	$$(COMPILE) -O3 $$(UNIT_$(1)) -DBT_UNIT=$(1) -c $$< -o $$@
+endef
+$(foreach unit,$(UNITS),$(eval $(call unit_rule,$(unit))))
+
+$(BUILD)/embedded.c: tools/embed.lua $(LUA_FILES)
+	@mkdir -p $(@D)
+	@$(LUA) tools/embed.lua $@ $(LUA_FILES)
+
+$(BUILD)/obj/embedded.o: $(BUILD)/embedded.c
+	@mkdir -p $(@D)
+	$(COMPILE) -c $< -o $@
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(OBJECTS:.o=.d) $(HOST_OBJECTS:.o=.d)

@@ -1,0 +1,75 @@
+/* Batten's Lua runs in an environment of its own, with its own `require`: a script may name a variable
+ * `table` or a module `data` without disturbing it. */
+#include "interp/registry.h"
+
+#include <string.h>
+
+#include "interp/bind.h"
+
+#define NATIVE_MODULES(X) X("base.native", bt_open_base)
+
+#define DECLARE(name, open) int open(lua_State *L);
+#define ENTRY(name, open) {name, open},
+NATIVE_MODULES(DECLARE)
+static const luaL_Reg native_modules[] = {NATIVE_MODULES(ENTRY){NULL, NULL}};
+
+#define LOADED lua_upvalueindex(1)
+#define ENVIRONMENT lua_upvalueindex(2)
+
+static void push_loader(lua_State *L, const char *name) {
+  for (const luaL_Reg *module = native_modules; module->name; module++)
+    if (strcmp(module->name, name) == 0) {
+      lua_pushcfunction(L, module->func);
+      return;
+    }
+  for (const bt_chunk *chunk = bt_chunks; chunk->name; chunk++)
+    if (strcmp(chunk->name, name) == 0) {
+      if (luaL_loadbufferx(L, chunk->code, chunk->size, name, "b") != LUA_OK) lua_error(L);
+      lua_pushvalue(L, ENVIRONMENT);
+      lua_setupvalue(L, -2, 1);
+      return;
+    }
+  bt_error(L, "Batten has no module '%s'", name);
+}
+
+static int l_require(lua_State *L) {
+  const char *name = luaL_checkstring(L, 1);
+  if (lua_getfield(L, LOADED, name) != LUA_TNIL) return 1;
+  push_loader(L, name);
+  lua_call(L, 0, 1);
+  lua_pushvalue(L, -1);
+  lua_setfield(L, LOADED, name);
+  return 1;
+}
+
+static void push_copy_of_globals(lua_State *L) {
+  lua_newtable(L);
+  lua_pushglobaltable(L);
+  for (lua_pushnil(L); lua_next(L, -2);) {
+    lua_pushvalue(L, -2);
+    lua_insert(L, -2);
+    lua_rawset(L, -5);
+  }
+  lua_pop(L, 1);
+}
+
+int luaopen_batten(lua_State *L) {
+  luaL_checkversion(L);
+  push_copy_of_globals(L);
+  int environment = lua_gettop(L);
+  lua_newtable(L);
+  lua_pushvalue(L, environment);
+  lua_pushcclosure(L, l_require, 2);
+  int require = lua_gettop(L);
+  lua_pushvalue(L, require);
+  lua_setfield(L, environment, "require");
+  luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
+  lua_pushvalue(L, require);
+  lua_setfield(L, -2, "batten.internal");
+  /* Arrays live inside their userdata; the generational collector lets large dead ones pile up. */
+  lua_gc(L, LUA_GCINC, 0, 0, 0);
+  lua_pushvalue(L, require);
+  lua_pushliteral(L, "interp.api");
+  lua_call(L, 1, 1);
+  return 1;
+}

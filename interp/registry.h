@@ -1,0 +1,21 @@
+/* Batten's modules, native and Lua, and the entry point that loads them. */
+#ifndef BT_REGISTRY_H
+#define BT_REGISTRY_H
+
+#include <lua.h>
+
+#define BT_VERSION "0.1.0"
+
+typedef struct {
+  const char *name, *code;
+  size_t size;
+} bt_chunk;
+
+/* The Lua layer as bytecode, written by tools/embed.lua. A null name ends the list. */
+extern const bt_chunk bt_chunks[];
+
+/* Returns the table of public names and sets no global. It also makes `require "batten.internal"` give the
+ * function that loads Batten's own modules by name, for the host and the tests. */
+__attribute__((visibility("default"))) int luaopen_batten(lua_State *L);
+
+#endif

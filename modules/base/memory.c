@@ -1,0 +1,37 @@
+#include "base/memory.h"
+
+#include <math.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+static double container_limit(void) {
+  char text[32] = "";
+  FILE *file = fopen("/sys/fs/cgroup/memory.max", "r");
+  if (!file) return INFINITY;
+  double bytes = fgets(text, sizeof text, file) ? strtod(text, NULL) : 0; /* "max" reads as 0 */
+  (void)fclose(file);
+  return bytes > 0 ? bytes : INFINITY;
+}
+
+double bt_memory_limit(void) {
+  static double limit = 0;
+  if (limit == 0) {
+    struct rlimit space;
+    limit = fmin((double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE), container_limit());
+    if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY)
+      limit = fmin(limit, (double)space.rlim_cur);
+  }
+  return limit;
+}
+
+void bt_advise_large(void *block, size_t bytes) {
+#ifdef MADV_HUGEPAGE
+  if (bytes < (size_t)4 << 20) return;
+  size_t page = (size_t)sysconf(_SC_PAGESIZE), skip = page - (uintptr_t)block % page;
+  (void)madvise((char *)block + skip, bytes - skip, MADV_HUGEPAGE);
+#endif
+}

@@ -1,0 +1,3 @@
+---Tells the user something that is not a result. Notes go to standard error.
+---@param sentence string
+return function(sentence) io.stderr:write("note: ", sentence, "\n") end
