@@ -6,7 +6,7 @@
 
 #include "interp/bind.h"
 
-#define NATIVE_MODULES(X) X("base.native", bt_open_base)
+#define NATIVE_MODULES(X) X("base.native", bt_open_base) X("data.native", bt_open_data)
 
 #define DECLARE(name, open) int open(lua_State *L);
 #define ENTRY(name, open) {name, open},

@@ -1,0 +1,3 @@
+require "data.native"
+
+return {}
