@@ -31,7 +31,7 @@ OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(SIMD_FILES),$(C_FILES)
   $(foreach unit,$(UNITS),$(SIMD_FILES:%.simd.c=$(BUILD)/obj/%.$(unit).o))
 HOST_OBJECTS := $(HOST_FILES:%.c=$(BUILD)/obj/%.o)
 
-.PHONY: all clean
+.PHONY: all test clean
 all: $(BUILD)/batten $(BUILD)/batten.so
 
 $(BUILD)/batten: $(HOST_OBJECTS) $(OBJECTS)
@@ -60,7 +60,12 @@ $(BUILD)/obj/embedded.o: $(BUILD)/embedded.c
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
 
+SPEC ?= tests
+test: all
+	$(BUILD)/batten tests/run.lua $(SPEC)
+
 clean:
 	rm -rf $(BUILD)
 
+include tools/lint.mk
 -include $(OBJECTS:.o=.d) $(HOST_OBJECTS:.o=.d)
