@@ -1,3 +1,42 @@
-require "data.native"
+-- The public names of the data module. Tables and file formats load on first use, to keep start-up short.
+local check = require "base.check"
+local native = require "data.native"
 
-return {}
+---@param module string
+---@param name string
+---@return function
+local function lazy(module, name)
+  return function(...) return require(module)[name](...) end
+end
+
+native.metatable.__tostring = lazy("data.show", "array")
+
+local data = {
+  vector = native.vector,
+  matrix = native.matrix,
+  columns = native.columns,
+  zeros = native.zeros,
+  ones = native.ones,
+  eye = native.eye,
+  linspace = native.linspace,
+  geomspace = native.geomspace,
+  mesh = native.mesh,
+  random = native.random,
+  day = 86400,
+  year = 31556952, -- 365.2425 days
+}
+
+return {
+  data = check.namespace("data", data),
+  sin = native.sin,
+  cos = native.cos,
+  tanh = native.tanh,
+  exp = native.exp,
+  log = native.log,
+  sqrt = native.sqrt,
+  abs = native.abs,
+  sign = native.sign,
+  pi = math.pi,
+  diff = native.diff,
+  convolve = native.convolve,
+}

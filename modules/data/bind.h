@@ -1,0 +1,32 @@
+/* What the binding files of data.native share. */
+#ifndef BT_DATA_BIND_H
+#define BT_DATA_BIND_H
+
+#include "interp/bind.h"
+
+/* The stack while the module opens: each bt_data_add_* puts its functions into these tables. */
+enum { BT_DATA_METATABLE = 1, BT_DATA_METHODS, BT_DATA_MODULE };
+
+void bt_data_add_look(lua_State *L);
+void bt_data_add_make(lua_State *L);
+void bt_data_add_math(lua_State *L);
+void bt_data_add_random(lua_State *L);
+
+void bt_data_register(lua_State *L, int table, const luaL_Reg *functions);
+
+/* "a vector of 3" or "a 2 by 3 matrix", for messages. */
+typedef struct {
+  char text[64];
+} bt_data_shape;
+bt_data_shape bt_data_shape_of(const bt_array *a);
+
+/* The array at the index, which must have a single column. */
+bt_array *bt_data_check_vector(lua_State *L, int index, const char *who);
+
+/* Pushes an uninitialized vector or matrix. */
+bt_array *bt_data_push(lua_State *L, size_t rows, size_t cols, bool is_matrix);
+
+/* Pushes an uninitialized array whose size is the arguments `n [, m]` at the index. */
+bt_array *bt_data_push_sized(lua_State *L, int index, const char *who);
+
+#endif

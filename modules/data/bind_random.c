@@ -1,0 +1,63 @@
+/* data.random and the methods of a generator. */
+#include "data/bind.h"
+#include "data/random.h"
+
+#define RANDOM_TYPE "batten.random"
+
+static uint64_t check_seed(lua_State *L, int index, const char *what) {
+  int is_whole = 0;
+  lua_Integer seed = lua_tointegerx(L, index, &is_whole);
+  if (!is_whole || lua_type(L, index) != LUA_TNUMBER)
+    bt_error(L, "data.random: the %s must be a whole number, not %s", what, luaL_tolstring(L, index, NULL));
+  return (uint64_t)seed;
+}
+
+/* random(seed [, stream]) -> a generator */
+static int l_random(lua_State *L) {
+  lua_settop(L, 2);
+  uint64_t seed = check_seed(L, 1, "seed"), stream = lua_isnil(L, 2) ? 0 : check_seed(L, 2, "stream");
+  *(bt_random *)bt_push_block(L, 1, sizeof(bt_random)) = bt_random_start(seed, stream);
+  luaL_setmetatable(L, RANDOM_TYPE);
+  return 1;
+}
+
+static bt_random *check_generator(lua_State *L, const char *who) {
+  bt_random *rng = luaL_testudata(L, 1, RANDOM_TYPE);
+  if (!rng) bt_error(L, "%s is a method: call it with a colon, as in rng:%s(10)", who, who);
+  return rng;
+}
+
+static int push_draws(lua_State *L, const char *who, void (*fill)(bt_random *, size_t, double *)) {
+  bt_random *rng = check_generator(L, who);
+  if (lua_gettop(L) == 1) {
+    double value;
+    fill(rng, 1, &value);
+    lua_pushnumber(L, value);
+    return 1;
+  }
+  bt_array *out = bt_data_push_sized(L, 2, who);
+  fill(rng, bt_count(out), out->data);
+  return 1;
+}
+
+static int l_uniform(lua_State *L) { return push_draws(L, "uniform", bt_random_uniform); }
+
+static int l_normal(lua_State *L) { return push_draws(L, "normal", bt_random_normal); }
+
+static int l_permutation(lua_State *L) {
+  bt_random *rng = check_generator(L, "permutation");
+  bt_array *out = bt_push_vector(L, bt_check_size(L, 2, "permutation: the size"));
+  bt_random_permutation(rng, out->rows, out->data);
+  return 1;
+}
+
+void bt_data_add_random(lua_State *L) {
+  static const luaL_Reg methods[] = {
+      {"uniform", l_uniform}, {"normal", l_normal}, {"permutation", l_permutation}, {NULL, NULL}};
+  luaL_newmetatable(L, RANDOM_TYPE);
+  luaL_newlib(L, methods);
+  lua_setfield(L, -2, "__index");
+  lua_pop(L, 1);
+  lua_pushcfunction(L, l_random);
+  lua_setfield(L, BT_DATA_MODULE, "random");
+}

@@ -1,0 +1,46 @@
+#include "data/elementwise.h"
+#include "base/lanes.h"
+
+#define EACH(expression)                                                                                     \
+  for (size_t i = 0; i < n; i += BT_LANES) {                                                                 \
+    bt_lanes a = x.is_scalar ? x0 : bt_load(x.values + i, n - i);                                            \
+    bt_lanes b __attribute__((unused)) = y.is_scalar ? y0 : bt_load(y.values + i, n - i);                    \
+    bt_store(out + i, n - i, expression);                                                                    \
+  }                                                                                                          \
+  break
+
+BT_INLINE bt_lanes magnitude(bt_lanes a) { return (bt_lanes)((bt_mask)a & INT64_MAX); }
+
+/* Zero and NaN are their own signs. */
+BT_INLINE bt_lanes sign(bt_lanes a) {
+  return bt_select(a > 0, bt_splat(1), bt_select(a < 0, bt_splat(-1), a));
+}
+
+static void apply(bt_each_op op, bt_each_operand x, bt_each_operand y, size_t n, double *out) {
+  const bt_lanes x0 = bt_splat(*x.values), y0 = bt_splat(*y.values);
+  if (op == BT_EACH_POWER && y.is_scalar && *y.values == 0.5) op = BT_EACH_SQRT;
+  /* clang-format off */
+  switch (op) {
+  case BT_EACH_ADD: EACH(a + b);
+  case BT_EACH_SUBTRACT: EACH(a - b);
+  case BT_EACH_MULTIPLY: EACH(a * b);
+  case BT_EACH_DIVIDE: EACH(a / b);
+  case BT_EACH_NEGATE: EACH(-a);
+  case BT_EACH_ABS: EACH(magnitude(a));
+  case BT_EACH_SIGN: EACH(sign(a));
+  case BT_EACH_POWER: EACH(BT_SLEEF(pow, u10)(a, b));
+  case BT_EACH_SQRT: EACH(bt_sqrt(a));
+  case BT_EACH_SIN: EACH(BT_SLEEF(sin, u10)(a));
+  case BT_EACH_COS: EACH(BT_SLEEF(cos, u10)(a));
+  case BT_EACH_TANH: EACH(BT_SLEEF(tanh, u35)(a));
+  case BT_EACH_EXP: EACH(BT_SLEEF(exp, u10)(a));
+  case BT_EACH_LOG: EACH(BT_SLEEF(log, u10)(a));
+  }
+  /* clang-format on */
+}
+
+static void add_multiple(double factor, const double *restrict x, size_t n, double *restrict out) {
+  for (size_t i = 0; i < n; i++) out[i] += factor * x[i];
+}
+
+const bt_each_kernels BT_SIMD_NAME(bt_each_table) = {apply, add_multiple};

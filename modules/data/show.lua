@@ -1,0 +1,65 @@
+-- Arrays and tables as text for people: the first and last few rows and columns.
+local native = require "data.native"
+
+local show = {}
+
+---The positions to show out of 1..n; false marks the gap.
+---@param n integer
+---@param most integer
+---@return (integer|false)[]
+local function positions(n, most)
+  local shown = {}
+  for i = 1, n <= most and n or most // 2 do shown[i] = i end
+  if n > most then
+    shown[#shown + 1] = false
+    for i = n - most // 2 + 1, n do shown[#shown + 1] = i end
+  end
+  return shown
+end
+
+---@param x number
+---@return string
+function show.number(x)
+  if x ~= x then return "NaN" end
+  return (x % 1 == 0 and math.abs(x) < 1e12 and "%.0f" or "%.6g"):format(x)
+end
+
+---@param text string
+---@return integer
+local function width(text) return utf8.len(text) or #text end
+
+---A title over right-aligned columns.
+---@param title string
+---@param rows integer
+---@param cols integer
+---@param cell fun(i: integer, j: integer): string
+---@param names? string[]
+---@return string
+function show.grid(title, rows, cols, cell, names)
+  if cols == 0 then return title end
+  local shown, lines = positions(rows, 12), { title }
+  if names then table.insert(shown, 1, 0) end
+  for _, j in ipairs(positions(cols, 8)) do
+    local texts, widest = {}, 0
+    for k, i in ipairs(shown) do
+      texts[k] = not (i and j) and "..." or names and i == 0 and names[j] or cell(i --[[@as integer]], j --[[@as integer]])
+      widest = math.max(widest, width(texts[k]))
+    end
+    for k, text in ipairs(texts) do lines[k + 1] = (lines[k + 1] or "") .. (" "):rep(2 + widest - width(text)) .. text end
+  end
+  return table.concat(lines, "\n")
+end
+
+---@param a Array
+---@return string
+function show.array(a)
+  if native.is_matrix(a) then
+    local title = ("%d by %d matrix"):format(a.rows, a.cols)
+    return show.grid(title, a.rows, a.cols, function(i, j) return show.number(a:get(i, j)) end)
+  end
+  local texts = {}
+  for k, i in ipairs(positions(#a, 12)) do texts[k] = i and show.number(a[i]) or "..." end
+  return ("[%s]%s"):format(table.concat(texts, ", "), #a > 12 and (" (%d values)"):format(#a) or "")
+end
+
+return show
