@@ -6,7 +6,9 @@ local support = {}
 
 -- The project's root and the program under test, as absolute paths.
 support.root = assert(lfs.currentdir())
-support.batten = arg[-1]:find "^[^/].*/" and support.root .. "/" .. arg[-1] or arg[-1]
+local first = 0
+while arg[first - 1] do first = first - 1 end
+support.batten = arg[first]:find "^[^/].*/" and support.root .. "/" .. arg[first] or arg[first]
 
 -- Where two numbers, or two lists of them nested alike, first differ by more than the tolerance; nil if nowhere.
 local function difference(actual, expected, tolerance, place)
