@@ -2,10 +2,12 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
 LUA ?= lua5.4
+PREFIX ?= /usr/local
+SPEC ?= tests
 
 # Debian keeps each threading variant of OpenBLAS in its own folder. Ours must be the OpenMP one, so that the
-# process has one thread pool; an old-style rpath makes CHOLMOD find the same one.
-MULTIARCH := $(shell $(CC) -print-multiarch)
+# process has one thread pool. It is loaded first, so CHOLMOD's calls reach it too, whatever the system's default.
+MULTIARCH := $(shell $(CC) -print-multiarch 2>/dev/null)
 BLAS_LIB ?= /usr/lib/$(MULTIARCH)/openblas-openmp
 BLAS_INCLUDE ?= /usr/include/$(MULTIARCH)/openblas-openmp
 
@@ -31,7 +33,7 @@ OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(SIMD_FILES),$(C_FILES)
   $(foreach unit,$(UNITS),$(SIMD_FILES:%.simd.c=$(BUILD)/obj/%.$(unit).o))
 HOST_OBJECTS := $(HOST_FILES:%.c=$(BUILD)/obj/%.o)
 
-.PHONY: all test clean
+.PHONY: all install ready demo test sanitize clean
 all: $(BUILD)/batten $(BUILD)/batten.so
 
 $(BUILD)/batten: $(HOST_OBJECTS) $(OBJECTS)
@@ -60,9 +62,27 @@ $(BUILD)/obj/embedded.o: $(BUILD)/embedded.c
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
 
-SPEC ?= tests
-test: all
+install: all
+	install -D $(BUILD)/batten $(DESTDIR)$(PREFIX)/bin/batten
+	install -D -m 644 $(BUILD)/batten.so $(DESTDIR)$(PREFIX)/lib/lua/5.4/batten.so
+
+# Installs what is missing, then builds in a new make, which sees the compiler and libraries just installed.
+ready:
+	@tools/setup build test
+	@$(MAKE) --silent $(if $(filter -j%,$(MAKEFLAGS)),,--jobs=$(shell nproc)) all
+
+demo: ready
+	$(BUILD)/batten scripts/examples/demo.lua
+
+test: ready
 	$(BUILD)/batten tests/run.lua $(SPEC)
+
+# The suite under AddressSanitizer and UBSan. Stock Lua can load that batten.so only with the runtime preloaded.
+sanitize:
+	@STOCK_LUA="env LD_PRELOAD=$$($(CC) -print-file-name=libasan.so) $(LUA)" \
+	  ASAN_OPTIONS=allocator_may_return_null=1 UBSAN_OPTIONS=print_stacktrace=1 \
+	  $(MAKE) --no-print-directory BUILD=$(BUILD)/sanitize test \
+	  CFLAGS="-O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all"
 
 clean:
 	rm -rf $(BUILD)
