@@ -87,5 +87,5 @@ sanitize:
 clean:
 	rm -rf $(BUILD)
 
-include tools/lint.mk
+include tools/lint.mk tests/bench/bench.mk
 -include $(OBJECTS:.o=.d) $(HOST_OBJECTS:.o=.d)

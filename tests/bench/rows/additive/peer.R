@@ -1,0 +1,10 @@
+source("tests/bench/side.R")
+suppressMessages(library(mgcv))
+names <- paste0("x", 1:8)
+frame <- function(prefix) as.data.frame(sapply(names, function(name) read(paste0(prefix, name))))
+d <- cbind(frame(""), y = read("y"))
+
+# With the default of 10 coefficients a term, the quicker waves are out of reach.
+model <- reformulate(sprintf("s(%s, bs = 'cr', k = 20)", names), "y")
+report(function() bam(model, data = d, method = "fREML", discrete = TRUE, nthreads = parallel::detectCores()),
+       function(g) predict(g, frame("at_"), discrete = FALSE))
