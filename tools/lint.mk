@@ -6,7 +6,9 @@ TIDY_UNIT := $(lastword $(UNITS))
 TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(C_FILES) $(HOST_FILES))
 
 .PHONY: lint lint-format lint-lua lint-warnings lint-tidy lint-types format
-lint: lint-format lint-lua lint-warnings lint-tidy lint-types
+lint:
+	@tools/setup build lint
+	@$(MAKE) --no-print-directory lint-format lint-lua lint-warnings lint-tidy lint-types
 
 format:
 	clang-format -i $(FORMATTED)
