@@ -5,6 +5,7 @@ frame <- function(prefix) as.data.frame(sapply(names, function(name) read(paste0
 d <- cbind(frame(""), y = read("y"))
 
 # With the default of 10 coefficients a term, the quicker waves are out of reach.
+# The cores go to the BLAS: bam's own nthreads is slower, and beside a threaded BLAS slower still.
 model <- reformulate(sprintf("s(%s, bs = 'cr', k = 20)", names), "y")
-report(function() bam(model, data = d, method = "fREML", discrete = TRUE, nthreads = parallel::detectCores()),
+report(function() bam(model, data = d, method = "fREML", discrete = TRUE),
        function(g) predict(g, frame("at_"), discrete = FALSE))

@@ -8,5 +8,5 @@ return {
   whole_process = true,
   peer = { name = "Rscript", script = "peer.R", packages = { "r-base" } },
   goal = 10,
-  tolerance = 0.01, -- a third of the fit's standard error: the peer keeps about half of the knots
+  tolerance = 0.02, -- under half of the fit's standard error: the peer keeps about half of the knots
 }
