@@ -13,6 +13,7 @@ end
 describe("Ctrl-C", function()
   for name, loop in pairs {
     ["a loop"] = "spin()",
+    ["a long loop in C"] = "diff(data.zeros(2e6), 1e6)",
     ["a loop of pcall"] = "while true do pcall(spin) end",
     ["a loop of xpcall"] = "while true do xpcall(spin, function() end) end",
     ["a wrapped coroutine"] = "coroutine.wrap(function() while true do pcall(spin) end end)()",
