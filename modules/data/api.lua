@@ -22,6 +22,12 @@ local data = {
   geomspace = native.geomspace,
   mesh = native.mesh,
   random = native.random,
+  read = lazy("data.files", "read"),
+  write = lazy("data.files", "write"),
+  table = lazy("data.table", "from_pairs"),
+  names = lazy("data.table", "names"),
+  except = lazy("data.table", "except"),
+  date = lazy("data.delimited.meaning", "date"),
   day = 86400,
   year = 31556952, -- 365.2425 days
 }

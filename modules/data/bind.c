@@ -46,10 +46,13 @@ int bt_open_data(lua_State *L) {
   luaL_newmetatable(L, BT_ARRAY_TYPE);
   lua_newtable(L);
   lua_newtable(L);
+  bt_data_add_columns(L);
+  bt_data_add_files(L);
   bt_data_add_look(L);
   bt_data_add_make(L);
   bt_data_add_math(L);
   bt_data_add_random(L);
+  bt_data_add_read(L);
   bt_add_algebra(L, BT_DATA_METHODS);
   lua_pushvalue(L, BT_DATA_METATABLE);
   lua_setfield(L, BT_DATA_MODULE, "metatable");

@@ -7,10 +7,13 @@
 /* The stack while the module opens: each bt_data_add_* puts its functions into these tables. */
 enum { BT_DATA_METATABLE = 1, BT_DATA_METHODS, BT_DATA_MODULE };
 
+void bt_data_add_columns(lua_State *L);
+void bt_data_add_files(lua_State *L);
 void bt_data_add_look(lua_State *L);
 void bt_data_add_make(lua_State *L);
 void bt_data_add_math(lua_State *L);
 void bt_data_add_random(lua_State *L);
+void bt_data_add_read(lua_State *L);
 
 void bt_data_register(lua_State *L, int table, const luaL_Reg *functions);
 
@@ -28,5 +31,9 @@ bt_array *bt_data_push(lua_State *L, size_t rows, size_t cols, bool is_matrix);
 
 /* Pushes an uninitialized array whose size is the arguments `n [, m]` at the index. */
 bt_array *bt_data_push_sized(lua_State *L, int index, const char *who);
+
+/* Whether the value at the index is an array of dates; and making the array on top of the stack one. */
+bool bt_data_is_dates(lua_State *L, int index);
+void bt_data_mark_dates(lua_State *L);
 
 #endif

@@ -1,4 +1,22 @@
--- The file formats that data.read and data.write know: ending, in lower case and without its dot, to a
--- function that returns a module with read(path, options) and write(path, value).
+-- The file formats that data.read and data.write know: from an ending, in lower case and without its dot, to a
+-- function that returns a module with read(path, options) and write(path, value). Other endings are delimited text.
+local check = require "base.check"
+
 ---@type table<string, fun(): table>
-return {}
+local formats = { npy = function() return require "data.npy" end }
+
+---Keeps files that are not text from being read or written as text.
+---@param endings string
+---@param reason string
+local function refuse(endings, reason)
+  local function fail(path) check.fail("%s: %s", path, reason) end
+  for ending in endings:gmatch "%S+" do
+    formats[ending] = function() return { read = fail, write = fail } end
+  end
+end
+
+refuse("png pgm", "images are not supported in this release")
+refuse("xls xlsx ods", "spreadsheets are not supported; use a CSV file")
+refuse("gz bz2 xz zst zip npz", "compressed files and archives are not supported; use a plain file")
+
+return formats

@@ -24,6 +24,21 @@ function show.number(x)
   return (x % 1 == 0 and math.abs(x) < 1e12 and "%.0f" or "%.6g"):format(x)
 end
 
+---@param v Array
+---@param i integer
+---@return string
+function show.element(v, i) return native.is_dates(v) and native.format_date(v[i]) or show.number(v[i]) end
+
+---The start of a text, on one line.
+---@param text string
+---@param most integer characters
+---@return string
+function show.excerpt(text, most)
+  local cut = #text > most and utf8.len(text, 1, most) and utf8.offset(text, most + 1)
+  if cut and cut <= #text then text = text:sub(1, cut - 1) .. "..." end
+  return (text:gsub("[\0-\31]+", " "))
+end
+
 ---@param text string
 ---@return integer
 local function width(text) return utf8.len(text) or #text end
@@ -58,7 +73,7 @@ function show.array(a)
     return show.grid(title, a.rows, a.cols, function(i, j) return show.number(a:get(i, j)) end)
   end
   local texts = {}
-  for k, i in ipairs(positions(#a, 12)) do texts[k] = i and show.number(a[i]) or "..." end
+  for k, i in ipairs(positions(#a, 12)) do texts[k] = i and show.element(a, i) or "..." end
   return ("[%s]%s"):format(table.concat(texts, ", "), #a > 12 and (" (%d values)"):format(#a) or "")
 end
 

@@ -1,0 +1,15 @@
+/* Dates and times as seconds since 1970 UTC, in the Gregorian calendar. */
+#ifndef BT_DATA_DATE_H
+#define BT_DATA_DATE_H
+
+#include "data/cell.h"
+
+/* Returns one of the kinds of date, BT_CELL_CLOCK with the seconds since midnight, or BT_CELL_TEXT and leaves
+ * the value alone. `month_first` settles BT_CELL_DMY_OR_MDY. */
+bt_cell_kind bt_date_read(bt_span text, bool month_first, double *value);
+
+/* Writes ISO 8601 that reads back exactly, and returns the end; NULL if there is no such text. `out` has room
+ * for BT_DECIMAL_TEXT bytes. The time of day is left out if it is midnight, unless `with_time`. */
+char *bt_date_write(double seconds, bool with_time, char *out);
+
+#endif

@@ -1,0 +1,172 @@
+-- Reads delimited text into a table. The layout is found in Lua from the first and last lines; the rows between
+-- them are read in C.
+local Source = require "data.delimited.source"
+local check = require "base.check"
+local find_dialect = require "data.delimited.dialect"
+local find_header = require "data.delimited.header"
+local footer = require "data.delimited.footer"
+local meaning = require "data.delimited.meaning"
+local native = require "data.native"
+local tables = require "data.table"
+
+local reader = {}
+
+local OPTIONS = { "separator", "decimal", "header", "skip", "missing", "dates", "encoding" }
+
+---Sorts the marks of a missing value into words, which match a cell's text, and numbers, which match its value.
+---@param missing any
+---@return string[], number[]
+local function check_missing(missing)
+  local words, numbers = {}, {}
+  for key, mark in pairs(type(missing) == "table" and missing or { missing }) do
+    if type(key) ~= "number" or (type(mark) ~= "string" and type(mark) ~= "number") then
+      check.fail("data.read: missing must be a list of numbers and strings")
+    end
+    if type(mark) == "string" then words[#words + 1] = mark end
+    numbers[#numbers + 1] = type(mark) == "string" and Source.value_of(mark) or tonumber(mark)
+  end
+  return words, numbers
+end
+
+---@param given? table
+---@return table
+local function check_options(given)
+  given = check.options("data.read", given, OPTIONS)
+  local function choice(name, pattern, wanted)
+    local value = given[name]
+    if value ~= nil and not (type(value) == "string" and value:find(pattern)) then
+      check.fail("data.read: %s must be %s, not %s", name, wanted, check.describe(value))
+    end
+    return value
+  end
+  local options = {
+    separator = choice("separator", "^[\t !#-*,/:-@\\^_`|~]$", 'one character such as ",", ";", "\\t" or " "'),
+    decimal = choice("decimal", "^[.,]$", '"." or ","'),
+    dates = choice("dates", given.dates == "mdy" and "" or "^dmy$", '"dmy" or "mdy"'),
+    encoding = choice("encoding", "^[%w_.:-]+$", 'a name such as "latin1" or "utf-16"'),
+    skip = given.skip ~= nil and check.integer("data.read", "skip", given.skip, 0) or nil,
+  }
+  if given.header ~= nil then options.header = check.boolean("data.read", "header", given.header, true) end
+  options.missing_words, options.missing_numbers = check_missing(given.missing)
+  return options
+end
+
+---@class Body
+---@field columns Column[]
+---@field kinds integer[]
+---@field outcome table
+---@field footer Footer
+
+---Reads the rows from an offset to the footer, and raises for a faulty one.
+---@param source Source
+---@param start integer
+---@param ending Footer
+---@param readings table<integer, integer>
+---@return Body
+local function read_rows(source, start, ending, readings)
+  local text = source.text
+  local columns, kinds, outcome = text:read(source.dialect, start, ending.stop, readings)
+  if outcome.is_unclosed then source:fail("a quote in the row at %s is never closed", source:cite(outcome.reached)) end
+  if outcome.is_ragged then source:fail_ragged(outcome.reached) end
+  if outcome.reached > ending.stop then -- what looked like a footer lies within quotes
+    return read_rows(source, start, { stop = text:size() }, readings)
+  end
+  for _, value in ipairs(source.options.missing_numbers) do
+    for _, column in ipairs(columns) do native.blank_out(column, value) end
+  end
+  return { columns = columns, kinds = kinds, outcome = outcome, footer = ending }
+end
+
+---Reads the rows, and reads them again if they show that the first reading was the wrong one.
+---@param source Source
+---@param start integer
+---@param keep_summary? boolean
+---@return Body, Meaning[]
+local function read_body(source, start, keep_summary)
+  local body = read_rows(source, start, footer.find(source, start, keep_summary), {})
+  local meanings, readings = meaning.decide(source, body.kinds), {}
+  for j, column in ipairs(meanings) do readings[j] = column.reading end
+  if next(readings) then body = read_rows(source, start, body.footer, readings) end
+  local summary = body.footer.summary
+  if summary and not footer.sums_up(source, summary, body.columns, readings) then
+    source:remark("%s is read as data, since it is not the sum of the rows above", source:cite(summary.start))
+    return read_body(source, start, true)
+  end
+  return body, meanings
+end
+
+---Puts lists of strings in the place of the columns that are not numbers.
+---@param source Source
+---@param start integer
+---@param body Body
+---@param meanings Meaning[]
+---@param names string[]
+local function fetch_texts(source, start, body, meanings, names)
+  local lists, path, dialect = {}, source.path, source.dialect
+  for j, column in ipairs(meanings) do lists[j] = column.culprits and {} end
+  if next(lists) then source.text:collect(dialect, start, body.footer.stop, lists) end
+  for j, list in pairs(lists) do
+    local name, column = names[j], meanings[j]
+    body.columns[j] = tables.text_column(list, function(texts)
+      local row = native.find_cell(texts, dialect, column.culprits) or 1
+      local excerpt = require("data.show").excerpt(tostring(texts[row]), 60)
+      return ("%s: column '%s' cannot be used as numbers: \"%s\" in row %d %s"):format(path, name, excerpt, row, column.reason)
+    end)
+  end
+end
+
+---The first and last column worth keeping: those at the edges with neither a name nor any content are not.
+---@param names string[]
+---@param kinds integer[]
+---@return integer, integer
+local function used_columns(names, kinds)
+  local function is_void(j) return (names[j] or "") == "" and kinds[j] & ~native.cell.EMPTY == 0 end
+  local first, last = 1, #kinds
+  while last > first and is_void(last) do last = last - 1 end
+  while first < last and is_void(first) do first = first + 1 end
+  return first, last
+end
+
+---@param source Source
+---@param header Header
+---@param body Body
+local function note_layout(source, header, body)
+  local text = source.text
+  local function pass_over(what, from, to)
+    while from < to and not source:line(from):find '[^%s,;|"]' do from = text:skip(from, 1) end
+    source:pass_over(what, from, to)
+  end
+  pass_over("a preamble", source.start, header.from or header.start)
+  pass_over("units or remarks", header.to or header.start, header.start)
+  for _, entry in ipairs { { body.outcome.comments, "comment" }, { body.outcome.empty_rows, "empty row" } } do
+    local number, what = entry[1], entry[2]
+    if number > 0 then table.insert(source.passed, ("%d %s%s"):format(number, what, number > 1 and "s" or "")) end
+  end
+  pass_over("a footer", body.footer.stop, text:size())
+  if body.outcome.rows == 0 then source:remark "the file has names but no rows" end
+end
+
+---@param path string
+---@param options? table
+---@return DataTable
+function reader.read(path, options)
+  options = check_options(options)
+  local text <close> = native.load_text(path, options.encoding)
+  local source = Source.new(path, text, options)
+  local header = find_header(source, find_dialect(source))
+  local body, meanings = read_body(source, header.start)
+  local given, names = header.names or {}, {}
+  local first, last = used_columns(given, body.kinds)
+  for j = first, last do
+    names[j] = (given[j] or "") ~= "" and given[j] or "V" .. j - first + 1
+    if meanings[j].is_dates then native.mark_dates(body.columns[j]) end
+    if meanings[j].remark then source:remark("column '%s' %s", names[j], meanings[j].remark) end
+  end
+  fetch_texts(source, header.start, body, meanings, names)
+  note_layout(source, header, body)
+  source:report()
+  local hint = not header.names and (" (no line of names was found in %s; see the options `header` and `skip`)"):format(path)
+  return tables.new(table.move(names, first, last, 1, {}), table.move(body.columns, first, last, 1, {}), hint or nil)
+end
+
+return reader

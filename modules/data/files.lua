@@ -1,0 +1,34 @@
+-- data.read and data.write, which go by the file's ending.
+local check = require "base.check"
+local formats = require "data.formats"
+
+local files = {}
+
+---@param who string
+---@param path any
+---@return table?
+local function format_of(who, path)
+  if type(path) ~= "string" or path == "" or path:find "\0" then
+    check.fail("%s: the path of a file expected, got %s", who, check.describe(path))
+  end
+  local load_format = formats[path:lower():match "%.(%w+)$"]
+  return load_format and load_format()
+end
+
+---@param path string
+---@param options? table
+---@return any
+function files.read(path, options)
+  return (format_of("data.read", path) or require "data.delimited.read").read(path, options)
+end
+
+---@param path string
+---@param value any
+---@param options? table refused: there are none
+function files.write(path, value, options)
+  local format = format_of("data.write", path) or require "data.delimited.write"
+  check.options("data.write", options, {})
+  format.write(path, value)
+end
+
+return files

@@ -1,0 +1,204 @@
+-- Tables of named columns. A table has no fields or methods of its own, so that any name can be a column's.
+local check = require "base.check"
+local native = require "data.native"
+
+local tables = {}
+
+---@alias Column Array|string[]
+
+---@class TableContents
+---@field names string[]
+---@field columns Column[]
+---@field rows integer
+---@field hint? string what to add when a column is unknown
+---@field position? table<string, integer|false> by exact name; false for a name that several columns have
+
+---@type table<DataTable, TableContents>
+local contents = setmetatable({}, { __mode = "k" })
+
+---Makes a list of strings into a column that raises, with the reason, wherever numbers are wanted of it.
+---@param texts string[]
+---@param reason fun(texts: string[]): string
+---@return string[]
+function tables.text_column(texts, reason)
+  local function refuse() check.fail("%s", reason(texts)) end
+  local meta = { __array = refuse, __reason = reason }
+  for event in ("add sub mul div pow unm"):gmatch "%a+" do meta["__" .. event] = refuse end
+  function meta.__index(_, key) return native.methods[key] and refuse end
+  return setmetatable(texts, meta)
+end
+
+---@param who string
+---@param name string
+---@param value any
+---@return Column
+local function copy_column(who, name, value)
+  if type(value) ~= "table" and not native.is_array(value) then
+    check.fail("%s: column '%s' must be a vector or a list, not %s", who, name, check.describe(value))
+  end
+  local texts = native.texts(value)
+  if texts then
+    return tables.text_column(texts, (getmetatable(value) or {}).__reason or function()
+      local row = native.find_cell(texts, { separator = ",", missing = {} }, native.cell.TEXT) or 1
+      return ("column '%s' is not numbers: row %d holds the text \"%s\""):format(name, row, texts[row])
+    end)
+  end
+  local array = native.array(value)
+  if array.cols ~= 1 then
+    check.fail("%s: column '%s' must be a vector, not a %d by %d matrix", who, name, array.rows, array.cols)
+  end
+  local copy = native.vector(array)
+  return native.is_dates(array) and native.mark_dates(copy) or copy
+end
+
+---@param name string
+---@return string
+local function trim(name) return name:match "^%s*(.*%S)" or "" end
+
+---@param name string
+---@return string
+local function fold(name)
+  if not utf8.len(name) then return name:lower() end
+  return (name:lower():gsub("[\xC2-\xF4][\x80-\xBF]*", function(c) return utf8.char(native.lower(utf8.codepoint(c))) end))
+end
+
+---The columns that a name means: those that have it exactly, or else in any letter case.
+---@param t TableContents
+---@param name string
+---@return integer[]
+local function matches(t, name)
+  if not t.position then
+    t.position = {}
+    for j, known in ipairs(t.names) do t.position[known] = t.position[known] == nil and j end
+  end
+  name = trim(name)
+  if t.position[name] then return { t.position[name] } end
+  local found, folded = {}, fold(name)
+  for j, known in ipairs(t.names) do
+    if fold(known) == folded then found[#found + 1] = j end
+  end
+  return found
+end
+
+---@param t TableContents
+---@param key any
+---@return integer
+local function find(t, key)
+  if type(key) ~= "string" then
+    local j = type(key) == "number" and math.tointeger(key)
+    if j and t.columns[j] then return j end
+    check.fail("the table has %d columns, and no column %s; %s", #t.names, check.describe(key), check.suggest("", t.names))
+  end
+  local found = matches(t, key)
+  if #found == 0 then check.fail("the table has no column '%s'; %s%s", key, check.suggest(key, t.names), t.hint or "") end
+  if #found > 1 then
+    check.fail("'%s' could be column %s; take one by its number, as in d[%d]", key, table.concat(found, " or "), found[1])
+  end
+  return found[1]
+end
+
+local meta = { __name = "batten.table" }
+
+function meta.__index(self, key) return contents[self].columns[find(contents[self], key)] end
+
+function meta.__len(self) return contents[self].rows end
+
+function meta.__names(self) return table.move(contents[self].names, 1, #contents[self].names, 1, {}) end
+
+function meta.__array(self) return native.columns(contents[self].columns) end
+
+---d.name = column adds or replaces a column.
+function meta.__newindex(self, key, value)
+  local t = contents[self]
+  local j = type(key) == "string" and #matches(t, key) == 0 and #t.names + 1 or find(t, key)
+  local name = t.names[j] or trim(key)
+  local column = copy_column("setting a column", name, value)
+  if #t.names > 0 and #column ~= t.rows then
+    check.fail("column '%s' has %d values, but the table has %d rows", name, #column, t.rows)
+  end
+  t.names[j], t.columns[j], t.rows, t.position = name, column, #column, nil
+end
+
+function meta.__pairs(self)
+  local t, j = contents[self], 0
+  return function()
+    j = j + 1
+    return t.names[j], t.columns[j]
+  end
+end
+
+function meta.__tostring(self)
+  local show, t = require "data.show", contents[self]
+  return show.grid(("table of %d rows and %d columns"):format(t.rows, #t.names), t.rows, #t.names, function(i, j)
+    local column = t.columns[j]
+    return native.is_array(column) and show.element(column, i) or show.excerpt(tostring(column[i]), 24)
+  end, t.names)
+end
+
+---A table that owns these columns, which are of one length.
+---@param names string[]
+---@param columns Column[]
+---@param hint? string
+---@return DataTable
+function tables.new(names, columns, hint)
+  local self = setmetatable({}, meta)
+  contents[self] = { names = names, columns = columns, rows = columns[1] and #columns[1] or 0, hint = hint }
+  return self
+end
+
+---@param value any
+---@return TableContents?
+function tables.contents(value) return contents[value] end
+
+---@param who string
+---@param value any
+---@return TableContents
+local function check_table(who, value)
+  return contents[value] or check.fail("%s: a table of columns expected, got %s", who, check.describe(value))
+end
+
+---data.table{ { name, column }, ... }
+---@param list { [1]: string, [2]: ArrayLike|string[] }[]
+---@return DataTable
+function tables.from_pairs(list)
+  local usage = 'data.table: a list of names with their columns expected, as in data.table{ { "x", x }, { "y", y } }'
+  if type(list) ~= "table" or getmetatable(list) or #check.sorted_keys(list) > 0 then check.fail(usage) end
+  local names, columns = {}, {}
+  for j = 1, #list do
+    local pair = list[j]
+    if type(pair) ~= "table" or getmetatable(pair) or type(pair[1]) ~= "string" or #pair > 2 then check.fail(usage) end
+    names[j] = trim(pair[1])
+    columns[j] = copy_column("data.table", names[j], pair[2])
+    if #columns[j] ~= #columns[1] then
+      check.fail("data.table: column '%s' has %d values, but '%s' has %d", names[j], #columns[j], names[1], #columns[1])
+    end
+  end
+  return tables.new(names, columns)
+end
+
+---@param d DataTable
+---@return string[]
+function tables.names(d)
+  check_table("data.names", d)
+  return meta.__names(d)
+end
+
+---A copy without some columns, given by name or number, one by one or in a list.
+---@param d DataTable
+---@param ... string|integer|(string|integer)[]
+---@return DataTable
+function tables.except(d, ...)
+  local t, keys = check_table("data.except", d), table.pack(...)
+  if keys.n == 1 and type(keys[1]) == "table" then keys = keys[1] end
+  local dropped, names, columns = {}, {}, {}
+  for i = 1, keys.n or #keys do dropped[find(t, keys[i])] = true end
+  for j, name in ipairs(t.names) do
+    if not dropped[j] then
+      names[#names + 1] = name
+      columns[#names] = copy_column("data.except", name, t.columns[j])
+    end
+  end
+  return tables.new(names, columns)
+end
+
+return tables

@@ -1,0 +1,162 @@
+#include "data/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <iconv.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/status.h"
+#include "data/decimal.h"
+
+enum { BLOCK = 1 << 21, SLACK = BT_DECIMAL_LOOKAHEAD + 1, LONGEST_STREAM = 1 << 30 };
+
+static size_t least(size_t a, size_t b) { return a < b ? a : b; }
+
+static int reserve(bt_text *text, size_t size) {
+  char *bytes = realloc(text->bytes, size + SLACK);
+  if (!bytes) return ENOMEM;
+  text->bytes = bytes;
+  bt_advise_large(bytes, size);
+  return 0;
+}
+
+static int read_block(int file, char *bytes, size_t start, size_t end) {
+  while (start < end) {
+    if (bt_interrupted) return EINTR;
+    ssize_t count = pread(file, bytes + start, end - start, (off_t)start);
+    if (count <= 0) return count < 0 ? errno : EIO;
+    start += (size_t)count;
+  }
+  return 0;
+}
+
+/* Most of the time goes into first touching the memory, which threads can share. */
+static int read_large_file(int file, size_t size, bt_text *text) {
+  int error = reserve(text, size);
+  if (error) return error;
+#pragma omp parallel for reduction(max : error)
+  for (size_t start = 0; start < size; start += BLOCK)
+    if (!error) error = read_block(file, text->bytes, start, least(start + BLOCK, size));
+  if (!error) text->size = size;
+  return error;
+}
+
+static int read_stream(int file, size_t most, bt_text *text) {
+  for (size_t room = 0; text->size <= most;) {
+    if (text->size == room) {
+      room = least(2 * room + (1 << 16), most + 1);
+      if (reserve(text, room)) return ENOMEM;
+    }
+    ssize_t count = read(file, text->bytes + text->size, room - text->size);
+    if (count <= 0) return count < 0 ? errno : 0;
+    text->size += (size_t)count;
+    if (bt_interrupted) return EINTR;
+  }
+  return EFBIG;
+}
+
+static int read_file(const char *path, size_t most, bt_text *text) {
+  int file = open(path, O_RDONLY | O_CLOEXEC), error;
+  if (file < 0) return errno;
+  struct stat status;
+  if (fstat(file, &status) != 0)
+    error = errno;
+  else if (!S_ISREG(status.st_mode) || status.st_size <= BLOCK)
+    error = read_stream(file, least(most, LONGEST_STREAM), text);
+  else
+    error = (size_t)status.st_size > most ? EFBIG : read_large_file(file, (size_t)status.st_size, text);
+  close(file);
+  return error;
+}
+
+static int convert(const char *encoding, bt_text *text) {
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if ((intptr_t)converter == -1) return ENOTSUP;
+  bt_text result = {0};
+  size_t left = text->size, room = 4 * left;
+  int error = reserve(&result, room);
+  if (!error) {
+    char *from = text->bytes, *to = result.bytes;
+    if (iconv(converter, &from, &left, &to, &room) == (size_t)-1) error = EILSEQ;
+    result.size = (size_t)(to - result.bytes);
+    bt_text_free(text);
+    *text = result;
+  }
+  iconv_close(converter);
+  return error;
+}
+
+int bt_text_load(const char *path, size_t most, const char *encoding, bt_text *text) {
+  int error = read_file(path, most, text);
+  if (!error && encoding) error = convert(encoding, text);
+  if (!text->bytes) return error;
+  memset(text->bytes + text->size, 0, SLACK);
+  if (!error && (text->size == 0 || text->bytes[text->size - 1] != '\n')) text->bytes[text->size++] = '\n';
+  return error;
+}
+
+void bt_text_free(bt_text *text) {
+  free(text->bytes);
+  *text = (bt_text){0};
+}
+
+/* The length of the UTF-8 character at p; 0 for NUL and for what Unicode does not allow. */
+static size_t character_length(const unsigned char *p) {
+  if (*p < 0x80) return *p != 0;
+  if (*p < 0xc2 || *p > 0xf4) return 0;
+  size_t length = 2 + (size_t)(*p >= 0xe0) + (size_t)(*p >= 0xf0);
+  for (size_t i = 1; i < length; i++)
+    if ((p[i] & 0xc0) != 0x80) return 0;
+  unsigned pair = (unsigned)p[0] << 8 | p[1];
+  bool overlong = (pair >= 0xe080 && pair < 0xe0a0) || (pair >= 0xf080 && pair < 0xf090);
+  return overlong || (pair >= 0xeda0 && pair < 0xee00) || pair >= 0xf490 ? 0 : length;
+}
+
+static bool is_plain_ascii(const char *p, size_t count) {
+  unsigned char seen = 0;
+#pragma omp simd reduction(| : seen)
+  for (size_t i = 0; i < count; i++) seen |= (unsigned char)(p[i] | (p[i] - 1));
+  return seen < 0x80;
+}
+
+/* Checks the characters that overlap [start, end). */
+static size_t first_fault(const bt_text *text, size_t start, size_t end) {
+  enum { RUN = 512 };
+  const unsigned char *bytes = (const unsigned char *)text->bytes;
+  size_t i = start;
+  while (i > 0 && start - i < 3 && (bytes[i] & 0xc0) == 0x80) i--;
+  while (i < end) {
+    size_t stop = least(i + RUN, end);
+    if (is_plain_ascii(text->bytes + i, stop - i)) i = stop;
+    for (size_t length; i < stop; i += length) {
+      length = character_length(bytes + i);
+      if (length == 0) return i;
+    }
+  }
+  return text->size;
+}
+
+size_t bt_text_first_fault(const bt_text *text) {
+  size_t fault = text->size;
+#pragma omp parallel for reduction(min : fault) if (text->size > BLOCK)
+  for (size_t start = 0; start < text->size; start += BLOCK)
+    fault = least(fault, first_fault(text, start, least(start + BLOCK, text->size)));
+  return fault;
+}
+
+size_t bt_text_count_lines(const char *start, const char *end) {
+  enum { RUN = 240 }; /* so that a byte can hold the count, and a vector as many counts as bytes */
+  size_t lines = 0;
+  for (const char *p = start; p < end;) {
+    size_t length = least(RUN, (size_t)(end - p));
+    unsigned char count = 0;
+#pragma omp simd reduction(+ : count)
+    for (size_t i = 0; i < length; i++) count += (p[i] == '\n') | ((p[i] == '\r') & (p[i + 1] != '\n'));
+    lines += count;
+    p += length;
+  }
+  return lines;
+}
