@@ -38,8 +38,10 @@ static int read_large_file(int file, size_t size, bt_text *text) {
   int error = reserve(text, size);
   if (error) return error;
 #pragma omp parallel for reduction(max : error)
-  for (size_t start = 0; start < size; start += BLOCK)
-    if (!error) error = read_block(file, text->bytes, start, least(start + BLOCK, size));
+  for (size_t start = 0; start < size; start += BLOCK) {
+    int failure = read_block(file, text->bytes, start, least(start + BLOCK, size));
+    error = failure > error ? failure : error;
+  }
   if (!error) text->size = size;
   return error;
 }
