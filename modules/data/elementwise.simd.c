@@ -16,9 +16,23 @@ BT_INLINE bt_lanes sign(bt_lanes a) {
   return bt_select(a > 0, bt_splat(1), bt_select(a < 0, bt_splat(-1), a));
 }
 
+static void power(bt_each_operand x, bt_each_operand y, size_t n, double *out) {
+  const bt_lanes x0 = bt_splat(*x.values), y0 = bt_splat(*y.values);
+  double halves = y.is_scalar ? 2 * *y.values : 0;
+  /* clang-format off */
+  switch (fabs(halves) <= 8 && halves == floor(halves) ? (int)halves : 0) {
+  case -2: EACH(1 / a);
+  case 1: EACH(bt_sqrt(a));
+  case 2: EACH(a);
+  case 6: EACH(a * a * a);
+  case 8: EACH((a * a) * (a * a));
+  default: EACH(BT_SLEEF(pow, u10)(a, b));
+  }
+  /* clang-format on */
+}
+
 static void apply(bt_each_op op, bt_each_operand x, bt_each_operand y, size_t n, double *out) {
   const bt_lanes x0 = bt_splat(*x.values), y0 = bt_splat(*y.values);
-  if (op == BT_EACH_POWER && y.is_scalar && *y.values == 0.5) op = BT_EACH_SQRT;
   /* clang-format off */
   switch (op) {
   case BT_EACH_ADD: EACH(a + b);
@@ -28,7 +42,7 @@ static void apply(bt_each_op op, bt_each_operand x, bt_each_operand y, size_t n,
   case BT_EACH_NEGATE: EACH(-a);
   case BT_EACH_ABS: EACH(magnitude(a));
   case BT_EACH_SIGN: EACH(sign(a));
-  case BT_EACH_POWER: EACH(BT_SLEEF(pow, u10)(a, b));
+  case BT_EACH_POWER: power(x, y, n, out); break;
   case BT_EACH_SQRT: EACH(bt_sqrt(a));
   case BT_EACH_SIN: EACH(BT_SLEEF(sin, u10)(a));
   case BT_EACH_COS: EACH(BT_SLEEF(cos, u10)(a));
