@@ -9,7 +9,7 @@
 
 #define TEXT_TYPE "batten.text"
 
-enum { ENOUGH_BYTES = 1 << 18, ENOUGH_ROWS = 8 };
+enum { ENOUGH_BYTES = 1 << 18, ENOUGH_TEXT = 1 << 21, ENOUGH_ROWS = 8 };
 
 static void set_integer(lua_State *L, const char *key, size_t value) {
   lua_pushinteger(L, (lua_Integer)value);
@@ -158,7 +158,8 @@ static bool push_record(lua_State *L, const bt_dialect *dialect, const char **at
   return has_value;
 }
 
-/* text:survey(dialect, from, most) -> a list of Record, without the empty lines and comments */
+/* text:survey(dialect, from, most) -> a list of Record, without the empty lines and comments. Long
+ * records make it stop short of `most`, unless that is math.maxinteger. */
 static int l_survey(lua_State *L) {
   const bt_text *text = check_text(L);
   const char *start = check_place(L, 3, text), *at = start;
@@ -166,7 +167,9 @@ static int l_survey(lua_State *L) {
   bt_dialect dialect = check_dialect(L);
   lua_newtable(L);
   for (bool after_gap = false; at < text->bytes + text->size && count < most && !bt_interrupted;) {
-    if (with_values >= ENOUGH_ROWS && at - start > ENOUGH_BYTES && most < LUA_MAXINTEGER) break;
+    bool has_enough = (with_values >= ENOUGH_ROWS && at - start > ENOUGH_BYTES) ||
+                      (count >= ENOUGH_ROWS && at - start > ENOUGH_TEXT);
+    if (has_enough && most < LUA_MAXINTEGER) break;
     bt_line_kind kind = bt_split_line_kind(&dialect, at);
     if (kind != BT_LINE_ROW) {
       after_gap |= kind == BT_LINE_EMPTY;

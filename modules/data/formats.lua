@@ -3,7 +3,7 @@
 local check = require "base.check"
 
 ---@type table<string, fun(): table>
-local formats = { npy = function() return require "data.npy" end }
+local formats = { npy = function() return (require "data.npy") end }
 
 ---Keeps files that are not text from being read or written as text.
 ---@param endings string

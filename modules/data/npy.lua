@@ -81,7 +81,8 @@ end
 function npy.read(path, options)
   check.options("data.read of a .npy file", options, {})
   local file <close>, why = io.open(path, "rb")
-  if not file then return check.fail("cannot read %s", why) end
+  if not file then check.fail("cannot read %s", why) end
+  ---@cast file file*
   local header = read_header(path, file)
   local sides, by_columns = layout(path, header)
   local kind, size, swapped = element_type(path, header)

@@ -57,10 +57,13 @@ function show.grid(title, rows, cols, cell, names)
   for _, j in ipairs(positions(cols, 8)) do
     local texts, widest = {}, 0
     for k, i in ipairs(shown) do
-      texts[k] = not (i and j) and "..." or names and i == 0 and names[j] or cell(i --[[@as integer]], j --[[@as integer]])
+      texts[k] = "..."
+      if i and j then texts[k] = names and i == 0 and names[j] or cell(i, j) end
       widest = math.max(widest, width(texts[k]))
     end
-    for k, text in ipairs(texts) do lines[k + 1] = (lines[k + 1] or "") .. (" "):rep(2 + widest - width(text)) .. text end
+    for k, text in ipairs(texts) do
+      lines[k + 1] = (lines[k + 1] or "") .. (" "):rep(2 + widest - width(text)) .. text
+    end
   end
   return table.concat(lines, "\n")
 end

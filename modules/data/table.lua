@@ -59,7 +59,8 @@ local function trim(name) return name:match "^%s*(.*%S)" or "" end
 ---@return string
 local function fold(name)
   if not utf8.len(name) then return name:lower() end
-  return (name:lower():gsub("[\xC2-\xF4][\x80-\xBF]*", function(c) return utf8.char(native.lower(utf8.codepoint(c))) end))
+  local function lower(letter) return utf8.char(native.lower(utf8.codepoint(letter))) end
+  return (name:lower():gsub("[\xC2-\xF4][\x80-\xBF]*", lower))
 end
 
 ---The columns that a name means: those that have it exactly, or else in any letter case.
@@ -87,12 +88,13 @@ local function find(t, key)
   if type(key) ~= "string" then
     local j = type(key) == "number" and math.tointeger(key)
     if j and t.columns[j] then return j end
-    check.fail("the table has %d columns, and no column %s; %s", #t.names, check.describe(key), check.suggest("", t.names))
+    check.fail("the table has no column %s, only %d; %s", check.describe(key), #t.names, check.suggest("", t.names))
   end
   local found = matches(t, key)
-  if #found == 0 then check.fail("the table has no column '%s'; %s%s", key, check.suggest(key, t.names), t.hint or "") end
-  if #found > 1 then
-    check.fail("'%s' could be column %s; take one by its number, as in d[%d]", key, table.concat(found, " or "), found[1])
+  if #found == 0 then
+    check.fail("the table has no column '%s'; %s%s", key, check.suggest(key, t.names), t.hint or "")
+  elseif #found > 1 then
+    check.fail("'%s' could be column %s; take one by number, as in d[%d]", key, table.concat(found, " or "), found[1])
   end
   return found[1]
 end

@@ -15,13 +15,13 @@ local SAMPLE, LONG_SAMPLE, ENOUGH_ROWS = 100, 10000, 20
 ---@field score number
 ---@field rows integer records with values and of that width
 
----How much a record says for its separator: little without values, and nothing if it is a `key: value` line.
+---How much a record says for its separator. One row with values outweighs a whole sample of text.
 ---@param shape string
 ---@return number
 local function weight(shape)
-  if shape:find "^t*k" then return 0.001 end
+  if shape:find "^t*k" then return 0.01 / LONG_SAMPLE end
   local values = count(shape, "v")
-  return values > 0 and 1 + values / (values + count(shape, "tk")) or 0.01
+  return values > 0 and 1 + values / (values + count(shape, "tk")) or 0.1 / LONG_SAMPLE
 end
 
 ---@param source Source
@@ -86,14 +86,14 @@ local function best_trial(source, most)
   for _, separator in ipairs(CANDIDATES) do
     if head:find(separator, 1, true) or (separator == " " and trials["\t"]) then
       local trial = separator == "" and single or try(source, separator, most)
-      local score = trial.score * (is_regular(trial) and 1000 or 1)
+      local score = trial.score * (is_regular(trial) and 100 * LONG_SAMPLE or 1)
       if score > best_score * 1.05 then best, best_score = trial, score end
       trials[separator] = trial
     end
   end
   local commas = trials[","]
-  if commas and (best == commas or best == single and commas.rows > 0) then return settle_commas(source, commas, single) end
-  return best
+  local in_doubt = commas and (best == commas or best == single and commas.rows > 0)
+  return in_doubt and settle_commas(source, commas, single) or best
 end
 
 ---Takes the separator from a first line such as `sep=;`, which spreadsheets write.

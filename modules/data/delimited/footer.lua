@@ -31,6 +31,16 @@ end
 
 ---@param source Source
 ---@param record Record
+---@return boolean
+local function fills_text_column(source, record)
+  for j in record.shape:gmatch "()[^e]" do
+    if not source.numeric[j] then return true end
+  end
+  return false
+end
+
+---@param source Source
+---@param record Record
 ---@param after_gap boolean whether an empty line parts it from the last row with a value
 ---@return boolean
 local function cannot_be_row(source, record, after_gap)
@@ -41,10 +51,11 @@ local function cannot_be_row(source, record, after_gap)
   if source.dialect.is_all_text then return after_gap and not fits end
   local is_prose, misplaced = label:find "[ :=`]" ~= nil, source.numeric[j]
   if shape:find "v" then
-    return misplaced and (shape:find "^t*k" ~= nil or not fits and count(shape, "tk") >= count(shape, "v"))
+    local stands_apart = not fits or is_prose and after_gap
+    return misplaced and (shape:find "^t*k" ~= nil or stands_apart and count(shape, "tk") >= count(shape, "v"))
   end
   if source.dialect.width == 1 then return is_prose or after_gap end
-  if misplaced and j == 1 then return true end
+  if misplaced and j == 1 and not (fits and fills_text_column(source, record)) then return true end
   return not fits and (is_prose or after_gap) or after_gap and count(shape, "^e") == 1
 end
 
@@ -64,7 +75,9 @@ function footer.find(source, start, keep_summary)
   local records = tail(2)
   if #records < 2 or records[#records].shape:find "^[em]*[tk]" then records = tail(LONGEST_FOOTER) end
   local gaps, found = {}, { stop = text:size() }
-  for i, record in ipairs(records) do gaps[i] = record.after_gap or i > 1 and gaps[i - 1] and not records[i - 1].shape:find "v" end
+  for i, record in ipairs(records) do
+    gaps[i] = record.after_gap or i > 1 and gaps[i - 1] and not records[i - 1].shape:find "v"
+  end
   for i = #records, 1, -1 do
     local record = records[i]
     found.stop = record.stop
@@ -89,8 +102,8 @@ function footer.sums_up(source, record, columns, readings)
     local value = columns[j] and Source.value_of(cell, readings[j])
     if value then
       local sum, present = native.sum_present(columns[j])
-      local slack = 5e-3 * math.abs(value)
-      if present > 1 and (math.abs(sum - value) <= slack or math.abs(sum / present - value) <= slack) then return true end
+      local miss = math.min(math.abs(sum - value), math.abs(sum / present - value))
+      if present > 1 and miss <= 5e-3 * math.abs(value) then return true end
     end
   end
   return false

@@ -58,7 +58,7 @@ end
 ---@return boolean
 local function is_row(source, record)
   local shape = record.shape
-  if not shape:find "[tk]" or shape:find "^v[^tk]" and #shape > 2 and count(shape, "v") > count(shape, "tk") then return true end
+  if not shape:find "[tk]" or shape:find "^v[^tk]" and count(shape, "v") > count(shape, "tk") then return true end
   if shape:find "^t*k" then return false end
   if source:fits(record) then return shape:find "[vm]" ~= nil or not source.numeric[1] end
   return source.dialect.separator ~= " " and shape:find "v" ~= nil and (not source.numeric[1] or shape:find "^v" ~= nil)
@@ -89,25 +89,37 @@ local function are_units(source, cells)
   return balance > 0 or balance == 0 and source.numeric[1]
 end
 
+---A title, a rule, a `key: value` line or a row of group names, rather than the names of the columns below.
+---@param above string[]
+---@param cells string[]
+---@return boolean
+local function is_heading(above, cells)
+  if is_rule(above) or above[1]:find "[:=]$" or #above == 1 and above[1]:find "[ :=`]" then return true end
+  local above_filled, above_distinct = describe(above)
+  local filled, distinct = describe(cells)
+  local has_empty_corner = above[1] == "" and above_filled > 1
+  return above_filled + (has_empty_corner and 1 or 0) < filled or distinct and not above_distinct
+end
+
 ---What a line of text is, given that the one above could be the names: "names", "units" or "data".
 ---@param source Source
 ---@param above string[]
----@param cells string[]
+---@param record Record
 ---@param lines integer how many such lines there are
 ---@return string
-local function role_below(source, above, cells, lines)
+local function role_below(source, above, record, lines)
+  local cells = source:fields(record)
   if is_rule(cells) then return "units" end
-  local above_filled, above_distinct = describe(above)
+  if is_heading(above, cells) then return "names" end
+  if not could_be_names(source, record) then return "data" end
   local filled, distinct = describe(cells)
+  if are_units(source, cells) or filled < describe(above) and source.numeric[1] then return "units" end
+  if not distinct then return "data" end
   local numeric = 0
   for _, is_numeric in ipairs(source.numeric) do numeric = numeric + (is_numeric and 1 or 0) end
-  local is_title = is_rule(above) or above[1]:find "[:=]$" or #above == 1 and above[1]:find "[ :=]"
-  local is_index = above[1] == "" and above_filled == filled - 1 and above_distinct and above_filled > 1
-  if not is_title and are_units(source, cells) and (above_filled >= filled or is_index) then return "units" end
-  if is_title or (above_filled < filled and not is_index) or (distinct and not above_distinct) then return "names" end
-  if filled < above_filled and source.numeric[1] then return "units" end
-  local holds_no_data = numeric >= source.dialect.least_width or lines <= 3
-  return distinct and numeric > 1 and holds_no_data and "names" or "data"
+  if numeric > 1 and (numeric >= source.dialect.least_width or lines <= 3) then return "names" end
+  source:remark("%s is read as data; if it holds names or units, remove it or give `skip`", source:cite(record.start))
+  return "data"
 end
 
 ---Among the lines of text that end at records[last], finds the names, and the first line after them and any units.
@@ -116,12 +128,15 @@ end
 ---@param last integer
 ---@return integer names, integer first_row
 local function sort_out_text(source, records, last)
-  local function is_text(record) return source:fits(record) and not record.shape:find "v" or could_be_names(source, record) end
+  local function is_text(record)
+    if record.is_quoted and record.shape == "m" then return false end -- an empty row of a single column
+    return source:fits(record) and not record.shape:find "v" or could_be_names(source, record)
+  end
   local names = last
   while names > 1 and not records[names].after_gap and is_text(records[names - 1]) do names = names - 1 end
   local lines, has_units = last - names + 1, false
   for i = names + 1, last do
-    local role = role_below(source, source:fields(records[names]), source:fields(records[i]), lines)
+    local role = role_below(source, source:fields(records[names]), records[i], lines)
     if role == "data" then return names, i end
     if role == "names" and not has_units then names = i end
     has_units = has_units or role == "units"
@@ -209,14 +224,13 @@ local function uneven_names(source, records, first)
   local record, start, dialect = records[first - 1], records[first].start, source.dialect
   if not record or record.shape:find "[vk]" or records[first].after_gap then return nil end
   local cells = source:fields(record)
-  local is_list = #cells > 1 and (dialect.separator ~= " " or record.is_quoted)
-  if #cells == dialect.width - 1 and (is_list or record.is_quoted or dialect.separator == " " and #cells > 1)
-    and has_row_names(source, records, first) then
-    return header_at(record, { "", table.unpack(cells) }, start)
+  if #cells == dialect.width - 1 and (#cells > 1 or record.is_quoted) and has_row_names(source, records, first) then
+    table.insert(cells, 1, "")
+    return header_at(record, cells, start)
   end
   local names = loose_names(source, record.start)
   if names then return header_at(record, names, start) end
-  if is_list and describe(cells) > 1 then
+  if (dialect.separator ~= " " or record.is_quoted) and describe(cells) > 1 then
     source:fail("%s has %d names, but %s has %d fields; mend the file, or give `skip` if the first is a title",
       source:cite(record.start), #cells, source:cite(start), #records[first].shape)
   end
@@ -256,10 +270,7 @@ local function other_header(source, records, first)
   if source:fits(record) and are_numeric_names(source, record, records[first + 1]) then
     return first_row_as_names(source, records, first)
   end
-  local header = commented_names(source, record.start)
-  if header then return header end
-  if source.options.header and (first == 1 or record.after_gap) then return first_row_as_names(source, records, first) end
-  header = uneven_names(source, records, first)
+  local header = commented_names(source, record.start) or uneven_names(source, records, first)
   if header then return header end
   if source.options.header then return first_row_as_names(source, records, first) end
   if record.shape:find "[tk]" then
@@ -278,44 +289,80 @@ local function first_that_fits(source, records)
   return 1
 end
 
+---A lone text padded to the table's width, or a key with its value.
+---@param source Source
+---@param record Record
+---@return boolean
+local function is_title(source, record)
+  if source.dialect.least_width > 1 and record.shape:find "^te*$" then return true end
+  return record.shape:find "^k[tv]?e*$" ~= nil and not record.is_quoted
+end
+
+---Text straight after a row with values is a faulty row, not the names.
+---@param source Source
+---@param records Record[]
+---@param i integer
+---@return boolean
+local function follows_row(source, records, i)
+  local above = records[i - 1]
+  if not above or records[i].after_gap or not source:fits(above) or not above.shape:find "v" then return false end
+  return not could_be_names(source, above) and not above.shape:find "^t*k" and not above.shape:find "^tve*$"
+end
+
+---The header for names at or just above records[last], and rows from records[first] on at the latest.
+---@param source Source
+---@param records Record[]
+---@param last integer
+---@param first integer
+---@return Header
+local function plain_header(source, records, last, first)
+  local names, row = sort_out_text(source, records, last)
+  if row > last then row = first end
+  local are_dashes = records[row].shape:find "^e*m[me]*$" and is_rule(source:fields(records[row]))
+  if are_dashes and source.dialect.width > 1 then -- the units of pure numbers
+    row = row + 1
+  elseif are_dashes then
+    source:remark("%s is read as a missing value, not as a unit", source:cite(records[row].start))
+  end
+  return header_at(records[names], source:fields(records[names]), records[row].start)
+end
+
 ---@param source Source
 ---@param records Record[]
 ---@param anchor integer
 ---@return Header
 local function header_above(source, records, anchor)
-  local first = anchor
+  local first, has_none = anchor, source.options.header == false
   for i = anchor - 1, 1, -1 do
     local record = records[i]
-    if could_be_names(source, record) and not record.shape:find "^k.?e*$" then
-      if count(record.shape, "^e") == 1 and source.dialect.least_width > 1 and record.shape:find "^t" then
-        if not source.numeric[1] then break end
-      elseif source.options.header == false then
-        first = i
-      else
-        local names, row = sort_out_text(source, records, i)
-        return header_at(records[names], source:fields(records[names]), records[row <= i and row or first].start)
-      end
-    elseif is_row(source, record) then
+    if could_be_names(source, record) and not is_title(source, record) then
+      if not has_none and not follows_row(source, records, i) then return plain_header(source, records, i, first) end
+      first = i
+    elseif is_row(source, record) and not (is_title(source, record) and records[i + 1].after_gap) then
       first = i
     elseif source.dialect.separator == " " then
       break
     end
   end
-  return source.options.header == false and { start = records[first].start } or other_header(source, records, first)
+  return has_none and { start = records[first].start } or other_header(source, records, first)
+end
+
+---For a table of text alone, or of names alone.
+---@param source Source
+---@param records Record[]
+---@return Header
+local function header_of_text(source, records)
+  local first, has_names = first_that_fits(source, records), source.options.header
+  if has_names == nil then has_names = records[first].shape:find "[tk]" end
+  return has_names and first_row_as_names(source, records, first) or { start = records[first].start }
 end
 
 ---@param source Source
 ---@param records Record[] the first ones
 ---@return Header
 return function(source, records)
-  local anchor, header = find_anchor(source, records), nil
-  if anchor then
-    header = header_above(source, records, anchor)
-  else
-    local first = first_that_fits(source, records)
-    local has_names = source.options.header ~= false and records[first].shape:find "[tk]" or source.options.header
-    header = has_names and first_row_as_names(source, records, first) or { start = records[first].start }
-  end
+  local anchor = find_anchor(source, records)
+  local header = anchor and header_above(source, records, anchor) or header_of_text(source, records)
   for _, record in ipairs(records) do
     if record.start >= (header.from or header.start) then break end
     if is_bare_data(record) and count(record.shape, "v") > 1 then source:fail_ragged(record.start) end

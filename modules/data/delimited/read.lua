@@ -110,7 +110,8 @@ local function fetch_texts(source, start, body, meanings, names)
     body.columns[j] = tables.text_column(list, function(texts)
       local row = native.find_cell(texts, dialect, column.culprits) or 1
       local excerpt = require("data.show").excerpt(tostring(texts[row]), 60)
-      return ("%s: column '%s' cannot be used as numbers: \"%s\" in row %d %s"):format(path, name, excerpt, row, column.reason)
+      local message = "%s: column '%s' cannot be used as numbers: \"%s\" in row %d %s"
+      return message:format(path, name, excerpt, row, column.reason)
     end)
   end
 end
@@ -165,8 +166,8 @@ function reader.read(path, options)
   fetch_texts(source, header.start, body, meanings, names)
   note_layout(source, header, body)
   source:report()
-  local hint = not header.names and (" (no line of names was found in %s; see the options `header` and `skip`)"):format(path)
-  return tables.new(table.move(names, first, last, 1, {}), table.move(body.columns, first, last, 1, {}), hint or nil)
+  local hint = not header.names and " (no line of names was found; see the options `header` and `skip`)" or nil
+  return tables.new(table.move(names, first, last, 1, {}), table.move(body.columns, first, last, 1, {}), hint)
 end
 
 return reader
