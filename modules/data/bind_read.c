@@ -128,6 +128,15 @@ static int l_skip(lua_State *L) {
   return 1;
 }
 
+/* text:skip_empty(offset) -> the start of the next line that holds more than separators and quotes */
+static int l_skip_empty(lua_State *L) {
+  const bt_text *text = check_text(L);
+  const char *start = check_place(L, 2, text), *p = start + strspn(start, " \t\r\n,;|\"");
+  while (p > start && !bt_is_line_end(p[-1])) p--;
+  lua_pushinteger(L, p - text->bytes);
+  return 1;
+}
+
 static char letter_of(const bt_dialect *dialect, bt_field field) {
   double value;
   bt_cell_kind kind = bt_split_read(dialect, field.text, 0, &value);
@@ -333,9 +342,12 @@ static void push_constants(lua_State *L) {
 
 void bt_data_add_read(lua_State *L) {
   static const luaL_Reg methods[] = {
-      {"__gc", l_close}, {"__close", l_close},   {"size", l_size},     {"line_number", l_line_number},
-      {"sub", l_sub},    {"skip", l_skip},       {"survey", l_survey}, {"fields", l_fields},
-      {"read", l_read},  {"collect", l_collect}, {NULL, NULL},
+      {"__gc", l_close},      {"__close", l_close},
+      {"size", l_size},       {"line_number", l_line_number},
+      {"sub", l_sub},         {"skip", l_skip},
+      {"survey", l_survey},   {"fields", l_fields},
+      {"read", l_read},       {"skip_empty", l_skip_empty},
+      {"collect", l_collect}, {NULL, NULL},
   };
   static const luaL_Reg functions[] = {
       {"load_text", l_load_text},

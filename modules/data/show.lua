@@ -58,7 +58,7 @@ function show.grid(title, rows, cols, cell, names)
     local texts, widest = {}, 0
     for k, i in ipairs(shown) do
       texts[k] = "..."
-      if i and j then texts[k] = names and i == 0 and names[j] or cell(i, j) end
+      if i and j then texts[k] = names and i == 0 and show.excerpt(names[j], 24) or cell(i, j) end
       widest = math.max(widest, width(texts[k]))
     end
     for k, text in ipairs(texts) do

@@ -81,6 +81,7 @@ static bool is_comment(const bt_dialect *dialect, const char *at) {
 
 bt_line_kind bt_split_line_kind(const bt_dialect *dialect, const char *line) {
   const char *first = bt_split_skip_padding(line, dialect->separator);
+  if (bt_is_line_end(*first)) return BT_LINE_EMPTY;
   if (*first == '#' || *first == '%') return is_comment(dialect, first) ? BT_LINE_COMMENT : BT_LINE_ROW;
   bool plainly_filled = *first > '"' && *first < 0x7f && *first != dialect->separator;
   return plainly_filled || !is_empty(dialect, line) ? BT_LINE_ROW : BT_LINE_EMPTY;

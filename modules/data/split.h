@@ -52,7 +52,8 @@ static inline const char *bt_split_skip_padding(const char *p, char separator) {
  * returns true. */
 static inline bool bt_split_end_field(const char *p, char separator, const char **at, bool *more) {
   const char *next = bt_split_skip_padding(p, separator);
-  *more = !bt_is_line_end(*next);
+  bool is_comment = separator == ' ' && *next == '#' && next > p && next[1] == ' ';
+  *more = !bt_is_line_end(*next) && !is_comment;
   if (*more && (separator == ' ' ? next == p : *next != separator)) return false;
   *at = *more ? next + (separator != ' ') : bt_text_next_line(next);
   return true;

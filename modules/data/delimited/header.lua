@@ -1,8 +1,9 @@
 -- Finds where a file's rows begin, and the names of its columns. It starts from the first row that is plainly
 -- data and looks upwards, so that whatever could be data stays in the table.
 local Source = require "data.delimited.source"
+local naming = require "data.delimited.names"
 
-local count = Source.count
+local count, describe, is_rule = Source.count, naming.describe, naming.is_rule
 
 ---@class Header
 ---@field start integer the offset of the rows
@@ -31,11 +32,6 @@ local function could_be_names(source, record)
   return source:fits(record) and text_first and texts > values
 end
 
----Nothing but numbers is data, whatever its width.
----@param record Record
----@return boolean
-local function is_bare_data(record) return record.shape:find "^[em]*v[vem]*$" ~= nil end
-
 ---The first row that has only values where values belong, and is no `key, value` line of a preamble.
 ---@param source Source
 ---@param records Record[]
@@ -60,33 +56,9 @@ local function is_row(source, record)
   local shape = record.shape
   if not shape:find "[tk]" or shape:find "^v[^tk]" and count(shape, "v") > count(shape, "tk") then return true end
   if shape:find "^t*k" then return false end
+  if shape:find "^vv" and #shape > source.dialect.width then return true end
   if source:fits(record) then return shape:find "[vm]" ~= nil or not source.numeric[1] end
   return source.dialect.separator ~= " " and shape:find "v" ~= nil and (not source.numeric[1] or shape:find "^v" ~= nil)
-end
-
----@param cells string[]
----@return integer filled, boolean distinct
-local function describe(cells)
-  local seen, filled, distinct = {}, 0, true
-  for _, cell in ipairs(cells) do
-    if cell ~= "" then filled, distinct, seen[cell] = filled + 1, distinct and not seen[cell], true end
-  end
-  return filled, distinct
-end
-
----@param cells string[]
----@return boolean
-local function is_rule(cells) return not table.concat(cells):find "[^-=_:+ ]" end
-
----@param source Source
----@param cells string[]
----@return boolean
-local function are_units(source, cells)
-  local is_unit, balance = require "data.delimited.units", 0
-  for j, cell in ipairs(cells) do
-    if cell ~= "" and (source.numeric[j] or #cell > 1) then balance = balance + (is_unit(cell) and 1 or -1) end
-  end
-  return balance > 0 or balance == 0 and source.numeric[1]
 end
 
 ---A title, a rule, a `key: value` line or a row of group names, rather than the names of the columns below.
@@ -113,7 +85,7 @@ local function role_below(source, above, record, lines)
   if is_heading(above, cells) then return "names" end
   if not could_be_names(source, record) then return "data" end
   local filled, distinct = describe(cells)
-  if are_units(source, cells) or filled < describe(above) and source.numeric[1] then return "units" end
+  if naming.are_units(source, cells) or filled < describe(above) and source.numeric[1] then return "units" end
   if not distinct then return "data" end
   local numeric = 0
   for _, is_numeric in ipairs(source.numeric) do numeric = numeric + (is_numeric and 1 or 0) end
@@ -142,141 +114,6 @@ local function sort_out_text(source, records, last)
     has_units = has_units or role == "units"
   end
   return names, last + 1
-end
-
----Names split at spaces may have split too often: `Time (s)`, or `Air temperature` in aligned columns.
----@param source Source
----@param from integer
----@return string[]?
-local function spaced_names(source, from)
-  local line = source.text:sub(from, source.text:skip(from, 1)):gsub("[\r\n]", "")
-  local marked = line:gsub("%f[ ] +([([])", "\0%1")
-  for _, text in ipairs { marked, (line:gsub("%f[ \t] %f[^ \t]", "\0")) } do
-    local names = {}
-    for name in text:gmatch "[^ \t]+" do names[#names + 1] = name:gsub("%z", " "):match "^ *(.*)" end
-    if #names == source.dialect.width and not line:find "[:=]" then return names end
-  end
-end
-
----The names on the line at an offset, if they are text and as many as the columns.
----@param source Source
----@param from integer
----@return string[]?
-local function loose_names(source, from)
-  local dialect = source.dialect
-  local names = source.text:fields(dialect, from) ---@type string[]?
-  if #names < dialect.least_width or #names > dialect.width then
-    names = dialect.separator:find "[ \t]" and spaced_names(source, from) or nil
-  end
-  if not names or is_rule(names) or names[1]:find "[:=]$" or #names == 1 and names[1]:find " " then return nil end
-  for _, name in ipairs(names) do
-    if Source.value_of(name) then return nil end
-  end
-  return names
-end
-
----Names in one of the last comments above the rows, as NumPy and gnuplot have them.
----@param source Source
----@param start integer
----@return Header?
-local function commented_names(source, start)
-  local found ---@type Header?
-  for back = 1, 3 do
-    local from = math.max(source.text:skip(start, -back), source.start)
-    local mark = from < start and source:line(from):match "^%s*[#%%]+ *"
-    if not mark then break end
-    local names = loose_names(source, from + #mark)
-    if names and (not found or are_units(source, found.names) and not are_units(source, names)) then
-      found = { start = start, names = names, from = from, to = source.text:skip(from, 1) }
-    end
-  end
-  return found
-end
-
----R leaves out the name of its column of row names. Those are text, or quoted, or 1, 2, 3, ...
----@param source Source
----@param records Record[]
----@param first integer
----@return boolean
-local function has_row_names(source, records, first)
-  if not source.numeric[1] or source:line(records[first].start):find '^"' then return true end
-  if source.dialect.separator == "," then return false end
-  for i = first, math.min(first + 4, #records) do
-    if source:fields(records[i])[1] ~= tostring(i - first + 1) then return false end
-  end
-  return true
-end
-
----@param record Record
----@param names string[]
----@param start integer
----@return Header
-local function header_at(record, names, start)
-  return { start = start, names = names, from = record.start, to = record.stop }
-end
-
----The line just above the rows, if it is meant as their names although it has too few or too many.
----@param source Source
----@param records Record[]
----@param first integer
----@return Header?
-local function uneven_names(source, records, first)
-  local record, start, dialect = records[first - 1], records[first].start, source.dialect
-  if not record or record.shape:find "[vk]" or records[first].after_gap then return nil end
-  local cells = source:fields(record)
-  if #cells == dialect.width - 1 and (#cells > 1 or record.is_quoted) and has_row_names(source, records, first) then
-    table.insert(cells, 1, "")
-    return header_at(record, cells, start)
-  end
-  local names = loose_names(source, record.start)
-  if names then return header_at(record, names, start) end
-  if (dialect.separator ~= " " or record.is_quoted) and describe(cells) > 1 then
-    source:fail("%s has %d names, but %s has %d fields; mend the file, or give `skip` if the first is a title",
-      source:cite(record.start), #cells, source:cite(start), #records[first].shape)
-  end
-end
-
----Names can be numbers: quoted ones above bare ones, years, or pandas' 0, 1, 2 after an empty corner.
----@param source Source
----@param record Record
----@param below? Record
----@return boolean
-local function are_numeric_names(source, record, below)
-  if record.is_quoted and below and not below.is_quoted then return true end
-  if not record.shape:find "^[te]+vv+$" then return false end
-  local cells, from = source:fields(record), record.shape:find "v"
-  local base = tonumber(cells[from]) or -1
-  for j = from, #cells do
-    if cells[j] ~= ("%.0f"):format(base + j - from) then return false end
-  end
-  return base >= 1800 and base <= 2200 or base == 0 and record.shape:find "^ev" ~= nil
-end
-
----@param source Source
----@param records Record[]
----@param first integer
----@return Header
-local function first_row_as_names(source, records, first)
-  return header_at(records[first], source:fields(records[first]), records[first].stop)
-end
-
----For rows from records[first] on that have no plain line of names above them.
----@param source Source
----@param records Record[]
----@param first integer
----@return Header
-local function other_header(source, records, first)
-  local record = records[first]
-  if source:fits(record) and are_numeric_names(source, record, records[first + 1]) then
-    return first_row_as_names(source, records, first)
-  end
-  local header = commented_names(source, record.start) or uneven_names(source, records, first)
-  if header then return header end
-  if source.options.header then return first_row_as_names(source, records, first) end
-  if record.shape:find "[tk]" then
-    source:remark("%s is read as data; if it holds the names, give { header = true }", source:cite(record.start))
-  end
-  return { start = record.start }
 end
 
 ---@param source Source
@@ -324,7 +161,7 @@ local function plain_header(source, records, last, first)
   elseif are_dashes then
     source:remark("%s is read as a missing value, not as a unit", source:cite(records[row].start))
   end
-  return header_at(records[names], source:fields(records[names]), records[row].start)
+  return naming.header_at(records[names], source:fields(records[names]), records[row].start)
 end
 
 ---@param source Source
@@ -340,11 +177,11 @@ local function header_above(source, records, anchor)
       first = i
     elseif is_row(source, record) and not (is_title(source, record) and records[i + 1].after_gap) then
       first = i
-    elseif source.dialect.separator == " " then
-      break
+    elseif source.dialect.separator == " " and (not record.shape:find "v" or record.shape:find "^t*k") then
+      break -- above prose, any line of the right number of words would pass for names
     end
   end
-  return has_none and { start = records[first].start } or other_header(source, records, first)
+  return has_none and { start = records[first].start } or naming.other_header(source, records, first)
 end
 
 ---For a table of text alone, or of names alone.
@@ -354,7 +191,22 @@ end
 local function header_of_text(source, records)
   local first, has_names = first_that_fits(source, records), source.options.header
   if has_names == nil then has_names = records[first].shape:find "[tk]" end
-  return has_names and first_row_as_names(source, records, first) or { start = records[first].start }
+  return has_names and naming.first_row_as_names(source, records, first) or { start = records[first].start }
+end
+
+---Raises if a line that would be passed over may be a ragged row.
+---@param source Source
+---@param records Record[]
+---@param header Header
+local function refuse_stray_rows(source, records, header)
+  for _, record in ipairs(records) do
+    if record.start >= header.start then return end
+    local shape, is_below_names = record.shape, header.to and record.start >= header.to
+    local is_ragged = is_below_names and shape:find "v" and not shape:find "^t*k" and not source:fits(record)
+    if is_ragged or record.start ~= header.from and shape:find "^[em]*v[em]*v[vem]*$" then
+      source:fail_ragged(record.start)
+    end
+  end
 end
 
 ---@param source Source
@@ -363,9 +215,6 @@ end
 return function(source, records)
   local anchor = find_anchor(source, records)
   local header = anchor and header_above(source, records, anchor) or header_of_text(source, records)
-  for _, record in ipairs(records) do
-    if record.start >= (header.from or header.start) then break end
-    if is_bare_data(record) and count(record.shape, "v") > 1 then source:fail_ragged(record.start) end
-  end
+  refuse_stray_rows(source, records, header)
   return header
 end

@@ -132,18 +132,13 @@ end
 ---@param header Header
 ---@param body Body
 local function note_layout(source, header, body)
-  local text = source.text
-  local function pass_over(what, from, to)
-    while from < to and not source:line(from):find '[^%s,;|"]' do from = text:skip(from, 1) end
-    source:pass_over(what, from, to)
-  end
-  pass_over("a preamble", source.start, header.from or header.start)
-  pass_over("units or remarks", header.to or header.start, header.start)
+  source:pass_over("a preamble", source.start, header.from or header.start)
+  source:pass_over("units or remarks", header.to or header.start, header.start)
   for _, entry in ipairs { { body.outcome.comments, "comment" }, { body.outcome.empty_rows, "empty row" } } do
     local number, what = entry[1], entry[2]
     if number > 0 then table.insert(source.passed, ("%d %s%s"):format(number, what, number > 1 and "s" or "")) end
   end
-  pass_over("a footer", body.footer.stop, text:size())
+  source:pass_over("a footer", body.footer.stop, source.text:size())
   if body.outcome.rows == 0 then source:remark "the file has names but no rows" end
 end
 

@@ -69,6 +69,7 @@ end
 ---@param from integer
 ---@param to integer
 function Source:pass_over(what, from, to)
+  from = self.text:skip_empty(from)
   if to <= from then return end
   local last = self.text:line_number(to) - 1
   local more = last > self.text:line_number(from) and (" to line %d"):format(last) or ""
