@@ -1,6 +1,7 @@
 /* A text file as an object that the Lua reader questions. Offsets count bytes from 0, and a dialect is a
  * table with the fields of bt_dialect. */
 #include <errno.h>
+#include <limits.h>
 #include <math.h>
 
 #include "base/memory.h"
@@ -198,6 +199,10 @@ static int l_survey(lua_State *L) {
 }
 
 static void push_field(lua_State *L, bt_field field) {
+  if (!field.is_quoted && *field.text.start != '\'') {
+    lua_pushlstring(L, field.text.start, (size_t)(field.text.end - field.text.start));
+    return;
+  }
   luaL_Buffer buffer;
   char *room = luaL_buffinitsize(L, &buffer, (size_t)(field.text.end - field.text.start));
   luaL_pushresultsize(&buffer, bt_split_unescape(field, room));
@@ -277,12 +282,20 @@ static void collect_row(lua_State *L, const bt_dialect *dialect, const char **at
   }
 }
 
-/* text:collect(dialect, from, to, lists): fills lists[j], where it exists, with the texts of column j. */
+/* text:collect(dialect, from, to, lists, rows): where lists[j] is true, makes it the texts of column j. */
 static int l_collect(lua_State *L) {
   const bt_text *text = check_text(L);
   const char *at = check_place(L, 3, text), *end = check_place(L, 4, text);
   luaL_checktype(L, 5, LUA_TTABLE);
+  size_t expected = bt_check_size(L, 6, "the rows");
   bt_dialect dialect = check_dialect(L);
+  for (lua_Integer j = 1; j <= (lua_Integer)dialect.width; j++) {
+    if (lua_rawgeti(L, 5, j) != LUA_TNIL) {
+      lua_createtable(L, expected < INT_MAX ? (int)expected : 0, 0);
+      lua_rawseti(L, 5, j);
+    }
+    lua_pop(L, 1);
+  }
   for (lua_Integer rows = 0; at < end;) {
     if (bt_interrupted) bt_check_status(L, BT_INTERRUPTED);
     if (bt_split_line_kind(&dialect, at) == BT_LINE_ROW)

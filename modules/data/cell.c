@@ -17,6 +17,7 @@ static size_t length_of(bt_span text) { return (size_t)(text.end - text.start); 
 /* The length of the choice that the text starts, or ends, with; 0 for none. */
 static size_t edge_length(bt_span text, const char *const *choices, bool at_end) {
   for (; *choices; choices++) {
+    if (!at_end && **choices != *text.start) continue;
     size_t length = strlen(*choices);
     if (length <= length_of(text) && memcmp(at_end ? text.end - length : text.start, *choices, length) == 0)
       return length;
@@ -86,7 +87,10 @@ bt_cell_kind bt_cell_read(bt_span text, unsigned reading, double *value) {
   if (length_of(text) <= 4)
     for (const char *const *word = missing_words; *word; word++)
       if (bt_span_is(text, *word)) return BT_CELL_MISSING;
-  size_t sign = bt_is_digit(*text.start) ? 0 : edge_length(text, signs, false);
+  bool is_iso =
+      length_of(text) >= 10 && text.start[4] == '-' && text.start[7] == '-'; /* no number, at any rate */
+  if (is_iso) return bt_date_read(text, reading & BT_READ_MONTH_FIRST, value);
+  size_t sign = edge_length(text, signs, false);
   bt_cell_kind kind = read_unsigned((bt_span){text.start + sign, text.end}, reading, value);
   if (kind == BT_CELL_TEXT) return bt_date_read(text, reading & BT_READ_MONTH_FIRST, value);
   if (sign > 0 && *text.start != '+') *value = -*value;

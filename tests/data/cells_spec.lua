@@ -103,6 +103,12 @@ describe("dates", function()
     raises(function() data.date "1/3/2020" end, "dmy")
   end)
 
+  it("get a note if they are a spreadsheet's day numbers", function()
+    local d, notes = read "Date,v\n43891,1\n43892,2\n"
+    assert.truthy(notes:find "25569")
+    assert.equal(DAY, (d.date[1] - 25569) * data.day)
+  end)
+
   it("must exist", function()
     for _, text in ipairs { "2021-02-29", "2020-13-01", "2020-03-01 25:00", "2020-03-01 10:00 CET", "5" } do
       raises(function() data.date(text) end, text)

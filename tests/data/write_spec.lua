@@ -43,6 +43,25 @@ describe("writing delimited text", function()
     end
   end)
 
+  it("gives back random tables of numbers, gaps and text", function()
+    local roll = helpers.dice(5)
+    local texts = { "Ann", "b c", "m", "x,y", "3 of 4", "a;1", "note:", "#7", "End", "two\nlines", "12", "NA", "" }
+    local numbers = { 1, -2.5, 1.234, 2020, 1e-9, 0 / 0 }
+    for _ = 1, 150 do
+      local rows, list = roll(6), {}
+      for j = 1, roll(4) do
+        local pool, column = roll(3) == 1 and texts or numbers, {}
+        for i = 1, rows do column[i] = pool[roll(#pool)] end
+        if pool == texts then column[roll(rows)] = "Bo" end
+        list[j] = { ({ "t", "level", "a b", "x.1" })[j], column }
+      end
+      list[#list + 1] = { "last", data.ones(rows) * numbers[roll(#numbers)] }
+      local text = written(data.table(list))
+      local ok, d = pcall(read, text)
+      assert(ok and written(d) == text, text)
+    end
+  end)
+
   it("goes to standard output in its turn", function()
     assert.equal("a\n1\nb\n", (support.run { "-e", "print 'a' data.write('/dev/stdout', { 1 }) print 'b'" }))
   end)

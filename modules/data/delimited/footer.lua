@@ -52,7 +52,8 @@ local function cannot_be_row(source, record, after_gap)
   local is_prose, misplaced = label:find "[ :=`]" ~= nil, source.numeric[j]
   if shape:find "v" then
     local stands_apart = not fits or is_prose and after_gap
-    return misplaced and (shape:find "^t*k" ~= nil or stands_apart and count(shape, "tk") >= count(shape, "v"))
+    local is_key = shape:find(fits and "^t*kve*$" or "^t*k") ~= nil
+    return misplaced and (is_key or stands_apart and count(shape, "tk") >= count(shape, "v"))
   end
   if source.dialect.width == 1 then return is_prose or after_gap end
   if misplaced and j == 1 and not (fits and fills_text_column(source, record)) then return true end

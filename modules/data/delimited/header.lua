@@ -84,6 +84,9 @@ local function role_below(source, above, record, lines)
   if is_rule(cells) then return "units" end
   if is_heading(above, cells) then return "names" end
   if not could_be_names(source, record) then return "data" end
+  for j in record.shape:gmatch "()[vm]" do
+    if cells[j] ~= "1" and cells[j] ~= "-" then return "data" end -- those two can be units
+  end
   local filled, distinct = describe(cells)
   if naming.are_units(source, cells) or filled < describe(above) and source.numeric[1] then return "units" end
   if not distinct then return "data" end
@@ -154,7 +157,9 @@ end
 ---@return Header
 local function plain_header(source, records, last, first)
   local names, row = sort_out_text(source, records, last)
-  if row > last then row = first end
+  while row > last and row < first and not (source:fits(records[row]) and records[row].shape:find "[vm]") do
+    row = row + 1
+  end
   local are_dashes = records[row].shape:find "^e*m[me]*$" and is_rule(source:fields(records[row]))
   if are_dashes and source.dialect.width > 1 then -- the units of pure numbers
     row = row + 1

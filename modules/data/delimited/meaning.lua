@@ -109,6 +109,16 @@ function meaning.decide(source, kinds)
   return meanings
 end
 
+---A remark for a column that is named for dates, and holds a spreadsheet's day numbers of 1970 to 2099.
+---@param name string
+---@param v Array
+---@return string?
+function meaning.serial_dates(name, v)
+  name = name:lower()
+  if not (name:find "%f[%a]date" or name == "day") or not (v:min() >= 25569 and v:max() < 73051) then return nil end
+  return "is read as numbers; if they are a spreadsheet's dates, (v - 25569) * data.day gives seconds since 1970"
+end
+
 ---data.date(text [, order]) -> seconds since 1970 UTC
 ---@param text string
 ---@param order? "dmy"|"mdy"

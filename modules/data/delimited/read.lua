@@ -103,8 +103,8 @@ end
 ---@param names string[]
 local function fetch_texts(source, start, body, meanings, names)
   local lists, path, dialect = {}, source.path, source.dialect
-  for j, column in ipairs(meanings) do lists[j] = column.culprits and {} end
-  if next(lists) then source.text:collect(dialect, start, body.footer.stop, lists) end
+  for j, column in ipairs(meanings) do lists[j] = column.culprits and true end
+  if next(lists) then source.text:collect(dialect, start, body.footer.stop, lists, body.outcome.rows) end
   for j, list in pairs(lists) do
     local name, column = names[j], meanings[j]
     body.columns[j] = tables.text_column(list, function(texts)
@@ -156,7 +156,8 @@ function reader.read(path, options)
   for j = first, last do
     names[j] = (given[j] or "") ~= "" and given[j] or "V" .. j - first + 1
     if meanings[j].is_dates then native.mark_dates(body.columns[j]) end
-    if meanings[j].remark then source:remark("column '%s' %s", names[j], meanings[j].remark) end
+    local remark = meanings[j].remark or meaning.serial_dates(names[j], body.columns[j])
+    if remark then source:remark("column '%s' %s", names[j], remark) end
   end
   fetch_texts(source, header.start, body, meanings, names)
   note_layout(source, header, body)
