@@ -28,7 +28,9 @@ end
 ---@return integer
 local function distance(a, b)
   local older, old = {}, {}
-  for j = 0, #b do old[j] = j end
+  for j = 0, #b do
+    old[j] = j
+  end
   for i = 1, #a do
     local row = { [0] = i }
     for j = 1, #b do
@@ -52,10 +54,12 @@ function check.suggest(name, known)
   local best, least = nil, math.max(1, #word // 3) + 1
   for _, candidate in ipairs(known) do
     local edits = math.abs(#candidate - #word) < least and distance(word, candidate:lower()) or least
-    if edits < least then best, least = candidate, edits end
+    if edits < least then
+      best, least = candidate, edits
+    end
   end
   local list = table.concat(known, ", ", 1, math.min(#known, 40)) .. (#known > 40 and ", ..." or "")
-  return (best and ("did you mean '%s'? Known: %s"):format(best, list)) or "known: " .. list
+  return (best and ("did you mean '%s'? Known: %s"):format(best, list)) or ("known: " .. list)
 end
 
 ---@param map table
@@ -82,7 +86,9 @@ function check.options(who, options, known, positional)
   end
   for key in pairs(options) do
     local found = positional and math.type(key) == "integer"
-    for _, name in ipairs(known) do found = found or name == key end
+    for _, name in ipairs(known) do
+      found = found or name == key
+    end
     if not found and type(key) ~= "string" then
       check.fail("%s: options go by name, as in { %s = ... }", who, known[1] or "name")
     elseif not found then

@@ -62,6 +62,10 @@ BT_INLINE bt_lanes bt_select(bt_mask held, bt_lanes yes, bt_lanes no) {
   return (bt_lanes)((held & (bt_mask)yes) | (~held & (bt_mask)no));
 }
 
+BT_INLINE bt_lanes bt_lane_numbers(void) {
+  return bt_load((const double[]){0, 1, 2, 3, 4, 5, 6, 7}, BT_LANES);
+}
+
 BT_INLINE double bt_total(bt_lanes v) {
   double sum = 0;
   for (int i = 0; i < BT_LANES; i++) sum += v[i];

@@ -15,6 +15,8 @@ typedef enum {
 /* Set by the host on Ctrl-C. Long loops poll it and return BT_INTERRUPTED; only the host clears it. */
 extern volatile sig_atomic_t bt_interrupted;
 
+static inline bt_status bt_poll(void) { return bt_interrupted ? BT_INTERRUPTED : BT_OK; }
+
 const char *bt_status_text(bt_status status);
 
 #endif

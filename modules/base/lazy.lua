@@ -1,0 +1,13 @@
+---A function that calls `compute` the first time, and gives the same value ever after.
+---@generic T
+---@param compute fun(): T
+---@return fun(): T
+return function(compute)
+  local pending, value = compute, nil
+  return function()
+    if pending then
+      value, pending = pending(), nil
+    end
+    return value
+  end
+end

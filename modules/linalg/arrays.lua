@@ -1,0 +1,83 @@
+-- The array functions that the numerical layers use, under one name.
+local arrays = {}
+
+for _, module in ipairs { "data.native", "linalg.blocks", "linalg.indices" } do
+  for name, value in pairs(require(module)) do
+    arrays[name] = value
+  end
+end
+
+arrays.EPSILON = 2 ^ -52
+
+---The arrays one below the other.
+---@param list Array[]
+---@return Array
+function arrays.stack(list)
+  if #list == 1 then return list[1] end
+  local rows = 0
+  for _, part in ipairs(list) do
+    rows = rows + part.rows
+  end
+  local whole, at = arrays.empty(rows, arrays.is_matrix(list[1]) and list[1].cols or nil), 0
+  for _, part in ipairs(list) do
+    arrays.place(whole, part, at, 0)
+    at = at + part.rows
+  end
+  return whole
+end
+
+---The arrays side by side.
+---@param list Array[]
+---@return Array
+function arrays.beside(list)
+  local cols = 0
+  for _, part in ipairs(list) do
+    cols = cols + part.cols
+  end
+  local whole, at = arrays.empty(list[1].rows, cols), 0
+  for _, part in ipairs(list) do
+    arrays.place(whole, part, 0, at)
+    at = at + part.cols
+  end
+  return whole
+end
+
+---`count` rows, after the first `skip`.
+---@param A Array
+---@param skip integer
+---@param count integer
+---@return Array
+function arrays.rows(A, skip, count)
+  if count == A.rows then return A end
+  if count > 0 then return A:slice(skip + 1, skip + count) end
+  return arrays.empty(0, arrays.is_matrix(A) and A.cols or nil)
+end
+
+---The elements, column after column.
+---@param A Array
+---@return Array
+function arrays.flat(A) return arrays.reshape(A, A.rows * A.cols) end
+
+---The indices from 1 to n that are not listed.
+---@param indices Array
+---@param n integer
+---@return Array
+function arrays.others(indices, n) return arrays.where(arrays.accumulate(arrays.ones(#indices), indices, n), -1, 0) end
+
+---The weighted sum of squares.
+---@param v Array
+---@param weights? Array
+---@return number
+function arrays.squares(v, weights) return arrays.column_squares(v, weights):sum() end
+
+---The largest magnitude, or 0 of nothing.
+---@param A Array
+---@return number
+function arrays.largest(A) return A.rows * A.cols > 0 and A:norm(math.huge) or 0 end
+
+---1 / v, with 1 in place of 1 / 0. No entry is negative.
+---@param v Array
+---@return Array
+function arrays.reciprocal(v) return 1 / (v + (1 - arrays.sign(v))) end
+
+return arrays

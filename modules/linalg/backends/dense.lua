@@ -1,0 +1,82 @@
+-- Dense least squares: Cholesky where the condition number allows, else Householder QR of the stacked rows.
+local Factor = require "linalg.factor"
+local Triangle = require "linalg.triangle"
+local arrays = require "linalg.arrays"
+local dense = require "linalg.dense"
+local operator = require "linalg.operator"
+local sparse = require "linalg.sparse"
+
+---@class DenseBackend: Backend
+---@field slabs Slab[]
+---@field size integer
+---@field hard boolean
+---@field grams table<integer, Array>
+---@field sides table<integer, Array>
+local Dense = require "base.class"()
+Dense.name = "dense"
+
+---@param slabs Slab[]
+---@return DenseBackend
+function Dense.new(slabs)
+  local self = { slabs = slabs, size = slabs[1].A.cols, hard = false, grams = {}, sides = {} }
+  for k, slab in ipairs(slabs) do
+    self.hard = self.hard or slab.hard
+    self.sides[k] = operator.apply(slab.A, slab.b, true)
+  end
+  return setmetatable(self, Dense)
+end
+
+---@param multipliers number[]
+---@return Root?, Array? x
+function Dense:by_cholesky(multipliers)
+  local H, side = arrays.zeros(self.size, self.size), arrays.zeros(self.size)
+  for k, slab in ipairs(self.slabs) do
+    arrays.place(side, self.sides[k], 0, 0, multipliers[k])
+    if operator.is_dense(slab.A) then
+      self.grams[k] = self.grams[k] or dense.gram(slab.A)
+      arrays.place(H, self.grams[k], 0, 0, multipliers[k])
+    else
+      sparse.add_gram(H, { { slab.A, 0, 0, math.sqrt(multipliers[k]) } })
+    end
+  end
+  local triangle = Triangle.cholesky(H)
+  return triangle, triangle and triangle:back(triangle:half(side))
+end
+
+---All the rows and their right side, scaled, with equalities first.
+---@param multipliers number[]
+---@return Array, Array
+function Dense:stacked(multipliers)
+  local rows, sides = {}, {}
+  for k, slab in ipairs(self.slabs) do
+    local at, root = slab.hard and 1 or #rows + 1, math.sqrt(multipliers[k])
+    table.insert(rows, at, root * operator.dense(slab.A))
+    table.insert(sides, at, root * slab.b)
+  end
+  return arrays.stack(rows), arrays.stack(sides)
+end
+
+---Heavy rows keep the light ones' digits if they come first and the columns are pivoted (Powell and Reid).
+---@param multipliers number[]
+---@return Root?, Array? x
+function Dense:by_qr(multipliers)
+  local A, b = self:stacked(multipliers)
+  local R, order, tau = Triangle.of(A, self.hard)
+  local triangle = Triangle.new { matrix = R, order = order }
+  return triangle, triangle and triangle:back(arrays.rows(dense.apply_q(b, A, tau, true), 0, self.size))
+end
+
+---@param multipliers number[]
+---@return Factor?
+function Dense:factor(multipliers)
+  local border, x
+  if not self.hard then
+    border, x = self:by_cholesky(multipliers)
+  end
+  if not border then
+    border, x = self:by_qr(multipliers)
+  end
+  return border and Factor.new { slabs = self.slabs, multipliers = multipliers, border = border, x = x }
+end
+
+return Dense

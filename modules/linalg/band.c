@@ -1,0 +1,152 @@
+#include "linalg/band.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "linalg/dense.h"
+
+enum { BATCH = 512, AHEAD = 16 };
+
+/* A's rows in order of their first column, by counting; then each row's first column. NULL without memory. */
+static uint32_t *sort_rows(const bt_sparse *A) {
+  uint32_t *order = calloc(2 * A->rows + A->cols + 2, sizeof *order);
+  if (!order) return NULL;
+  bt_advise_large(order, 2 * A->rows * sizeof *order);
+  uint32_t *first = order + A->rows, *next = first + A->rows;
+#pragma omp parallel for if (A->rows > 50000)
+  for (size_t i = 0; i < A->rows; i++) {
+    size_t width = 0;
+    first[i] = (uint32_t)bt_row_span(A, i, &width);
+  }
+  for (size_t i = 0; i < A->rows; i++) next[first[i] + 1]++;
+  for (size_t j = 0; j < A->cols; j++) next[j + 1] += next[j];
+  for (size_t i = 0; i < A->rows; i++) order[next[first[i]]++] = (uint32_t)i;
+  return order;
+}
+
+static inline void rotate(double *restrict kept, double *restrict row, size_t n, double c, double s) {
+  for (size_t k = 0; k < n; k++) {
+    double a = kept[k], b = row[k];
+    kept[k] = c * a + s * b;
+    row[k] = c * b - s * a;
+  }
+}
+
+/* Rotates a row that starts at column `first` into the triangle. No earlier row started later, so nothing
+ * fills in beyond its own span. What is left of its right side stays in `right`. */
+static inline void absorb(bt_array *R, bt_array *top, size_t first, double *row, double *right) {
+  size_t width = bt_min(R->rows, R->cols - first);
+  for (size_t k = 0; k < width; k++) {
+    double *kept = bt_column(R, first + k), length = sqrt(kept[0] * kept[0] + row[k] * row[k]);
+    if (row[k] == 0 || length == 0) continue;
+    double inverse = 1 / length, c = kept[0] * inverse, s = row[k] * inverse;
+    kept[0] = length;
+    rotate(kept + 1, row + k + 1, width - k - 1, c, s);
+    rotate(bt_column(top, first + k), right, top->rows, c, s);
+  }
+}
+
+static inline void prefetch_row(const bt_sparse *A, const bt_array *B, const uint32_t *order) {
+  size_t far = order[(size_t)2 * AHEAD], near = order[AHEAD];
+  __builtin_prefetch(A->start + far);
+  __builtin_prefetch(A->column + A->start[near]);
+  __builtin_prefetch(A->value + A->start[near]);
+  __builtin_prefetch(A->value + A->start[near + 1] - 1);
+  __builtin_prefetch(B->data + near);
+}
+
+bt_status bt_band_qr(const bt_sparse *A, const bt_array *B, const double *scale, bt_array *R, bt_array *top,
+                     bt_array *rest) {
+  size_t q = B->cols, held = 0;
+  uint32_t *order = sort_rows(A);
+  double *row = malloc((R->rows + (BATCH + 1) * q) * sizeof *row);
+  bt_status status = order && row ? BT_OK : BT_NO_MEMORY;
+  for (size_t at = 0; at < A->rows && status == BT_OK; at++) {
+    double *right = row + R->rows, *batch = right + q;
+    if (at + (size_t)2 * AHEAD < A->rows) prefetch_row(A, B, order + at);
+    size_t i = order[at], width = 0, first = bt_row_span(A, i, &width);
+    double factor = scale ? scale[i] : 1;
+    memset(row, 0, R->rows * sizeof *row);
+    for (size_t k = A->start[i]; k < A->start[i + 1]; k++)
+      row[(size_t)A->column[k] - first] = factor * A->value[k];
+    for (size_t j = 0; j < q; j++) right[j] = factor * bt_column(B, j)[i];
+    absorb(R, top, first, row, right);
+    for (size_t j = 0; j < q; j++) batch[held + j * BATCH] = right[j];
+    if (++held < BATCH && at + 1 < A->rows) continue;
+    status = bt_fold_rows(rest, batch, held, BATCH);
+    held = 0;
+  }
+  free(order);
+  free(row);
+  return status;
+}
+
+static void solve_forward(const bt_array *R, double *x) {
+  for (size_t j = 0; j < R->cols; j++) {
+    const double *r = bt_column(R, j), value = x[j] *= 1 / r[0];
+    for (size_t k = 1; k < bt_min(R->rows, R->cols - j); k++) x[j + k] -= r[k] * value;
+  }
+}
+
+static void solve_backward(const bt_array *R, double *x) {
+  for (size_t j = R->cols; j-- > 0;) {
+    const double *r = bt_column(R, j);
+    double sum = x[j];
+    for (size_t k = bt_min(R->rows, R->cols - j); --k > 0;) sum -= r[k] * x[j + k];
+    x[j] = sum * (1 / r[0]);
+  }
+}
+
+void bt_band_solve(const bt_array *R, bool transpose, bt_array *B) {
+#pragma omp parallel for if (B->cols > 1 && bt_count(R) * B->cols > 50000)
+  for (size_t j = 0; j < B->cols; j++) (transpose ? solve_forward : solve_backward)(R, bt_column(B, j));
+}
+
+/* U U' is the covariance of w consecutive entries of R^-1 (white noise); U is upper triangular, by columns.
+ * This moves the window back to start at entry j. Carrying the root, and not the covariance as Takahashi's
+ * recurrence does, keeps the digits that neighbouring entries of a very smooth function share. */
+static void move_window(const bt_array *R, size_t j, double *U, size_t w) {
+  double *last = U + (w - 1) * w;
+  for (size_t k = w - 1; k-- > 0;) {
+    double *column = U + k * w, length = sqrt(column[k] * column[k] + last[k] * last[k]);
+    if (length > 0) rotate(column, last, k + 1, column[k] / length, last[k] / length);
+  }
+  const double *r = bt_column(R, j), inverse = 1 / r[0];
+  for (size_t k = w - 1; k > 0; k--) {
+    const double *old = U + (k - 1) * w;
+    double sum = 0;
+    for (size_t i = 0; i < k; i++) {
+      U[i + 1 + k * w] = old[i];
+      if (i + 1 < R->rows) sum += r[i + 1] * old[i];
+    }
+    U[k * w] = -sum * inverse;
+  }
+  U[0] = inverse;
+}
+
+static double window_form(const bt_sparse *A, size_t i, size_t first, const double *U, size_t w) {
+  double total = 0;
+  for (size_t j = 0; j < w; j++) {
+    double sum = 0;
+    for (size_t k = A->start[i]; k < A->start[i + 1]; k++)
+      sum += A->value[k] * U[(size_t)A->column[k] - first + j * w];
+    total += sum * sum;
+  }
+  return total;
+}
+
+bt_status bt_band_forms(const bt_array *R, const bt_sparse *A, size_t width, double *out) {
+  uint32_t *order = sort_rows(A);
+  double *U = calloc(width * width, sizeof *U);
+  bt_status status = order && U ? BT_OK : BT_NO_MEMORY;
+  for (size_t at = A->rows, j = R->cols; status == BT_OK && at-- > 0; status = bt_poll()) {
+    size_t i = order[at], first = order[A->rows + i];
+    while (j > first) move_window(R, --j, U, width);
+    out[i] = window_form(A, i, first, U, width);
+  }
+  free(order);
+  free(U);
+  return status;
+}

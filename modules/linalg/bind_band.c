@@ -1,0 +1,54 @@
+/* linalg.band: banded least squares. */
+#include "linalg/band.h"
+#include "linalg/binding.h"
+
+/* qr(A, B, width [, scale]) -> R, top transposed, rest */
+static int l_qr(lua_State *L) {
+  const bt_sparse *A = bt_check_sparse(L, 1);
+  const bt_array *B = bt_check_array(L, 2), *scale = bt_opt_array(L, 4);
+  size_t width = bt_opt_size(L, 3);
+  BT_NEED(L, width > 0 && B->cols > 0 && B->rows == A->rows && (!scale || scale->rows == A->rows));
+  bt_array *R = bt_push_zeros(L, width, A->cols, true), *top = bt_push_zeros(L, B->cols, A->cols, true);
+  bt_check_status(
+      L, bt_band_qr(A, B, scale ? scale->data : NULL, R, top, bt_push_zeros(L, B->cols, B->cols, true)));
+  return 3;
+}
+
+/* solve(R, B [, transpose]) -> R^-1 B, or R^-T B */
+static int l_solve(lua_State *L) {
+  const bt_array *R = bt_check_array(L, 1), *B = bt_check_array(L, 2);
+  bool transpose = lua_toboolean(L, 3);
+  BT_NEED(L, R->rows > 0 && B->rows == R->cols);
+  bt_band_solve(R, transpose, bt_push_copy(L, B));
+  return 1;
+}
+
+/* forms(R, A, width) -> the diagonal of A (R'R)^-1 A' */
+static int l_forms(lua_State *L) {
+  const bt_array *R = bt_check_array(L, 1);
+  const bt_sparse *A = bt_check_sparse(L, 2);
+  size_t width = bt_opt_size(L, 3);
+  BT_NEED(L, A->cols == R->cols && R->rows > 0 && width >= R->rows);
+  bt_check_status(L, bt_band_forms(R, A, width, bt_push_vector(L, A->rows)->data));
+  return 1;
+}
+
+/* to_sparse(R) -> the triangle as a sparse matrix */
+static int l_to_sparse(lua_State *L) {
+  const bt_array *R = bt_check_array(L, 1);
+  bt_sparse *A = bt_push_sparse(L, R->cols, R->cols, bt_count(R));
+  for (size_t j = 0, at = 0; j < R->cols; A->start[++j] = at)
+    for (size_t k = 0; k < bt_min(R->rows, R->cols - j); k++) {
+      A->column[at] = (int32_t)(j + k);
+      A->value[at++] = bt_column(R, j)[k];
+    }
+  return 1;
+}
+
+int bt_open_band(lua_State *L) {
+  static const luaL_Reg functions[] = {
+      {"qr", l_qr}, {"solve", l_solve}, {"forms", l_forms}, {"to_sparse", l_to_sparse}, {NULL, NULL},
+  };
+  luaL_newlib(L, functions);
+  return 1;
+}

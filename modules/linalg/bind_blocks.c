@@ -1,0 +1,165 @@
+/* linalg.blocks: cutting, placing and scaling parts of dense arrays. Offsets count from 0. */
+#include <math.h>
+#include <string.h>
+
+#include "linalg/binding.h"
+
+/* empty(rows [, cols]) -> an uninitialized array: pages that are never written cost no memory */
+static int l_empty(lua_State *L) {
+  size_t rows = bt_opt_size(L, 1);
+  if (lua_isnoneornil(L, 2))
+    bt_push_vector(L, rows);
+  else
+    bt_push_matrix(L, rows, bt_opt_size(L, 2));
+  return 1;
+}
+
+/* cut(A, row, col, rows, cols [, "L" | "U"]) -> that block, or its triangle with zeros elsewhere */
+static int l_cut(lua_State *L) {
+  const bt_array *A = bt_check_array(L, 1);
+  size_t row = bt_opt_size(L, 2), col = bt_opt_size(L, 3), rows = bt_opt_size(L, 4), cols = bt_opt_size(L, 5);
+  char part = luaL_optstring(L, 6, "")[0];
+  BT_NEED(L, row + rows <= A->rows && col + cols <= A->cols);
+  bt_array *out = part ? bt_push_zeros(L, rows, cols, true) : bt_push_matrix(L, rows, cols);
+  for (size_t j = 0; j < cols; j++) {
+    size_t first = part == 'L' ? bt_min(j, rows) : 0, last = part == 'U' ? bt_min(j + 1, rows) : rows;
+    memcpy(bt_column(out, j) + first, bt_column(A, col + j) + row + first, (last - first) * sizeof(double));
+  }
+  return 1;
+}
+
+/* place(A, B, row, col [, factor]) -> A, with that block set to B or, given a factor, increased by factor B
+ */
+static int l_place(lua_State *L) {
+  bt_array *A = bt_check_array(L, 1);
+  const bt_array *B = bt_check_array(L, 2);
+  size_t row = bt_opt_size(L, 3), col = bt_opt_size(L, 4);
+  bool adds = !lua_isnoneornil(L, 5);
+  double factor = luaL_optnumber(L, 5, 1);
+  BT_NEED(L, row + B->rows <= A->rows && col + B->cols <= A->cols);
+  for (size_t j = 0; j < B->cols; j++) {
+    double *to = bt_column(A, col + j) + row;
+    const double *from = bt_column(B, j);
+    if (!adds) {
+      memmove(to, from, B->rows * sizeof *to);
+      continue;
+    }
+#pragma omp simd
+    for (size_t i = 0; i < B->rows; i++) to[i] += factor * from[i];
+  }
+  lua_settop(L, 1);
+  return 1;
+}
+
+/* diagonal(A [, corner]) -> the diagonal from that corner on */
+static int l_diagonal(lua_State *L) {
+  const bt_array *A = bt_check_array(L, 1);
+  size_t corner = bt_opt_size(L, 2), n = bt_min(A->rows, A->cols);
+  BT_NEED(L, corner <= n);
+  double *out = bt_push_vector(L, n - corner)->data;
+  for (size_t i = corner; i < n; i++) out[i - corner] = bt_column(A, i)[i];
+  return 1;
+}
+
+/* scale_rows(A, d) -> diag(d) A */
+static int l_scale_rows(lua_State *L) {
+  const bt_array *A = bt_check_array(L, 1), *d = bt_check_array(L, 2);
+  BT_NEED(L, bt_count(d) == A->rows);
+  bt_array *out = bt_push_like(L, A);
+#pragma omp parallel for if (bt_count(A) > 200000)
+  for (size_t j = 0; j < A->cols; j++) {
+    double *to = bt_column(out, j);
+    const double *from = bt_column(A, j);
+#pragma omp simd
+    for (size_t i = 0; i < A->rows; i++) to[i] = d->data[i] * from[i];
+  }
+  return 1;
+}
+
+/* scale_columns(A, d [, origin]) -> the matrix whose column j is d_j (A_j - origin_j) */
+static int l_scale_columns(lua_State *L) {
+  const bt_array *A = bt_check_array(L, 1), *d = bt_check_array(L, 2), *origin = bt_opt_array(L, 3);
+  BT_NEED(L, bt_count(d) == A->cols && (!origin || bt_count(origin) == A->cols));
+  bt_array *out = bt_push_matrix(L, A->rows, A->cols);
+#pragma omp parallel for if (bt_count(A) > 200000)
+  for (size_t j = 0; j < A->cols; j++) {
+    double *to = bt_column(out, j), shift = origin ? origin->data[j] : 0;
+    const double *from = bt_column(A, j);
+#pragma omp simd
+    for (size_t i = 0; i < A->rows; i++) to[i] = d->data[j] * (from[i] - shift);
+  }
+  return 1;
+}
+
+/* take_columns(A, indices) -> those columns */
+static int l_take_columns(lua_State *L) {
+  const bt_array *A = bt_check_array(L, 1), *indices = bt_check_indices(L, 2, A->cols);
+  bt_array *out = bt_push_matrix(L, A->rows, bt_count(indices));
+  for (size_t j = 0; j < out->cols; j++)
+    memcpy(bt_column(out, j), bt_column(A, (size_t)indices->data[j] - 1), A->rows * sizeof(double));
+  return 1;
+}
+
+/* row_products(A [, B]) -> the sum along each row of A times B, or of A squared */
+static int l_row_products(lua_State *L) {
+  const bt_array *A = bt_check_array(L, 1), *B = lua_isnoneornil(L, 2) ? A : bt_check_array(L, 2);
+  BT_NEED(L, A->rows == B->rows && A->cols == B->cols);
+  double *out = bt_push_zeros(L, A->rows, 1, false)->data;
+  for (size_t j = 0; j < A->cols; j++) {
+    const double *a = bt_column(A, j), *b = bt_column(B, j);
+#pragma omp simd
+    for (size_t i = 0; i < A->rows; i++) out[i] += a[i] * b[i];
+  }
+  return 1;
+}
+
+/* column_squares(A [, weights]) -> each column's weighted sum of squares */
+static int l_column_squares(lua_State *L) {
+  const bt_array *A = bt_check_array(L, 1), *w = bt_opt_array(L, 2);
+  BT_NEED(L, !w || bt_count(w) == A->rows);
+  double *out = bt_push_vector(L, A->cols)->data;
+  for (size_t j = 0; j < A->cols; j++) {
+    const double *a = bt_column(A, j);
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (size_t i = 0; i < A->rows; i++) sum += (w ? w->data[i] : 1) * a[i] * a[i];
+    out[j] = sum;
+  }
+  return 1;
+}
+
+/* column_ranges(A) -> least, greatest: a vector each. NaN is passed over. */
+static int l_column_ranges(lua_State *L) {
+  const bt_array *A = bt_check_array(L, 1);
+  double *least = bt_push_vector(L, A->cols)->data, *greatest = bt_push_vector(L, A->cols)->data;
+  for (size_t j = 0; j < A->cols; j++) {
+    const double *a = bt_column(A, j);
+    double low = INFINITY, high = -INFINITY;
+#pragma omp simd reduction(min : low) reduction(max : high)
+    for (size_t i = 0; i < A->rows; i++) {
+      low = a[i] < low ? a[i] : low;
+      high = a[i] > high ? a[i] : high;
+    }
+    least[j] = low;
+    greatest[j] = high;
+  }
+  return 2;
+}
+
+int bt_open_blocks(lua_State *L) {
+  static const luaL_Reg functions[] = {
+      {"empty", l_empty},
+      {"cut", l_cut},
+      {"place", l_place},
+      {"diagonal", l_diagonal},
+      {"scale_rows", l_scale_rows},
+      {"scale_columns", l_scale_columns},
+      {"take_columns", l_take_columns},
+      {"row_products", l_row_products},
+      {"column_squares", l_column_squares},
+      {"column_ranges", l_column_ranges},
+      {NULL, NULL},
+  };
+  luaL_newlib(L, functions);
+  return 1;
+}

@@ -1,0 +1,103 @@
+/* linalg.patterns: sparse matrices made from a rule or from arrays, and back. */
+#include "linalg/binding.h"
+
+static void put(bt_sparse *A, size_t *count, size_t column, double value) {
+  A->column[*count] = (int32_t)column;
+  A->value[(*count)++] = value;
+}
+
+/* selection(indices, cols [, values]) -> row i has values[i], or 1, in column indices[i] */
+static int l_selection(lua_State *L) {
+  size_t cols = bt_opt_size(L, 2), count = 0;
+  const bt_array *indices = bt_check_indices(L, 1, cols), *values = bt_opt_array(L, 3);
+  size_t rows = bt_count(indices);
+  BT_NEED(L, !values || bt_count(values) == rows);
+  bt_sparse *A = bt_push_sparse(L, rows, cols, rows);
+  for (size_t i = 0; i < rows; i++) {
+    put(A, &count, (size_t)indices->data[i] - 1, values ? values->data[i] : 1);
+    A->start[i + 1] = count;
+  }
+  return 1;
+}
+
+/* stencil(rows, cols, taps [, shift]) -> row i has the taps from column i + shift on, as far as they fit */
+static int l_stencil(lua_State *L) {
+  size_t rows = bt_opt_size(L, 1), cols = bt_opt_size(L, 2), count = 0;
+  const bt_array *taps = bt_check_array(L, 3);
+  size_t shift = (size_t)luaL_optinteger(L, 4, 0); /* a negative one wraps, and so fails the test below */
+  bt_sparse *A = bt_push_sparse(L, rows, cols, rows * bt_min(taps->rows, cols));
+  for (size_t i = 0; i < rows; i++) {
+    for (size_t k = 0; k < taps->rows; k++)
+      if (i + shift + k < cols) put(A, &count, i + shift + k, taps->data[k]);
+    A->start[i + 1] = count;
+  }
+  return 1;
+}
+
+/* kronecker(A, B) -> their Kronecker product: B's index runs fastest */
+static int l_kronecker(lua_State *L) {
+  const bt_sparse *A = bt_check_sparse(L, 1), *B = bt_check_sparse(L, 2);
+  bt_sparse *K = bt_push_sparse(L, A->rows * B->rows, A->cols * B->cols, bt_entries(A) * bt_entries(B));
+  size_t count = 0;
+  for (size_t i = 0; i < K->rows; i++) {
+    for (size_t a = A->start[i / B->rows]; a < A->start[i / B->rows + 1]; a++)
+      for (size_t b = B->start[i % B->rows]; b < B->start[i % B->rows + 1]; b++)
+        put(K, &count, (size_t)A->column[a] * B->cols + (size_t)B->column[b], A->value[a] * B->value[b]);
+    K->start[i + 1] = count;
+  }
+  return 1;
+}
+
+/* from_dense(A [, share]) -> its entries that are not zero, or nil if they are more than that share of it */
+static int l_from_dense(lua_State *L) {
+  const bt_array *D = bt_check_array(L, 1);
+  double share = luaL_optnumber(L, 2, 1);
+  size_t entries = 0, count = 0;
+  for (size_t k = 0; k < bt_count(D); k++) entries += D->data[k] != 0;
+  if ((double)entries > share * (double)bt_count(D)) return 0;
+  bt_sparse *A = bt_push_sparse(L, D->rows, D->cols, entries);
+  for (size_t i = 0; i < D->rows; i++) {
+    for (size_t j = 0; j < D->cols; j++)
+      if (bt_column(D, j)[i] != 0) put(A, &count, j, bt_column(D, j)[i]);
+    A->start[i + 1] = count;
+  }
+  return 1;
+}
+
+/* to_dense(A) -> a matrix */
+static int l_to_dense(lua_State *L) {
+  const bt_sparse *A = bt_check_sparse(L, 1);
+  bt_array *D = bt_push_zeros(L, A->rows, A->cols, true);
+  for (size_t i = 0; i < A->rows; i++)
+    for (size_t k = A->start[i]; k < A->start[i + 1]; k++)
+      bt_column(D, (size_t)A->column[k])[i] = A->value[k];
+  return 1;
+}
+
+/* triplets(A) -> rows, columns, values: a vector each */
+static int l_triplets(lua_State *L) {
+  const bt_sparse *A = bt_check_sparse(L, 1);
+  size_t n = bt_entries(A);
+  double *rows = bt_push_vector(L, n)->data, *columns = bt_push_vector(L, n)->data;
+  bt_push_copy(L, &(bt_array){n, 1, false, A->value});
+  for (size_t i = 0; i < A->rows; i++)
+    for (size_t k = A->start[i]; k < A->start[i + 1]; k++) {
+      rows[k] = (double)i + 1;
+      columns[k] = A->column[k] + 1;
+    }
+  return 3;
+}
+
+int bt_open_patterns(lua_State *L) {
+  static const luaL_Reg functions[] = {
+      {"selection", l_selection},
+      {"stencil", l_stencil},
+      {"kronecker", l_kronecker},
+      {"from_dense", l_from_dense},
+      {"to_dense", l_to_dense},
+      {"triplets", l_triplets},
+      {NULL, NULL},
+  };
+  luaL_newlib(L, functions);
+  return 1;
+}

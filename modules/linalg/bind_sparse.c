@@ -1,0 +1,205 @@
+/* linalg.sparse: the sparse matrix as a Lua value, with the fields rows, cols and entries, and its algebra.
+ */
+#include <string.h>
+
+#include "linalg/binding.h"
+#include "linalg/products.h"
+
+static int l_index(lua_State *L) {
+  const bt_sparse *A = bt_check_sparse(L, 1);
+  static const char *const fields[] = {"rows", "cols", "entries", NULL};
+  const size_t values[] = {A->rows, A->cols, bt_entries(A)};
+  lua_pushinteger(L, (lua_Integer)values[luaL_checkoption(L, 2, NULL, fields)]);
+  return 1;
+}
+
+bt_sparse *bt_push_sparse(lua_State *L, size_t rows, size_t cols, size_t entries) {
+  if (rows > INT32_MAX || cols > INT32_MAX)
+    bt_error(L, "a problem may have at most %d rows or unknowns", INT32_MAX);
+  bt_sparse *A = bt_push_block(L, sizeof *A / 4 + 2 * (rows + 1) + 3 * entries, 4);
+  size_t *start = (size_t *)(A + 1);
+  double *value = (double *)(start + rows + 1);
+  *A = (bt_sparse){rows, cols, start, (int32_t *)(value + entries), value};
+  start[0] = 0;
+  if (luaL_newmetatable(L, BT_SPARSE_TYPE)) {
+    lua_pushcfunction(L, l_index);
+    lua_setfield(L, -2, "__index");
+  }
+  lua_setmetatable(L, -2);
+  return A;
+}
+
+/* Reads a list of { matrix, row, col [, factor] }, which must lie within rows by cols. */
+static bt_placed *check_placed(lua_State *L, int list, size_t count, size_t rows, size_t cols) {
+  bt_placed *parts = bt_push_block(L, count, sizeof *parts);
+  for (size_t i = 0; i < count; i++) {
+    lua_geti(L, list, (lua_Integer)i + 1);
+    for (int field = 1; field <= 4; field++) lua_geti(L, -field, field);
+    parts[i] =
+        (bt_placed){bt_check_sparse(L, -4), bt_opt_size(L, -3), bt_opt_size(L, -2), luaL_optnumber(L, -1, 1)};
+    lua_pop(L, 5);
+    BT_NEED(L, parts[i].row + parts[i].matrix->rows <= rows && parts[i].col + parts[i].matrix->cols <= cols);
+    BT_NEED(L, i == 0 || parts[i].row >= parts[i - 1].row);
+  }
+  return parts;
+}
+
+/* join(parts, rows, cols) -> the sum of a list of { matrix, row, col [, factor] }, sorted by row */
+static int l_join(lua_State *L) {
+  bt_sparse shape = {.rows = bt_opt_size(L, 2), .cols = bt_opt_size(L, 3)};
+  size_t count = lua_rawlen(L, 1), entries = 0;
+  const bt_placed *parts = check_placed(L, 1, count, shape.rows, shape.cols);
+  size_t *slot = bt_push_block(L, shape.cols + count, sizeof *slot), *active = slot + shape.cols;
+  bt_sparse_join(parts, count, slot, active, &shape, &entries);
+  bt_sparse_join(parts, count, slot, active, bt_push_sparse(L, shape.rows, shape.cols, entries), &entries);
+  return 1;
+}
+
+/* product(A, B) -> A B */
+static int l_product(lua_State *L) {
+  const bt_sparse *A = bt_check_sparse(L, 1), *B = bt_check_sparse(L, 2);
+  BT_NEED(L, A->cols == B->rows);
+  size_t *slot = bt_push_block(L, B->cols, sizeof *slot), entries = 0;
+  bt_sparse_product(A, B, slot, &(bt_sparse){.rows = A->rows, .cols = B->cols}, &entries);
+  bt_sparse_product(A, B, slot, bt_push_sparse(L, A->rows, B->cols, entries), &entries);
+  return 1;
+}
+
+/* transpose(A) -> A' */
+static int l_transpose(lua_State *L) {
+  const bt_sparse *A = bt_check_sparse(L, 1);
+  bt_sparse_transpose(A, bt_push_sparse(L, A->cols, A->rows, bt_entries(A)));
+  return 1;
+}
+
+/* apply(A, X [, transpose]) -> A X, or A'X, for dense X */
+static int l_apply(lua_State *L) {
+  const bt_sparse *A = bt_check_sparse(L, 1);
+  const bt_array *X = bt_check_array(L, 2);
+  bool transpose = lua_toboolean(L, 3);
+  BT_NEED(L, X->rows == (transpose ? A->rows : A->cols));
+  bt_sparse_apply(A, transpose, X, bt_push_rows(L, transpose ? A->cols : A->rows, X));
+  return 1;
+}
+
+/* apply_right(X, A) -> X A, for dense X */
+static int l_apply_right(lua_State *L) {
+  const bt_array *X = bt_check_array(L, 1);
+  const bt_sparse *A = bt_check_sparse(L, 2);
+  BT_NEED(L, X->cols == A->rows);
+  bt_sparse_apply_right(X, A, bt_push_matrix(L, X->rows, A->cols));
+  return 1;
+}
+
+/* add_gram(H, parts [, weights]): adds to dense H the Gram matrix of a list of { matrix, 0, col [, factor] }
+ */
+static int l_add_gram(lua_State *L) {
+  bt_array *H = bt_check_array(L, 1);
+  const bt_array *w = bt_opt_array(L, 3);
+  size_t count = lua_rawlen(L, 2);
+  const bt_placed *parts = check_placed(L, 2, count, SIZE_MAX, bt_min(H->rows, H->cols));
+  for (size_t i = 0; i < count; i++)
+    BT_NEED(L, parts[i].matrix->rows == (w ? w->rows : parts[0].matrix->rows));
+  bt_check_status(L, bt_sparse_gram(parts, count, w ? w->data : NULL, H));
+  return 0;
+}
+
+/* scale_rows(A, d) -> diag(d) A */
+static int l_scale_rows(lua_State *L) {
+  const bt_sparse *A = bt_check_sparse(L, 1);
+  const bt_array *d = bt_check_array(L, 2);
+  BT_NEED(L, bt_count(d) == A->rows);
+  bt_sparse *out = bt_push_sparse(L, A->rows, A->cols, bt_entries(A));
+  memcpy(out->start, A->start, (A->rows + 1) * sizeof *A->start);
+  memcpy(out->column, A->column, bt_entries(A) * sizeof *A->column);
+  for (size_t i = 0; i < A->rows; i++)
+    for (size_t k = A->start[i]; k < A->start[i + 1]; k++) out->value[k] = d->data[i] * A->value[k];
+  return 1;
+}
+
+/* columns(A, offset, count) -> that range of columns */
+static int l_columns(lua_State *L) {
+  const bt_sparse *A = bt_check_sparse(L, 1);
+  size_t offset = bt_opt_size(L, 2), count = bt_opt_size(L, 3), entries = 0;
+  for (size_t k = 0; k < bt_entries(A); k++) entries += (size_t)A->column[k] - offset < count;
+  bt_sparse *out = bt_push_sparse(L, A->rows, count, entries);
+  for (size_t i = 0, at = 0; i < A->rows; out->start[++i] = at)
+    for (size_t k = A->start[i]; k < A->start[i + 1]; k++)
+      if ((size_t)A->column[k] - offset < count) {
+        out->column[at] = A->column[k] - (int32_t)offset;
+        out->value[at++] = A->value[k];
+      }
+  return 1;
+}
+
+/* column_squares(A [, weights]) -> each column's weighted sum of squares */
+static int l_column_squares(lua_State *L) {
+  const bt_sparse *A = bt_check_sparse(L, 1);
+  const bt_array *w = bt_opt_array(L, 2);
+  BT_NEED(L, !w || bt_count(w) == A->rows);
+  double *out = bt_push_zeros(L, A->cols, 1, false)->data;
+  for (size_t i = 0; i < A->rows; i++)
+    for (size_t k = A->start[i]; k < A->start[i + 1]; k++)
+      out[A->column[k]] += (w ? w->data[i] : 1) * A->value[k] * A->value[k];
+  return 1;
+}
+
+/* width(A) -> the longest span of columns in one row */
+static int l_width(lua_State *L) {
+  const bt_sparse *A = bt_check_sparse(L, 1);
+  size_t widest = 0;
+#pragma omp parallel for reduction(max : widest) if (A->rows > 50000)
+  for (size_t i = 0; i < A->rows; i++) {
+    size_t width = 0;
+    bt_row_span(A, i, &width);
+    widest = width > widest ? width : widest;
+  }
+  lua_pushinteger(L, (lua_Integer)widest);
+  return 1;
+}
+
+/* add_extended(y, A, x [, transpose]) -> y, increased by A x or A'x. A is dense or sparse; x and y are
+ * extended. */
+static int l_add_extended(lua_State *L) {
+  bt_array *y = bt_check_array(L, 1);
+  const bt_array *x = bt_check_array(L, 3), *D = bt_test_array(L, 2);
+  const bt_sparse *A = D ? NULL : bt_check_sparse(L, 2);
+  bool transpose = lua_toboolean(L, 4);
+  BT_NEED(L, x->cols == 2 && (transpose ? y : x)->rows == (D ? D->cols : A->cols));
+  BT_NEED(L, y->cols == 2 && (transpose ? x : y)->rows == (D ? D->rows : A->rows));
+  if (D)
+    BT_SIMD(bt_products)->dense_extended(D, transpose, x, y);
+  else
+    BT_SIMD(bt_products)->sparse_extended(A, transpose, x, y);
+  lua_settop(L, 1);
+  return 1;
+}
+
+/* scale_extended(x, factor [, weights]): in place */
+static int l_scale_extended(lua_State *L) {
+  bt_array *x = bt_check_array(L, 1);
+  const bt_array *w = bt_opt_array(L, 3);
+  BT_NEED(L, x->cols == 2 && (!w || bt_count(w) == x->rows));
+  BT_SIMD(bt_products)->scale_extended(x, luaL_checknumber(L, 2), w ? w->data : NULL);
+  return 0;
+}
+
+int bt_open_sparse(lua_State *L) {
+  static const luaL_Reg functions[] = {
+      {"join", l_join},
+      {"product", l_product},
+      {"transpose", l_transpose},
+      {"apply", l_apply},
+      {"apply_right", l_apply_right},
+      {"add_gram", l_add_gram},
+      {"scale_rows", l_scale_rows},
+      {"columns", l_columns},
+      {"column_squares", l_column_squares},
+      {"width", l_width},
+      {"add_extended", l_add_extended},
+      {"scale_extended", l_scale_extended},
+      {NULL, NULL},
+  };
+  luaL_newlib(L, functions);
+  return 1;
+}

@@ -1,0 +1,189 @@
+-- Replaces many weighted rows by about as many rows as they have unknowns, with the same sum of squares at every
+-- z. A search for lambda then costs nothing that grows with the data.
+local Triangle = require "linalg.triangle"
+local arrays = require "linalg.arrays"
+local dense = require "linalg.dense"
+local operator = require "linalg.operator"
+local sparse = require "linalg.sparse"
+
+---The rows sum_j A_j z_j - b, where z_j is one block of the unknowns.
+---@class Rows
+---@field pieces Piece[]
+---@field b Array
+---@field weights? Array
+---@field noise? number the relative rounding that compression left in the operators
+
+---@class Piece
+---@field block integer
+---@field A Operator
+---@field low? Array what rounding took from a dense A
+---@field kills? integer how many of the block's polynomial columns A maps to zero
+
+local compress = {}
+
+-- Floating-point operations up to which QR is used even for sparse rows, whose Gram matrix is far cheaper.
+local CHEAP_QR = 2e8
+local BATCH = 1 << 21
+
+---The same rows with their weights taken in.
+---@param rows Rows
+---@return Rows
+function compress.weigh(rows)
+  if not rows.weights then return rows end
+  local root, pieces = arrays.sqrt(rows.weights), {}
+  for i, piece in ipairs(rows.pieces) do
+    pieces[i] = { block = piece.block, kills = piece.kills, A = operator.scale_rows(piece.A, root) }
+  end
+  return { pieces = pieces, b = root * rows.b }
+end
+
+---Cuts the dense matrix [A_1 A_2 ... b] back into pieces.
+---@param like Piece[]
+---@param R Array
+---@return Rows
+local function pieces_of(like, R)
+  local pieces, at = {}, 0
+  for i, piece in ipairs(like) do
+    pieces[i] = { block = piece.block, kills = piece.kills, A = arrays.cut(R, 0, at, R.rows, piece.A.cols) }
+    at = at + piece.A.cols
+  end
+  return { pieces = pieces, b = R:col(R.cols) }
+end
+
+---[A_1 A_2 ... b] for `count` rows after the first `skip`, dense and weighted.
+---@param rows Rows
+---@param pieces Piece[]
+---@param skip integer
+---@param count integer
+---@return Array
+local function dense_rows(rows, pieces, skip, count)
+  local list, indices = {}, count < #rows.b and arrays.range(skip + 1, skip + count)
+  for i, piece in ipairs(pieces) do
+    list[i] = operator.dense(indices and operator.take_rows(piece.A, indices) or piece.A)
+  end
+  list[#list + 1] = arrays.rows(rows.b, skip, count)
+  local whole = arrays.beside(list)
+  return rows.weights and arrays.scale_rows(whole, arrays.sqrt(arrays.rows(rows.weights, skip, count))) or whole
+end
+
+---@param rows Rows
+---@param p integer
+---@return Rows
+local function by_qr(rows, p)
+  local R, step = arrays.zeros(p + 1, p + 1), math.max(BATCH // (p + 1), 256)
+  for skip = 0, #rows.b - 1, step do
+    dense.fold_rows(R, dense_rows(rows, rows.pieces, skip, math.min(step, #rows.b - skip)))
+  end
+  return pieces_of(rows.pieces, R)
+end
+
+---A'W v
+---@param rows Rows
+---@param v Array
+---@return Array
+local function gather(rows, v)
+  local list = {}
+  v = rows.weights and arrays.scale_rows(v, rows.weights) or v
+  for i, piece in ipairs(rows.pieces) do
+    list[i] = operator.apply(piece.A, v, true)
+  end
+  return arrays.stack(list)
+end
+
+---A'W A
+---@param rows Rows
+---@param p integer
+---@return Array
+local function gram(rows, p)
+  local H, placed, at = arrays.zeros(p, p), {}, 0
+  for _, piece in ipairs(rows.pieces) do
+    local A = piece.A
+    if not operator.is_dense(A) then
+      placed[#placed + 1] = { A, 0, at }
+    elseif #rows.pieces == 1 then
+      return dense.gram(rows.weights and arrays.scale_rows(A, arrays.sqrt(rows.weights)) or A)
+    else
+      local cross = gather(rows, A --[[@as Array]])
+      arrays.place(arrays.place(H, cross, 0, at), cross:t(), at, 0)
+    end
+    at = at + A.cols
+  end
+  sparse.add_gram(H, placed, rows.weights)
+  return H
+end
+
+---A root of the Gram matrix, by pivoted Cholesky. The right side comes through the residual of a first solution,
+---since |b|^2 less the fit's would cancel. Nil if `strict` and the columns are ill-conditioned.
+---@param rows Rows
+---@param p integer
+---@param strict boolean
+---@return Rows?
+local function by_gram(rows, p, strict)
+  local H = gram(rows, p)
+  local sizes = arrays.sqrt(arrays.diagonal(H))
+  local scale = arrays.reciprocal(sizes)
+  dense.scale_symmetric(H, scale)
+  local order, r = dense.pivoted_cholesky(H, 1e-14)
+  local kept = arrays.rows(order, 0, r)
+  local lead = assert(Triangle.new { matrix = arrays.cut(H, 0, 0, r, r, "L"), lower = true, scale = scale:take(kept) })
+  if strict and (r < p or dense.rcond(lead.matrix, false) < 1e-4) then return nil end
+  local top = lead:half(gather(rows, rows.b):take(kept))
+  local z, residual, at = arrays.accumulate(lead:back(top), kept, p), rows.b:copy(), 0
+  for _, piece in ipairs(rows.pieces) do
+    arrays.place(residual, operator.apply(piece.A, arrays.rows(z, at, piece.A.cols)), 0, 0, -1)
+    at = at + piece.A.cols
+  end
+  local more = lead:half(gather(rows, residual):take(kept))
+  local R = arrays.zeros(r + 1, p + 1)
+  arrays.place(R, arrays.scale_rows(arrays.accumulate(arrays.cut(H, 0, 0, p, r, "L"), order, p), sizes):t(), 0, 0)
+  arrays.place(R, top + more, 0, p)
+  R:set(r + 1, p + 1, math.sqrt(math.max(arrays.squares(residual, rows.weights) - arrays.squares(more), 0)))
+  local short = pieces_of(rows.pieces, R)
+  short.noise = not strict and 1e-7 or nil
+  return short
+end
+
+---To one dense triangle.
+---@param rows Rows
+---@param exact? boolean whether singular values down to rounding must be kept
+---@return Rows
+function compress.dense(rows, exact)
+  local p, entries, n = 0, 0, #rows.b
+  for _, piece in ipairs(rows.pieces) do
+    p, entries = p + piece.A.cols, entries + operator.entries(piece.A)
+  end
+  local thin = entries < n * p / 4
+  if n <= (thin and 4 * p or p + 1) then return compress.weigh(rows) end
+  return not exact and n * p * p > CHEAP_QR / (thin and 20 or 1) and by_gram(rows, p, not thin) or by_qr(rows, p)
+end
+
+---To a band in one block, whose columns are taken in the given order, and dense columns in the others.
+---@param rows Rows
+---@param block integer
+---@param order? Array
+---@return Rows
+function compress.banded(rows, block, order)
+  local main, place, others = nil, 0, {}
+  for i, piece in ipairs(rows.pieces) do
+    if piece.block == block then
+      main, place = piece, i
+    else
+      others[#others + 1] = piece
+    end
+  end
+  if not main then return compress.dense(rows) end
+  if #rows.b <= 1.25 * main.A.cols + 8 then return compress.weigh(rows) end
+  local band, A = require "linalg.band", operator.sparse(main.A)
+  if order then
+    A = operator.take_columns(A, order) --[[@as Sparse]]
+  end
+  local right = #others > 0 and dense_rows({ b = rows.b }, others, 0, #rows.b) or rows.b
+  local R, top, rest = band.qr(A, right, math.max(operator.width(A), 1), rows.weights and arrays.sqrt(rows.weights))
+  local short, triangle = pieces_of(others, arrays.stack { top:t(), rest }), band.to_sparse(R)
+  if order then triangle = sparse.product(triangle, operator.selection(order, A.cols)) end
+  triangle = sparse.join({ { triangle, 0, 0 } }, #short.b, A.cols)
+  table.insert(short.pieces, place, { block = block, kills = main.kills, A = triangle })
+  return short
+end
+
+return compress

@@ -1,0 +1,162 @@
+-- A linear map that keeps its structure: a dense matrix, or a sparse one, of which the identity, selections and
+-- bands are cases. Operators are never changed once made.
+local arrays = require "linalg.arrays"
+local dense = require "linalg.dense"
+local patterns = require "linalg.patterns"
+local sparse = require "linalg.sparse"
+
+---@class Sparse
+---@field rows integer
+---@field cols integer
+---@field entries integer
+
+---@alias Operator Array|Sparse
+
+local operator = { is_dense = arrays.is_array, selection = patterns.selection, kronecker = patterns.kronecker }
+local is_dense = operator.is_dense
+
+---@param n integer
+---@return Sparse
+function operator.identity(n) return patterns.stencil(n, n, { 1 }) end
+
+---The k-th forward difference of n values; with `periodic`, of n values on a circle.
+---@param n integer
+---@param k integer
+---@param periodic? boolean
+---@return Sparse
+function operator.difference(n, k, periodic)
+  local taps = { (-1) ^ k }
+  for i = 1, k do
+    taps[i + 1] = -taps[i] * (k - i + 1) / i
+  end
+  if not periodic then return patterns.stencil(math.max(n - k, 0), n, taps) end
+  local around = {}
+  for i = 1, k do
+    around[i] = (i - 1) % n + 1
+  end
+  local unrolled = patterns.selection(arrays.stack { arrays.range(1, n), arrays.array(around) }, n)
+  return sparse.product(patterns.stencil(n, n + k, taps), unrolled)
+end
+
+---@param A Operator
+---@return Array
+function operator.dense(A) return is_dense(A) and A or patterns.to_dense(A) end
+
+---@param A Operator
+---@return Sparse
+function operator.sparse(A) return is_dense(A) and patterns.from_dense(A) or A end
+
+---@param A Operator
+---@return integer
+function operator.entries(A) return is_dense(A) and A.rows * A.cols or A.entries end
+
+---The longest span of columns in one row.
+---@param A Operator
+---@return integer
+function operator.width(A) return is_dense(A) and A.cols or sparse.width(A) end
+
+---A X, or A'X.
+---@param A Operator
+---@param X Array
+---@param transpose? boolean
+---@return Array
+function operator.apply(A, X, transpose) return (is_dense(A) and dense.product or sparse.apply)(A, X, transpose) end
+
+---A B, which is sparse if both are.
+---@param A Operator
+---@param B Operator
+---@return Operator
+function operator.compose(A, B)
+  if is_dense(B) then
+    return operator.apply(A, B --[[@as Array]])
+  end
+  return (is_dense(A) and sparse.apply_right or sparse.product)(A, B)
+end
+
+---@param A Operator
+---@return Operator
+function operator.transpose(A) return is_dense(A) and A:t() or sparse.transpose(A) end
+
+---diag(d) A, for a number or a vector d.
+---@param A Operator
+---@param d number|Array
+---@return Operator
+function operator.scale_rows(A, d)
+  if d == 1 then return A end
+  if type(d) == "number" then d = d * arrays.ones(A.rows) end
+  return (is_dense(A) and arrays.scale_rows or sparse.scale_rows)(A, d)
+end
+
+---@param A Operator
+---@param indices Array
+---@return Operator
+function operator.take_rows(A, indices)
+  return is_dense(A) and A:take(indices) or sparse.product(patterns.selection(indices, A.rows), A)
+end
+
+---The map that puts its argument's entries at the indices of a vector of length n.
+---@param indices Array
+---@param n integer
+---@return Sparse
+function operator.placement(indices, n) return sparse.transpose(patterns.selection(indices, n)) end
+
+---@param A Operator
+---@param indices Array
+---@return Operator
+function operator.take_columns(A, indices)
+  return is_dense(A) and arrays.take_columns(A, indices) or sparse.product(A, operator.placement(indices, A.cols))
+end
+
+---`count` columns, after the first `skip`.
+---@param A Operator
+---@param skip integer
+---@param count integer
+---@return Operator
+function operator.columns(A, skip, count)
+  if count == A.cols then return A end
+  return is_dense(A) and arrays.cut(A, 0, skip, A.rows, count) or sparse.columns(A, skip, count)
+end
+
+---@param A Operator
+---@param weights? Array
+---@return Array
+function operator.column_squares(A, weights)
+  return (is_dense(A) and arrays.column_squares or sparse.column_squares)(A, weights)
+end
+
+---The sum of operators placed in a larger one. It is dense if the dense parts fill a fair share of it.
+---@param parts { [1]: Operator, [2]: integer, [3]: integer }[] each with its row and column offset, sorted by row
+---@param rows integer
+---@param cols integer
+---@return Operator
+function operator.join(parts, rows, cols)
+  if #parts == 1 and parts[1][1].rows == rows and parts[1][1].cols == cols then return parts[1][1] end
+  local filled, converted = 0, {}
+  for _, part in ipairs(parts) do
+    filled = filled + (is_dense(part[1]) and operator.entries(part[1]) or 0)
+  end
+  if filled > rows * cols / 4 then
+    local whole = arrays.zeros(rows, cols)
+    for _, part in ipairs(parts) do
+      arrays.place(whole, operator.dense(part[1]), part[2], part[3], 1)
+    end
+    return whole
+  end
+  for i, part in ipairs(parts) do
+    converted[i] = { operator.sparse(part[1]), part[2], part[3] }
+  end
+  return sparse.join(converted, rows, cols)
+end
+
+---The operators one below the other.
+---@param list Operator[]
+---@return Operator
+function operator.stack(list)
+  local parts, rows = {}, 0
+  for i, A in ipairs(list) do
+    parts[i], rows = { A, rows, 0 }, rows + A.rows
+  end
+  return operator.join(parts, rows, list[1].cols)
+end
+
+return operator

@@ -1,0 +1,165 @@
+-- Chooses the least-squares back end from the structure of the rows, by rough costs in nanoseconds.
+local operator = require "linalg.operator"
+
+---Rows with their part in the problem.
+---@class Group: Rows
+---@field role "loss"|"penalty"|"equality"
+---@field definite? boolean for a penalty: false if its null space may be more than its pieces declare
+
+---@class Plan
+---@field method "dense"|"banded"|"sparse"|"truncated"
+---@field structured table<integer, boolean> by block
+---@field long table<integer, boolean> by group
+---@field main? integer the one structured block, if there is just one
+---@field cost number of one factorization
+
+local plan = {}
+
+local SMALL, MOST_DENSE, NARROW = 40, 4000, 32
+
+---@param cost? number
+---@return Plan
+function plan.dense(cost) return { method = "dense", structured = {}, long = {}, cost = cost or 0 } end
+
+---Whether these are a few rows, each of which joins much of a large block.
+---@param group Group
+---@param p integer
+---@return boolean
+local function is_long(group, p)
+  local rows = #group.b
+  for _, piece in ipairs(group.pieces) do
+    if piece.A.cols > 100 and rows <= p / 2 and operator.entries(piece.A) > 64 * rows then return true end
+  end
+  return false
+end
+
+---For each block that only sparse rows touch, long ones apart: its band's width, or false if it has no band.
+---@param blocks Basis[]
+---@param groups Group[]
+---@param long table<integer, boolean>
+---@return table<integer, integer|false>
+local function widths(blocks, groups, long)
+  local found, dense = {}, {}
+  for k, group in ipairs(groups) do
+    for _, piece in ipairs(long[k] and {} or group.pieces) do
+      local j, A = piece.block, piece.A
+      dense[j] = dense[j] or operator.is_dense(A)
+      if not dense[j] and found[j] ~= false and blocks[j].dimension <= 1 then
+        local width = operator.width(blocks[j].order and operator.take_columns(A, blocks[j].order) or A)
+        found[j] = (width <= NARROW or width * A.rows <= 4 * A.entries) and math.max(found[j] or 1, width)
+      else
+        found[j] = false
+      end
+    end
+  end
+  for j in pairs(blocks) do
+    if dense[j] then found[j] = nil end
+  end
+  return found
+end
+
+---One banded block with the rest as its border.
+---@param blocks Basis[]
+---@param found table<integer, integer|false>
+---@param long table<integer, boolean>
+---@param sizes { p: integer, n: integer }
+---@return Plan?, number? setup
+local function bordered_band(blocks, found, long, sizes)
+  local main
+  for j, block in ipairs(blocks) do
+    if found[j] ~= nil and (not main or block.size > blocks[main].size) then main = j end
+  end
+  local w = main and found[main]
+  if not w then return nil end
+  local q = sizes.p - blocks[main].size
+  local row = 10 * w + w * w + 2 * w * q + 0.15 * q * q
+  return {
+    method = "banded",
+    structured = { [main] = true },
+    long = long,
+    main = main,
+    cost = 2 * blocks[main].size * row,
+  },
+    sizes.n * row
+end
+
+---@param found table<integer, integer|false>
+---@return table<integer, boolean> structured, boolean banded
+local function all_structured(found)
+  local structured, banded = {}, true
+  for j, width in pairs(found) do
+    structured[j], banded = true, banded and width and true
+  end
+  return structured, banded
+end
+
+---Fewer data than unknowns: the penalties alone are the structure, and every other row is long.
+---@param blocks Basis[]
+---@param groups Group[]
+---@param sizes { p: integer, n: integer }
+---@return Plan?
+local function wide(blocks, groups, sizes)
+  local long, n, q = {}, sizes.n, sizes.p
+  for k, group in ipairs(groups) do
+    long[k] = group.role ~= "penalty"
+    if not long[k] and (group.definite == false or #group.pieces > 1) then return nil end
+  end
+  local structured, banded = all_structured(widths(blocks, groups, long))
+  for j in pairs(structured) do
+    q = q - blocks[j].size
+  end
+  if not next(structured) or n > sizes.p then return nil end
+  local cost = n * sizes.p * (0.1 * n + (banded and 40 or 800)) + 0.2 * (n + q) * q * q
+  return { method = banded and "banded" or "sparse", structured = structured, long = long, cost = cost }
+end
+
+---@param blocks Basis[]
+---@param groups Group[]
+---@param solves integer how many factorizations to expect
+---@return Plan
+function plan.choose(blocks, groups, solves)
+  local sizes, long, long_rows, pairs_seen = { p = 0, n = 0 }, {}, 0, 0
+  for _, block in ipairs(blocks) do
+    sizes.p = sizes.p + block.size
+  end
+  local p = sizes.p
+  if p <= SMALL then return plan.dense() end
+  for k, group in ipairs(groups) do
+    local rows, entries = math.max(#group.b, 1), 0
+    for _, piece in ipairs(group.pieces) do
+      entries = entries + operator.entries(piece.A)
+    end
+    long[k], pairs_seen = is_long(group, p), pairs_seen + entries * math.min(0.3 * entries / rows, 0.02 * p)
+    long_rows, sizes.n = long_rows + (long[k] and rows or 0), sizes.n + (group.role ~= "penalty" and rows or 0)
+  end
+  local best = plan.dense(0.03 * p ^ 3 + 10 * p * p)
+  local least, extra = pairs_seen + solves * best.cost, long_rows * p * (0.1 * long_rows + 40)
+  ---@param candidate? Plan
+  ---@param setup? number
+  local function consider(candidate, setup)
+    local total = candidate and (setup or 0) + solves * candidate.cost
+    if total and total < least then
+      best, least =
+        candidate, --[[@as Plan]]
+        total
+    end
+  end
+  local found = widths(blocks, groups, long)
+  local banded, setup = bordered_band(blocks, found, long, sizes)
+  consider(banded, setup and setup + solves * extra)
+  consider(wide(blocks, groups, sizes))
+  local structured, all_bands = all_structured(found)
+  if
+    next(structured)
+    and (
+      not all_bands
+      or p > MOST_DENSE and best.method == "dense"
+      or banded and banded.cost > 1e9 and p > 2 * MOST_DENSE
+    )
+  then
+    consider { method = "sparse", structured = structured, long = long, cost = 30 * p ^ 1.5 + 2e5 + extra }
+  end
+  return best
+end
+
+return plan

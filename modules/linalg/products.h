@@ -1,0 +1,23 @@
+/* The inner loops of linalg that gain from the vector unit. */
+#ifndef BT_PRODUCTS_H
+#define BT_PRODUCTS_H
+
+#include "base/simd.h"
+#include "linalg/sparse.h"
+
+/* An extended vector is a matrix of two columns: entry i is their unevaluated sum, good to about 30 digits.
+ */
+typedef struct {
+  /* y += A x, or A'x, for extended x and y */
+  void (*dense_extended)(const bt_array *A, bool transpose, const bt_array *x, bt_array *y);
+  void (*sparse_extended)(const bt_sparse *A, bool transpose, const bt_array *x, bt_array *y);
+  /* x_i *= factor w_i for extended x; w may be NULL */
+  void (*scale_extended)(bt_array *x, double factor, const double *w);
+  /* H += factor A' diag(w) B, for H stored by columns `lead` apart; w may be NULL */
+  void (*cross)(const bt_sparse *A, const bt_sparse *B, const double *w, double factor, double *H,
+                size_t lead);
+} bt_product_loops;
+
+BT_SIMD_DECLARE(bt_product_loops, bt_products);
+
+#endif

@@ -1,0 +1,127 @@
+/* Extended sums follow Ogita, Rump and Oishi, "Accurate sum and dot product". */
+#include "linalg/products.h"
+
+#include "base/lanes.h"
+
+enum { STRIP = 1024, THREADED_ENTRIES = 100000, SHORT_RESULT = 4096, WAYS = 16 };
+
+/* (high, low) += a (x + x_low) */
+BT_INLINE void add_product(double *high, double *low, double a, double x, double x_low) {
+  double product = a * x, sum = *high + product, part = sum - *high;
+  *low += ((*high - (sum - part)) + (product - part)) + fma(a, x_low, fma(a, x, -product));
+  *high = sum;
+}
+
+/* Moves into the high part all that it can hold. */
+static void normalize(bt_array *y) {
+  double *high = y->data, *low = high + y->rows;
+#pragma omp simd
+  for (size_t i = 0; i < y->rows; i++) {
+    double rest = low[i];
+    low[i] = 0;
+    add_product(high + i, low + i, 1, rest, 0);
+  }
+}
+
+static void dense_transposed(const bt_array *A, const bt_array *x, bt_array *y) {
+#pragma omp parallel for if (bt_count(A) > THREADED_ENTRIES)
+  for (size_t j = 0; j < A->cols; j++) {
+    const double *a = bt_column(A, j);
+    double high[WAYS] = {0}, low[WAYS] = {0};
+    for (size_t first = 0; first < A->rows; first += WAYS) {
+      size_t count = bt_min(WAYS, A->rows - first);
+#pragma omp simd
+      for (size_t i = 0; i < count; i++)
+        add_product(high + i, low + i, a[first + i], x->data[first + i], x->data[x->rows + first + i]);
+    }
+    for (size_t i = 0; i < WAYS; i++) add_product(y->data + j, y->data + y->rows + j, 1, high[i], low[i]);
+  }
+}
+
+static void dense_plain(const bt_array *A, const bt_array *x, bt_array *y) {
+#pragma omp parallel for if (bt_count(A) > THREADED_ENTRIES)
+  for (size_t first = 0; first < A->rows; first += STRIP) {
+    size_t last = bt_min(first + STRIP, A->rows);
+    double *high = y->data, *low = high + y->rows;
+    for (size_t j = 0; j < A->cols; j++) {
+      const double *a = bt_column(A, j), x_high = x->data[j], x_low = x->data[x->rows + j];
+#pragma omp simd
+      for (size_t i = first; i < last; i++) add_product(high + i, low + i, a[i], x_high, x_low);
+    }
+  }
+}
+
+static void dense_extended(const bt_array *A, bool transpose, const bt_array *x, bt_array *y) {
+  (transpose ? dense_transposed : dense_plain)(A, x, y);
+  normalize(y);
+}
+
+static void scatter_rows(const bt_sparse *A, size_t first, size_t last, const bt_array *x, double *high,
+                         double *low) {
+  for (size_t i = first; i < last; i++)
+    for (size_t k = A->start[i]; k < A->start[i + 1]; k++)
+      add_product(high + A->column[k], low + A->column[k], A->value[k], x->data[i], x->data[x->rows + i]);
+}
+
+/* A short result is summed in a fixed number of shares, so that the threads' number does not show in it. */
+static void sparse_transposed(const bt_sparse *A, const bt_array *x, bt_array *y) {
+  if (A->cols > SHORT_RESULT || bt_entries(A) < THREADED_ENTRIES)
+    return scatter_rows(A, 0, A->rows, x, y->data, y->data + y->rows);
+#pragma omp parallel for ordered schedule(static, 1)
+  for (size_t share = 0; share < WAYS; share++) {
+    double high[SHORT_RESULT] = {0}, low[SHORT_RESULT] = {0};
+    scatter_rows(A, A->rows * share / WAYS, A->rows * (share + 1) / WAYS, x, high, low);
+#pragma omp ordered
+    for (size_t j = 0; j < A->cols; j++) add_product(y->data + j, y->data + y->rows + j, 1, high[j], low[j]);
+  }
+}
+
+static void sparse_plain(const bt_sparse *A, const bt_array *x, bt_array *y) {
+#pragma omp parallel for if (bt_entries(A) > THREADED_ENTRIES)
+  for (size_t i = 0; i < A->rows; i++) {
+    double high = y->data[i], low = y->data[y->rows + i];
+    for (size_t k = A->start[i]; k < A->start[i + 1]; k++)
+      add_product(&high, &low, A->value[k], x->data[A->column[k]], x->data[x->rows + (size_t)A->column[k]]);
+    y->data[i] = high;
+    y->data[y->rows + i] = low;
+  }
+}
+
+static void sparse_extended(const bt_sparse *A, bool transpose, const bt_array *x, bt_array *y) {
+  (transpose ? sparse_transposed : sparse_plain)(A, x, y);
+  normalize(y);
+}
+
+static void scale_extended(bt_array *x, double factor, const double *w) {
+  for (size_t i = 0; i < x->rows; i++) {
+    double high = 0, low = 0;
+    add_product(&high, &low, w ? factor * w[i] : factor, x->data[i], x->data[x->rows + i]);
+    x->data[i] = high;
+    x->data[x->rows + i] = low;
+  }
+}
+
+/* Four neighbouring columns, as in a row of a cubic spline, fit one vector. */
+typedef double quad __attribute__((vector_size(32), aligned(8), may_alias));
+
+static void cross(const bt_sparse *A, const bt_sparse *B, const double *w, double factor, double *H,
+                  size_t lead) {
+  for (size_t i = 0; i < A->rows; i++) {
+    const int32_t *at = A->column + A->start[i];
+    const double *a = A->value + A->start[i], weight = w ? factor * w[i] : factor;
+    size_t count = A->start[i + 1] - A->start[i];
+    if (count == 4 && at[1] == at[0] + 1 && at[2] == at[0] + 2 && at[3] == at[0] + 3) {
+      const quad weighted = weight * *(const quad *)a;
+      double *first = H + at[0];
+      for (size_t k = B->start[i], end = B->start[i + 1]; k < end; k++)
+        *(quad *)(first + (size_t)B->column[k] * lead) += B->value[k] * weighted;
+      continue;
+    }
+    for (size_t k = B->start[i]; k < B->start[i + 1]; k++) {
+      double *column = H + (size_t)B->column[k] * lead, b = weight * B->value[k];
+      for (size_t j = 0; j < count; j++) column[at[j]] += a[j] * b;
+    }
+  }
+}
+
+const bt_product_loops BT_SIMD_NAME(bt_products) = {dense_extended, sparse_extended, scale_extended, cross};

@@ -1,0 +1,209 @@
+-- The kernel back end: (G + lambda W^-1) c + P d = y with P'c = 0, in one n by n matrix.
+--
+-- With D = sqrt(W) and D P = [Q1 Q2] R, the side condition is c = D Q2 u, and u solves
+-- (K + lambda I) u = Q2'D y for K = Q2'D G D Q2, which is positive definite.
+local Triangle = require "linalg.triangle"
+local arrays = require "linalg.arrays"
+local check_memory = require("base.native").check_memory
+local dense = require "linalg.dense"
+local pencil = require "linalg.pencil"
+
+---A symmetric matrix that is made on demand.
+---@class KernelMatrix
+---@field fill fun(A: Array) writes its lower triangle
+---@field apply fun(c: Array): Array
+---@field low_rank fun(most: integer): Array? L with G = L L' to rounding, if one has at most that many columns
+
+---@class Saddle
+---@field matrix KernelMatrix
+---@field n integer
+---@field m integer columns of P
+---@field root? Array D
+---@field reflectors Array
+---@field tau Array
+---@field R Array
+---@field store { matrix?: Array } where the n by n matrix lives; systems that are used in turn may share one
+---@field trace number of K, once a pencil has been made
+---@field magnitude number the size of G, which sets the rounding in K
+local Saddle = require "base.class"()
+
+-- Sites from which a factor of low rank is worth trying.
+local LOW_RANK_SITES = 300
+
+---@param n integer
+function Saddle.check_size(n) check_memory(8.0 * n * n, ("a dense fit to %d sites"):format(n)) end
+
+---The columns of P are independent. Where weights differ much, the heaviest rows come first.
+---@param matrix KernelMatrix
+---@param P Array
+---@param weights? Array
+---@param store? table
+---@return Saddle
+function Saddle.new(matrix, P, weights, store)
+  local root = weights and arrays.sqrt(weights)
+  local reflectors = root and arrays.scale_rows(P, root) or P:copy()
+  local R, _, tau = Triangle.of(reflectors)
+  local self = { matrix = matrix, n = P.rows, m = P.cols, root = root, reflectors = reflectors, tau = tau, R = R }
+  self.store = store or {}
+  return setmetatable(self, Saddle)
+end
+
+---Q'D B, as its first m rows and the rest.
+---@param B Array
+---@return Array, Array
+function Saddle:split(B)
+  local turned =
+    dense.apply_q(self.root and arrays.scale_rows(B, self.root) or B:copy(), self.reflectors, self.tau, true)
+  return arrays.rows(turned, 0, self.m), arrays.rows(turned, self.m, self.n - self.m)
+end
+
+---c = D Q2 u
+---@param u Array
+---@return Array
+function Saddle:coefficients(u)
+  local c = arrays.place(arrays.zeros(self.n, arrays.is_matrix(u) and u.cols or nil), u, self.m, 0)
+  dense.apply_q(c, self.reflectors, self.tau, false)
+  return self.root and arrays.scale_rows(c, self.root) or c
+end
+
+---The d for which P d is the weighted least-squares fit to y.
+---@param y Array
+---@return Array
+function Saddle:polynomial(y) return dense.solve_triangle(self.R, "U", (self:split(y))) end
+
+---The d that goes with each column of coefficients C. Since Q1'D^-1 c = 0, lambda drops out, and by symmetry
+---Q1'D G C takes only m kernel sums.
+---@param y Array
+---@param C Array
+---@return Array
+function Saddle:polynomials_beside(y, C)
+  local Q1, sums =
+    dense.apply_q(
+      arrays.place(arrays.zeros(self.n, self.m), arrays.eye(self.m), 0, 0),
+      self.reflectors,
+      self.tau,
+      false
+    ),
+    arrays.empty(self.n, self.m)
+  for j = 1, self.m do
+    arrays.place(sums, self.matrix.apply(Q1:col(j) * (self.root or 1)), 0, j - 1)
+  end
+  local level = arrays.take_columns(self:split(y), arrays.ones(C.cols))
+  return dense.solve_triangle(self.R, "U", level - dense.product(sums, C, true))
+end
+
+---Q'D G D Q, in the lower triangle of the store's matrix.
+---@return Array
+function Saddle:projected()
+  local A = self.store.matrix
+  if not A or A.rows ~= self.n then
+    A, self.store.matrix = nil, nil -- luacheck: ignore 311 (the old matrix must be free before the new is made)
+    A = arrays.empty(self.n, self.n)
+  end
+  self.store.matrix = A
+  self.matrix.fill(A)
+  if self.root then dense.scale_symmetric(A, self.root) end
+  dense.reflect_symmetric(A, self.reflectors, self.tau)
+  local diagonal = arrays.diagonal(A)
+  self.trace, self.magnitude = arrays.rows(diagonal, self.m, self.n - self.m):sum(), diagonal:norm(1)
+  return A
+end
+
+---@param most integer
+---@return Pencil?
+function Saddle:low_rank(most)
+  local L = self.n >= LOW_RANK_SITES and self.matrix.low_rank(most)
+  if not L then return nil end
+  local top, rest = self:split(L)
+  self.trace = arrays.squares(rest)
+  self.magnitude = self.trace + arrays.squares(top)
+  return pencil.low_rank(rest)
+end
+
+---For one lambda. The factor of low rank cannot serve a lambda near its own error.
+---@param lambda number
+---@return Pencil
+function Saddle:for_one(lambda)
+  local quick = lambda > 0 and self:low_rank(self.n // 8)
+  if quick and lambda > 1e-12 * self.magnitude then return quick end
+  return pencil.cholesky(self:projected(), self.m)
+end
+
+---For many lambdas.
+---@return Pencil
+function Saddle:for_many() return self:low_rank(self.n // 3) or pencil.banded(self:projected(), self.m) end
+
+---For many lambdas, with the diagonal of Q2 (K + lambda I)^-1 Q2' for each: the reduction's Q takes K's place.
+---@return Pencil, fun(shifted: Shifted): Array
+function Saddle:with_diagonal()
+  local A, m = self:projected(), self.m
+  local self_pencil, tau = pencil.banded(A, m, 1)
+  dense.form_q(A, m, tau)
+  dense.apply_q(A, self.reflectors, self.tau, false)
+  ---@param transpose boolean
+  ---@param v Array
+  ---@return Array
+  local function turn(transpose, v)
+    v = arrays.place(arrays.zeros(self.n, arrays.is_matrix(v) and v.cols or nil), v, m, 0)
+    if transpose then
+      v = dense.product(A, dense.apply_q(v, self.reflectors, self.tau, false), true)
+    else
+      v = dense.apply_q(A * v, self.reflectors, self.tau, true)
+    end
+    return arrays.rows(v, m, self.n - m)
+  end
+  self_pencil.into = function(z) return turn(true, z) end
+  self_pencil.back = function(u) return turn(false, u) end
+  return self_pencil, function(shifted) return dense.tridiagonal_forms(shifted.factor, A) end
+end
+
+---@param rcond number
+---@return Pencil
+function Saddle:truncated(rcond)
+  check_memory(24.0 * self.n * self.n, ("solver.svd on %d sites"):format(self.n))
+  return pencil.truncated(self:projected(), self.m, rcond)
+end
+
+---Factors K + lambda I with `any` pencil, or a new one. If rounding has made that indefinite, the shift is raised
+---to the level of the rounding; refinement then makes up what it can of the difference.
+---@param lambda number
+---@param any? Pencil
+---@param make? fun(): Pencil
+---@return Pencil?, Shifted?, number shift
+function Saddle:factor(lambda, any, make)
+  for _, level in ipairs { 0, 1e-17, 1e-16, 1e-15, 1e-14, 1e-12 } do
+    local shift = level == 0 and lambda or lambda + level * self.magnitude
+    if not any or any.spent then any = make and make() or self:for_one(lambda) end
+    local shifted = any.at(shift)
+    if shifted then return any, shifted, shift end
+  end
+  return nil, nil, lambda
+end
+
+---Solves the system, refining against kernel sums for as long as that halves the residual.
+---@param y Array
+---@param P Array
+---@param lambda number
+---@param using Pencil
+---@param shifted Shifted
+---@return { c: Array, d: Array, sums: Array, residual: Array, steps: integer }
+function Saddle:solve(y, P, lambda, using, shifted)
+  local softness = self.root and lambda / self.root ^ 2 or lambda
+  local c, residual, best, least = arrays.zeros(self.n), y, nil, math.huge
+  for step = 1, 30 do
+    local _, z = self:split(residual)
+    c = c + self:coefficients(using.back(shifted.solve(using.into(z))))
+    local sums = self.matrix.apply(c)
+    local rest = y - sums - softness * c
+    local d = self:polynomial(rest)
+    residual = rest - P * d
+    local size, before = arrays.largest(residual), least
+    if not best or size < least then
+      best, least = { c = c, d = d, sums = sums, residual = residual, steps = step }, size
+    end
+    if not (size < before / 2) or size <= 1e-12 * arrays.largest(y) or (shifted.lost or 0) > 0 then break end
+  end
+  return best
+end
+
+return Saddle

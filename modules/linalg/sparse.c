@@ -1,0 +1,136 @@
+#include "linalg/sparse.h"
+
+#include <string.h>
+
+#include "linalg/products.h"
+
+enum { THREADED_ENTRIES = 100000 };
+
+/* Gustavson's accumulator: slot[j] is one past where column j was last written. */
+typedef struct {
+  bt_sparse *out;
+  size_t *slot, row_start, count;
+} builder;
+
+static builder start_building(bt_sparse *out, size_t *slot) {
+  memset(slot, 0, out->cols * sizeof *slot);
+  if (out->column) out->start[0] = 0;
+  return (builder){out, slot, 0, 0};
+}
+
+static inline void add_row(builder *b, const bt_sparse *A, size_t i, size_t offset, double factor) {
+  for (size_t k = A->start[i]; k < A->start[i + 1]; k++) {
+    size_t j = (size_t)A->column[k] + offset;
+    bool fresh = b->slot[j] <= b->row_start;
+    if (fresh) b->slot[j] = ++b->count;
+    if (!b->out->column) continue;
+    size_t at = b->slot[j] - 1;
+    b->out->column[at] = (int32_t)j;
+    b->out->value[at] = (fresh ? 0 : b->out->value[at]) + factor * A->value[k];
+  }
+}
+
+static inline void end_row(builder *b, size_t i) {
+  b->row_start = b->count;
+  if (b->out->column) b->out->start[i + 1] = b->count;
+}
+
+void bt_sparse_product(const bt_sparse *A, const bt_sparse *B, size_t *slot, bt_sparse *out,
+                       size_t *entries) {
+  builder b = start_building(out, slot);
+  for (size_t i = 0; i < A->rows; i++) {
+    for (size_t k = A->start[i]; k < A->start[i + 1]; k++)
+      add_row(&b, B, (size_t)A->column[k], 0, A->value[k]);
+    end_row(&b, i);
+  }
+  *entries = b.count;
+}
+
+void bt_sparse_join(const bt_placed *parts, size_t count, size_t *slot, size_t *active, bt_sparse *out,
+                    size_t *entries) {
+  builder b = start_building(out, slot);
+  size_t next = 0, open = 0;
+  for (size_t i = 0; i < out->rows; i++) {
+    while (next < count && parts[next].row <= i) active[open++] = next++;
+    size_t kept = 0;
+    for (size_t k = 0; k < open; k++) {
+      const bt_placed *part = parts + active[k];
+      if (i - part->row >= part->matrix->rows) continue;
+      add_row(&b, part->matrix, i - part->row, part->col, part->factor);
+      active[kept++] = active[k];
+    }
+    open = kept;
+    end_row(&b, i);
+  }
+  *entries = b.count;
+}
+
+void bt_sparse_transpose(const bt_sparse *A, bt_sparse *out) {
+  memset(out->start, 0, (out->rows + 1) * sizeof *out->start);
+  for (size_t k = 0; k < bt_entries(A); k++) out->start[A->column[k]]++;
+  for (size_t j = 0; j < out->rows; j++) out->start[j + 1] += out->start[j];
+  for (size_t i = A->rows; i-- > 0;)
+    for (size_t k = A->start[i]; k < A->start[i + 1]; k++) {
+      size_t at = --out->start[A->column[k]];
+      out->column[at] = (int32_t)i;
+      out->value[at] = A->value[k];
+    }
+}
+
+static void apply_transposed(const bt_sparse *A, const bt_array *X, bt_array *Y) {
+#pragma omp parallel for if (X->cols > 1 && bt_entries(A) * X->cols > THREADED_ENTRIES)
+  for (size_t j = 0; j < X->cols; j++) {
+    const double *x = bt_column(X, j);
+    double *y = memset(bt_column(Y, j), 0, Y->rows * sizeof *y);
+    for (size_t i = 0; i < A->rows; i++)
+      for (size_t k = A->start[i]; k < A->start[i + 1]; k++) y[A->column[k]] += A->value[k] * x[i];
+  }
+}
+
+void bt_sparse_apply(const bt_sparse *A, bool transpose, const bt_array *X, bt_array *Y) {
+  if (transpose) return apply_transposed(A, X, Y);
+#pragma omp parallel for collapse(2) if (bt_entries(A) * X->cols > THREADED_ENTRIES)
+  for (size_t j = 0; j < X->cols; j++)
+    for (size_t i = 0; i < A->rows; i++) {
+      const double *x = bt_column(X, j);
+      double sum = 0;
+      for (size_t k = A->start[i]; k < A->start[i + 1]; k++) sum += A->value[k] * x[A->column[k]];
+      bt_column(Y, j)[i] = sum;
+    }
+}
+
+void bt_sparse_apply_right(const bt_array *X, const bt_sparse *A, bt_array *Y) {
+  memset(Y->data, 0, bt_count(Y) * sizeof(double));
+  for (size_t i = 0; i < A->rows; i++)
+    for (size_t k = A->start[i]; k < A->start[i + 1]; k++) {
+      const double *x = bt_column(X, i);
+      double *y = bt_column(Y, (size_t)A->column[k]), factor = A->value[k];
+#pragma omp simd
+      for (size_t r = 0; r < X->rows; r++) y[r] += factor * x[r];
+    }
+}
+
+size_t bt_row_span(const bt_sparse *A, size_t i, size_t *width) {
+  int32_t least = INT32_MAX, most = -1;
+  for (size_t k = A->start[i]; k < A->start[i + 1]; k++) {
+    least = A->column[k] < least ? A->column[k] : least;
+    most = A->column[k] > most ? A->column[k] : most;
+  }
+  *width = most < 0 ? 0 : (size_t)(most - least) + 1;
+  return most < 0 ? 0 : (size_t)least;
+}
+
+bt_status bt_sparse_gram(const bt_placed *parts, size_t count, const double *w, bt_array *H) {
+#pragma omp parallel for collapse(2) schedule(dynamic) if (count > 1 && parts[0].matrix->rows > 2000)
+  for (size_t a = 0; a < count; a++)
+    for (size_t b = 0; b < count; b++) {
+      if (b > a || bt_interrupted) continue;
+      const bt_placed *left = parts + a, *right = parts + b;
+      double *block = bt_column(H, right->col) + left->col, *mirror = bt_column(H, left->col) + right->col;
+      BT_SIMD(bt_products)
+          ->cross(left->matrix, right->matrix, w, left->factor * right->factor, block, H->rows);
+      for (size_t j = 0; a != b && j < right->matrix->cols; j++)
+        for (size_t i = 0; i < left->matrix->cols; i++) mirror[j + i * H->rows] = block[i + j * H->rows];
+    }
+  return bt_poll();
+}

@@ -1,0 +1,69 @@
+-- A dense factor H = R'R. It shares its interface with the banded and sparse factors.
+local arrays = require "linalg.arrays"
+local dense = require "linalg.dense"
+
+---A factor H = R'R of a positive definite matrix, where R is triangular up to scaling and order.
+---@class Root
+---@field size integer
+---@field logdet number of H
+---@field half fun(self: Root, B: Array): Array R^-T B
+---@field back fun(self: Root, B: Array): Array R^-1 B
+---@field forms? fun(self: Root, A: Sparse): Array? the diagonal of A H^-1 A', if there is a quick way to it
+---@field saved? fun(self: Root): table
+
+---@class Triangle: Root
+---@field matrix Array
+---@field lower? boolean whether the matrix holds R'
+---@field scale? Array the matrix factors diag(scale) H diag(scale)
+---@field order? Array its columns are those of H in this order
+local Triangle = require "base.class"()
+
+-- A Cholesky factor is kept while cond(H) is below about the inverse square of this.
+local LEAST_RCOND = 1e-6
+
+---Nil if a pivot is zero.
+---@param fields { matrix: Array, lower?: boolean, scale?: Array, order?: Array }
+---@return Triangle?
+function Triangle.new(fields)
+  local self = setmetatable(fields, Triangle) --[[@as Triangle]]
+  local pivots = arrays.abs(arrays.diagonal(self.matrix))
+  self.size, self.logdet = #pivots, 2 * arrays.log(self.scale and pivots / self.scale or pivots):sum()
+  return self.logdet - self.logdet == 0 and self or nil
+end
+
+---Equilibrated Cholesky, which overwrites H. Nil unless H is well conditioned.
+---@param H Array
+---@return Triangle?
+function Triangle.cholesky(H)
+  local scale = arrays.reciprocal(arrays.sqrt(arrays.diagonal(H)))
+  dense.scale_symmetric(H, scale)
+  if not dense.cholesky(H) or dense.rcond(H, false) < LEAST_RCOND then return nil end
+  return Triangle.new { matrix = H, lower = true, scale = scale }
+end
+
+---The upper triangle of A's QR factorization, square whatever A's height. A is overwritten.
+---@param A Array
+---@param pivot? boolean
+---@return Array R, Array? order, Array tau
+function Triangle.of(A, pivot)
+  local tau, order = dense.qr(A, pivot)
+  local R = arrays.cut(A, 0, 0, #tau, A.cols, "U")
+  return #tau == A.cols and R or arrays.place(arrays.zeros(A.cols, A.cols), R, 0, 0), order, tau
+end
+
+---@param B Array
+---@return Array
+function Triangle:half(B)
+  if self.scale then B = arrays.scale_rows(B, self.scale) end
+  return dense.solve_triangle(self.matrix, self.lower and "L" or "U'", self.order and B:take(self.order) or B)
+end
+
+---@param B Array
+---@return Array
+function Triangle:back(B)
+  B = dense.solve_triangle(self.matrix, self.lower and "L'" or "U", B)
+  if self.order then B = arrays.accumulate(B, self.order, self.size) end
+  return self.scale and arrays.scale_rows(B, self.scale) or B
+end
+
+return Triangle
