@@ -1,0 +1,129 @@
+-- A radial function G(r), conditionally positive definite of some order.
+local arrays = require "linalg.arrays"
+local check = require "base.check"
+local native = require "kernels.native"
+
+---@class Kernel
+---@field name string its constructor in `kernel`
+---@field order integer
+---@field profile? string the C function that computes it
+---@field power? integer
+---@field nu? number
+---@field width? number nil while it is still to be tuned
+---@field has_width? boolean
+---@field auto? Auto what stands for the width
+---@field smooth number how many derivatives G(|x|) has at 0
+---@field radial? fun(self: Kernel, u: Array, k: integer): Array the k-th derivative of G at width 1
+---@field dimensions? integer the most that it is definite in
+---@field in_dimension? fun(d: integer): Kernel for a kernel that depends on the dimension
+local Kernel = require "base.class" "a kernel"
+
+---@param fields table
+---@return Kernel
+function Kernel.new(fields) return setmetatable(fields, Kernel) end
+
+---@param value any
+---@return boolean
+function Kernel.is(value) return getmetatable(value) == Kernel end
+
+---The kernel as it is used in d dimensions, with this width if it has none yet.
+---@param d integer
+---@param width? number
+---@return Kernel
+function Kernel:resolve(d, width)
+  if self.in_dimension then return self.in_dimension(d) end
+  if d > (self.dimensions or d) then
+    check.fail("%s is positive definite in up to %d dimensions, and the sites have %d", self, self.dimensions, d)
+  end
+  if self.width or not self.has_width then return self end
+  if not width then check.fail("%s has no width yet: give one, or let a fit tune it", self) end
+  local copy = {}
+  for key, value in pairs(self) do
+    copy[key] = value
+  end
+  copy.width = width
+  return Kernel.new(copy)
+end
+
+---@param r Array
+---@return Array
+function Kernel:values(r) return native.values(self, r) end
+
+---G(|X_i - Y_j|). Given a square matrix to fill, only its lower triangle need be written.
+---@param X Array
+---@param Y Array
+---@param lower? Array
+---@return Array
+function Kernel:pairs(X, Y, lower) return native.matrix(self, X, Y, lower) end
+
+---sum_j c_j G(|X_i - C_j|), or its gradient.
+---@param X Array
+---@param C Array
+---@param c Array
+---@param gradient? boolean
+---@return Array
+function Kernel:sum(X, C, c, gradient) return native.sum(self, X, C, c, gradient) end
+
+---The matrix of x_i - y_j.
+---@param x Array
+---@param y Array
+---@return Array
+function Kernel.gaps(x, y) return arrays.scale_columns(arrays.take_columns(x, arrays.ones(#y)), arrays.ones(#y), y) end
+
+---The k-th derivative of G(|x - c|) in x, for each 1-D site and center.
+---@param x Array
+---@param centers Array
+---@param k integer
+---@return Array
+function Kernel:derivatives(x, centers, k)
+  local u = arrays.flat(Kernel.gaps(x, centers)) / (self.width or 1)
+  local values = self:radial(arrays.abs(u), k) / (self.width or 1) ^ k
+  return arrays.reshape(k % 2 == 1 and values * arrays.sign(u) or values, x.rows, centers.rows)
+end
+
+---L with G = L L' to rounding on the sites, if one has at most `most` columns. The attempt is dropped early where
+---the remainder falls too slowly for that.
+---@param X Array
+---@param most integer
+---@return Array?
+function Kernel:low_rank(X, most)
+  if self.order > 0 or self.smooth < 4 then return nil end
+  local tolerance, remainder, rank, L = 1e-14, arrays.ones(X.rows), 0, arrays.empty(X.rows, 0)
+  repeat
+    L = arrays.place(arrays.empty(X.rows, math.min(math.max(2 * rank, 64), most)), L, 0, 0)
+    rank = native.low_rank(self, X, tolerance, L, remainder, rank)
+    local progress = math.log(math.max(remainder:max(), tolerance)) / math.log(tolerance)
+    if progress >= 1 then return arrays.cut(L, 0, 0, X.rows, rank) end
+  until rank == most or (rank > most / 8 and progress < 0.6 * rank / most)
+  return nil
+end
+
+---@param X ArrayLike
+---@param Y? ArrayLike
+---@return Array
+function Kernel:matrix(X, Y)
+  if not Kernel.is(self) then check.fail "call a kernel's matrix with a colon: k:matrix(X)" end
+  X = arrays.array(X)
+  Y = Y and arrays.array(Y) or X
+  if X.cols ~= Y.cols then check.fail("matrix: sites in %d dimensions beside sites in %d", X.cols, Y.cols) end
+  return self:resolve(X.cols):pairs(X, Y)
+end
+
+---@param r number|ArrayLike
+---@return number|Array
+function Kernel:__call(r)
+  if self.in_dimension then check.fail("%s depends on the dimension: use its :matrix(X)", self) end
+  if type(r) == "number" then return self:resolve(1):values(arrays.array { r })[1] end
+  return self:resolve(1):values(arrays.array(r))
+end
+
+---@return string
+function Kernel:__tostring()
+  local shown = {}
+  for _, value in ipairs { self.nu or self.name ~= "thin_plate" and self.power or false, self.width or false } do
+    shown[#shown + 1] = value and ("%.6g"):format(value) or nil
+  end
+  return ("kernel.%s(%s)"):format(self.name, self.in_dimension and self.order or table.concat(shown, ", "))
+end
+
+return Kernel

@@ -1,0 +1,165 @@
+-- A basis is a space once a problem has fixed its knots, centers or range. This is what every basis offers.
+local arrays = require "linalg.arrays"
+local check = require "base.check"
+local operator = require "linalg.operator"
+
+---How a problem uses an unknown function.
+---@class Use
+---@field sites Array every site, a row each
+---@field penalties { kind: string, order?: integer }[] regularizers of the function itself, with a positive multiplier
+---@field penalized boolean whether any regularizer involves it
+---@field additive boolean whether the problem has other functions
+---@field pinned boolean whether many equalities involve it
+---@field together boolean whether the sites were written as one matrix
+---@field cache table for what a space finds out about the sites
+---@field knots? integer how many knots a spline that may use fewer is to have
+---@field shape? number[] the tuned parameters of the space
+---@field note fun(sentence: string)
+
+---The rows of a regularizer, whose value is the weighted sum of their squares.
+---@class Roughness
+---@field A Operator
+---@field weights? Array
+---@field kills? integer how many columns of the basis's `polynomials` are its null space
+---@field definite? boolean false if it may also vanish elsewhere, other than on columns that it leaves out
+
+---@class Basis
+---@field kind string the space's name
+---@field size integer
+---@field dimension integer
+---@field constant? integer the column that is constant, or 0 if the constant is the first of `polynomials`
+---@field order? Array an order of the columns that suits factorization
+---@field metric? Array what turns coefficients into those of centred coordinates, for answers of least norm
+---@field noise? number the relative rounding in the design that comes from the sites' own
+---@field uniform? boolean whether all columns have the same scale, so that a tiny one is rounding
+---@field extended? boolean whether `design` can give the part that rounding took
+---@field periods? table<integer, number> by axis
+---@field design fun(self: Basis, X: Array, k?: integer, axis?: integer, extended?: boolean): Operator, Array?
+---@field smoothness? fun(self: Basis, k?: integer): Roughness
+---@field polynomials? fun(self: Basis, count: integer): Array, Array a null space, and as many rows that fix it
+---@field saved? fun(self: Basis): table
+---@field solvable? fun(self: Basis, use: Use): Basis the same space in coordinates that least squares can use
+---@field natural? Basis for such a basis, the one that it stands for
+---@field transform? Array and the map to that one's coefficients
+---@field available? integer the knots that a spline could have, where it has fewer
+local Basis = {}
+
+-- Entries of a dense design that are made at once.
+local BATCH = 1 << 20
+
+---A class of bases that inherits the defaults below.
+---@param kind string
+---@return any
+function Basis.class(kind)
+  local class = require "base.class"()
+  for name, method in pairs(Basis) do
+    class[name] = method
+  end
+  class.kind = kind
+  return class
+end
+
+---Calls `rows` on the sites a batch at a time, and stacks what it returns.
+---@param X Array
+---@param width integer numbers of working space for each site
+---@param rows fun(X: Array): Array
+---@return Array
+function Basis.in_batches(X, width, rows)
+  local step = math.max(BATCH // math.max(width, 1), 64)
+  if X.rows <= step then return rows(X) end
+  local out
+  for skip = 0, X.rows - 1, step do
+    local part = rows(arrays.rows(X, skip, math.min(step, X.rows - skip)))
+    out = out or arrays.empty(X.rows, arrays.is_matrix(part) and part.cols or nil)
+    arrays.place(out, part, skip, 0)
+  end
+  return out
+end
+
+---Numbers in one row of the design.
+---@return integer
+function Basis:row_cost() return self.size end
+
+---The function with coefficients z, or its k-th derivative along an axis.
+---@param z Array
+---@param X Array
+---@param k? integer
+---@param axis? integer
+---@return Array
+function Basis:values(z, X, k, axis)
+  return Basis.in_batches(X, self:row_cost(), function(rows) return operator.apply(self:design(rows, k, axis), z) end)
+end
+
+---@param z Array
+---@param X Array
+---@return Array
+function Basis:gradient(z, X)
+  local columns = {}
+  for axis = 1, self.dimension do
+    columns[axis] = self:values(z, X, 1, axis)
+  end
+  return arrays.beside(columns)
+end
+
+---The coefficients as the user sees them.
+---@param z Array
+---@param _low? Array what rounding took from z
+---@return Array
+function Basis:coefficients(z, _low) return z:copy() end -- luacheck: ignore self
+
+---The coefficients without the constant.
+---@return Roughness
+function Basis:ridge()
+  local all = arrays.range(1, self.size)
+  return {
+    A = operator.selection(
+      (self.constant or 0) > 0 and arrays.others(arrays.array { self.constant }, #all) or all,
+      #all
+    ),
+  }
+end
+
+---@param kind "ridge"|"smoothness"
+---@param k? integer
+---@return Roughness
+function Basis:roughness(kind, k) return self[kind](self, k) end
+
+---The value of a regularizer.
+---@param z Array
+---@param kind "ridge"|"smoothness"
+---@param k? integer
+---@return number
+function Basis:penalty(z, kind, k)
+  local rows = self:roughness(kind, k)
+  return arrays.squares(operator.apply(rows.A, z), rows.weights)
+end
+
+---Where along an axis the function is not smooth, or changes its scale: quadrature splits there.
+---@param _axis integer
+---@return Array
+function Basis:breaks(_axis) return arrays.zeros(0) end -- luacheck: ignore self
+
+---The midpoint and half-width of each coordinate's range, and the sites' rounding relative to it. A range that is
+---only rounding counts as none, and gets an infinite half-width.
+---@param X Array
+---@return Array center, Array half, number noise
+function Basis.extent(X)
+  local low, high = arrays.column_ranges(X)
+  local center, half, noise = low / 2 + high / 2, high / 2 - low / 2, 0
+  for k = 1, #half do
+    local rounding = arrays.EPSILON * math.abs(center[k])
+    if half[k] <= 2 * rounding then half[k] = math.huge end
+    noise = math.max(noise, rounding / half[k])
+  end
+  return center, half, noise
+end
+
+---@param use Use
+---@param kind string
+function Basis.need_one_dimension(use, kind)
+  if use.sites.cols ~= 1 then
+    check.fail("space.%s takes sites in 1 dimension, and these have %d; space.rbf takes any", kind, use.sites.cols)
+  end
+end
+
+return Basis

@@ -1,0 +1,200 @@
+-- Values at the nodes of a regular grid in one to three dimensions, multilinear between them.
+local Basis = require "spaces.basis"
+local Polynomial = require "spaces.polynomial"
+local arrays = require "linalg.arrays"
+local check = require "base.check"
+local native = require "spaces.native"
+local operator = require "linalg.operator"
+
+---@class Axis
+---@field from number
+---@field to number
+---@field points integer
+---@field periodic boolean if so `to` is `from` again, and is no node of its own
+
+---@class GridBasis: Basis
+---@field axes Axis[]
+local Grid = Basis.class "grid"
+Grid.constant, Grid.regularizers = 0, { ridge = true, smoothness = true }
+
+local DEFAULT_POINTS, MOST_NODES = { 201, 65, 17 }, 1 << 30
+
+---@param axis Axis
+---@return number
+local function spacing(axis) return (axis.to - axis.from) / (axis.periodic and axis.points or axis.points - 1) end
+
+---@param axes Axis[]
+---@return GridBasis
+local function new(axes)
+  local self = { axes = axes, dimension = #axes, size = 1.0, periods = {} }
+  for k, axis in ipairs(axes) do
+    if axis.from >= axis.to then
+      check.fail("space.grid: from must be less than to, but axis %d runs from %g to %g", k, axis.from, axis.to)
+    end
+    self.size, self.periods[k] = self.size * axis.points, axis.periodic and axis.to - axis.from or nil
+  end
+  if self.size > MOST_NODES then
+    check.fail("space.grid: %.3g nodes are more than memory or the limit of %d allows", self.size, MOST_NODES)
+  end
+  self.size = math.tointeger(self.size)
+  return setmetatable(self, Grid)
+end
+
+---@param options? table
+---@return table
+function Grid.options(options)
+  options = check.options("space.grid", options, { "from", "to", "points", "periodic" })
+  local checks = {
+    from = function(value) return check.finite("space.grid", "from", value) end,
+    to = function(value) return check.finite("space.grid", "to", value) end,
+    points = function(value) return check.integer("space.grid", "points", value, 2) end,
+    periodic = function(value) return check.boolean("space.grid", "periodic", value, false) end,
+  }
+  local result = {}
+  for _, name in ipairs(check.sorted_keys(options)) do
+    local given = options[name]
+    if type(given) == "table" or arrays.is_array(given) then
+      if #given ~= (result.dimension or #given) or #given < 1 or #given > 3 then
+        check.fail("space.grid: %s has %d entries; each list needs one for each of 1 to 3 axes", name, #given)
+      end
+      result.dimension, result[name] = #given, {}
+      for k = 1, #given do
+        result[name][k] = checks[name](given[k])
+      end
+    else
+      local value = checks[name](given)
+      result[name] = { value, value, value }
+    end
+  end
+  return result
+end
+
+---@param options table
+---@param use Use
+---@return GridBasis
+function Grid.bind(options, use)
+  local d, axes, reach = use.sites.cols, {}, 1
+  if d ~= (options.dimension or math.min(d, 3)) then
+    check.fail("space.grid: the grid has %s dimensions, but the sites have %d", options.dimension or "at most 3", d)
+  end
+  local low, high = arrays.column_ranges(use.sites)
+  for k = 1, d do
+    axes[k] =
+      { from = (options.from or low)[k], to = (options.to or high)[k], periodic = (options.periodic or {})[k] or false }
+    axes[k].points = options.points and options.points[k] or DEFAULT_POINTS[d]
+  end
+  local self = new(axes)
+  require("base.native").check_memory(400.0 * self.size, ("a grid of %d nodes"):format(self.size))
+  for _, penalty in ipairs(use.penalties) do
+    reach = math.max(reach, penalty.kind == "smoothness" and (penalty.order or 2) or 1)
+  end
+  self.order = d > 1 and native.grid_dissection(self, reach)
+    or axes[1].periodic and require("spaces.spline").folded_order(self.size)
+    or nil
+  return self
+end
+
+---@return integer
+function Grid:row_cost() return 2 << self.dimension end
+
+---@param X Array
+---@param k? integer
+---@param axis? integer
+---@return Sparse
+function Grid:design(X, k, axis)
+  if (k or 0) > 1 then
+    check.fail("a grid function is linear between its nodes and has no derivative of order %d; a spline has", k)
+  end
+  local B, outside = native.grid_design(self, X, k == 1 and (axis or 1) or nil)
+  if outside > 0 and not self.lenient then
+    local site, spans = {}, {}
+    for j, along in ipairs(self.axes) do
+      site[j], spans[j] = ("%.15g"):format(X:get(outside, j)), ("[%.15g, %.15g]"):format(along.from, along.to)
+    end
+    check.fail(
+      "the site (%s) is outside the grid %s; widen from and to",
+      table.concat(site, ", "),
+      table.concat(spans, " x ")
+    )
+  end
+  return B
+end
+
+---The exponents of the polynomials of degree below k that the grid can hold, by rising degree.
+---@param k integer
+---@return integer[][]
+function Grid:exponents(k)
+  local list = {}
+  for total = 0, k - 1 do
+    for _, exponents in ipairs(Polynomial.exponents(self.dimension, total)) do
+      local fits = true
+      for j, axis in ipairs(self.axes) do
+        fits = fits and exponents[j] < (axis.periodic and 1 or axis.points)
+      end
+      list[#list + 1] = fits and exponents or nil
+    end
+  end
+  return list
+end
+
+---The polynomial with exponents e is fixed at the node whose place along each axis is the e-th of a few.
+---@param count integer
+---@return Array, Array
+function Grid:polynomials(count)
+  local k = 1
+  while #self:exponents(k) < count do
+    k = k + 1
+  end
+  local columns, pins = {}, {}
+  for i, exponents in ipairs(self:exponents(k)) do
+    local column, pin = arrays.ones(1), 1
+    for j, axis in ipairs(self.axes) do
+      pin = pin + #column * (arrays.spread(axis.points, math.min(k, axis.points))[exponents[j] + 1] - 1)
+      column = arrays.flat(
+        require("linalg.dense").product(column, arrays.linspace(-1, 1, axis.points) ^ exponents[j], false, true)
+      )
+    end
+    columns[i], pins[i] = column, pin
+  end
+  return arrays.beside(columns), arrays.array(pins)
+end
+
+---@param k? integer
+---@return Roughness
+function Grid:smoothness(k)
+  k = k or 2
+  local rows, weights = {}, {}
+  for i, orders in ipairs(Polynomial.exponents(self.dimension, k)) do
+    local A, weight = operator.identity(1), Polynomial.multinomial(orders)
+    for j, axis in ipairs(self.axes) do
+      A = operator.kronecker(operator.difference(axis.points, orders[j], axis.periodic), A)
+      weight = weight * spacing(axis) ^ (1 - 2 * orders[j])
+    end
+    rows[i], weights[i] = A, weight * arrays.ones(A.rows)
+  end
+  return { A = operator.stack(rows), weights = arrays.stack(weights), kills = #self:exponents(k) }
+end
+
+---@param k integer
+---@return Array
+function Grid:breaks(k)
+  local axis = self.axes[k]
+  return arrays.linspace(axis.from, axis.to, axis.points + (axis.periodic and 1 or 0))
+end
+
+---@return table
+function Grid:saved() return { axes = self.axes } end
+
+---@param saved Saved
+---@return GridBasis
+function Grid.restore(saved)
+  local axes = {}
+  for k, axis in ipairs(saved:parts "axes") do
+    axes[k] = { from = axis:number "from", to = axis:number "to", periodic = axis:boolean "periodic" }
+    axes[k].points = axis:integer("points", 2, MOST_NODES)
+  end
+  saved:require(#axes >= 1 and #axes <= 3, "axes")
+  return new(axes)
+end
+
+return Grid

@@ -1,0 +1,23 @@
+-- The basis of a variable: its entries are the coefficients.
+local Basis = require "spaces.basis"
+local arrays = require "linalg.arrays"
+
+---@class PlainBasis: Basis
+local Plain = Basis.class "variable"
+
+---@param options { size: integer, scalar: boolean }
+---@return PlainBasis
+function Plain.bind(options)
+  return setmetatable({ size = options.size, dimension = 0, constant = options.scalar and 1 or nil }, Plain)
+end
+
+---The polynomials in the index, which differences annihilate.
+---@param count integer
+---@return Array, Array
+function Plain:polynomials(count)
+  local polynomial = require("spaces.polynomial").new(count - 1, arrays.zeros(1), arrays.ones(1))
+  return polynomial:design(self.size > 1 and arrays.linspace(-1, 1, self.size) or arrays.zeros(1)),
+    arrays.spread(self.size, count)
+end
+
+return Plain

@@ -1,0 +1,157 @@
+-- Polynomials of a total degree, held as products of Legendre polynomials on the sites' bounding box.
+local Basis = require "spaces.basis"
+local arrays = require "linalg.arrays"
+local check = require "base.check"
+local native = require "spaces.native"
+
+---@class PolynomialBasis: Basis
+---@field degree integer
+---@field degrees Array a row per column: 1, x, y, x^2, xy, ...
+---@field center Array
+---@field half Array infinite along an axis that the sites do not span
+local Polynomial = Basis.class "polynomial"
+Polynomial.uniform, Polynomial.extended, Polynomial.regularizers = true, true, { ridge = true, smoothness = true }
+
+local MOST_TERMS = 20000
+
+---Every way to share `total` among d axes, the first axis's share falling.
+---@param d integer
+---@param total integer
+---@return integer[][]
+function Polynomial.exponents(d, total)
+  if d == 1 then return { { total } } end
+  local list = {}
+  for first = total, 0, -1 do
+    for _, rest in ipairs(Polynomial.exponents(d - 1, total - first)) do
+      list[#list + 1] = { first, table.unpack(rest) }
+    end
+  end
+  return list
+end
+
+---How many times a mixed derivative occurs among all derivatives of its order.
+---@param exponents integer[]
+---@return number
+function Polynomial.multinomial(exponents)
+  local count, seen = 1, 0
+  for _, exponent in ipairs(exponents) do
+    for i = 1, exponent do
+      count, seen = count * (seen + 1) / i, seen + 1
+    end
+  end
+  return count
+end
+
+---@param degree integer -1 for no polynomial at all
+---@param center Array
+---@param half Array
+---@param noise? number
+---@return PolynomialBasis
+function Polynomial.new(degree, center, half, noise)
+  local d, size, list = #center, 1, {}
+  for i = 1, degree do
+    size = size * (d + i) / i
+  end
+  if size > MOST_TERMS then
+    check.fail(
+      "a polynomial of degree %d in %d dimensions has %.3g terms; the limit is %d",
+      degree,
+      d,
+      size,
+      MOST_TERMS
+    )
+  end
+  for total = 0, degree do
+    local some = Polynomial.exponents(d, total)
+    table.move(some, 1, #some, #list + 1, list)
+  end
+  local self = { degree = degree, center = center, half = half, noise = noise, dimension = d, size = #list }
+  self.degrees, self.constant = #list > 0 and arrays.array(list) or arrays.zeros(0, d), degree >= 0 and 1 or nil
+  -- Along an axis without extent only the constant is known: the columns that would vary along it are left out.
+  local relative, known = half / math.min(half:min(), 1e300), arrays.ones(#list)
+  for k = 1, d do
+    if half[k] == math.huge then
+      relative[k], known = 1, known * (1 - arrays.sign(self.degrees:col(k)))
+    end
+  end
+  self.known = known:sum() < #list and known or nil
+  self.metric = arrays.exp(-(self.degrees * arrays.log(relative)))
+  return setmetatable(self, Polynomial)
+end
+
+---@param degree any
+---@return table
+function Polynomial.options(degree) return { degree = check.integer("space.polynomial", "the degree", degree, 0, 500) } end
+
+---@param options table
+---@param use Use
+---@return PolynomialBasis
+function Polynomial.bind(options, use) return Polynomial.new(options.degree, Basis.extent(use.sites)) end
+
+---@param X Array
+---@param derivatives number[] by axis
+---@param extended? boolean
+---@return Array, Array?
+function Polynomial:partials(X, derivatives, extended)
+  local B, low = native.polynomial_design(self, X, derivatives, extended and not self.known)
+  return self.known and arrays.scale_columns(B, self.known) or B, low
+end
+
+---@param X Array
+---@param k? integer
+---@param axis? integer
+---@param extended? boolean
+---@return Array, Array?
+function Polynomial:design(X, k, axis, extended)
+  local derivatives = arrays.zeros(self.dimension)
+  derivatives[axis or 1] = k or 0
+  return self:partials(X, derivatives, extended)
+end
+
+---@param z Array
+---@param low? Array
+---@return Array
+function Polynomial:coefficients(z, low) return native.monomials(self, z, low) end
+
+---@return Roughness
+function Polynomial:ridge()
+  return { A = arrays.rows(self:coefficients(arrays.eye(self.size)), 1, self.size - 1), definite = not self.known }
+end
+
+---@param k? integer
+---@return Roughness
+function Polynomial:smoothness(k)
+  k = k or 2
+  local box, rows, weights = {}, {}, {}
+  for axis = 1, self.dimension do
+    local half = self.half[axis] < math.huge and self.half[axis] or 0
+    box[axis] = arrays.array { self.center[axis] - half, self.center[axis] + half }
+  end
+  require("base.native").check_memory(16.0 * self.size * (self.degree + 1.0) ^ self.dimension, "this smoothness")
+  local nodes, sizes = require("spaces.quadrature").box(box, self.degree + 1)
+  for i, derivatives in ipairs(Polynomial.exponents(self.dimension, k)) do
+    rows[i], weights[i] = self:partials(nodes, derivatives), Polynomial.multinomial(derivatives) * sizes
+  end
+  return { A = arrays.stack(rows), weights = arrays.stack(weights) }
+end
+
+---JSON has no infinity: a half-width of 0 stands for it.
+---@return table
+function Polynomial:saved()
+  return {
+    degree = self.degree,
+    center = self.center,
+    half = self.half:map(function(h) return h < math.huge and h or 0 end),
+  }
+end
+
+---@param saved Saved
+---@return PolynomialBasis
+function Polynomial.restore(saved)
+  local center = saved:vector "center"
+  local half = saved:vector("half", #center):map(function(h) return h > 0 and h or math.huge end)
+  saved:require(#center > 0, "center")
+  return Polynomial.new(saved:integer("degree", -1, 500), center, half)
+end
+
+return Polynomial

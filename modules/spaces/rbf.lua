@@ -1,0 +1,300 @@
+-- f(x) = sum_i c_i G(|x - x_i|) + p(x), with c orthogonal to the polynomials p. The coefficients are c and then
+-- those of p. Distances are taken after each coordinate is divided by its scale.
+local Basis = require "spaces.basis"
+local Kernel = require "kernels.kernel"
+local Polynomial = require "spaces.polynomial"
+local Saddle = require "linalg.saddle"
+local arrays = require "linalg.arrays"
+local check = require "base.check"
+local rank = require "linalg.rank"
+
+---@class RbfBasis: Basis
+---@field kernel Kernel
+---@field centers Array
+---@field scale? Array
+---@field polynomial PolynomialBasis
+---@field points Array the centers, scaled
+---@field group? Array the center at each of the problem's sites, where the centers are the sites
+local Rbf = Basis.class "rbf"
+Rbf.regularizers = { ridge = true, smoothness = "plain" }
+
+---@param kernel Kernel
+---@param centers Array
+---@param scale? Array
+---@param polynomial PolynomialBasis
+---@return RbfBasis
+function Rbf.new(kernel, centers, scale, polynomial)
+  local self = { kernel = kernel, centers = centers, scale = scale, polynomial = polynomial }
+  self.dimension, self.size = centers.cols, centers.rows + polynomial.size
+  self.points = Rbf.scaled(self, centers)
+  return setmetatable(self, Rbf)
+end
+
+---@param X Array
+---@return Array
+function Rbf:scaled(X) return self.scale and arrays.scale_columns(X, 1 / self.scale, self.polynomial.center) or X end
+
+---@param kernel any
+---@param options? table
+---@return table
+function Rbf.options(kernel, options)
+  if not Kernel.is(kernel) then
+    check.fail("space.rbf: a kernel expected, such as kernel.thin_plate(), got %s", check.describe(kernel))
+  end
+  options = check.options("space.rbf", options, { "degree", "centers", "scale" })
+  local degree = check.integer("space.rbf", "degree", options.degree or math.max(kernel.order - 1, 0), -1, 50)
+  if degree < kernel.order - 1 then
+    check.fail("space.rbf: %s needs a polynomial of degree %d or more, not %d", kernel, kernel.order - 1, degree)
+  end
+  local result = { kernel = kernel, degree = degree }
+  if options.centers ~= nil then
+    local centers = arrays.array(options.centers)
+    if centers.rows == 0 or arrays.flaws(centers) then
+      check.fail "space.rbf: centers must be one or more finite sites"
+    end
+    result.centers = arrays.reshape(centers, centers.rows, centers.cols)
+  end
+  if type(options.scale) == "table" and rawget(options.scale, "rule") ~= nil then
+    result.scale_auto = options.scale
+  elseif options.scale ~= nil then
+    result.scale = arrays.flat(arrays.array(type(options.scale) == "number" and { options.scale } or options.scale))
+    for k = 1, #result.scale do
+      check.positive("space.rbf", "each scale", result.scale[k])
+    end
+  end
+  return result
+end
+
+---What depends on the sites alone, and so serves every width and scale that is tried.
+---@param options table
+---@param use Use
+---@return table
+local function survey(options, use)
+  local found, d = use.cache, use.sites.cols
+  if found.centers then return found end
+  if options.scale and #options.scale ~= d then
+    check.fail("space.rbf: %d scales, but the sites have %d dimensions", #options.scale, d)
+  elseif options.centers and options.centers.cols ~= d then
+    check.fail("space.rbf: centers in %d dimensions, but sites in %d", options.centers.cols, d)
+  end
+  found.centers = options.centers
+  if not found.centers then
+    local first
+    found.group, first = arrays.distinct(use.sites)
+    found.centers = use.sites:take(first)
+  end
+  Saddle.check_size(found.centers.rows)
+  local center, half, noise = Basis.extent(options.centers and arrays.stack { use.sites, found.centers } or use.sites)
+  found.polynomial, found.ranges, found.spanned = Polynomial.new(options.degree, center, half, noise), 2 * half, {}
+  for k = 1, d do
+    if half[k] < math.huge then
+      found.spanned[#found.spanned + 1] = k
+    else
+      found.ranges[k] = 0
+    end
+  end
+  return found
+end
+
+---The parameters to tune, as logarithms relative to the sites' extent, so that units do not matter. With
+---`together`, moving all of them alike changes the kernel's reach.
+---@param options table
+---@param use Use
+---@return { count: integer, low: number, high: number, together: boolean, autos: Auto[] }?
+function Rbf.tunable(options, use)
+  local kernel, found = options.kernel, survey(options, use)
+  local axes, sized = #found.spanned, kernel.has_width or kernel.name == "custom"
+  local count = options.scale_auto and axes - (sized and 0 or 1) or kernel.has_width and not kernel.width and 1 or 0
+  if count < 1 or axes == 0 then return nil end
+  local low = math.log(found.centers.rows ^ (-1 / axes) / 30)
+  local autos = { options.scale_auto or kernel.auto }
+  return { count = count, low = sized and low or -6, high = sized and 5 or 6, together = sized, autos = autos }
+end
+
+---@param options table
+---@param use Use
+---@return RbfBasis
+function Rbf.bind(options, use)
+  local found, shape, scale, width = survey(options, use), use.shape or {}, options.scale, 1
+  if options.scale_auto then
+    -- A kernel without a width has no preferred size, so only the scales' ratios are tuned.
+    local balance = 0
+    scale = arrays.ones(#found.ranges)
+    for i, k in ipairs(found.spanned) do
+      scale[k], balance =
+        found.ranges[k] * math.exp(shape[i] or -balance) / (options.kernel.width or 1), balance + (shape[i] or 0)
+    end
+  elseif shape[1] then
+    width = (scale and found.ranges / scale or found.ranges):norm() * math.exp(shape[1])
+  end
+  local self = Rbf.new(options.kernel:resolve(use.sites.cols, width), found.centers, scale, found.polynomial)
+  self.group, self.chosen = found.group, {}
+  if options.scale_auto then self.chosen[options.scale_auto] = scale end
+  if options.kernel.auto then self.chosen[options.kernel.auto] = width end
+  return self
+end
+
+---The polynomial's columns at some sites, less those that the sites cannot tell apart, and the map from their
+---coefficients to the polynomial's of least norm.
+---@param X Array
+---@return Array P, Array? map
+function Rbf:polynomial_at(X)
+  local polynomial = self.polynomial
+  local P = polynomial:design(X)
+  local tolerance = 1e-13 + 16 * (polynomial.noise or 0)
+  local split = rank.dependence(P, math.sqrt(X.rows) * arrays.ones(P.cols), tolerance)
+  local map = split and rank.least_norm(split, polynomial.metric)
+  return map and P * map or P, map
+end
+
+---The interpolation system on the centers that have a weight.
+---@class RbfSystem
+---@field saddle Saddle
+---@field order Array the centers that it holds, in its own order
+---@field points Array
+---@field P Array
+---@field map? Array
+
+---@param weights? Array by center
+---@param store? table
+---@return RbfSystem
+function Rbf:system(weights, store)
+  local order, kernel = arrays.range(1, self.centers.rows), self.kernel
+  if weights then order = arrays.rows(arrays.order(-weights), 0, #arrays.where(weights, 0)) end
+  local points = self.points:take(order)
+  local P, map = self:polynomial_at(self.centers:take(order))
+  local matrix = {
+    fill = function(A) kernel:pairs(points, points, A) end,
+    apply = function(c) return kernel:sum(points, points, c) end,
+    low_rank = function(most) return kernel:low_rank(points, most) end,
+  }
+  local saddle = Saddle.new(matrix, P, weights and weights:take(order), store)
+  return { saddle = saddle, order = order, points = points, P = P, map = map }
+end
+
+---@param k integer
+function Rbf:need_derivative(k)
+  if self.kernel.name == "custom" then
+    check.fail("an rbf with kernel.custom has only a first derivative, and that cannot be fitted to data")
+  elseif k > self.kernel.smooth then
+    check.fail("an rbf with %s has no derivative of order %d at its centers; use a smoother kernel", self.kernel, k)
+  end
+end
+
+---@param X Array
+---@param k? integer
+---@return Array
+function Rbf:design(X, k)
+  if (k or 0) == 0 then
+    return arrays.beside { self.kernel:pairs(self:scaled(X), self.points), (self.polynomial:design(X)) }
+  end
+  self:need_derivative(k --[[@as integer]])
+  local G = self.kernel:derivatives(self:scaled(X), self.points, k --[[@as integer]])
+  return arrays.beside { self.scale and G / self.scale[1] ^ k or G, (self.polynomial:design(X, k)) }
+end
+
+---@param z Array
+---@return Array c, Array d
+function Rbf:parts(z)
+  return arrays.rows(z, 0, self.centers.rows), arrays.rows(z, self.centers.rows, self.polynomial.size)
+end
+
+---@param z Array
+---@param X Array
+---@param k? integer
+---@return Array
+function Rbf:values(z, X, k)
+  if k == 1 then return self:gradient(z, X):col(1) end
+  if (k or 0) > 1 then return Basis.values(self, z, X, k) end
+  local c, d = self:parts(z)
+  return Basis.in_batches(
+    X,
+    16,
+    function(rows)
+      return arrays.place(self.kernel:sum(self:scaled(rows), self.points, c), self.polynomial:values(d, rows), 0, 0, 1)
+    end
+  )
+end
+
+---At a center where the kernel has a cusp, that center adds nothing.
+---@param z Array
+---@param X Array
+---@return Array
+function Rbf:gradient(z, X)
+  local c, d = self:parts(z)
+  local slopes = self.kernel:sum(self:scaled(X), self.points, c, true)
+  return (self.scale and arrays.scale_columns(slopes, 1 / self.scale) or slopes) + self.polynomial:gradient(d, X)
+end
+
+---@param z Array
+---@return Array
+function Rbf:coefficients(z) return self:parts(z):copy() end
+
+---@param z Array
+---@param kind string
+---@return number
+function Rbf:penalty(z, kind)
+  local c = self:parts(z)
+  return c:dot(kind == "ridge" and c or self.kernel:sum(self.points, self.points, c))
+end
+
+---How far rounding in the sum moves the function's values.
+---@param z Array
+---@return number
+function Rbf:rounding(z)
+  local largest = arrays.largest(self.kernel:pairs(self.points, arrays.rows(self.points, 0, 1)))
+  return arrays.EPSILON * largest * self:parts(z):norm()
+end
+
+---@param axis integer
+---@return Array
+function Rbf:breaks(axis)
+  local at = self.centers:col(axis)
+  local reach = self.kernel.width and self.kernel.width * (self.scale and self.scale[axis] or 1)
+  if self.dimension > 1 then
+    local low, high = at:min() - 6 * (reach or 0), at:max() + 6 * (reach or 0)
+    return arrays.linspace(low, high, math.min(math.max(reach and (high - low) // reach or 0, 9), 200))
+  end
+  local list = { at }
+  for _, times in ipairs(reach and { 1, 3, 9, 27 } or {}) do
+    list[#list + 1] = arrays.stack { at - times * reach, at + times * reach }
+  end
+  return arrays.stack(list)
+end
+
+---@param use Use
+---@return Basis
+function Rbf:solvable(use) return require("spaces.features").new(self, use) end
+
+---@return table
+function Rbf:saved()
+  local kernel = self.kernel
+  if kernel.name == "custom" then
+    check.fail "a function with kernel.custom cannot be saved: a file holds values, not code"
+  end
+  return {
+    kernel = { name = kernel.name, nu = kernel.nu, power = kernel.power, width = kernel.width },
+    centers = self.centers,
+    scale = self.scale,
+    polynomial = self.polynomial:saved(),
+  }
+end
+
+---@param saved Saved
+---@return RbfBasis
+function Rbf.restore(saved)
+  local about, catalog = saved:part "kernel", require "kernels.catalog"
+  local name, polynomial = about:text "name", Polynomial.restore(saved:part "polynomial")
+  about:require(rawget(catalog, name) and name ~= "custom" and name ~= "duchon", "name")
+  local kernel = name == "thin_plate" and catalog.thin_plate()
+    or name == "polyharmonic" and catalog.polyharmonic(about:number "power")
+    or name == "matern" and catalog.matern(about:number "nu", about:number "width")
+    or catalog[name](about:number "width")
+  local scale = saved:has "scale" and saved:vector("scale", polynomial.dimension) or nil
+  local centers = saved:matrix("centers", nil, polynomial.dimension)
+  saved:require(not scale or scale:min() > 0, "scale")
+  saved:require(centers.rows > 0, "centers")
+  return Rbf.new(kernel, centers, scale, polynomial)
+end
+
+return Rbf

@@ -1,0 +1,235 @@
+-- Splines of degree 2 order - 1 in one dimension, natural or periodic, with a coefficient per knot.
+local Basis = require "spaces.basis"
+local arrays = require "linalg.arrays"
+local check = require "base.check"
+local native = require "spaces.native"
+local operator = require "linalg.operator"
+
+---@class SplineBasis: Basis
+---@field knots Array
+---@field order_wanted integer
+---@field period? number
+---@field description { knots: Array, order: integer, period?: number }
+local Spline = Basis.class "spline"
+Spline.dimension, Spline.constant, Spline.regularizers = 1, 0, { ridge = true, smoothness = true }
+
+-- Distinct sites above which fewer knots may serve, and the knots to try first: alone, and in an additive model.
+local MOST_KNOTS, MOST_ADDITIVE_KNOTS = 2000, 300
+local FIRST_KNOTS, FIRST_ADDITIVE_KNOTS = 160, 32
+
+---Columns 1, n, 2, n - 1, ...: neighbours on a circle stay near each other, so a periodic matrix is a band.
+---@param n integer
+---@return Array
+function Spline.folded_order(n)
+  local up = arrays.range(1, n)
+  return arrays.rows(arrays.flat(arrays.beside { up, n + 1 - up }:t()), 0, n)
+end
+
+---@param knots Array
+---@param order integer
+---@param period? number
+---@return SplineBasis
+local function new(knots, order, period)
+  local self = { knots = knots, size = #knots, period = period, periods = { period }, order_wanted = order }
+  self.description = { knots = knots, order = math.min(order, #knots), period = period }
+  self.order = period and Spline.folded_order(#knots)
+  return setmetatable(self, Spline)
+end
+
+---@param options? table
+---@return table
+function Spline.options(options)
+  options = check.options("space.spline", options, { "order", "period", "knots" })
+  local result = { order = check.integer("space.spline", "the order", options.order or 2, 1, 8), knots = options.knots }
+  result.period = options.period ~= nil and check.positive("space.spline", "the period", options.period) or nil
+  if type(result.knots) == "number" then
+    result.knots = check.integer("space.spline", "the number of knots", result.knots, 2)
+  elseif type(result.knots) == "string" and result.knots ~= "all" then
+    check.fail('space.spline: knots must be "all", a count or a vector, not "%s"', result.knots)
+  elseif result.knots ~= nil and result.knots ~= "all" then
+    result.knots = arrays.flat(arrays.array(result.knots))
+    if #result.knots == 0 or arrays.flaws(result.knots) then
+      check.fail "space.spline: the knots must be finite numbers"
+    end
+  end
+  return result
+end
+
+---The distinct values of the sorted x. Around a period, values that only the wrapping's rounding parts are one.
+---@param x Array
+---@param period? number
+---@param magnitude number of the values before wrapping
+---@return Array
+local function distinct(x, period, magnitude)
+  if not period then return native.thin_knots(x, 0, 1, 0) end
+  local near = 4 * arrays.EPSILON * (magnitude + period)
+  x = native.thin_knots(x, near, 1, 0)
+  return #x > 1 and x[1] + period - x[#x] <= near and arrays.rows(x, 0, #x - 1) or x
+end
+
+---The sites in order, which the problem's test of its residuals needs too.
+---@param options table
+---@param use Use
+---@return Array
+local function distinct_sites(options, use)
+  local found = use.cache
+  if not found.distinct then
+    local x = options.period and native.wrap(use.sites, options.period) or use.sites
+    found.order = arrays.order(x)
+    found.sorted = arrays.flat(x):take(found.order)
+    found.distinct = distinct(found.sorted, options.period, options.period and arrays.largest(use.sites) or 0)
+  end
+  return found.distinct
+end
+
+---@param given Array
+---@param sites Array
+---@param period? number
+---@return Array
+local function given_knots(given, sites, period)
+  local x = period and native.wrap(given, period) or given
+  if not period and sites[1] < x:min() then x = arrays.stack { x, arrays.array { sites[1] } } end
+  if not period and sites[#sites] > x:max() then x = arrays.stack { x, arrays.array { sites[#sites] } } end
+  return distinct(x:take(arrays.order(x)), period, arrays.largest(given))
+end
+
+---Knots so crowded that a derivative across them would be mostly rounding are thinned: the fit cannot bend at that
+---scale anyway. Too few are made up with others.
+---@param knots Array
+---@param options table
+---@param penalized boolean
+---@return Array
+local function usable(knots, options, penalized)
+  local order, period = options.order, options.period
+  if penalized and order > 1 then
+    local length = period or knots[#knots] - knots[1]
+    local span = math.min(1e-9 ^ (1 / (order - 1)), 0.05 / #knots) * length
+    knots = native.thin_knots(knots, 0, order, span)
+    if period and #knots > 1 and knots[1] + period - knots[#knots] < span then
+      knots = arrays.rows(knots, 0, #knots - 1)
+    end
+  end
+  while period and #knots < 2 * order do
+    local gaps = arrays.diff(arrays.stack { knots, arrays.array { knots[1] + period } })
+    local more = arrays.stack { knots, native.wrap(knots + gaps / 2, period) }
+    knots = more:take(arrays.order(more))
+  end
+  return #knots > 1 and knots or arrays.array { knots[1], knots[1] + math.max(math.abs(knots[1]), 1) }
+end
+
+---@param options table
+---@param use Use
+---@return SplineBasis
+function Spline.bind(options, use)
+  Basis.need_one_dimension(use, "spline")
+  local sites, wanted, count = distinct_sites(options, use), options.knots, nil
+  local reduced = not wanted
+    and use.penalized
+    and not use.pinned
+    and #sites > (use.additive and MOST_ADDITIVE_KNOTS or MOST_KNOTS)
+  if reduced then
+    count = use.knots or use.additive and FIRST_ADDITIVE_KNOTS or FIRST_KNOTS
+  elseif type(wanted) == "number" then
+    count = wanted
+  end
+  local knots = arrays.is_array(wanted) and given_knots(wanted, sites, options.period) or sites
+  if count and count < #sites then knots = Spline.placed(sites, count, reduced, options.period) end
+  local self = new(usable(knots, options, use.penalized), options.order, options.period)
+  self.available = reduced and count < #sites and #sites or nil
+  if #sites == 1 and not options.period then self.description.order = 1 end
+  if #self.knots < options.order then
+    use.note(
+      ("%d distinct sites cannot determine a polynomial of degree %d: the lowest degree that fits is used"):format(
+        #sites,
+        options.order - 1
+      )
+    )
+  end
+  return self
+end
+
+---`count` knots at quantiles of the sites. Where Batten picks the count, quantiles alone would leave thin tails
+---and lone sites with hardly a knot, so the sites are ranked by their number and their distance together.
+---@param sites Array
+---@param count integer
+---@param blend boolean
+---@param period? number
+---@return Array
+function Spline.placed(sites, count, blend, period)
+  if period and not blend then return sites:take(arrays.rows(arrays.spread(#sites + 1, count + 1), 0, count)) end
+  return blend and native.blended_knots(sites, count) or sites:take(arrays.spread(#sites, count))
+end
+
+---@return integer
+function Spline:row_cost() return 4 * self.description.order end
+
+---@param X Array
+---@param k? integer
+---@return Sparse
+function Spline:design(X, k) return native.spline_design(self.description, X, k) end
+
+---@param count integer
+---@return Array, Array
+function Spline:polynomials(count)
+  return self.period and arrays.ones(self.size, 1) or native.spline_powers(self.description, count),
+    arrays.spread(self.size, count)
+end
+
+---Gauss's rule is exact for the square of a derivative between knots. It runs from the first knot as origin, so
+---that nodes keep their digits however far the sites are from zero.
+---@param k? integer
+---@return Roughness
+function Spline:smoothness(k)
+  k = k or self.order_wanted
+  if k >= 2 * self.order_wanted then
+    check.fail(
+      "reg.smoothness: a spline of order %d has no derivative of order %d; raise its order",
+      self.order_wanted,
+      k
+    )
+  end
+  local order, knots = self.description.order, self.knots - self.knots[1]
+  local breaks = self.period and arrays.stack { knots, arrays.array { self.period } } or knots
+  local nodes, weights = require("spaces.quadrature").composite(breaks, math.max(2 * order - k, 1))
+  local A = native.spline_design({ knots = knots, order = order, period = self.period }, nodes, k)
+  return { A = A, weights = weights, kills = math.min(k, self.period and 1 or order) }
+end
+
+---@param z Array
+---@return Array
+function Spline:coefficients(z) return self.period and z:copy() or native.spline_expand(self.description, z) end
+
+---All the B-spline coefficients, of which those at the ends follow from their neighbours.
+---@return Roughness
+function Spline:ridge()
+  local n, extra = self.size, self.period and 0 or self.description.order - 1
+  local parts = { { operator.identity(n), extra, 0 } }
+  local j = 1
+  while extra > 0 and j <= n do
+    local unit = arrays.zeros(n)
+    unit[j] = 1
+    local column = self:coefficients(unit)
+    column[j + extra] = 0
+    table.insert(parts, 1, { operator.sparse(column), 0, j - 1 })
+    j = j == extra + 1 and math.max(j + 1, n - extra) or j + 1
+  end
+  return { A = operator.join(parts, n + 2 * extra, n) }
+end
+
+---@return Array
+function Spline:breaks() return self.knots end
+
+---@return table
+function Spline:saved() return self.description end
+
+---@param saved Saved
+---@return SplineBasis
+function Spline.restore(saved)
+  local knots, order = saved:vector "knots", saved:integer("order", 1, 8)
+  local period = saved:has "period" and saved:number "period" or nil
+  saved:require(#knots >= math.max(period and 2 * order or order, 2) and arrays.diff(knots):min() > 0, "knots")
+  saved:require(not period or knots[1] >= 0 and knots[#knots] < period, "period")
+  return new(knots, order, period)
+end
+
+return Spline
