@@ -1,0 +1,2 @@
+-- The atoms that `loss` offers, by name.
+return { squared = require "losses.squared" }

@@ -1,0 +1,116 @@
+-- Turns groups of terms into rows over the coefficients of their bases.
+local arrays = require "linalg.arrays"
+local check = require "base.check"
+local operator = require "linalg.operator"
+
+---@class Assembly
+---@field blocks Basis[]
+---@field index table<Unknown, integer>
+---@field designs table<integer, Operator[]> by block, its plain values at the problem's sites
+---@field who string
+local Assembly = require "base.class"()
+
+---@param problem Problem
+---@param blocks Basis[]
+---@return Assembly
+function Assembly.new(problem, blocks)
+  local index = {}
+  for j, unknown in ipairs(problem.unknowns) do
+    index[unknown] = j
+  end
+  return setmetatable({ blocks = blocks, index = index, designs = {}, who = problem.who }, Assembly)
+end
+
+---@param part Part
+---@return Operator, Array? low
+function Assembly:operator(part)
+  local j = self.index[part.unknown]
+  local basis = self.blocks[j]
+  if not part.sites then return operator.scale_rows(part.map or operator.identity(basis.size), part.scale) end
+  local plain = not part.map and (part.scale == 1 or part.scale == -1)
+  local A, low = basis:design(part.sites, part.derivative, 1, plain and basis.extended)
+  if operator.is_dense(A) and arrays.flaws(A) then
+    local row = arrays.others(arrays.where(arrays.flaws(A), -1, 0), A.rows)[1]
+    check.fail(
+      "%s: a function of space.%s is infinite or undefined at the site %g",
+      self.who,
+      basis.kind,
+      part.sites:get(row, 1)
+    )
+  end
+  if not part.derivative then
+    self.designs[j] = self.designs[j] or {}
+    table.insert(self.designs[j], A)
+  end
+  return operator.scale_rows(part.map and operator.compose(part.map, A) or A, part.scale), low and low * part.scale
+end
+
+---Whether a penalty of this part alone is known to vanish on nothing but what it leaves out, or on polynomials.
+---@param part Part
+---@param A Operator
+---@return boolean definite, integer? kills
+local function null_space_of(part, A)
+  if
+    part.differences and (type(part.scale) == "number" and math.abs(part.scale) or arrays.abs(part.scale):min()) > 0
+  then
+    return true, math.min(part.differences, A.cols)
+  end
+  return operator.width(A) <= 1
+end
+
+---@param group TermGroup
+---@return Group
+function Assembly:rows(group)
+  local first = group.members[1].term
+  if first.unknown then
+    local j = self.index[first.unknown]
+    local rough = self.blocks[j]:roughness(first.atom.kind, first.atom.order)
+    local piece = { block = j, A = rough.A, kills = rough.kills }
+    return {
+      role = "penalty",
+      pieces = { piece },
+      b = arrays.zeros(rough.A.rows),
+      weights = rough.weights,
+      definite = rough.definite,
+    }
+  end
+  local pieces, by_block = {}, {}
+  for _, member in ipairs(group.members) do
+    for _, part in ipairs(member.term.parts) do
+      local j = self.index[part.unknown]
+      if not by_block[j] then
+        by_block[j], pieces[#pieces + 1] = {}, { block = j }
+      end
+      local A, low = self:operator(part)
+      table.insert(by_block[j], { A, member.skip, 0, low = low })
+    end
+  end
+  for _, piece in ipairs(pieces) do
+    local placed = by_block[piece.block]
+    piece.A = operator.join(placed, group.rows, self.blocks[piece.block].size)
+    piece.low = piece.A == placed[1][1] and placed[1].low or nil
+  end
+  local rows = { role = group.role, pieces = pieces, b = group.b, weights = group.weights }
+  if group.role == "penalty" then
+    rows.definite = false
+    if #pieces == 1 then
+      rows.definite, pieces[1].kills = null_space_of(#first.parts == 1 and first.parts[1] or {}, pieces[1].A)
+    end
+  end
+  return rows
+end
+
+---The functional that averages a block's function over its sites.
+---@param j integer
+---@param sites? Array
+---@return Array
+function Assembly:mean(j, sites)
+  if not sites then return arrays.ones(1) end
+  local total, rows = 0, 0
+  for _, A in ipairs(self.designs[j] or { (self.blocks[j]:design(sites)) }) do
+    total, rows = total + operator.apply(A, arrays.ones(A.rows), true), rows + A.rows
+  end
+  return total / rows
+end
+
+return Assembly

@@ -1,0 +1,354 @@
+-- Any quadratic problem, as weighted least squares over the coefficients of its bases.
+local Assembly = require "solvers.assemble"
+local System = require "linalg.system"
+local arrays = require "linalg.arrays"
+local check = require "base.check"
+local groups = require "solvers.groups"
+local lazy = require "base.lazy"
+local operator = require "linalg.operator"
+local refine = require "linalg.refine"
+
+---@class GeneralFamily: Family
+---@field problem Problem
+---@field list TermGroup[]
+---@field uses Use[]
+---@field system System
+---@field prior? Prior
+---@field spectral? SpectralBackend
+---@field folds? table[]
+local Family = require "base.class"()
+
+local METHODS = { dense = "dense", banded = "banded", sparse = "sparse", truncated = "dense, truncated" }
+
+---Scalar variables come first in their claim to the constant, then functions as they were written.
+---@param blocks Basis[]
+---@return integer[]
+local function carriers_of(blocks)
+  local carriers, scalars = {}, 0
+  for j, block in ipairs(blocks) do
+    if block.constant and block.kind == "variable" then
+      scalars = scalars + 1
+      table.insert(carriers, scalars, j)
+    elseif block.constant then
+      carriers[#carriers + 1] = j
+    end
+  end
+  return #carriers > scalars and carriers or {}
+end
+
+---A structured system that may be singular is tried once, and gives way to the dense one, which can find its rank.
+---@param setting SystemSetting
+---@return System
+local function sound_system(setting)
+  local system = System.new(setting)
+  return not system.sure and not system:factor(system.reference) and system:densely() or system
+end
+
+---@param problem Problem
+---@param list TermGroup[]
+---@param main integer
+---@param bases Basis[]
+---@param uses Use[]
+---@param solves integer
+---@return GeneralFamily
+function Family.new(problem, list, main, bases, uses, solves)
+  local blocks, rows = {}, {}
+  for j, basis in ipairs(bases) do
+    blocks[j] = basis.solvable and basis:solvable(uses[j]) or basis
+  end
+  local assembly = Assembly.new(problem, blocks)
+  local self = { problem = problem, list = list, uses = uses, rows = 0, rounding = 1e-300 }
+  for k, group in ipairs(list) do
+    rows[k] = assembly:rows(group)
+    if group.role == "loss" then
+      self.rows, self.rounding = self.rows + group.rows, self.rounding + 1e-28 * arrays.squares(group.b, group.weights)
+    end
+  end
+  self.setting = { blocks = blocks, groups = rows, main = main, carriers = carriers_of(blocks), solves = solves }
+  self.setting.mean = function(j) return assembly:mean(j, uses[j].sites) end
+  self.system = sound_system(self.setting)
+  self.reference, self.costly = self.system.reference, self.system.plan.cost > 5e7
+  return setmetatable(self, Family)
+end
+
+---@param rule string
+---@param single boolean
+---@return number? low, number? high
+function Family:prepare(rule, single)
+  self.prior = self.prior or require "solvers.prior"(self.system)
+  self.nullity, self.single = self.prior.nullity, single
+  self.capacity = math.min(self.rows, self.system.layout.size) - self.nullity
+  self.spectral = self.spectral or single and self.system:spectral() or nil
+  self.leverages = rule == "loo"
+  if not self.spectral then return nil end
+  self.costly = self.costly and self.leverages
+  return self.spectral:range()
+end
+
+---@param factor Factor
+---@return number
+function Family:leave_one_out(factor)
+  local layout, total = self.system.layout, 0
+  self.full = self.full or {}
+  for k, group in ipairs(self.system.groups) do
+    if group.role == "loss" then
+      self.full[k] = self.full[k] or layout.in_coordinates(group, layout.maps[k])
+      local A, weights = self.full[k], factor.multipliers[k] * (group.weights or arrays.ones(#group.b))
+      local slack = arrays.abs(1 - weights * factor:inverse():forms(A)) + 1e-16
+      total = total + arrays.squares((operator.apply(A, factor.x) - group.b) / slack, weights)
+    end
+  end
+  return total
+end
+
+---@param factor Factor
+---@param list Group[]
+---@return number
+local function edf_of(factor, list)
+  local edf = 0
+  for k, group in ipairs(list) do
+    edf = edf + (group.role == "loss" and factor:trace(k) or 0)
+  end
+  return edf
+end
+
+---@param multipliers number[]
+---@return Point?
+function Family:at(multipliers)
+  local factor = (not self.leverages and self.spectral or self.system):factor(multipliers)
+  local logdet, share = assert(self.prior).at(multipliers)
+  if not (factor and logdet) then return nil end
+  local point, values = { objective = 0, loss = 0, determinant = self.prior.settled(factor) - logdet }, {}
+  for k, group in ipairs(self.list) do
+    values[k] = factor:value(k)
+    point.objective = point.objective + values[k]
+    if group.role == "loss" then
+      point.loss, point.determinant = point.loss + values[k], point.determinant - group.rows * math.log(multipliers[k])
+    end
+  end
+  point.freedom = lazy(function() return self.rows - edf_of(factor, self.system.groups) end)
+  point.loo = function() return self:leave_one_out(factor) end
+  point.share = function(k)
+    return values[k], (self.list[k].role == "loss" and self.list[k].rows or share(k)) - factor:trace(k)
+  end
+  return point
+end
+
+---The problem without one fold's rows, and those rows.
+---@param fold integer
+---@param folds integer
+---@return { system: System, backend: table, held: table<integer, Group> }
+function Family:fold(fold, folds)
+  local setting, held, skip = setmetatable({ groups = {} }, { __index = self.setting }), {}, 0
+  for k, group in ipairs(self.setting.groups) do
+    setting.groups[k] = group
+    if group.role == "loss" then
+      local rows, pieces = groups.held_rows(fold, folds, skip, #group.b), {}
+      for i, piece in ipairs(group.pieces) do
+        pieces[i] = { A = operator.take_rows(piece.A, rows) }
+      end
+      held[k], skip =
+        { pieces = pieces, b = group.b:take(rows), weights = group.weights and group.weights:take(rows) },
+        skip + #group.b
+      setting.groups[k] =
+        { role = "loss", pieces = group.pieces, b = group.b, weights = groups.without(group.weights, rows, #group.b) }
+    end
+  end
+  local system = sound_system(setting)
+  return { system = system, backend = self.spectral and system:spectral() or system, held = held }
+end
+
+---@param folds integer
+---@param list number[][]
+---@return Array
+function Family:held_out(folds, list)
+  local losses = arrays.zeros(folds, #list)
+  self.folds = self.folds or {}
+  for i = 1, folds do
+    local fold = self.folds[i] or self:fold(i, folds)
+    self.folds[i] = (fold.system.layout.size <= 20000 and self.rows <= 1e5 or not self.single) and fold or nil
+    for at, multipliers in ipairs(list) do
+      local factor, loss = fold.backend:factor(multipliers), 0
+      local x = factor and factor.x
+      for k = 1, x and #self.list or 0 do
+        local held = fold.held[k]
+        loss = loss
+          + (
+            held
+              and multipliers[k] * arrays.squares(refine.residual(held, fold.system.layout.maps[k], x), held.weights)
+            or 0
+          )
+      end
+      losses:set(i, at, x and loss or math.huge)
+    end
+  end
+  return losses
+end
+
+---@param refined? Refined
+---@return boolean
+function Family:accurate(refined)
+  return refined ~= nil and refined.error <= self.problem.tolerance and refined.violation <= self.problem.tolerance / 10
+end
+
+---Tries the quickest factor first, and surer ones as long as refinement does not settle.
+---@param multipliers number[]
+---@return Refined?, System, Factor?
+function Family:settle(multipliers)
+  local system, solver, refined, factor = self.system, self.problem.solver, nil, nil
+  ---@param backend table
+  ---@return boolean
+  local function serves(backend)
+    factor = backend:factor(multipliers)
+    refined = factor and refine.solution(system.groups, system.layout.maps, factor)
+    return self:accurate(refined)
+  end
+  if solver and solver.name == "svd" then
+    system = System.new(setmetatable({ rcond = solver.rcond }, { __index = self.setting }))
+    serves(system)
+    return refined, system, factor
+  end
+  if self.spectral and serves(self.spectral) then return refined, system, nil end
+  if serves(system) then return refined, system, factor end
+  system = system:densely() or system
+  if system ~= self.system and serves(system) or not refined or refined.violation == 0 then
+    return refined, system, factor
+  end
+  system.stiffness = system.stiffness * (system.plan.method == "sparse" and 1e3 or 1e10)
+  local before, earlier = refined, factor
+  serves(system)
+  if refined then return refined, system, factor end
+  return before, system, earlier
+end
+
+---@param j integer
+---@param layout Layout
+---@param x Array extended
+---@param factor fun(): Factor
+---@param multipliers number[]
+---@return State
+function Family:state(j, layout, x, factor, multipliers)
+  local block, M, shift = layout.blocks[j], layout.outputs[j], layout.shifts[j]
+  local both, constant, transform = refine.apply(M, x), layout:constant(j), block.transform
+  local z = shift and both:col(1) + shift:dot(x:col(1)) * constant or both:col(1)
+  local state, prior = { basis = block.natural or block, z = transform and transform * z or z }, 0
+  state.low = block.extended and both:col(2) or nil
+  for k, group in ipairs(block.whitened and state.basis.group and self.list or {}) do
+    if group.members[1].term.unknown == self.problem.unknowns[j] then prior = prior + multipliers[k] end
+  end
+  local basis = state.basis
+  function state.posterior(variance)
+    local map, level =
+      transform and operator.compose(transform, M) or M, shift and transform and transform * constant or constant
+    local posterior = { covariance = factor():covariance(map, level, shift), variance = variance }
+    -- What the kernel's prior allows between the centers is beyond the span of the basis.
+    if prior > 0 then
+      posterior.kriging = require("spaces.kriging").new { basis = basis, lambda = 0, scale = variance / prior }
+    end
+    return posterior
+  end
+  return state
+end
+
+---@param answer Answer
+---@param refined Refined
+function Family:certify(answer, refined)
+  answer.gap = math.max(refined.error, refined.violation)
+  if not self:accurate(refined) then
+    answer.infeasible = refined.violation > 1e-7 and refined.error <= self.problem.tolerance
+    answer.trouble = answer.infeasible
+        and ("the constraints are infeasible: the nearest answer misses them by %.2g of their size"):format(
+          refined.violation
+        )
+      or (
+        "the problem is too ill-conditioned: its backward error stops at %.2g. Use a larger lambda, a smaller "
+        .. "basis, or solver.svd"
+      ):format(answer.gap)
+  end
+  local b = self.list[self.setting.main].b
+  for _, unknown in ipairs(b and not answer.trouble and self.problem.unknowns or {}) do
+    local state = answer.states[unknown]
+    local noise = state.basis.rounding and state.basis:rounding(state.z) or 0
+    if
+      noise > 100 * self.problem.tolerance * arrays.largest(b - b:mean()) + 1e-13 * arrays.largest(b)
+      and arrays.largest(b) > 0
+    then
+      answer.trouble = (
+        "the basis is ill-conditioned: its coefficients cancel so far that rounding moves the function by "
+        .. "%.2g. Add a regularizer, use fewer centers or a narrower kernel, or truncate with solver.svd"
+      ):format(noise)
+    end
+  end
+end
+
+---A solution keeps only the short rows that its factor needs, and not the design.
+---@param backend Backend
+---@param all number[]
+---@param known? Factor
+---@return fun(): Factor
+local function factor_later(backend, all, known)
+  return lazy(
+    function()
+      return known
+        or backend:factor(all)
+        or check.fail "the problem is too ill-conditioned for its degrees of freedom or errors"
+    end
+  )
+end
+
+---@param multipliers number[]
+---@return Answer
+function Family:solve(multipliers)
+  local refined, system, known = self:settle(multipliers)
+  if not refined then
+    check.fail(
+      "%s: the problem is ill-conditioned, or leaves some of its %d unknowns undetermined. Add a regularizer, "
+        .. "or use a larger lambda or a smaller basis",
+      self.problem.who,
+      system.layout.size
+    )
+  end
+  local layout, x = system.layout, refined.x:col(1)
+  local answer = {
+    states = {},
+    values = {},
+    notes = {},
+    residuals = {},
+    loss = 0,
+    steps = refined.steps,
+    method = METHODS[system.plan.method],
+  }
+  local factor, roles = factor_later(system.backend, system:with_equalities(multipliers), known), {}
+  for k, group in ipairs(system.groups) do
+    local residual, own = refine.residual(group, layout.maps[k], x), self.list[k]
+    if own.b then
+      groups.record(own, residual, answer.values)
+    else
+      answer.values[own.members[1].term.atom] = arrays.squares(residual, group.weights)
+    end
+    if group.role == "loss" then
+      answer.loss = answer.loss + multipliers[k] * arrays.squares(residual, group.weights)
+    end
+    answer.residuals[k], roles[k] = residual, { role = group.role }
+  end
+  for j, unknown in ipairs(self.problem.unknowns) do
+    answer.states[unknown] = self:state(j, layout, refined.x, factor, multipliers)
+  end
+  local quick = not known and self.spectral and edf_of(self.spectral:factor(multipliers), roles)
+  answer.edf = lazy(function() return quick or edf_of(factor(), roles) end)
+  self:certify(answer, refined)
+  local lost = layout.lost + (known and known.lost or 0)
+  if lost > 0 then
+    answer.notes[1] = ("the problem lost rank: %d of its coefficients are %s, and those of least norm are returned"):format(
+      lost,
+      known and known.lost and "cut off by solver.svd"
+        or "undetermined (redundant or collinear columns, or too few data)"
+    )
+  end
+  if layout.loose_constant then
+    table.insert(answer.notes, "the data leave a function's constant undetermined, so it is given mean zero")
+  end
+  return answer
+end
+
+return Family

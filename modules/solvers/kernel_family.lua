@@ -1,0 +1,330 @@
+-- Squared loss plus lambda times the smoothness of one rbf function whose centers are its sites, on the kernel back
+-- end. Rows at one site are merged into their weighted mean; what they lose by that is the pure error.
+local arrays = require "linalg.arrays"
+local check = require "base.check"
+local groups = require "solvers.groups"
+local lazy = require "base.lazy"
+
+---One problem under all multipliers of its groups, the main group's being 1.
+---@class Family
+---@field rows integer n, the data
+---@field nullity integer m, the directions that no penalty holds
+---@field capacity integer at least the most degrees of freedom that the penalties can give up
+---@field rounding number the objective that rounding alone would leave
+---@field reference number[] multipliers to start a search from
+---@field costly? boolean
+---@field prepare fun(self: Family, rule: string, single: boolean): number?, number? gets ready for many multipliers
+---@field at fun(self: Family, multipliers: number[]): Point?
+---@field held_out fun(self: Family, folds: integer, list: number[][]): Array a row per fold, a column per multipliers
+---@field solve fun(self: Family, multipliers: number[]): Answer
+---@field hides? fun(self: Family, multipliers: number[]): boolean whether a narrower kernel has something to find
+
+---@class Point
+---@field objective number
+---@field loss number
+---@field determinant number log det H - log det+ S, up to a constant
+---@field freedom fun(): number n - edf
+---@field loo fun(): number the leave-one-out loss
+---@field share? fun(k: integer): number, number a group's value, and the degrees of freedom that it leaves
+
+---@class Answer
+---@field states table<Unknown, State>
+---@field values table<table, number> by atom
+---@field loss number
+---@field gap number
+---@field edf fun(): number
+---@field method string
+---@field steps integer
+---@field notes string[]
+---@field residuals? Array[] by group
+---@field trouble? string why it is not to be trusted
+---@field infeasible? boolean
+
+---@class State
+---@field basis Basis
+---@field z Array
+---@field low? Array
+---@field posterior? fun(variance: number): Posterior
+
+---@class KernelFamily: Family
+---@field data table
+---@field basis RbfBasis
+---@field system RbfSystem
+---@field pencil? Pencil
+local Family = require "base.class"()
+
+-- Relative to the kernel matrix, the least lambda that a search tries.
+local LEAST_LAMBDA = 2e-14
+
+---The rows as values y with weights at centers, if the problem has this form.
+---@param problem Problem
+---@param list TermGroup[]
+---@param basis RbfBasis|Basis
+---@return table?
+function Family.recognize(problem, list, basis)
+  if #problem.unknowns > 1 or not basis.group or #list > 2 then return nil end
+  local data, scales, scaled = {}, {}, false
+  for k, group in ipairs(list) do
+    if group.role ~= "penalty" then
+      data.k, data.group = k, not data.k and group or nil
+    elseif group.members[1].term.atom.kind == "smoothness" and not data.penalty then
+      data.penalty, data.atom = k, group.members[1].term.atom
+    else
+      return nil
+    end
+  end
+  if not data.group or data.group.role == "equality" and not data.penalty then return nil end
+  for i, member in ipairs(data.group.members) do
+    local part = member.term.parts[1]
+    if #member.term.parts > 1 or part.map or part.derivative then return nil end
+    scales[i], scaled = part.scale * arrays.ones(#member.term.b), scaled or part.scale ~= 1
+  end
+  data.scale, data.index, data.count = arrays.stack(scales), basis.group, basis.centers.rows
+  if arrays.abs(data.scale):min() == 0 then return nil end
+  data.y, data.weights =
+    data.group.b / data.scale, scaled and (data.group.weights or 1) * data.scale ^ 2 or data.group.weights
+  return data
+end
+
+---@param data table
+---@param weights? Array by row
+---@return Array mean, Array? total weight, by center
+local function merge(data, weights)
+  if #data.y == data.count then return data.y, weights end
+  local total = arrays.accumulate(weights or arrays.ones(#data.y), data.index, data.count)
+  return arrays.accumulate((weights or 1) * data.y, data.index, data.count) * arrays.reciprocal(total), total
+end
+
+---@param problem Problem
+---@param data table from `recognize`
+---@param basis RbfBasis
+---@param store table
+---@return KernelFamily
+function Family.new(problem, data, basis, store)
+  local mean, total = merge(data, data.weights)
+  local system = basis:system(total, store)
+  local self = { problem = problem, data = data, basis = basis, system = system, total = total, mean = mean }
+  self.y, self.pure = mean:take(system.order), arrays.squares(data.y - mean:take(data.index), data.weights)
+  self.exact = not data.penalty or data.group.role == "equality"
+  self.rows, self.nullity, self.capacity =
+    self.exact and data.count or #data.y, system.saddle.m, data.count - system.saddle.m
+  self.rounding, self.reference = 1e-28 * arrays.squares(data.y, data.weights) + 1e-300, { 1, 1 }
+  return setmetatable(self, Family)
+end
+
+---@param multipliers number[]
+---@return number
+function Family:lambda(multipliers) return self.exact and 0 or multipliers[self.data.penalty] end
+
+---@param rule string
+---@return number low, number high
+function Family:prepare(rule)
+  local saddle = self.system.saddle
+  if rule == "loo" and not self.diagonal then
+    self.pencil, self.diagonal = saddle:with_diagonal()
+  elseif not self.pencil then
+    self.pencil = saddle:for_many()
+  end
+  self.z = self.pencil.into(select(2, saddle:split(self.y)))
+  if not (saddle.trace > LEAST_LAMBDA * saddle.magnitude) then return 1, 1 end
+  self.reference[self.data.penalty or 1] = saddle.trace / self.capacity
+  return LEAST_LAMBDA * saddle.magnitude, 1e5 * saddle.trace
+end
+
+---A row's residual over 1 - h, where h is its share of its center's leverage.
+---@param lambda number
+---@param shifted Shifted
+---@param u Array
+---@return number
+function Family:leave_one_out(lambda, shifted, u)
+  local data, system = self.data, self.system
+  local misfit = arrays.accumulate(lambda * system.saddle:coefficients(self.pencil.back(u)), system.order, data.count)
+    / (self.total or 1)
+  local slack = arrays.accumulate(lambda * self.diagonal(shifted), system.order, data.count)
+  if self.exact then return arrays.squares(misfit / slack, self.total) end
+  local share = self.total and (data.weights or 1) / self.total:take(data.index) or 1
+  local residual = data.y - self.mean:take(data.index) + misfit:take(data.index)
+  return arrays.squares(residual / (1 - share + share * slack:take(data.index) + 1e-16), data.weights)
+end
+
+---Interpolation is scored at the least lambda, and only where that leaves the data in place.
+---@param multipliers number[]
+---@return Point?
+function Family:at(multipliers)
+  local lambda = self.exact and LEAST_LAMBDA * self.system.saddle.magnitude or self:lambda(multipliers)
+  local shifted = self.pencil.at(lambda)
+  if not shifted then return nil end
+  local u, pure = shifted.solve(self.z), self.exact and 0 or self.pure
+  local point = { objective = pure + lambda * self.z:dot(u), loss = pure + arrays.squares(lambda * u) }
+  if self.exact and point.loss > 1e-14 * arrays.squares(self.z) + self.rounding then return nil end
+  point.determinant = shifted.logdet - self.capacity * math.log(lambda)
+  point.freedom = lazy(function() return self.rows - self.data.count + lambda * shifted.trace() end)
+  point.loo = function() return self:leave_one_out(lambda, shifted, u) end
+  return point
+end
+
+---The folds take the one matrix in turn.
+---@param folds integer
+---@param list number[][]
+---@return Array
+function Family:held_out(folds, list)
+  local data, basis, losses = self.data, self.basis, arrays.zeros(folds, #list)
+  self.pencil, self.diagonal = nil, nil
+  for fold = 1, folds do
+    local held = groups.held_rows(fold, folds, 0, #data.y)
+    local mean, total = merge(data, groups.without(data.weights, held, #data.y))
+    local system = basis:system(total, self.system.saddle.store)
+    local saddle, y, sites = system.saddle, mean:take(system.order), data.index:take(held)
+    local pencil, solutions = saddle:for_many(), {}
+    local z = pencil.into(select(2, saddle:split(y)))
+    for i, multipliers in ipairs(list) do
+      local _, shifted = saddle:factor(self:lambda(multipliers), pencil)
+      solutions[i] = shifted and shifted.solve(z) or 0 / 0 * z
+    end
+    local C = saddle:coefficients(pencil.back(arrays.beside(solutions)))
+    local d = saddle:polynomials_beside(y, C)
+    local fitted = basis.kernel:pairs(basis.points:take(sites), system.points) * C
+      + basis.polynomial:design(basis.centers:take(sites)) * (system.map and system.map * d or d)
+    local residuals = fitted - arrays.take_columns(data.y:take(held), arrays.ones(#list))
+    arrays.place(losses, arrays.column_squares(residuals, data.weights and data.weights:take(held)):t(), fold - 1, 0)
+  end
+  return losses
+end
+
+---The score test for a second, narrow component: the residuals of close sites should not agree.
+---@param multipliers number[]
+---@return boolean
+function Family:hides(multipliers)
+  local system, gaussian = self.system, require("kernels.catalog").gaussian
+  local _, shifted = system.saddle:factor(self:lambda(multipliers), self.pencil)
+  if not shifted or self.exact then return false end
+  local r = system.saddle:coefficients(self.pencil.back(shifted.solve(self.z)))
+  r = r / math.max(arrays.largest(r), 1e-300)
+  local low, high = arrays.column_ranges(system.points)
+  local spacing, X = (high - low):norm() * #r ^ (-1 / #low), system.points
+  for _, width in ipairs { spacing / 8, spacing / 2, 2 * spacing } do
+    local agreement = r:dot(gaussian(width):sum(X, X, r) - r)
+    local variance = 2 * (r ^ 2):dot(gaussian(width / 2 ^ 0.5):sum(X, X, r ^ 2) - r ^ 2)
+    if agreement > 3.5 * math.sqrt(math.abs(variance)) + 1e-9 then return true end
+  end
+  return false
+end
+
+---trace (K + lambda I)^-1 on demand. A Cholesky factor serves if the collector has spared it, or else a new one.
+---@param basis RbfBasis
+---@param total? Array
+---@param lambda number
+---@param spare { [1]: Shifted? }
+---@return fun(): number
+local function later_trace(basis, total, lambda, spare)
+  return lazy(function()
+    local shifted = spare[1] or select(2, basis:system(total).saddle:factor(lambda))
+    return assert(shifted).trace()
+  end)
+end
+
+---@param solved table
+---@param lambda number
+---@param answer Answer
+---@param shifted Shifted
+function Family:certify(solved, lambda, answer, shifted)
+  local saddle, y = self.system.saddle, self.y
+  local root, spread = saddle.root or 1, arrays.largest(y - y:mean())
+  local size = (saddle.magnitude + lambda) * (solved.c / root):norm() + (root * y):norm()
+  local miss = arrays.largest(solved.residual)
+  if (shifted.lost or 0) > 0 then
+    local kept = shifted.solve(self.pencil.into(select(2, saddle:split(solved.residual))))
+    answer.gap = size > 0 and (saddle.magnitude + lambda) * self.problem.solver.rcond * kept:norm() / size or 0
+    answer.notes[#answer.notes + 1] = ("solver.svd lost %d of rank %d to truncation; the equations are off by up to %.2g"):format(
+      shifted.lost,
+      self.capacity,
+      miss
+    )
+    return
+  end
+  answer.gap = size > 0 and (root * solved.residual):norm() / size or 0
+  if
+    not (
+      miss <= 100 * self.problem.tolerance * spread + 1e-13 * arrays.largest(y)
+      and answer.gap <= self.problem.tolerance
+    )
+  then
+    answer.trouble = (
+      "the kernel system is ill-conditioned: the best answer misses its equations by %.2g, on data that "
+      .. "spread over %.2g. Smooth with a larger lambda, use a narrower or rougher kernel, merge sites that nearly "
+      .. "coincide, or truncate with solver.svd"
+    ):format(miss, spread)
+  end
+end
+
+---@param lambda number
+---@return Shifted, number shift
+function Family:factor(lambda)
+  local saddle, solver = self.system.saddle, self.problem.solver
+  if solver and solver.name == "svd" and not self.truncated then
+    self.pencil, self.diagonal, self.truncated = saddle:truncated(solver.rcond), nil, true
+  elseif self.pencil and not self.truncated and lambda < 1e-12 * saddle.magnitude and self.pencil.approximate then
+    self.pencil = nil
+  end
+  local using, shifted, shift = saddle:factor(lambda, self.pencil)
+  if not shifted then
+    check.fail(
+      "%s: the system is ill-conditioned or indefinite: %s is not conditionally positive definite of order %d "
+        .. "on these sites. Check its sign and its order",
+      self.problem.who,
+      self.basis.kernel,
+      self.basis.kernel.order
+    )
+  end
+  self.pencil = using
+  return shifted, shift
+end
+
+---@param multipliers number[]
+---@return Answer
+function Family:solve(multipliers)
+  local data, basis, system, total, lambda = self.data, self.basis, self.system, self.total, self:lambda(multipliers)
+  local shifted, shift = self:factor(lambda)
+  local solved = system.saddle:solve(self.y, system.P, lambda, assert(self.pencil), shifted)
+  local answer = { values = {}, notes = {}, steps = solved.steps, method = self.pencil.name }
+  self:certify(solved, lambda, answer, shifted)
+  local fitted = arrays.accumulate(solved.sums + system.P * solved.d, system.order, data.count)
+  local residual = data.scale * fitted:take(data.index) - data.group.b
+  groups.record(data.group, residual, answer.values)
+  answer.loss = data.group.role == "loss" and arrays.squares(residual, data.group.weights) or 0
+  if data.atom then answer.values[data.atom] = math.max(solved.c:dot(solved.sums), 0) end
+  if data.group.role == "equality" and self.pure > 1e-18 * arrays.squares(data.y, data.weights) then
+    answer.infeasible, answer.trouble =
+      true, "the constraints are infeasible: they ask for different values at one site"
+  end
+  local trace = later_trace(basis, total, lambda, setmetatable({ shifted }, { __mode = "v" }))
+  if not self.pencil.spent then trace() end
+  local count, lost, size = data.count, shifted.lost or 0, arrays.squares(solved.c / (system.saddle.root or 1))
+  answer.edf = function() return count - lost - (lambda > 0 and lambda * trace() or 0) end
+  if shift ~= lambda and not answer.trouble then
+    answer.notes[#answer.notes + 1] = "the kernel matrix is singular to rounding, so the coefficients are one choice "
+      .. "among many that give the same values"
+  end
+  if #data.y > count then
+    answer.notes[#answer.notes + 1] = ("%d rows repeat an earlier site and were merged with it"):format(#data.y - count)
+  end
+  if system.map then
+    answer.notes[#answer.notes + 1] = (
+      "the sites are collinear, coplanar or too few, so the polynomial lost rank (%d of %d "
+      .. "terms are determined); the one of least norm is used"
+    ):format(system.map.cols, system.map.rows)
+  end
+  ---As lambda falls to 0, sigma^2 / lambda tends to |u|^2 / trace(K^-1).
+  ---@param variance number
+  ---@return Posterior
+  local function posterior(variance)
+    local scale = lambda > 0 and variance / lambda or size / trace()
+    return { kriging = require("spaces.kriging").new { basis = basis, weights = total, lambda = lambda, scale = scale } }
+  end
+  local z =
+    arrays.stack { arrays.accumulate(solved.c, system.order, count), system.map and system.map * solved.d or solved.d }
+  answer.states = { [self.problem.unknowns[1]] = { basis = basis, z = z, posterior = posterior } }
+  return answer
+end
+
+return Family

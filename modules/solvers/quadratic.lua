@@ -1,0 +1,258 @@
+-- Solves a problem whose terms are all quadratic: fixes the bases, chooses the lambdas and widths, and grows any
+-- spline that has too few knots. A session keeps what it has factored, for the next lambda of a sweep.
+local Chooser = require "solvers.choose"
+local arrays = require "linalg.arrays"
+local check = require "base.check"
+local groups = require "solvers.groups"
+local operator = require "linalg.operator"
+
+---@class Session
+---@field problem Problem
+---@field groups TermGroup[]
+---@field main integer
+---@field uses Use[]
+---@field tunables table[]
+---@field families table<string, Family> by the knots of its splines
+---@field store table
+---@field many boolean whether more than one solve is coming
+local Session = require "base.class"()
+
+-- The most coefficients to which the splines of an additive model grow, the largest one apart.
+local MOST_BORDER = 4000
+
+---How the problem uses each unknown.
+---@param problem Problem
+---@return Use[]
+local function uses_of(problem)
+  local uses, by_unknown, sites, functions = {}, {}, {}, 0
+  ---@param sentence string
+  local function note(sentence) problem.notes[#problem.notes + 1] = sentence end
+  for j, unknown in ipairs(problem.unknowns) do
+    uses[j] = { penalties = {}, cache = { names = unknown.names }, note = note, together = unknown.together }
+    by_unknown[unknown], sites[unknown], functions = uses[j], {}, functions + (unknown.is_function and 1 or 0)
+  end
+  local has_loss = false
+  for _, term in ipairs(problem.terms) do
+    has_loss = has_loss or term.role == "loss"
+    if term.unknown then
+      table.insert(by_unknown[term.unknown].penalties, term.atom)
+      by_unknown[term.unknown].penalized = true
+    end
+    for _, part in ipairs(term.parts or {}) do
+      local use = by_unknown[part.unknown]
+      table.insert(sites[part.unknown], part.sites)
+      use.penalized, use.pinned =
+        use.penalized or term.role == "penalty", use.pinned or term.role == "equality" and #term.b > 20
+    end
+  end
+  for j, unknown in ipairs(problem.unknowns) do
+    if unknown.is_function and #sites[unknown] == 0 then
+      check.fail(
+        "%s: a function of space.%s is not used at any site; fit it to data, as in loss.squared(f(x) - y)",
+        problem.who,
+        unknown.kind
+      )
+    end
+    uses[j].sites, uses[j].additive = unknown.is_function and arrays.stack(sites[unknown]) or nil, functions > 1
+    uses[j].pinned = uses[j].pinned or not has_loss
+  end
+  return uses
+end
+
+---@param problem Problem
+---@param many? boolean
+---@return Session
+function Session.new(problem, many)
+  local self =
+    { problem = problem, uses = uses_of(problem), tunables = {}, shapes = {}, families = {}, store = {}, many = many }
+  self.groups, self.main = groups.of(problem)
+  for j, unknown in ipairs(problem.unknowns) do
+    local tunable = unknown.space.tunable and unknown.space.tunable(unknown.options, self.uses[j])
+    if tunable then
+      tunable.use, self.tunables[#self.tunables + 1] = self.uses[j], tunable
+      table.move(tunable.autos, 1, #tunable.autos, #self.shapes + 1, self.shapes)
+    end
+  end
+  return setmetatable(self, Session)
+end
+
+---The family for the knots and shapes that the uses now ask for.
+---@param solves integer
+---@return Family|{ bases: Basis[] }
+function Session:family(solves)
+  local problem, bases = self.problem, {}
+  for j, unknown in ipairs(problem.unknowns) do
+    bases[j] = unknown.space.bind(unknown.options, self.uses[j])
+  end
+  local kernel = bases[1].kind == "rbf" and require "solvers.kernel_family"
+  local data = kernel and kernel.recognize(problem, self.groups, bases[1])
+  local family = data and kernel.new(problem, data, bases[1], self.store)
+    or require("solvers.general_family").new(problem, self.groups, self.main, bases, self.uses, solves)
+  family.bases = bases
+  return family
+end
+
+---@param chooser Chooser
+---@return Family, Choice
+function Session:tune_shapes(chooser)
+  local best, best_shape
+  ---@param t number[]
+  local function shape(t)
+    local at = 1
+    for _, tunable in ipairs(self.tunables) do
+      tunable.use.shape, at = { table.unpack(t, at, at + tunable.count - 1) }, at + tunable.count
+    end
+  end
+  require "solvers.shape"(self.tunables, function(t)
+    shape(t)
+    local family = self:family(30)
+    local choice = chooser:choose(family, true, best)
+    local trial = { score = choice.score }
+    if not best or choice.score < best.score - 1e-7 then
+      best, best_shape = choice, t
+      best.hides = not family.hides or family.pencil == nil or family:hides(choice.multipliers)
+    end
+    function trial.hides() return best.hides end
+    return trial
+  end)
+  shape(best_shape)
+  return self:family(1), best
+end
+
+---@param chooser Chooser
+---@param earlier? Choice
+---@return Family, Choice
+function Session:choose(chooser, earlier)
+  if #self.tunables > 0 then return self:tune_shapes(chooser) end
+  local family = self:cached((#chooser.autos > 0 or self.many) and 30 or 1)
+  if self.many and #chooser.autos == 0 then family:prepare("", true) end
+  return family, chooser:choose(family, false, earlier)
+end
+
+---@param solves integer
+---@return Family
+function Session:cached(solves)
+  local key = {}
+  for j, use in ipairs(self.uses) do
+    key[j] = use.knots or 0
+  end
+  local name = table.concat(key, " ")
+  if not self.many then self.families = {} end
+  self.families[name] = self.families[name] or self:family(solves)
+  return self.families[name]
+end
+
+---The main loss's residuals as pulls on a function at each of its sites, if its sites are just those rows'.
+---@param j integer
+---@param answer Answer
+---@return Array?
+function Session:pulls(j, answer)
+  local group, list = self.groups[self.main], {}
+  local residual = group.weights and group.weights * answer.residuals[self.main] or answer.residuals[self.main]
+  for _, member in ipairs(group.members) do
+    for _, part in ipairs(member.term.parts) do
+      if part.unknown == self.problem.unknowns[j] then
+        local pull = arrays.rows(residual, member.skip, #member.term.b)
+        pull = part.scale == 1 and pull or pull * part.scale
+        list[#list + 1] = part.map and operator.apply(part.map, pull, true) or pull
+      end
+    end
+  end
+  local all = #list > 0 and arrays.stack(list)
+  return all and #all == self.uses[j].sites.rows and all or nil
+end
+
+---Asks for more knots where they are needed; false if nowhere.
+---@param family Family|{ bases: Basis[] }
+---@param answer Answer
+---@param before? Answer
+---@param chooser Chooser
+---@return boolean
+function Session:grow(family, answer, before, chooser)
+  local wanted, facts, total, largest = {}, nil, 0, 0
+  for j, unknown in ipairs(self.problem.unknowns) do
+    local basis = family.bases[j]
+    if basis.available then
+      local b = self.groups[self.main].b
+      facts = facts
+        or before and { variance = answer.loss / math.max(family.rows - answer.edf(), 1), spread = b:max() - b:min() }
+      if facts then
+        facts.searched, facts.residual = #chooser.autos > 0 and chooser.name ~= "edf", self:pulls(j, answer)
+      end
+      wanted[j] = require("solvers.growth").next_knots(
+        self.uses[j],
+        before and before.states[unknown],
+        answer.states[unknown],
+        facts
+      )
+    end
+    local size = wanted[j] and math.min(wanted[j], basis.available) or basis.size
+    total, largest = total + size, math.max(largest, size)
+  end
+  if before and next(wanted) and total - largest > MOST_BORDER then
+    table.insert(
+      answer.notes,
+      ("the splines stopped growing at the limit of %d knots in all while the fit was still moving; set knots to go on"):format(
+        MOST_BORDER
+      )
+    )
+    return false
+  end
+  for j, knots in pairs(wanted) do
+    self.uses[j].knots = math.max(knots, (self.uses[j].knots or 0) + 1)
+  end
+  return next(wanted) ~= nil
+end
+
+---@param given? table<Auto, number>
+---@return Chooser
+function Session:chooser(given)
+  local chooser = Chooser.new(self.problem, self.groups, self.main, given or {}, self.shapes)
+  if #chooser.autos > 0 or #self.tunables > 0 and self.groups[self.main].role == "loss" then chooser:check() end
+  return chooser
+end
+
+---@param given? table<Auto, number> values for some of the autos
+---@return Answer|{ choice: Choice, criterion?: string, rows: integer, bases: Basis[] }
+function Session:solve(given)
+  local chooser = self:chooser(given)
+  local family, choice, answer, before
+  for _, use in ipairs(self.uses) do
+    use.knots = nil
+  end
+  repeat
+    family, choice = self:choose(chooser, choice)
+    before, answer = answer, family:solve(choice.multipliers)
+  until answer.trouble or not self:grow(family, answer, before, chooser)
+  if choice.missed and math.abs(choice.missed) > 2e-3 then
+    check.fail(
+      "%s: no lambda gives %g degrees of freedom; the nearest is %.4g",
+      self.problem.who,
+      chooser.rule.edf,
+      answer.edf()
+    )
+  end
+  answer.choice, answer.bases, answer.residuals = choice, family.bases, nil
+  answer.rows = self.groups[self.main].role == "loss" and math.max(family.rows, self.groups[self.main].rows) or 0
+  answer.criterion = (#chooser.autos > 0 or #self.tunables > 0) and chooser.name or nil
+  return answer
+end
+
+---The values of one auto between which the fit changes.
+---@param over Auto
+---@return number low, number high
+function Session:range(over)
+  local given, fixed = {}, #self.problem.autos > 1 or #self.tunables > 0
+  local chosen = (fixed or self:cached(30).bases[1].available) and self:solve().choice.values
+  for _, auto in ipairs(self.problem.autos) do
+    given[auto] = auto ~= over and chosen[auto] or nil
+  end
+  local chooser = self:chooser(given)
+  chooser.name = "reml"
+  local line, land = chooser:line(#self.tunables > 0 and self:family(30) or self:cached(30))
+  local low, high = line:range(0.05)
+  low, high = land.values({ low })[over], land.values({ high })[over]
+  return math.min(low, high), math.max(low, high)
+end
+
+return Session

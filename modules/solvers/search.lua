@@ -1,0 +1,108 @@
+-- Searches along one variable, which is the logarithm of something. A sample is { t = ..., score = ... }.
+local search = {}
+
+---@class Sample
+---@field t number
+---@field score number
+
+---The index of the least score. A near tie goes to the last, which is the smoother fit.
+---@param samples Sample[]
+---@return integer
+function search.best(samples)
+  local best = #samples
+  for i = #samples - 1, 1, -1 do
+    if samples[i].score < samples[best].score - 1e-7 then best = i end
+  end
+  return best
+end
+
+---The lowest point of the parabola through three samples, and its score; nil if it has none.
+---@param a Sample
+---@param b Sample
+---@param c Sample
+---@return number?, number?
+function search.vertex(a, b, c)
+  local left, right = (b.score - a.score) / (b.t - a.t), (c.score - b.score) / (c.t - b.t)
+  local bend = (right - left) / (c.t - a.t)
+  if not (bend > 0 and bend < math.huge) then return nil end
+  local t = (a.t + b.t) / 2 - left / (2 * bend)
+  return t, b.score - bend * (t - b.t) ^ 2
+end
+
+---Closes in on the minimum that a and c bracket around b, by parabolas through the three best samples, with golden
+---sections where those stray (after Brent).
+---@param sample fun(t: number): Sample
+---@param a Sample
+---@param b Sample
+---@param c Sample
+---@param tolerance number in t
+---@return Sample
+function search.narrow(sample, a, b, c, tolerance)
+  local best, last = { b, a, c }, math.huge
+  for step = 1, 60 do
+    table.sort(best, function(p, q) return p.t < q.t end)
+    local t, wide = search.vertex(best[1], best[2], best[3]), c.t - b.t > b.t - a.t and c or a
+    if c.t - a.t < 4 * tolerance or t and step > 1 and math.abs(t - b.t) < tolerance then break end
+    if not (t and t > a.t and t < c.t and math.abs(t - b.t) < last) then
+      t, last = b.t + 0.382 * (wide.t - b.t), math.huge
+    elseif math.abs(t - b.t) < tolerance then
+      t = b.t + 0.1 * (wide.t - b.t)
+    else
+      last = 2 * math.abs(t - b.t)
+    end
+    local new = sample(t)
+    if new.score < b.score then
+      a, b, c = t < b.t and a or b, new, t < b.t and b or c
+    else
+      a, c = t < b.t and new or a, t < b.t and c or new
+    end
+    best[4] = new
+    table.sort(best, function(p, q) return p.score < q.score or p.score == q.score and p.t < q.t end)
+    best[4] = nil
+  end
+  return b
+end
+
+---The least score along sorted samples, after narrowing each dip that could hold it.
+---@param samples Sample[]
+---@param sample fun(t: number): Sample
+---@param tolerance number
+---@return Sample
+function search.lowest(samples, sample, tolerance)
+  local first = search.best(samples)
+  local best = samples[first]
+  for i = 2, #samples - 1 do
+    local a, b, c = samples[i - 1], samples[i], samples[i + 1]
+    local _, depth = search.vertex(a, b, c)
+    if
+      i == first
+      or b.score <= a.score and b.score <= c.score and depth and 2 * depth - b.score < samples[first].score - 1e-6
+    then
+      local found = search.narrow(sample, a, b, c, tolerance)
+      if found.score < best.score then best = found end
+    end
+  end
+  return best
+end
+
+---Where the score crosses zero between two samples, by the Illinois rule.
+---@param sample fun(t: number): Sample
+---@param a Sample
+---@param b Sample
+---@return Sample
+function search.root(sample, a, b)
+  local far = a.score
+  for _ = 1, 100 do
+    if math.abs(b.score) < 1e-10 or math.abs(b.t - a.t) < 1e-9 then break end
+    local new = sample(b.t - b.score * (b.t - a.t) / (b.score - far))
+    if new.score * b.score < 0 then
+      a, far = b, b.score
+    else
+      far = far / 2
+    end
+    b = new
+  end
+  return b
+end
+
+return search

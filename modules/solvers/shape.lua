@@ -1,0 +1,71 @@
+-- Tunes what a space has besides its coefficients, such as a kernel's width or its axes' scales. Each trial makes
+-- a new family and chooses its lambdas, so trials are few: a scan from wide to narrow, then a local search.
+local arrays = require "linalg.arrays"
+local search = require "solvers.search"
+
+local STEP = 0.9
+
+---@alias Trial fun(t: number[]): { score: number, hides?: fun(): boolean }
+
+---Moves one space's parameters together. A scan that has passed a clear minimum goes on only if the residuals show
+---something finer.
+---@param try Trial
+---@param t number[] changed to the best
+---@param span { first: integer, count: integer, low: number, high: number }
+---@param tolerance number
+local function scan(try, t, span, tolerance)
+  local best, samples = math.huge, {}
+  ---@param at number
+  ---@return Sample|{ done: boolean }
+  local function sample(at)
+    for i = span.first, span.first + span.count - 1 do
+      t[i] = at
+    end
+    local trial = try { table.unpack(t) }
+    best = math.min(best, trial.score)
+    return { t = at, score = trial.score, done = trial.score > best + 10 and trial.score < math.huge and trial.hides }
+  end
+  for at = -0.3, span.low, -STEP do
+    local new = sample(at)
+    local hides = new.done
+    new.done = nil
+    table.insert(samples, 1, new)
+    if hides and not hides() then break end
+  end
+  while search.best(samples) == #samples and samples[#samples].t + STEP <= span.high and best < math.huge do
+    samples[#samples + 1] = sample(samples[#samples].t + STEP)
+    samples[#samples].done = nil
+  end
+  local chosen = search.lowest(samples, sample, tolerance)
+  for i = span.first, span.first + span.count - 1 do
+    t[i] = chosen.t
+  end
+end
+
+---@param tunables { count: integer, low: number, high: number, together: boolean }[]
+---@param try Trial remembers the best trial itself
+return function(tunables, try)
+  local t, low, high, spans = {}, {}, {}, {}
+  for i, tunable in ipairs(tunables) do
+    spans[i] = { first = #t + 1, count = tunable.count, low = tunable.low, high = tunable.high }
+    for _ = 1, tunable.count do
+      t[#t + 1], low[#low + 1], high[#high + 1] =
+        tunable.together and -1.2 or 0, tunable.low, tunable.high + (tunable.count > 1 and 3 or 0)
+    end
+  end
+  local alone = #t == 1 and tunables[1].together
+  for i, tunable in ipairs(tunables) do
+    if tunable.together then scan(try, t, spans[i], alone and 3e-3 or 0.3) end
+  end
+  if alone then return end
+  local base = try(t).score
+  if base == math.huge then return end
+  require("solvers.native").minimize(
+    function(at) return math.min(try(at).score - base, 1e4) end,
+    t,
+    arrays.array(low) - 1,
+    arrays.array(high) + 1,
+    1e-2,
+    0.7
+  )
+end
