@@ -1,8 +1,10 @@
 -- The public names: globals in `batten`, and the table that `require "batten"` returns.
 local api = { clock = require("base.native").clock }
 
-for _, module in ipairs { "data.api" } do
-  for name, value in pairs(require(module)) do api[name] = value end
+for _, module in ipairs { "data.api", "model.api" } do
+  for name, value in pairs(require(module)) do
+    api[name] = value
+  end
 end
 
 return api

@@ -1,0 +1,87 @@
+-- auto(): a number that the data choose.
+local check = require "base.check"
+
+---@class Auto
+---@field rule string|false
+---@field base Auto itself, or the auto that this is a multiple of
+---@field factor number
+---@field folds? integer
+---@field one_se? boolean
+---@field sigma? number
+---@field edf? number
+local Auto = require "base.class" "an auto()"
+Auto.__hint, Auto.__symbolic =
+  "auto() multiplies a term, as in auto() * reg.smoothness(f), and not an expression or an array", true
+
+local RULES = { "reml", "gcv", "loo", "cv", "lcurve", "discrepancy", "edf" }
+local OWNERS = { folds = "cv", one_se = "cv", sigma = "discrepancy", edf = "edf" }
+
+---@param value any
+---@return boolean
+function Auto.is(value) return getmetatable(value) == Auto end
+
+---@param how? string|table
+---@return Auto
+function Auto.new(how)
+  how =
+    check.options("auto", type(how) == "string" and { by = how } or how, { "by", "folds", "one_se", "sigma", "edf" })
+  local rule, known = how.by, false
+  for _, name in ipairs(check.sorted_keys(how)) do
+    rule = rule or OWNERS[name]
+  end
+  rule = type(rule) == "string" and rule:lower() or rule
+  for _, name in ipairs(RULES) do
+    known = known or name == rule
+  end
+  if rule and not known then
+    check.fail("auto: unknown rule %s; %s", check.describe(rule), check.suggest(rule, RULES))
+  end
+  for _, name in ipairs(check.sorted_keys(how)) do
+    if name ~= "by" and OWNERS[name] ~= rule then
+      check.fail('auto: %s goes with the rule "%s", not "%s"', name, OWNERS[name], rule)
+    end
+  end
+  local self = setmetatable({ rule = rule or false, factor = 1 }, Auto)
+  self.base = self
+  if rule == "cv" then
+    self.folds, self.one_se =
+      check.integer("auto", "folds", how.folds or 10, 2), check.boolean("auto", "one_se", how.one_se, false)
+  elseif rule == "discrepancy" then
+    self.sigma = check.positive("auto", "sigma, the noise level,", how.sigma)
+  elseif rule == "edf" then
+    self.edf = check.positive("auto", "edf", how.edf)
+  end
+  return self
+end
+
+---@param a any
+---@param b any
+---@return any
+function Auto.__mul(a, b)
+  local self, other = Auto.is(a) and a or b, Auto.is(a) and b or a
+  local meta = getmetatable(other)
+  if Auto.is(other) then check.fail "a term can be multiplied by only one auto()" end
+  if type(meta) == "table" and meta.__name == "a term" then return meta.__mul(other, self) end
+  if type(other) ~= "number" then check.fail(Auto.__hint) end
+  if not (other >= 0 and other < math.huge) then
+    check.fail("auto() cannot be multiplied by %s: a negative or infinite number", check.describe(other))
+  end
+  return setmetatable({ rule = self.rule, base = self.base, factor = self.factor * other }, Auto)
+end
+
+---@param a any
+---@param b any
+---@return Auto
+function Auto.__div(a, b) return type(b) == "number" and a * (1 / b) or check.fail(Auto.__hint) end
+
+function Auto.__add() check.fail(Auto.__hint) end
+
+Auto.__sub, Auto.__pow, Auto.__unm = Auto.__add, Auto.__add, Auto.__add
+
+---@return string
+function Auto:__tostring()
+  return (self.factor ~= 1 and ("%g * "):format(self.factor) or "")
+    .. (self.rule and ('auto "%s"'):format(self.rule) or "auto()")
+end
+
+return Auto

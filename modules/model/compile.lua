@@ -1,0 +1,218 @@
+-- From what the user wrote to a problem for the solvers: checks the options, and deletes the rows that have a
+-- missing value or no weight.
+local arrays = require "linalg.arrays"
+local check = require "base.check"
+local expression = require "model.expression"
+local operator = require "linalg.operator"
+local terms = require "model.terms"
+
+local compile = {}
+
+---@param total? Array
+---@param flaws? Array
+---@return Array?
+local function plus(total, flaws) return total and flaws and total + flaws or total or flaws end
+
+---By row: 0 if all that enters it is finite, NaN if something is missing, and else infinite. Nil if all rows are 0.
+---@param who string
+---@param e Expression
+---@return Array?
+local function flaws_of(who, e)
+  local total = e.constant and arrays.flaws(e.constant) or nil
+  for _, part in ipairs(e.parts) do
+    local flaws, map = part.sites and arrays.flaws(part.sites), part.map
+    if flaws and map then
+      local infinite = arrays.where(flaws, 0)
+      if #infinite > 0 then check.fail("%s: the site in row %d is infinite", who, infinite[1]) end
+      flaws = operator.apply(operator.sparse(map), flaws)
+    end
+    local own = map and arrays.flaws(operator.is_dense(map) and map or operator.apply(map, arrays.ones(map.cols)))
+    local scale = part.scale
+    if type(scale) == "number" then scale = scale - scale ~= 0 and scale * arrays.ones(e.length) or nil end
+    total = plus(plus(plus(total, flaws), own), scale and arrays.flaws(scale))
+  end
+  return total
+end
+
+---The rows in use, or nil for all, and how many have a missing value.
+---@param who string
+---@param e Expression
+---@param weights? Array
+---@return Array?, integer
+function compile.kept_rows(who, e, weights)
+  local flaws = plus(flaws_of(who, e), weights and arrays.flaws(weights))
+  if not flaws and not (weights and weights:min() == 0) then return nil, 0 end
+  local weighted = weights and arrays.others(arrays.where(weights, -1, 0), e.length) or arrays.range(1, e.length)
+  if not flaws then return weighted, 0 end
+  flaws = flaws:take(weighted)
+  local infinite, kept = arrays.where(flaws, 0), weighted:take(arrays.where(flaws, -1, 0))
+  if #infinite > 0 then check.fail("%s: an infinite value in row %d", who, weighted[infinite[1]]) end
+  return kept, #weighted - #kept
+end
+
+---A function is used only at the sites that the remaining rows reach.
+---@param part Part
+---@return Part
+local function without_idle_sites(part)
+  if not (part.sites and part.map) then return part end
+  local used = arrays.where(operator.column_squares(part.map), 0)
+  if #used == part.sites.rows then return part end
+  local map = operator.take_columns(part.map, used)
+  return {
+    unknown = part.unknown,
+    scale = part.scale,
+    derivative = part.derivative,
+    sites = part.sites:take(used),
+    map = map,
+  }
+end
+
+---Fills in a term's rows. False if none is left.
+---@param problem Problem|table
+---@param term table
+---@param e Expression
+---@param weights? Array
+---@return boolean
+local function add_rows(problem, term, e, weights)
+  local kept, missing = compile.kept_rows(problem.who, e, weights)
+  problem.kept[term.atom], problem.missing = kept, problem.missing + missing
+  if e.length == 0 or kept and #kept == 0 then return false end
+  term.parts, term.weights = {}, weights and (kept and weights:take(kept) or weights)
+  for i, part in ipairs(e.parts) do
+    term.parts[i] = without_idle_sites(kept and expression.part_rows(part, kept, e.length) or part)
+  end
+  term.b = e.constant and -(kept and e.constant:take(kept) or e.constant) or arrays.zeros(kept and #kept or e.length)
+  return true
+end
+
+---@param list any[]
+---@param seen table
+---@param value any
+local function enlist(list, seen, value)
+  if value and not seen[value] then
+    seen[value], list[#list + 1] = true, value
+  end
+end
+
+---Unknowns are listed as the data's terms name them, which decides who carries a shared constant.
+---@param problem Problem|table
+local function list_unknowns(problem)
+  local seen, dimensions = {}, {}
+  for _, data in ipairs { true, false } do
+    for _, term in ipairs(problem.terms) do
+      if (term.role == "loss") == data then
+        enlist(problem.unknowns, seen, term.unknown)
+        for _, part in ipairs(term.parts or {}) do
+          local d = part.sites and part.sites.cols
+          if (dimensions[part.unknown] or d) ~= d then
+            check.fail(
+              "%s: one function is used at sites in %d dimensions and in %d",
+              problem.who,
+              dimensions[part.unknown],
+              d
+            )
+          end
+          dimensions[part.unknown] = d
+          enlist(problem.unknowns, seen, part.unknown)
+        end
+      end
+    end
+  end
+  for _, item in ipairs(problem.objective.items) do
+    if item.auto and item.factor == 0 then check.fail("%s: an auto() is multiplied by zero", problem.who) end
+    enlist(problem.autos, seen, item.auto)
+  end
+end
+
+---@param who string
+---@param spec table
+---@return Term, Constraint[]
+local function statement(who, spec)
+  local objective, constraints, last = nil, {}, 0
+  for key in pairs(spec) do
+    last = math.type(key) == "integer" and math.max(last, key) or last
+  end
+  for i = 1, last do
+    local entry = spec[i]
+    if terms.is_constraint(entry) then
+      constraints[#constraints + 1] = entry
+    elseif terms.is_term(entry) and not objective then
+      objective = entry
+    elseif terms.is_term(entry) then
+      check.fail("%s: entry %d is a second objective; add the terms with +", who, i)
+    elseif type(entry) == "boolean" then
+      check.fail("%s: entry %d is %s: == compares, and makes no constraint; write e:equals(c)", who, i, entry)
+    elseif type(entry) == "number" then
+      check.fail("%s: entry %d is a plain number: no unknown enters it", who, i)
+    else
+      check.fail(
+        "%s: entry %d is %s; an objective is made of losses and regularizers, such as loss.squared(e)",
+        who,
+        i,
+        check.describe(entry)
+      )
+    end
+  end
+  if not objective then check.fail("%s: an objective expected, as in %s{ loss.squared(f(x) - y) }", who, who) end
+  return objective, --[[@as Term]]
+    constraints
+end
+
+---@param who string
+---@param spec any
+---@param extra string[] other options that the caller reads
+---@return Problem|{ objective: Term, constraints: Constraint[], strict: boolean, kept: table }
+function compile.problem(who, spec, extra)
+  if type(spec) ~= "table" or getmetatable(spec) then
+    check.fail("%s takes a table: write %s{ objective }, with braces", who, who)
+  end
+  check.options(who, spec, { "tolerance", "solver", "strict", table.unpack(extra) }, true)
+  local problem = { who = who, unknowns = {}, terms = {}, autos = {}, notes = {}, kept = {}, missing = 0 }
+  problem.objective, problem.constraints = statement(who, spec)
+  problem.tolerance = check.positive(who, "the tolerance", spec.tolerance or 1e-8)
+  problem.strict, problem.solver =
+    check.boolean(who, "strict", spec.strict, true), require("model.solver").given(who, spec.solver)
+  local losses, with_rows = 0, 0
+  for _, item in ipairs(problem.objective.items) do
+    local atom = item.atom
+    local term = { atom = atom, role = atom.role, factor = item.factor, auto = item.auto, unknown = atom.unknown }
+    -- A loss with no data in it, times an auto(), is a regularizer by another name.
+    if item.auto and atom.expression and not atom.expression.constant then term.role = "penalty" end
+    local used = item.factor > 0 and (atom.unknown or add_rows(problem, term, atom.expression, atom.weights))
+    problem.terms[#problem.terms + 1] = used and term or nil
+    if term.role == "loss" and item.factor > 0 then
+      losses, with_rows = losses + 1, with_rows + (used and 1 or 0)
+    end
+  end
+  if losses > 0 and with_rows == 0 then
+    check.fail("%s: no data are left to fit: there are no rows, or each has a missing value or zero weight", who)
+  end
+  for _, constraint in ipairs(problem.constraints) do
+    local term = { atom = constraint, role = "equality", factor = 1 }
+    problem.terms[#problem.terms + 1] = add_rows(problem, term, constraint.expression) and term or nil
+  end
+  if #problem.terms == 0 then check.fail("%s: there is nothing to minimize: every term is multiplied by zero", who) end
+  list_unknowns(problem)
+  if problem.missing > 0 then
+    problem.notes[1] = ("%d %s dropped"):format(
+      problem.missing,
+      problem.missing == 1 and "row with a missing value was" or "rows with a missing value were"
+    )
+  end
+  return problem
+end
+
+---The same problem with one auto() at zero.
+---@param problem Problem
+---@param auto Auto
+---@return Problem
+function compile.without(problem, auto)
+  local rest = setmetatable({ terms = {} }, { __index = problem })
+  for _, term in ipairs(problem.terms) do
+    rest.terms[#rest.terms + 1] = term.auto ~= auto and term or nil
+  end
+  if #rest.terms == 0 then check.fail("%s: with lambda at 0 there is nothing to minimize", problem.who) end
+  return rest
+end
+
+return compile

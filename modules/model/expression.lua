@@ -1,0 +1,370 @@
+-- Affine expressions of the unknowns: a constant plus parts. They are symbolic, since a function's basis is not
+-- known until a problem has been stated. An expression is never changed, and shares no array with the user.
+local arrays = require "linalg.arrays"
+local check = require "base.check"
+local operator = require "linalg.operator"
+local patterns = require "linalg.patterns"
+
+---scale * (map * base), where the base is a variable's entries or a function's values at sites.
+---@class Part
+---@field unknown Unknown
+---@field scale number|Array
+---@field map? Operator
+---@field sites? Array
+---@field derivative? integer
+---@field differences? integer if the map is just that difference of a whole vector
+
+---@class Expression
+---@field parts Part[]
+---@field constant Array|false
+---@field length integer
+---@field shape "number"|"vector"|"image"
+---@field rows integer
+---@field cols integer
+local Expression = { __name = "an expression", __symbolic = true }
+local methods = {}
+
+local MERGE_FROM = 16
+
+---@param parts Part[]
+---@param constant? Array|false
+---@param rows integer
+---@param shape? string
+---@param cols? integer
+---@return Expression
+local function new(parts, constant, rows, shape, cols)
+  local self = { parts = parts, constant = constant or false, shape = shape or "vector", rows = rows, cols = cols or 1 }
+  self.length = rows * self.cols
+  return setmetatable(self, Expression)
+end
+
+---@param value any
+---@return boolean
+local function is(value) return getmetatable(value) == Expression end
+
+---@param part Part
+---@param changes table
+---@return Part
+local function changed(part, changes)
+  changes.unknown, changes.sites, changes.derivative = part.unknown, changes.sites or part.sites, part.derivative
+  return changes
+end
+
+---@param part Part
+---@param length integer
+---@return Operator
+local function whole_map(part, length) return operator.scale_rows(part.map or operator.identity(length), part.scale) end
+
+---Mixing rows would turn an infinity into a missing value.
+---@param values? Array|number|false
+local function refuse_infinite(values)
+  local flaws = arrays.is_array(values) and arrays.flaws(values)
+  local row = flaws and arrays.where(flaws, 0):totable()[1]
+  if row then check.fail("an infinite value in row %d of an expression", row) end
+end
+
+---M e
+---@param e Expression
+---@param M Operator
+---@param shape? string
+---@param cols? integer
+---@return Expression
+local function mapped(e, M, shape, cols)
+  local parts = {}
+  refuse_infinite(e.constant)
+  for i, part in ipairs(e.parts) do
+    refuse_infinite(part.scale)
+    local simple = type(part.scale) == "number"
+    local map = simple and (part.map and operator.compose(M, part.map) or M)
+      or operator.compose(M, whole_map(part, e.length))
+    parts[i] = changed(part, { map = map, scale = simple and part.scale or 1 })
+  end
+  return new(parts, e.constant and operator.apply(M, e.constant), M.rows // (cols or 1), shape, cols)
+end
+
+---A part's rows at the indices.
+---@param part Part
+---@param indices Array
+---@param length integer
+---@return Part
+local function part_rows(part, indices, length)
+  local scale = type(part.scale) == "number" and part.scale or part.scale:take(indices)
+  if part.sites and not part.map then return changed(part, { scale = scale, sites = part.sites:take(indices) }) end
+  return changed(
+    part,
+    { scale = scale, map = part.map and operator.take_rows(part.map, indices) or operator.selection(indices, length) }
+  )
+end
+
+---@param e Expression
+---@param indices Array
+---@param shape? string
+---@param cols? integer
+---@return Expression
+local function taken(e, indices, shape, cols)
+  local parts = {}
+  for i, part in ipairs(e.parts) do
+    parts[i] = part_rows(part, indices, e.length)
+  end
+  return new(parts, e.constant and e.constant:take(indices), #indices // (cols or 1), shape, cols)
+end
+
+---A number or an array as an expression without unknowns. Its constant may be the user's own array.
+---@param value any
+---@return Expression
+local function lift(value)
+  if is(value) then return value end
+  if type(value) == "number" then return new({}, arrays.array { value }, 1, "number") end
+  local meta = getmetatable(value)
+  if type(meta) == "table" and meta.__hint then check.fail(meta.__hint) end
+  local array = arrays.array(value)
+  if not arrays.is_matrix(array) then return new({}, array, #array) end
+  return new({}, arrays.flat(array), array.rows, array.cols > 1 and "image" or "vector", array.cols)
+end
+
+---@param e Expression
+---@return string
+local function size_of(e) return e.shape == "image" and ("%d by %d"):format(e.rows, e.cols) or tostring(e.length) end
+
+---Two operands in one shape: one of length 1 is repeated.
+---@param a Expression
+---@param b Expression
+---@param verb string
+---@return Expression, Expression
+local function alike(a, b, verb)
+  if a.length == 1 and b.length ~= 1 then return taken(a, arrays.ones(b.length), b.shape, b.cols), b end
+  if b.length == 1 and a.length ~= 1 then return a, taken(b, arrays.ones(a.length), a.shape, a.cols) end
+  if a.rows ~= b.rows or a.cols ~= b.cols then
+    check.fail("cannot %s %s values and %s values", verb, size_of(a), size_of(b))
+  end
+  return a, b
+end
+
+---Joins the parts that act on the same values, so that a sum built in a loop stays short.
+---@param parts Part[]
+---@param length integer
+---@return Part[]
+local function merged(parts, length)
+  local kept, seen = {}, {}
+  for _, part in ipairs(parts) do
+    local key = not part.derivative and (part.sites or part.unknown)
+    local at = key and seen[key]
+    if at then
+      local a, b = whole_map(kept[at], length), whole_map(part, length)
+      kept[at] = changed(part, { scale = 1, map = operator.join({ { a, 0, 0 }, { b, 0, 0 } }, length, a.cols) })
+    else
+      kept[#kept + 1] = part
+      if key then seen[key] = #kept end
+    end
+  end
+  return kept
+end
+
+---@param part Part
+---@param factor number|Array
+---@return Part
+local function scaled(part, factor)
+  return factor == 1 and part
+    or changed(part, { scale = part.scale * factor, map = part.map, differences = part.differences })
+end
+
+---a + sign b
+---@param a any
+---@param b any
+---@param sign number
+---@return Expression
+local function sum(a, b, sign)
+  a, b = alike(lift(a), lift(b), sign > 0 and "add" or "subtract")
+  local parts = table.move(a.parts, 1, #a.parts, 1, {})
+  for _, part in ipairs(b.parts) do
+    parts[#parts + 1] = scaled(part, sign)
+  end
+  local constant = b.constant and sign * b.constant
+  if a.constant then constant = constant and a.constant + constant or a.constant:copy() end
+  local shape = a.shape == "number" and b.shape or a.shape
+  return new(#parts % MERGE_FROM == 0 and merged(parts, a.length) or parts, constant, a.rows, shape, a.cols)
+end
+
+function Expression.__add(a, b) return sum(a, b, 1) end
+
+function Expression.__sub(a, b) return sum(a, b, -1) end
+
+---@param e Expression
+---@param by any
+---@return Expression
+function methods.times(e, by)
+  if is(by) then check.fail "a product of unknowns is not affine: multiply an expression only by numbers and arrays" end
+  local factor, parts = by, {}
+  if type(by) ~= "number" then
+    e, by = alike(e, lift(by), "multiply")
+    factor = by.constant
+  end
+  for i, part in ipairs(e.parts) do
+    parts[i] = scaled(part, factor)
+  end
+  return new(
+    parts,
+    e.constant and e.constant * factor,
+    e.rows,
+    e.shape == "number" and is(by) and by.shape or e.shape,
+    e.cols
+  )
+end
+
+function Expression.__unm(e) return e:times(-1) end
+
+---An operator that acts on each column of an image.
+---@param e Expression
+---@param M Operator
+---@return Expression
+local function down_columns(e, M)
+  if e.shape ~= "image" then return mapped(e, M) end
+  return mapped(e, operator.kronecker(operator.identity(e.cols), operator.sparse(M)), "image", e.cols)
+end
+
+function Expression.__mul(a, b)
+  local e, other = is(a) and a or b, is(a) and b or a
+  if is(other) or type(other) == "number" then return e:times(other) end
+  local meta = getmetatable(other)
+  if type(meta) == "table" and meta.__hint then check.fail(meta.__hint) end
+  local A = arrays.array(other)
+  if not arrays.is_matrix(A) then return e:times(A) end
+  if e == a then check.fail "a matrix multiplies an expression from the left; e:times(A) goes element by element" end
+  if A.cols ~= e.rows then
+    check.fail("cannot multiply a matrix of %d by %d and %s values", A.rows, A.cols, size_of(e))
+  end
+  return down_columns(e, patterns.from_dense(A, 0.05) or A:copy())
+end
+
+function Expression.__div(a, b)
+  if is(b) then check.fail "dividing by an unknown is not affine" end
+  return a:times(1 / (type(b) == "number" and b or arrays.array(b)))
+end
+
+function Expression.__pow()
+  check.fail "a power of an unknown is not affine; for a sum of squares, write loss.squared(e)"
+end
+
+function Expression.__le()
+  check.fail "a comparison cannot be a constraint in Lua: write a method, as in e:equals(c), e:at_least(c) or e:at_most(c)"
+end
+
+Expression.__lt = Expression.__le
+
+function Expression.__len(e) return e.rows end
+
+function Expression.__diff(e, k)
+  k = check.integer("diff", "the order", k or 1, 0)
+  if k >= e.rows then check.fail("diff: %d values have no difference of order %d", e.rows, k) end
+  local result = down_columns(e, operator.difference(e.rows, k))
+  for i, part in ipairs(e.shape == "vector" and e.parts or {}) do
+    local before = not part.sites and type(part.scale) == "number" and (part.differences or not part.map and 0)
+    result.parts[i].differences = before and before + k or nil
+  end
+  return result
+end
+
+function Expression.__convolve(e, taps)
+  taps = arrays.array(taps)
+  if e.shape == "image" or taps.cols > 1 or #taps % 2 == 0 or arrays.flaws(taps) then
+    check.fail "convolve: a vector and an odd number of finite taps expected"
+  end
+  return mapped(e, patterns.stencil(e.length, e.length, taps:take(#taps + 1 - arrays.range(1, #taps)), -(#taps // 2)))
+end
+
+---@param e Expression
+---@param indices any
+---@param limit? integer
+---@return Array
+local function checked(e, indices, limit) return arrays.range(1, limit or e.rows):take(indices) end
+
+---Whole rows, as of a matrix.
+---@param e Expression
+---@param indices ArrayLike
+---@return Expression
+function methods.take(e, indices)
+  if e.shape == "image" then return down_columns(e, operator.selection(checked(e, indices), e.rows)) end
+  return taken(e, checked(e, indices))
+end
+
+---@param e Expression
+---@param first integer
+---@param last? integer
+---@return Expression
+function methods.slice(e, first, last)
+  first = check.integer("slice", "the first index", first, 1, e.rows)
+  return e:take(arrays.range(first, check.integer("slice", "the last index", last or e.rows, first, e.rows)))
+end
+
+---@param e Expression
+---@param i integer
+---@param j integer
+---@return Expression
+function methods.get(e, i, j)
+  i, j = check.integer("get", "the row", i, 1, e.rows), check.integer("get", "the column", j, 1, e.cols)
+  return taken(e, arrays.array { i + (j - 1) * e.rows }, "number")
+end
+
+---@param e Expression
+---@param i integer
+---@return Expression
+function methods.row(e, i)
+  return taken(e, arrays.range(check.integer("row", "the row", i, 1, e.rows), e.length, e.rows))
+end
+
+---@param e Expression
+---@param j integer
+---@return Expression
+function methods.col(e, j)
+  j = check.integer("col", "the column", j, 1, e.cols)
+  return taken(e, arrays.range((j - 1) * e.rows + 1, j * e.rows))
+end
+
+---@param e Expression
+---@return Expression
+function methods.t(e)
+  local order = arrays.flat(arrays.reshape(arrays.range(1, e.length), e.rows, e.cols):t())
+  return taken(e, order, "image", e.rows)
+end
+
+---@param e Expression
+---@param other ArrayLike
+---@return Expression
+function methods.dot(e, other)
+  if is(other) then check.fail "a product of unknowns is not affine: for a sum of squares, write loss.squared(e)" end
+  local by = lift(other)
+  if by.length ~= e.length then check.fail("dot: %s values and %s values", size_of(e), size_of(by)) end
+  return mapped(e, patterns.from_dense(arrays.reshape(by.constant, 1, e.length)), "number")
+end
+
+---@param e Expression
+---@return Expression
+function methods.sum(e) return e:dot(arrays.ones(e.length)) end
+
+---@param e Expression
+---@return Expression
+function methods.mean(e) return e:sum() / e.length end
+
+---@param e Expression
+---@param value any
+---@return Constraint
+function methods.equals(e, value) return require("model.terms").constraint(e - value) end
+
+function Expression.__index(e, key)
+  if type(key) ~= "number" then
+    return methods[key]
+      or check.fail("an expression has no '%s'; %s", tostring(key), check.suggest(key, check.sorted_keys(methods)))
+  end
+  if e.shape == "image" then check.fail "an image has two indices: use e:get(i, j), e:row(i) or e:col(j)" end
+  if key == e.length + 1 then return nil end
+  if not math.tointeger(key) or key < 1 or key > e.length then
+    check.fail("index %s is outside 1 to %d", key, e.length)
+  end
+  return taken(e, arrays.array { key }, "number")
+end
+
+function Expression.__newindex() check.fail "an expression cannot be assigned to; constrain it, as in e[1]:equals(0)" end
+
+function Expression.__tostring(e) return require("model.show").expression(e) end
+
+return { new = new, is = is, lift = lift, part_rows = part_rows }

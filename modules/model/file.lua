@@ -1,0 +1,202 @@
+-- A fitted function as a JSON file. docs/model-files.md defines the format.
+local Covariance = require "linalg.covariance"
+local Fitted = require "model.fitted"
+local Saved = require "model.saved"
+local arrays = require "linalg.arrays"
+local check = require "base.check"
+local json = require "data.json"
+
+local FORMAT, KIND, MOST_BYTES = 1, "batten function", 2e9
+
+local file = {}
+
+---The value with its matrices as tables.
+---@param value any
+---@return any
+local function plain(value)
+  if arrays.is_array(value) and not arrays.is_matrix(value) or type(value) ~= "table" and type(value) ~= "userdata" then
+    return value
+  end
+  if arrays.is_array(value) then return { rows = value.rows, cols = value.cols, values = arrays.flat(value) } end
+  if type(value) == "userdata" then
+    local i, j, values = require("linalg.patterns").triplets(value)
+    return { rows = value.rows, cols = value.cols, i = i, j = j, values = values }
+  end
+  local copy = {}
+  for key, item in pairs(value) do
+    copy[key] = plain(item)
+  end
+  return copy
+end
+
+---A hash of the values, not of the text, so that a file may be reformatted.
+---@param document table
+---@return string
+local function checksum(document)
+  local pieces = {}
+  ---@param value any
+  local function visit(value)
+    if type(value) ~= "table" then
+      pieces[#pieces + 1] = type(value) == "number" and arrays.array { value } + 0
+        or arrays.is_array(value) and value + 0
+        or tostring(value)
+      return
+    end
+    for _, item in ipairs(value) do
+      visit(item)
+    end
+    for _, key in ipairs(check.sorted_keys(value)) do
+      if value ~= document or key ~= "sha256" then
+        visit(key)
+        visit(value[key])
+      end
+    end
+  end
+  visit(document)
+  return json.sha256(pieces)
+end
+
+---@param posterior Posterior
+---@return table
+local function saved_posterior(posterior)
+  local c, k = posterior.covariance, posterior.kriging
+  return {
+    covariance = c and {
+      variance = posterior.variance,
+      root = c.root,
+      inner = c.inner and c.inner:saved(),
+      select = c.select,
+      minus = c.minus,
+      constant = c.constant,
+      shift = c.shift,
+    },
+    kriging = k and { weights = k.weights, lambda = k.lambda, scale = k.scale },
+  }
+end
+
+---@param path string
+---@param g any
+function file.write(path, g)
+  if not Fitted.is(g) then
+    check.fail("data.write: a .json file holds a fitted function, such as s[f], not %s", check.describe(g))
+  end
+  local document = {
+    kind = KIND,
+    format = FORMAT,
+    space = g.basis.kind,
+    basis = g.basis:saved(),
+    coefficients = g.z,
+    low = g.low or nil,
+  }
+  local posterior = g.posterior()
+  document.posterior = posterior and saved_posterior(posterior)
+  document = plain(document)
+  document.sha256 = checksum(document)
+  require "data.save"(path, function(out)
+    local done, why = json.write(out, document)
+    if done and (out:seek() or 0) > MOST_BYTES then
+      return nil, ("the function needs more than the limit of %g GB"):format(MOST_BYTES / 1e9)
+    end
+    return done, why
+  end)
+end
+
+---@param saved Saved
+---@return Root
+local function restored_root(saved)
+  if saved:has "band" then
+    local R = saved:matrix "band"
+    saved:require(R.rows > 0 and R.cols > 0 and R:row(1):min() > 0, "band")
+    return require("linalg.backends.banded").Root.new(R)
+  end
+  local size = saved:part "precision":integer("rows", 1, #saved:part "precision":vector "values")
+  local root = require("linalg.backends.sparse").Root.new(
+    require("linalg.operator").sparse(saved:operator("precision", size, size))
+  )
+  saved:require(root, "precision")
+  return root --[[@as Root]]
+end
+
+---@param saved Saved
+---@param basis Basis
+---@return Posterior
+local function restored_posterior(saved, basis)
+  local posterior = {}
+  if saved:has "covariance" then
+    local c = saved:part "covariance"
+    local fields = { root = c:matrix("root", basis.size) }
+    c:require(fields.root.cols <= basis.size, "root")
+    if c:has "inner" then
+      fields.inner = restored_root(c:part "inner")
+      fields.select = c:operator("select", basis.size, fields.inner.size)
+      fields.minus = c:has "minus" and c:matrix("minus", fields.inner.size) or nil
+      if c:has "shift" then
+        fields.constant, fields.shift = c:vector("constant", basis.size), c:vector("shift", fields.inner.size)
+      end
+    end
+    posterior.covariance, posterior.variance = Covariance.new(fields), c:number "variance"
+  end
+  if saved:has "kriging" or not posterior.covariance then
+    local k = saved:part "kriging"
+    saved:require(basis.kind == "rbf", "kriging")
+    local weights = k:has "weights" and k:vector("weights", basis.centers.rows) or nil
+    posterior.kriging = require("spaces.kriging").new {
+      basis = basis,
+      weights = weights,
+      lambda = k:number "lambda",
+      scale = k:number "scale",
+    }
+  end
+  return posterior
+end
+
+---@param document table
+---@return Fitted
+local function restored(document)
+  local saved = Saved.new(document, "")
+  local module = require("spaces.registry")[saved:text "space"]
+  saved:require(module and require(module).restore, "space")
+  local basis = require(module).restore(saved:part "basis")
+  local z, low = saved:vector("coefficients", basis.size), saved:has "low" and saved:vector("low", basis.size) or nil
+  local posterior = saved:has "posterior" and restored_posterior(saved:part "posterior", basis) or nil
+  if saved:text "sha256" ~= checksum(document) then check.fail "its values do not match its checksum" end
+  return Fitted.new(basis, z, low, function() return posterior end)
+end
+
+---@param path string
+---@return string
+local function text_of(path)
+  local input <close>, why = io.open(path, "rb")
+  if not input then check.fail("cannot read %s", why) end
+  local size = assert(input):seek "end" or 0
+  if size > MOST_BYTES and size < math.maxinteger then -- a folder claims the largest size
+    check.fail("%s has %.3g GB; the limit for a saved function is %g GB", path, size / 1e9, MOST_BYTES / 1e9)
+  end
+  input:seek "set"
+  local text, failure = input:read "a"
+  return text or check.fail("cannot read %s: %s", path, failure)
+end
+
+---@param path string
+---@param options? table
+---@return Fitted
+function file.read(path, options)
+  check.options("data.read of a .json file", options, {})
+  local document, why = json.read((text_of(path):gsub("^\u{FEFF}", "")))
+  if not document then check.fail("%s is damaged, or is not JSON: %s", path, why) end
+  if type(document) == "table" and type(document.format) == "number" and document.format > FORMAT then
+    check.fail(
+      "%s has format version %g, and this release reads up to %d: use a newer Batten",
+      path,
+      document.format,
+      FORMAT
+    )
+  elseif type(document) ~= "table" or document.kind ~= KIND or document.format ~= FORMAT then
+    check.fail('%s is damaged, or is no saved function: those have "kind": "%s" and a format version', path, KIND)
+  end
+  local ok, result = pcall(restored, document)
+  if not ok then check.fail("%s is damaged: %s", path, (tostring(result):gsub("^.-:%d+: ", ""))) end
+  return result
+end
+
+return file

@@ -1,0 +1,119 @@
+-- The short forms `fit` and `interpolate`.
+local Auto = require "model.auto"
+local arrays = require "linalg.arrays"
+local check = require "base.check"
+local minimize = require "model.minimize"
+local sites = require "model.sites"
+local terms = require "model.terms"
+local space = require("model.unknowns").space
+
+local short = {}
+
+local SHARED = { "kernel", "degree", "scale", "solver", "tolerance" }
+
+---@param who string
+---@param X Array the sites in use
+local function check_units(who, X)
+  local _, half = require("spaces.basis").extent(X)
+  local spanned = arrays.where(half, 0, 1e308)
+  local ranges = 2 * half:take(spanned)
+  if #ranges > 1 and ranges:max() > 100 * ranges:min() then
+    check.fail(
+      "%s: one coordinate ranges over %.3g and another over %.3g, so their units probably differ. Give scale = "
+        .. "auto(), or a divisor for each coordinate (all 1 if the units are the same)",
+      who,
+      ranges:max(),
+      ranges:min()
+    )
+  end
+end
+
+---@param who string
+---@param at any
+---@param y any
+---@param options table
+---@return Unknown|function f, Expression residual, Term loss
+local function misfit(who, at, y, options)
+  local X = sites.of(who, at)
+  if type(y) ~= "table" and not arrays.is_array(y) then
+    check.fail("%s: the values must be a vector, not %s", who, check.describe(y))
+  end
+  y = arrays.array(y)
+  if y.cols ~= 1 then check.fail("%s: the values must be one vector, and these have %d columns", who, y.cols) end
+  if X.rows ~= y.rows then check.fail("%s: %d sites but %d values", who, X.rows, y.rows) end
+  local f
+  if X.cols > 1 or options.kernel ~= nil then
+    local kernel = options.kernel == nil and require("kernels.catalog").thin_plate() or options.kernel
+    f = space.rbf(kernel, { degree = options.degree, scale = options.scale })
+  elseif options.degree ~= nil or options.scale ~= nil then
+    check.fail("%s: degree and scale go with a kernel; without one, sites in 1 dimension get a cubic spline", who)
+  else
+    f = space.spline()
+  end
+  local residual = f(X) - y
+  local loss = terms.loss.squared(residual, { weights = options.weights })
+  if X.cols > 1 and options.scale == nil and X.rows > 0 then
+    local kept = require("model.compile").kept_rows(who, residual, loss.items[1].atom.weights)
+    if not kept or #kept > 0 then check_units(who, kept and X:take(kept) or X) end
+  end
+  return f, residual, loss
+end
+
+---@param at ArrayLike
+---@param y ArrayLike
+---@param options? table
+---@return Fitted, Solution
+function short.fit(at, y, options)
+  options = check.options("fit", options, { "lambda", "weights", table.unpack(SHARED) })
+  local lambda = options.lambda
+  if lambda == nil or type(lambda) == "string" then lambda = Auto.new(lambda) end
+  if not Auto.is(lambda) and check.finite("fit", "lambda, unless it is a rule's name or an auto(),", lambda) < 0 then
+    check.fail("fit: lambda cannot be negative, and it is %g", lambda)
+  end
+  local f, _, loss = misfit("fit", at, y, options)
+  local s = minimize.quietly(
+    "fit",
+    { loss + lambda * terms.reg.smoothness(f), solver = options.solver, tolerance = options.tolerance }
+  )
+  s.lambda = Auto.is(lambda) and s[lambda] or lambda
+  minimize.announce { s }
+  return s[f], s
+end
+
+---@param at ArrayLike
+---@param y ArrayLike
+---@param options? table
+---@return Fitted, Solution
+function short.interpolate(at, y, options)
+  options = check.options("interpolate", options, SHARED)
+  local f, residual, loss = misfit("interpolate", at, y, options)
+  local s = minimize.quietly("interpolate", { loss, solver = options.solver, tolerance = options.tolerance })
+  if f.kind == "spline" or s.solver == "svd" then
+    -- These two solve in the sense of least squares, so whether they pass through the data is yet to be seen.
+    local misses = s[residual]
+    local kept = arrays.where(arrays.abs(misses), -1)
+    local group, first = arrays.distinct(residual.parts[1].sites:take(kept))
+    local values = residual.constant:take(kept)
+    local miss = arrays.largest(
+      arrays.accumulate(misses:take(kept), group, #first) / arrays.accumulate(arrays.ones(#kept), group, #first)
+    )
+    if
+      miss
+      > 100 * (options.tolerance or 1e-8) * arrays.largest(values - values:mean()) + 1e-13 * arrays.largest(values)
+    then
+      check.fail(
+        "interpolate: the system is ill-conditioned: the best answer misses the data by %.2g. Merge sites that "
+          .. "nearly coincide, or smooth with fit",
+        miss
+      )
+    end
+    if #first < #kept and f.kind == "spline" then
+      table.insert(s.notes, ("%d rows repeat an earlier site and were merged with it"):format(#kept - #first))
+    end
+  end
+  s.lambda = 0
+  minimize.announce { s }
+  return s[f], s
+end
+
+return short

@@ -1,0 +1,235 @@
+-- A fitted function: a basis, its coefficients and, on demand, their posterior.
+local arrays = require "linalg.arrays"
+local check = require "base.check"
+local sites = require "model.sites"
+
+---@class Posterior
+---@field covariance? Covariance of the coefficients, in units of the variance
+---@field variance? number of the noise
+---@field kriging? Kriging an independent part
+
+---@class Fitted
+---@field basis Basis|table
+---@field z Array
+---@field low Array|false
+---@field posterior fun(): Posterior?
+local Fitted = { __name = "a fitted function" }
+local methods, fields = {}, {}
+
+---@param basis Basis
+---@param z Array
+---@param low? Array
+---@param posterior fun(): Posterior?
+---@return Fitted
+function Fitted.new(basis, z, low, posterior)
+  return setmetatable({ basis = basis, z = z, low = low or false, posterior = posterior }, Fitted)
+end
+
+---@param value any
+---@return boolean
+function Fitted.is(value) return getmetatable(value) == Fitted end
+
+---@param basis Basis
+---@param X Array
+function Fitted.check_dimension(basis, X)
+  if X.cols ~= basis.dimension then
+    check.fail(
+      "the function takes sites in %d dimension%s, and these have %d",
+      basis.dimension,
+      basis.dimension == 1 and "" or "s",
+      X.cols
+    )
+  end
+end
+
+---A table's columns are matched to a linear function's by name, where both have names.
+---@param g Fitted
+---@param who string
+---@param ... any
+---@return Array, boolean single
+local function sites_for(g, who, ...)
+  if not Fitted.is(g) then check.fail("call %s with a colon: g:%s(...)", who, who) end
+  local names, X, single = g.basis.names, nil, nil
+  if names and sites.names((...)) then
+    local columns = {}
+    for k, name in ipairs(names) do
+      columns[k] = (...)[name]
+    end
+    X, single = sites.of(who, table.unpack(columns))
+  else
+    X, single = sites.of(who, ...)
+  end
+  if X.rows == 0 then X = arrays.zeros(0, g.basis.dimension) end
+  Fitted.check_dimension(g.basis, X)
+  return X, single
+end
+
+---Splits the arguments of a method into its sites and the `count` that may follow them.
+---@param g Fitted
+---@param ... any
+---@return table sites, any ...
+local function after_sites(g, ...)
+  local first, d = ..., Fitted.is(g) and g.basis.dimension or 1
+  local whole = d == 1
+    or sites.names(first)
+    or arrays.is_array(first) and arrays.is_matrix(first)
+    or type(first) == "table" and type(first[1]) ~= "number"
+  local taken = whole and 1 or math.min(d, select("#", ...))
+  return table.move({ ... }, 1, taken, 1, { n = taken }), select(taken + 1, ...)
+end
+
+function Fitted.__call(g, ...)
+  local X, single = sites_for(g, "a fitted function", ...)
+  local values = g.basis:values(g.z, X)
+  return single and values[1] or values
+end
+
+---@param g Fitted
+---@param at any
+---@param k? integer
+---@return number|Array
+function methods.derivative(g, at, k)
+  if Fitted.is(g) and g.basis.dimension > 1 then
+    check.fail("derivative: the function has %d dimensions; use g:gradient(sites)", g.basis.dimension)
+  end
+  local X, single = sites_for(g, "derivative", at)
+  local values = g.basis:values(g.z, X, check.integer("derivative", "the order", k or 1, 0, 100))
+  return single and values[1] or values
+end
+
+---@param g Fitted
+---@param ... any
+---@return Array
+function methods.gradient(g, ...)
+  local X = sites_for(g, "gradient", ...)
+  return g.basis:gradient(g.z, X)
+end
+
+---@param g Fitted
+---@param a number|number[]
+---@param b number|number[]
+---@return number
+function methods.integral(g, a, b)
+  if not Fitted.is(g) then check.fail "call integral with a colon: g:integral(a, b)" end
+  local ends = { {}, {} }
+  for i, given in ipairs { a or false, b or false } do
+    local list = (type(given) == "table" or arrays.is_array(given)) and given or { given or nil }
+    if #list ~= g.basis.dimension then
+      check.fail("integral: each end needs %d coordinates, and one has %d", g.basis.dimension, #list)
+    end
+    for k = 1, #list do
+      ends[i][k] = check.finite("integral", "each end", list[k])
+    end
+  end
+  g.basis:values(g.z, arrays.array(ends)) -- refuses an end outside a grid in the user's own numbers
+  return require("spaces.quadrature").integral(g.basis, g.z, ends[1], ends[2])
+end
+
+---@param g Fitted
+---@param who string
+---@return Posterior
+local function posterior_of(g, who)
+  return g.posterior()
+    or check.fail(
+      "%s: the fit leaves no residual degrees of freedom, so the noise is unknown; smooth instead of interpolating",
+      who
+    )
+end
+
+---@param g Fitted
+---@param who string
+---@param X Array
+---@return Array
+local function deviations(g, who, X)
+  local posterior, basis = posterior_of(g, who), g.basis
+  local variance = posterior.kriging and posterior.kriging:variance(X) or 0
+  if posterior.covariance then
+    variance = variance
+      + posterior.variance
+        * basis.in_batches(
+          X,
+          basis:row_cost() // 4,
+          function(rows) return posterior.covariance:forms(basis:design(rows)) end
+        )
+  end
+  return arrays.sqrt((variance + arrays.abs(variance)) / 2)
+end
+
+---@param g Fitted
+---@param ... any
+---@return number|Array
+function methods.stderr(g, ...)
+  local X, single = sites_for(g, "stderr", ...)
+  local errors = deviations(g, "stderr", X)
+  return single and errors[1] or errors
+end
+
+---@param g Fitted
+---@param ... any
+---@return number|Array, number|Array
+function methods.band(g, ...)
+  local where, level = after_sites(g, ...)
+  local X, single = sites_for(g, "band", table.unpack(where, 1, where.n))
+  level = check.finite("band", "the level", level or 0.95)
+  if level <= 0 or level >= 1 then
+    check.fail("band: the level must lie between 0 and 1, as 0.95 does, not %g", level)
+  end
+  local values, half =
+    g.basis:values(g.z, X), require("solvers.native").normal_quantile(level) * deviations(g, "band", X)
+  local low, high = values - half, values + half
+  return single and low[1] or low, single and high[1] or high
+end
+
+---@param g Fitted
+---@param ... any
+---@return Array
+function methods.sample(g, ...)
+  local where, count, rng = after_sites(g, ...)
+  local X = sites_for(g, "sample", table.unpack(where, 1, where.n))
+  count = check.integer("sample", "the count", count, 1)
+  if type(rng) ~= "userdata" or arrays.is_array(rng) then
+    check.fail "sample: the last argument must be a generator, such as data.random(1)"
+  end
+  local posterior, basis = posterior_of(g, "sample"), g.basis
+  local draws = arrays.take_columns(basis:values(g.z, X), arrays.ones(count))
+  if posterior.covariance then
+    local coefficients = math.sqrt(posterior.variance) * posterior.covariance:draw(count, rng)
+    draws = draws
+      + basis.in_batches(
+        X,
+        basis:row_cost(),
+        function(rows) return require("linalg.operator").apply(basis:design(rows), coefficients) end
+      )
+  end
+  if not posterior.kriging then return draws end
+  local flaws = arrays.flaws(X)
+  local known = flaws and arrays.where(flaws, -1, 0) or arrays.range(1, X.rows)
+  return draws + arrays.accumulate(posterior.kriging:draw(X:take(known), count, rng), known, X.rows)
+end
+
+---@param g Fitted
+---@return Array
+function fields.coefficients(g) return g.basis:coefficients(g.z, g.low or nil) end
+
+---@param g Fitted
+---@return Array?
+function fields.polynomial(g) return g.basis.kernel and g.basis.polynomial:coefficients(select(2, g.basis:parts(g.z))) end
+
+for _, name in ipairs { "centers", "scale", "knots", "kernel", "dimension", "names" } do
+  fields[name] = function(g)
+    local value = g.basis[name]
+    return arrays.is_array(value) and value:copy() or name == "names" and value and { table.unpack(value) } or value
+  end
+end
+
+function Fitted.__index(g, key)
+  if methods[key] then return methods[key] end
+  if fields[key] then return fields[key](g) end
+  local known = check.sorted_keys(methods)
+  table.move(check.sorted_keys(fields), 1, #check.sorted_keys(fields), #known + 1, known)
+  check.fail("a fitted function has no '%s'; %s", tostring(key), check.suggest(key, known))
+end
+
+function Fitted.__tostring(g) return "a fitted function: " .. require("model.show").basis(g.basis) end
+
+return Fitted

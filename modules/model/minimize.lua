@@ -1,0 +1,84 @@
+-- `minimize` and `sweep`.
+local Auto = require "model.auto"
+local Session = require "solvers.quadratic"
+local Solution = require "model.solution"
+local arrays = require "linalg.arrays"
+local check = require "base.check"
+local compile = require "model.compile"
+local note = require "base.note"
+
+local minimize = {}
+
+---@param problem table
+---@param answer Answer
+---@param given? table<Auto, number>
+---@return Solution
+local function conclude(problem, answer, given)
+  if answer.trouble and problem.strict then check.fail("%s: %s", problem.who, answer.trouble) end
+  return Solution.new(problem, answer, given or {})
+end
+
+---Prints each note of the solutions once.
+---@param solutions Solution[]
+function minimize.announce(solutions)
+  local told = {}
+  for _, s in ipairs(solutions) do
+    for _, sentence in ipairs(s.notes) do
+      if not told[sentence] then note(sentence) end
+      told[sentence] = true
+    end
+  end
+end
+
+---Solves without printing notes.
+---@param who string
+---@param spec table
+---@return Solution
+function minimize.quietly(who, spec)
+  local problem = compile.problem(who, spec, {})
+  return conclude(problem, Session.new(problem):solve())
+end
+
+---@param spec table
+---@return Solution
+function minimize.minimize(spec)
+  local s = minimize.quietly("minimize", spec)
+  minimize.announce { s }
+  return s
+end
+
+local Path = { __name = "a path", __tostring = function(path) return require("model.show").path(path) end }
+
+---@param spec table
+---@return Solution[]
+function minimize.sweep(spec)
+  local problem = compile.problem("sweep", spec, { "over", "values" })
+  local over, found = spec.over == nil and #problem.autos == 1 and problem.autos[1] or spec.over, false
+  for _, auto in ipairs(problem.autos) do
+    found = found or auto == over
+  end
+  if not (Auto.is(over) and found) then
+    check.fail "sweep: over must be an auto() that multiplies a term of the objective"
+  end
+  local session, path = Session.new(problem, true), {}
+  local values = spec.values ~= nil and arrays.flat(arrays.array(spec.values))
+  if not values then
+    local low, high = session:range(over)
+    values = arrays.geomspace(low, high, 100)
+  end
+  for i = 1, #values do
+    if not (values[i] >= 0 and values[i] < math.huge) then
+      check.fail("sweep: value %d is %s; lambda cannot be negative, infinite or missing", i, check.describe(values[i]))
+    end
+  end
+  for i = 1, #values do
+    local given = { [over] = values[i] }
+    path[i] =
+      conclude(problem, (values[i] > 0 and session or Session.new(compile.without(problem, over))):solve(given), given)
+    path[i].lambda = values[i]
+  end
+  minimize.announce(path)
+  return setmetatable(path, Path)
+end
+
+return minimize

@@ -1,0 +1,49 @@
+-- Sites as users write them: a vector, a vector per coordinate, a matrix or table with a row per site, or numbers.
+local arrays = require "linalg.arrays"
+local check = require "base.check"
+
+local sites = {}
+
+---@param who string
+---@param value any
+---@return Array
+local function as_array(who, value)
+  if type(value) ~= "table" and not arrays.is_array(value) then
+    check.fail("%s: sites must be numbers, vectors or a matrix, not %s", who, check.describe(value))
+  end
+  return arrays.array(value)
+end
+
+---The sites as a matrix or a vector, which may be the caller's own array, and whether they were numbers.
+---@param who string
+---@param ... any
+---@return Array, boolean single
+function sites.of(who, ...)
+  local count, columns, rows = select("#", ...), { ... }, nil
+  if count == 0 then check.fail("%s: sites expected", who) end
+  if count == 1 and type(columns[1]) ~= "number" then return as_array(who, columns[1]), false end
+  for k = 1, count do
+    if type(columns[k]) ~= "number" then
+      columns[k] = as_array(who, columns[k])
+      rows = rows or columns[k].rows
+      if columns[k].rows ~= rows then
+        check.fail("%s: one coordinate has %d values and another has %d", who, rows, columns[k].rows)
+      end
+    end
+  end
+  if not rows then return arrays.array { columns }, true end
+  for k = 1, count do
+    if type(columns[k]) == "number" then columns[k] = columns[k] * arrays.ones(rows) end
+  end
+  return arrays.beside(columns), false
+end
+
+---The column names of a table.
+---@param value any
+---@return string[]?
+function sites.names(value)
+  local meta = type(value) == "table" and getmetatable(value)
+  return meta and meta.__names and meta.__names(value) or nil
+end
+
+return sites

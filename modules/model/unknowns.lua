@@ -1,0 +1,86 @@
+-- `variable` and `space`: what a problem solves for.
+local arrays = require "linalg.arrays"
+local check = require "base.check"
+local expression = require "model.expression"
+local sites = require "model.sites"
+
+---@class Unknown
+---@field kind string "variable", or the name of its space
+---@field space table the module that binds its basis
+---@field options table
+---@field is_function? boolean
+---@field dimension? integer of the sites that it was first used at
+---@field together? boolean whether those were one matrix
+---@field names? string[] of their columns
+local Function = require "base.class" "an unknown function"
+Function.__hint = "an unknown function has values only at sites: write f(x), not f"
+
+local unknowns = {}
+
+---@param value any
+---@return boolean
+function unknowns.is_function(value) return getmetatable(value) == Function end
+
+---@param rows? integer
+---@param cols? integer
+---@return Expression
+function unknowns.variable(rows, cols)
+  local shape = cols ~= nil and "image" or rows ~= nil and "vector" or "number"
+  rows = check.integer("variable", "the size", rows == nil and cols == nil and 1 or rows, 1)
+  cols = check.integer("variable", "the number of columns", cols == nil and 1 or cols, 1)
+  require("base.native").check_memory(100.0 * rows * cols, "a variable of this size")
+  local unknown =
+    { kind = "variable", space = require "spaces.plain", options = { size = rows * cols, scalar = shape == "number" } }
+  return expression.new({ { unknown = unknown, scale = 1 } }, false, rows, shape, cols)
+end
+
+---@param f Unknown
+---@param who string
+---@param derivative? integer
+---@param ... any
+---@return Expression
+local function at_sites(f, who, derivative, ...)
+  local X, single = sites.of(who, ...)
+  if derivative and X.cols > 1 then
+    check.fail("%s: a derivative as data needs sites in 1 dimension, and these have %d", who, X.cols)
+  end
+  if X.cols == 0 then check.fail("%s: the sites have no coordinates", who) end
+  if f.dimension ~= X.cols then f.names = nil end
+  f.dimension, f.together, f.names = X.cols, select("#", ...) == 1, sites.names((...)) or f.names
+  local part =
+    { unknown = f, scale = 1, derivative = derivative, sites = X == (...) and arrays.reshape(X, X.rows, X.cols) or X }
+  if not arrays.is_matrix(part.sites) then part.sites = arrays.reshape(X, X.rows, 1) end
+  return expression.new({ part }, false, X.rows, single and "number" or "vector")
+end
+
+---@param ... any
+---@return Expression
+function Function:__call(...) return at_sites(self, "space." .. self.kind, nil, ...) end
+
+---@param at any
+---@param k? integer
+---@return Expression
+function Function:derivative(at, k)
+  if not unknowns.is_function(self) then check.fail "call derivative with a colon: f:derivative(x)" end
+  k = check.integer("derivative", "the order", k or 1, 0, 100)
+  return at_sites(self, "derivative", k > 0 and k or nil, at)
+end
+
+function Function.__add() check.fail(Function.__hint) end
+
+Function.__sub, Function.__mul, Function.__div, Function.__unm =
+  Function.__add, Function.__add, Function.__add, Function.__add
+
+---@return string
+function Function:__tostring() return "an unknown function in " .. require("model.show").space(self) end
+
+local space = {}
+for kind, module in pairs(require "spaces.registry") do
+  space[kind] = function(...)
+    local class = require(module)
+    return setmetatable({ kind = kind, space = class, options = class.options(...), is_function = true }, Function)
+  end
+end
+unknowns.space = check.namespace("space", space)
+
+return unknowns
