@@ -8,6 +8,9 @@
 /* Pairs below which starting the threads costs more than it saves. */
 enum { THREADED_PAIRS = 20000 };
 
+/* From these sizes on, far fields repay their series. */
+enum { MANY_SITES = 12000, MANY_CENTERS = 200 };
+
 const bt_profile *bt_find_profile(const char *name) {
   for (const bt_profile *profile = BT_SIMD(bt_profiles)->list; profile->name; profile++)
     if (strcmp(profile->name, name) == 0) return profile;
@@ -47,8 +50,17 @@ bt_status bt_kernel_matrix(const bt_kernel *kernel, const bt_array *X, const bt_
   return bt_poll();
 }
 
+static bool all_finite(const bt_array *X) {
+  for (size_t i = 0; i < bt_count(X); i++)
+    if (!isfinite(X->data[i])) return false;
+  return true;
+}
+
 bt_status bt_kernel_sum(const bt_kernel *kernel, const bt_array *X, const bt_array *C, const double *c,
                         bool gradient, bt_array *out) {
+  if (!gradient && kernel->profile->tame && X->cols == 2 && X->rows >= MANY_SITES &&
+      C->rows >= MANY_CENTERS && all_finite(X))
+    return bt_kernel_far_sum(kernel, X, C, c, out->data);
   const bt_kernel_loops *loops = BT_SIMD(bt_kernel_loop);
 #pragma omp parallel for schedule(guided, 8) if (X->rows > 1 && X->rows * C->rows > THREADED_PAIRS)
   for (size_t i = 0; i < X->rows; i++) {

@@ -68,4 +68,21 @@ static void gradient(const bt_kernel *kernel, const bt_array *C, const double *c
   }
 }
 
-const bt_kernel_loops BT_SIMD_NAME(bt_kernel_loop) = {squares, sum, gradient};
+static void add_series(const double (*series)[BT_SERIES_TERMS], const double *u, const double *v, size_t n,
+                       double *out) {
+  for (size_t i = 0; i < n; i += BT_LANES) {
+    bt_lanes x = bt_load(u + i, n - i), T[BT_SERIES_TERMS] = {bt_splat(1), bt_load(v + i, n - i)};
+    for (int k = 2; k < BT_SERIES_TERMS; k++) T[k] = 2 * T[1] * T[k - 1] - T[k - 2];
+    bt_lanes total = {0}, before = x, now = bt_splat(1);
+    for (int j = 0; j < BT_SERIES_TERMS; j++) {
+      bt_lanes row = {0}, next = 2 * x * now - before;
+      for (int k = BT_SERIES_TERMS; k-- > 0;) row = bt_fma(bt_splat(series[j][k]), T[k], row);
+      total = bt_fma(row, now, total);
+      before = now;
+      now = next;
+    }
+    bt_store(out + i, n - i, bt_load(out + i, n - i) + total);
+  }
+}
+
+const bt_kernel_loops BT_SIMD_NAME(bt_kernel_loop) = {squares, sum, gradient, add_series};

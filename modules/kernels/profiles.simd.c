@@ -1,10 +1,6 @@
 /* Each kernel G(r) and its G'(r) / r, as functions of s = (r / width)^2. */
 #include "base/lanes.h"
-#include "base/logarithm.h"
 #include "kernels/kernel.h"
-
-/* Added to s under a logarithm, so that s log s is 0 at 0. */
-static const double TINY = 1e-300;
 
 /* Beyond this a decaying exponential is cut to zero: subnormal entries would slow every later product. */
 static const double FAR = 300;
@@ -24,6 +20,9 @@ BT_INLINE bt_lanes decay(bt_lanes t) {
   bt_mask far = t > FAR;
   return bt_select(far, bt_splat(0), BT_SLEEF(exp, u10)(-bt_select(far, bt_splat(0), t)));
 }
+
+/* Finite at 0, so that s log s is 0 there. */
+BT_INLINE bt_lanes logarithm(bt_lanes s) { return BT_SLEEF(log, u35)(s + 1e-300); }
 
 BT_INLINE bt_lanes over_root(bt_lanes x, bt_lanes s) { return bt_select(s == 0, s, x / bt_sqrt(s)); }
 
@@ -62,21 +61,20 @@ BT_INLINE bt_lanes odd_slope(bt_lanes s, int power) {
 }
 PROFILE(odd_power, times_power(sign_of(power) * bt_sqrt(s), s, power / 2))
 PROFILE(odd_power_slope, odd_slope(s, power))
-PROFILE(even_power, times_power(sign_of(power) / 2 * s * bt_log_normal(s + TINY), s, power / 2 - 1))
-PROFILE(even_power_slope,
-        times_power(sign_of(power) * (0.5 * power * bt_log_normal(s + TINY) + 1), s, power / 2 - 1))
+PROFILE(even_power, times_power(sign_of(power) / 2 * s * logarithm(s), s, power / 2 - 1))
+PROFILE(even_power_slope, times_power(sign_of(power) * (0.5 * power * logarithm(s) + 1), s, power / 2 - 1))
 
 static const bt_profile profiles[] = {
-    {"gaussian", gaussian, gaussian_slope},
-    {"matern1", matern1, matern1_slope},
-    {"matern3", matern3, matern3_slope},
-    {"matern5", matern5, matern5_slope},
-    {"inverse_multiquadric", inverse_multiquadric, inverse_multiquadric_slope},
-    {"multiquadric", multiquadric, multiquadric_slope},
-    {"wendland", wendland, wendland_slope},
-    {"odd_power", odd_power, odd_power_slope},
-    {"even_power", even_power, even_power_slope},
-    {NULL, NULL, NULL},
+    {"gaussian", gaussian, gaussian_slope, false},
+    {"matern1", matern1, matern1_slope, true},
+    {"matern3", matern3, matern3_slope, true},
+    {"matern5", matern5, matern5_slope, true},
+    {"inverse_multiquadric", inverse_multiquadric, inverse_multiquadric_slope, true},
+    {"multiquadric", multiquadric, multiquadric_slope, true},
+    {"wendland", wendland, wendland_slope, false},
+    {"odd_power", odd_power, odd_power_slope, true},
+    {"even_power", even_power, even_power_slope, true},
+    {0},
 };
 
 const bt_profile_list BT_SIMD_NAME(bt_profiles) = {profiles};

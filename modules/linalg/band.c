@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "linalg/dense.h"
@@ -26,7 +25,10 @@ static uint32_t *sort_rows(const bt_sparse *A) {
   return order;
 }
 
-static inline void rotate(double *restrict kept, double *restrict row, size_t n, double c, double s) {
+#define INLINE static inline __attribute__((always_inline))
+
+INLINE void rotate(double *restrict kept, double *restrict row, size_t n, double c, double s) {
+#pragma GCC unroll 4
   for (size_t k = 0; k < n; k++) {
     double a = kept[k], b = row[k];
     kept[k] = c * a + s * b;
@@ -36,16 +38,30 @@ static inline void rotate(double *restrict kept, double *restrict row, size_t n,
 
 /* Rotates a row that starts at column `first` into the triangle. No earlier row started later, so nothing
  * fills in beyond its own span. What is left of its right side stays in `right`. */
-static inline void absorb(bt_array *R, bt_array *top, size_t first, double *row, double *right) {
-  size_t width = bt_min(R->rows, R->cols - first);
+INLINE void absorb(bt_array *R, bt_array *top, size_t width, size_t first, double *restrict row,
+                   double *restrict right) {
+#pragma GCC unroll 4
   for (size_t k = 0; k < width; k++) {
-    double *kept = bt_column(R, first + k), length = sqrt(kept[0] * kept[0] + row[k] * row[k]);
-    if (row[k] == 0 || length == 0) continue;
-    double inverse = 1 / length, c = kept[0] * inverse, s = row[k] * inverse;
+    if (row[k] == 0) continue;
+    double *kept = R->data + (first + k) * width, square = kept[0] * kept[0] + row[k] * row[k];
+    if (square == 0) continue;
+    double length = sqrt(square),
+           inverse = length * (1 / square); /* the root and the quotient overlap in time */
+    double c = kept[0] * inverse, s = row[k] * inverse;
     kept[0] = length;
     rotate(kept + 1, row + k + 1, width - k - 1, c, s);
     rotate(bt_column(top, first + k), right, top->rows, c, s);
   }
+}
+
+/* `row` is scratch for `width` numbers. */
+INLINE void add_row(const bt_sparse *A, size_t i, double factor, size_t width, double *row, bt_array *R,
+                    bt_array *top, double *right) {
+  size_t span = 0, first = bt_row_span(A, i, &span);
+  for (size_t k = 0; k < width; k++) row[k] = 0;
+  for (size_t k = A->start[i]; k < A->start[i + 1]; k++)
+    row[(size_t)A->column[k] - first] = factor * A->value[k];
+  absorb(R, top, width, first, row, right);
 }
 
 static inline void prefetch_row(const bt_sparse *A, const bt_array *B, const uint32_t *order) {
@@ -66,13 +82,13 @@ bt_status bt_band_qr(const bt_sparse *A, const bt_array *B, const double *scale,
   for (size_t at = 0; at < A->rows && status == BT_OK; at++) {
     double *right = row + R->rows, *batch = right + q;
     if (at + (size_t)2 * AHEAD < A->rows) prefetch_row(A, B, order + at);
-    size_t i = order[at], width = 0, first = bt_row_span(A, i, &width);
-    double factor = scale ? scale[i] : 1;
-    memset(row, 0, R->rows * sizeof *row);
-    for (size_t k = A->start[i]; k < A->start[i + 1]; k++)
-      row[(size_t)A->column[k] - first] = factor * A->value[k];
+    size_t i = order[at];
+    double factor = scale ? scale[i] : 1, cubic[4];
     for (size_t j = 0; j < q; j++) right[j] = factor * bt_column(B, j)[i];
-    absorb(R, top, first, row, right);
+    if (R->rows == 4) /* a cubic spline's width, as a constant that the compiler can unroll */
+      add_row(A, i, factor, 4, cubic, R, top, right);
+    else
+      add_row(A, i, factor, R->rows, row, R, top, right);
     for (size_t j = 0; j < q; j++) batch[held + j * BATCH] = right[j];
     if (++held < BATCH && at + 1 < A->rows) continue;
     status = bt_fold_rows(rest, batch, held, BATCH);

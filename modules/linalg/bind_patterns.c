@@ -56,6 +56,7 @@ static int l_from_dense(lua_State *L) {
   for (size_t k = 0; k < bt_count(D); k++) entries += D->data[k] != 0;
   if ((double)entries > share * (double)bt_count(D)) return 0;
   bt_sparse *A = bt_push_sparse(L, D->rows, D->cols, entries);
+  A->run = entries == bt_count(D) ? D->cols : 0;
   for (size_t i = 0; i < D->rows; i++) {
     for (size_t j = 0; j < D->cols; j++)
       if (bt_column(D, j)[i] != 0) put(A, &count, j, bt_column(D, j)[i]);

@@ -19,7 +19,7 @@ bt_sparse *bt_push_sparse(lua_State *L, size_t rows, size_t cols, size_t entries
   bt_sparse *A = bt_push_block(L, sizeof *A / 4 + 2 * (rows + 1) + 3 * entries, 4);
   size_t *start = (size_t *)(A + 1);
   double *value = (double *)(start + rows + 1);
-  *A = (bt_sparse){rows, cols, start, (int32_t *)(value + entries), value};
+  *A = (bt_sparse){rows, cols, start, (int32_t *)(value + entries), value, 0};
   start[0] = 0;
   if (luaL_newmetatable(L, BT_SPARSE_TYPE)) {
     lua_pushcfunction(L, l_index);
@@ -110,6 +110,7 @@ static int l_scale_rows(lua_State *L) {
   const bt_array *d = bt_check_array(L, 2);
   BT_NEED(L, bt_count(d) == A->rows);
   bt_sparse *out = bt_push_sparse(L, A->rows, A->cols, bt_entries(A));
+  out->run = A->run;
   memcpy(out->start, A->start, (A->rows + 1) * sizeof *A->start);
   memcpy(out->column, A->column, bt_entries(A) * sizeof *A->column);
   for (size_t i = 0; i < A->rows; i++)
@@ -147,9 +148,9 @@ static int l_column_squares(lua_State *L) {
 /* width(A) -> the longest span of columns in one row */
 static int l_width(lua_State *L) {
   const bt_sparse *A = bt_check_sparse(L, 1);
-  size_t widest = 0;
-#pragma omp parallel for reduction(max : widest) if (A->rows > 50000)
-  for (size_t i = 0; i < A->rows; i++) {
+  size_t widest = A->run, rows = A->run ? 0 : A->rows;
+#pragma omp parallel for reduction(max : widest) if (rows > 50000)
+  for (size_t i = 0; i < rows; i++) {
     size_t width = 0;
     bt_row_span(A, i, &width);
     widest = width > widest ? width : widest;

@@ -88,7 +88,14 @@ bt_status bt_sparse_factorize(bt_sparse_factor *factor, const bt_sparse *H, doub
   factor->inverse = NULL;
   cholmod_sparse *A = lower_triangle(H, &factor->common);
   if (!A) return BT_NO_MEMORY;
+  /* CHOLMOD asks for four threads whatever the machine has, and each change of the count rebuilds the pool.
+   */
+  int threads = omp_get_max_threads(), levels = omp_get_max_active_levels();
+  omp_set_num_threads(1);
+  omp_set_max_active_levels(0);
   cholmod_l_factorize(A, factor->L, &factor->common);
+  omp_set_max_active_levels(levels);
+  omp_set_num_threads(threads);
   int outcome = factor->common.status;
   cholmod_l_free_sparse(&A, &factor->common);
   if (outcome != CHOLMOD_OK) return outcome == CHOLMOD_NOT_POSDEF ? BT_SINGULAR : BT_NO_MEMORY;
@@ -132,6 +139,7 @@ static void gather(const bt_sparse_factor *f, const integer *rows, size_t m, siz
 /* Takahashi's equations for the block [L1; L2]: with T = L2 L1^-1 and Z the inverse on L2's rows, the
  * inverse's block is [(L1 L1')^-1 + T'Z T; -Z T]. */
 static void invert_node(const bt_sparse_factor *f, supernode node, size_t *place, double *Z, double *T) {
+  BT_THREADS_FOR(bt_work(node.height, node.height, node.width));
   int width = (int)node.width, height = (int)node.height, below = height - width, info = 0;
   const double *L = (const double *)f->L->x + node.offset;
   double *out = memcpy(f->inverse + node.offset, L, node.width * node.height * sizeof *L);

@@ -112,8 +112,8 @@ local function gram(rows, p)
   return H
 end
 
----A root of the Gram matrix, by pivoted Cholesky. The right side comes through the residual of a first solution,
----since |b|^2 less the fit's would cancel. Nil if `strict` and the columns are ill-conditioned.
+---A root of the Gram matrix, by pivoted Cholesky. Where |b|^2 less the fit's would cancel, the right side comes
+---through the residual of a first solution. Nil if `strict` and the columns are ill-conditioned.
 ---@param rows Rows
 ---@param p integer
 ---@param strict boolean
@@ -127,17 +127,21 @@ local function by_gram(rows, p, strict)
   local kept = arrays.rows(order, 0, r)
   local lead = assert(Triangle.new { matrix = arrays.cut(H, 0, 0, r, r, "L"), lower = true, scale = scale:take(kept) })
   if strict and (r < p or dense.rcond(lead.matrix, false) < 1e-4) then return nil end
-  local top = lead:half(gather(rows, rows.b):take(kept))
-  local z, residual, at = arrays.accumulate(lead:back(top), kept, p), rows.b:copy(), 0
-  for _, piece in ipairs(rows.pieces) do
-    arrays.place(residual, operator.apply(piece.A, arrays.rows(z, at, piece.A.cols)), 0, 0, -1)
-    at = at + piece.A.cols
+  local top, total = lead:half(gather(rows, rows.b):take(kept)), arrays.squares(rows.b, rows.weights)
+  local rest = total - arrays.squares(top)
+  if rest < 1e-4 * total then
+    local z, residual, at = arrays.accumulate(lead:back(top), kept, p), rows.b:copy(), 0
+    for _, piece in ipairs(rows.pieces) do
+      arrays.place(residual, operator.apply(piece.A, arrays.rows(z, at, piece.A.cols)), 0, 0, -1)
+      at = at + piece.A.cols
+    end
+    local more = lead:half(gather(rows, residual):take(kept))
+    top, rest = top + more, arrays.squares(residual, rows.weights) - arrays.squares(more)
   end
-  local more = lead:half(gather(rows, residual):take(kept))
   local R = arrays.zeros(r + 1, p + 1)
   arrays.place(R, arrays.scale_rows(arrays.accumulate(arrays.cut(H, 0, 0, p, r, "L"), order, p), sizes):t(), 0, 0)
-  arrays.place(R, top + more, 0, p)
-  R:set(r + 1, p + 1, math.sqrt(math.max(arrays.squares(residual, rows.weights) - arrays.squares(more), 0)))
+  arrays.place(R, top, 0, p)
+  R:set(r + 1, p + 1, math.sqrt(math.max(rest, 0)))
   local short = pieces_of(rows.pieces, R)
   short.noise = not strict and 1e-7 or nil
   return short

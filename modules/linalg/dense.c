@@ -10,6 +10,7 @@ enum { PANEL = 384, REFLECTOR_BLOCK = 32 };
 static CBLAS_TRANSPOSE operation(bool transpose) { return transpose ? CblasTrans : CblasNoTrans; }
 
 void bt_product(const bt_array *A, bool transpose_a, const bt_array *B, bool transpose_b, bt_array *C) {
+  BT_THREADS_FOR(bt_work(A->rows, A->cols, C->cols + 8));
   int inner = (int)(transpose_a ? A->rows : A->cols);
   if (C->cols == 1 && inner > 0)
     cblas_dgemv(CblasColMajor, operation(transpose_a), (int)A->rows, (int)A->cols, 1, A->data, bt_lead(A),
@@ -20,6 +21,7 @@ void bt_product(const bt_array *A, bool transpose_a, const bt_array *B, bool tra
 }
 
 void bt_gram(const bt_array *A, bt_array *G) {
+  BT_THREADS_FOR(bt_work(A->rows, A->cols, A->cols));
   cblas_dsyrk(CblasColMajor, CblasLower, CblasTrans, (int)A->cols, (int)A->rows, 1, A->data, bt_lead(A), 0,
               G->data, bt_lead(G));
   for (size_t j = 0; j < G->cols; j++)
@@ -32,6 +34,7 @@ void bt_subtract_columns(const bt_array *A, size_t count, const double *x, size_
 }
 
 bt_status bt_cholesky(bt_array *A, size_t corner, double shift) {
+  BT_THREADS_FOR(bt_work(A->rows, A->rows, A->rows) / 6);
   int lead = bt_lead(A), info = 0;
   for (size_t i = corner; i < A->rows; i++) *bt_at(A, i, i) += shift;
   for (size_t k = corner; k < A->rows && !bt_interrupted; k += PANEL) {
@@ -49,6 +52,7 @@ bt_status bt_cholesky(bt_array *A, size_t corner, double shift) {
 }
 
 bt_status bt_pivoted_cholesky(bt_array *A, double tolerance, int *order, size_t *rank) {
+  BT_THREADS_FOR(bt_work(A->rows, A->rows, A->rows) / 6);
   int n = (int)A->rows, lead = bt_lead(A), found = 0, info = 0;
   double *work = bt_scratch(2 * A->rows);
   if (!work) return BT_NO_MEMORY;
@@ -59,6 +63,7 @@ bt_status bt_pivoted_cholesky(bt_array *A, double tolerance, int *order, size_t 
 }
 
 void bt_solve_triangle(const bt_array *A, bool upper, bool transpose, bt_array *B) {
+  BT_THREADS_FOR(bt_work(B->rows, B->rows, B->cols) / 2);
   if (bt_count(B) == 0) return;
   const double *T = bt_at(A, A->rows - B->rows, A->rows - B->rows);
   CBLAS_UPLO side = upper ? CblasUpper : CblasLower;
@@ -71,6 +76,7 @@ void bt_solve_triangle(const bt_array *A, bool upper, bool transpose, bt_array *
 }
 
 bt_status bt_invert_triangle(bt_array *A, size_t corner, bool upper, double *squares) {
+  BT_THREADS_FOR(bt_work(A->rows, A->rows, A->rows) / 6);
   int n = (int)(A->rows - corner), lead = bt_lead(A), info = 0;
   LAPACK_dtrtri(upper ? "U" : "L", "N", &n, bt_at(A, corner, corner), &lead, &info);
   *squares = 0;
@@ -92,6 +98,7 @@ bt_status bt_triangle_rcond(const bt_array *A, bool upper, double *rcond) {
 }
 
 bt_status bt_qr(bt_array *A, double *tau, int *order) {
+  BT_THREADS_FOR(bt_work(A->rows, A->cols, A->cols) / 2);
   int m = (int)A->rows, n = (int)A->cols, lead = bt_lead(A), size = (n + 1) * 2 * REFLECTOR_BLOCK, info = 0;
   double *work = bt_scratch((size_t)size);
   if (!work) return BT_NO_MEMORY;
@@ -107,6 +114,7 @@ bt_status bt_qr(bt_array *A, double *tau, int *order) {
 
 bt_status bt_apply_q(const bt_array *V, size_t row, size_t col, const double *tau, size_t count,
                      bool transpose, bt_array *B) {
+  BT_THREADS_FOR(bt_work(B->rows, B->cols, count) / (B->cols < 8 ? 64 : 1));
   if (count == 0 || B->cols == 0) return BT_OK;
   int m = (int)(V->rows - row), n = (int)B->cols, k = (int)count, lead = bt_lead(V), lead_b = bt_lead(B),
       info = 0;
@@ -121,6 +129,7 @@ bt_status bt_apply_q(const bt_array *V, size_t row, size_t col, const double *ta
 }
 
 bt_status bt_fold_rows(bt_array *R, double *rows, size_t count, size_t stride) {
+  BT_THREADS_FOR(bt_work(count, R->cols, R->cols) / 2);
   if (count == 0 || R->cols == 0) return BT_OK;
   int m = (int)count, n = (int)R->cols, none = 0, block = (int)bt_min(R->cols, REFLECTOR_BLOCK),
       lead = (int)stride;

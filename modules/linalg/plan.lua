@@ -72,7 +72,7 @@ local function bordered_band(blocks, found, long, sizes)
   local w = main and found[main]
   if not w then return nil end
   local q = sizes.p - blocks[main].size
-  local row = 10 * w + w * w + 2 * w * q + 0.15 * q * q
+  local row = 25 * w + w * w + 2 * w * q + 0.15 * q * q
   return {
     method = "banded",
     structured = { [main] = true },

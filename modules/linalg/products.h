@@ -16,6 +16,8 @@ typedef struct {
   /* H += factor A' diag(w) B, for H stored by columns `lead` apart; w may be NULL */
   void (*cross)(const bt_sparse *A, const bt_sparse *B, const double *w, double factor, double *H,
                 size_t lead);
+  /* The trace of (L L')^-1 for a band L. `window` is (L->rows + 8)^2 zeros. */
+  double (*band_inverse_trace)(const bt_array *L, double *window);
 } bt_product_loops;
 
 BT_SIMD_DECLARE(bt_product_loops, bt_products);

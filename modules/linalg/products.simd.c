@@ -58,9 +58,18 @@ static void dense_extended(const bt_array *A, bool transpose, const bt_array *x,
 
 static void scatter_rows(const bt_sparse *A, size_t first, size_t last, const bt_array *x, double *high,
                          double *low) {
-  for (size_t i = first; i < last; i++)
-    for (size_t k = A->start[i]; k < A->start[i + 1]; k++)
-      add_product(high + A->column[k], low + A->column[k], A->value[k], x->data[i], x->data[x->rows + i]);
+  for (size_t i = first; i < last; i++) {
+    const double x_high = x->data[i], x_low = x->data[x->rows + i], *a = A->value + A->start[i];
+    const int32_t *column = A->column + A->start[i];
+    if (A->run == 4) {
+      const size_t at = (size_t)column[0];
+#pragma omp simd simdlen(4)
+      for (size_t k = 0; k < 4; k++) add_product(high + at + k, low + at + k, a[k], x_high, x_low);
+    } else {
+      for (size_t k = 0; k < A->start[i + 1] - A->start[i]; k++)
+        add_product(high + column[k], low + column[k], a[k], x_high, x_low);
+    }
+  }
 }
 
 /* A short result is summed in a fixed number of shares, so that the threads' number does not show in it. */
@@ -104,24 +113,55 @@ static void scale_extended(bt_array *x, double factor, const double *w) {
 /* Four neighbouring columns, as in a row of a cubic spline, fit one vector. */
 typedef double quad __attribute__((vector_size(32), aligned(8), may_alias));
 
-static void cross(const bt_sparse *A, const bt_sparse *B, const double *w, double factor, double *H,
-                  size_t lead) {
-  for (size_t i = 0; i < A->rows; i++) {
-    const int32_t *at = A->column + A->start[i];
-    const double *a = A->value + A->start[i], weight = w ? factor * w[i] : factor;
-    size_t count = A->start[i + 1] - A->start[i];
-    if (count == 4 && at[1] == at[0] + 1 && at[2] == at[0] + 2 && at[3] == at[0] + 3) {
-      const quad weighted = weight * *(const quad *)a;
-      double *first = H + at[0];
-      for (size_t k = B->start[i], end = B->start[i + 1]; k < end; k++)
-        *(quad *)(first + (size_t)B->column[k] * lead) += B->value[k] * weighted;
-      continue;
-    }
-    for (size_t k = B->start[i]; k < B->start[i + 1]; k++) {
-      double *column = H + (size_t)B->column[k] * lead, b = weight * B->value[k];
-      for (size_t j = 0; j < count; j++) column[at[j]] += a[j] * b;
-    }
+BT_INLINE void cross_runs(const bt_sparse *A, const bt_sparse *B, size_t run, const double *w, double factor,
+                          double *H, size_t lead) {
+  const int32_t *rows = A->column + A->start[0], *columns = B->column + B->start[0];
+  const double *a = A->value + A->start[0], *b = B->value + B->start[0];
+  for (size_t i = 0, n = A->rows; i < n; i++) {
+    const quad weighted = (w ? factor * w[i] : factor) * *(const quad *)(a + 4 * i);
+    double *corner = H + rows[4 * i] + (size_t)columns[run * i] * lead;
+    for (size_t k = 0; k < run; k++) *(quad *)(corner + k * lead) += b[run * i + k] * weighted;
   }
 }
 
-const bt_product_loops BT_SIMD_NAME(bt_products) = {dense_extended, sparse_extended, scale_extended, cross};
+static void cross(const bt_sparse *A, const bt_sparse *B, const double *w, double factor, double *H,
+                  size_t lead) {
+  if (A->run == 4 && B->run == 4) return cross_runs(A, B, 4, w, factor, H, lead);
+  if (A->run == 4 && B->run > 0) return cross_runs(A, B, B->run, w, factor, H, lead);
+  for (size_t i = 0; i < A->rows; i++)
+    for (size_t k = B->start[i]; k < B->start[i + 1]; k++) {
+      double *column = H + (size_t)B->column[k] * lead, b = (w ? factor * w[i] : factor) * B->value[k];
+      for (size_t j = A->start[i], end = A->start[i + 1]; j < end; j++)
+        column[A->column[j]] += A->value[j] * b;
+    }
+}
+
+/* With l the column of L under the pivot d, and S the inverse's block after it, the inverse's next column is
+ * -S l / d, under (1 + l'S l) / d^2. Both triangles of S are kept, in a window whose indices wrap around. */
+static double band_inverse_trace(const bt_array *L, double *window) {
+  const size_t rows = L->rows, size = (rows + BT_LANES - 1) / BT_LANES * BT_LANES;
+  double trace = 0, *l = window + size * size;
+  for (size_t j = L->cols; j-- > 0;) {
+    const double *band = bt_column(L, j), inverse = 1 / band[0];
+    size_t at = j % size;
+    double *column = window + at * size;
+    for (size_t k = 0, i = at; k < size; k++, i = i + 1 < size ? i + 1 : 0)
+      l[i] = k > 0 && k < rows ? -band[k] * inverse : 0;
+    bt_lanes product = {0};
+    for (size_t i = 0; i < size; i += BT_LANES) {
+      bt_lanes even = {0}, odd = {0};
+      for (size_t k = 0; k < size; k += 2) {
+        even = bt_fma(bt_load(window + k * size + i, BT_LANES), bt_splat(l[k]), even);
+        odd = bt_fma(bt_load(window + (k + 1) * size + i, BT_LANES), bt_splat(l[k + 1]), odd);
+      }
+      bt_store(column + i, BT_LANES, even + odd);
+      product += (even + odd) * bt_load(l + i, BT_LANES);
+    }
+    trace += column[at] = inverse * inverse + bt_total(product);
+    for (size_t i = 0; i < size; i++) window[i * size + at] = column[i];
+  }
+  return trace;
+}
+
+const bt_product_loops BT_SIMD_NAME(bt_products) = {dense_extended, sparse_extended, scale_extended, cross,
+                                                    band_inverse_trace};

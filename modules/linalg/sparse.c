@@ -110,27 +110,31 @@ void bt_sparse_apply_right(const bt_array *X, const bt_sparse *A, bt_array *Y) {
     }
 }
 
-size_t bt_row_span(const bt_sparse *A, size_t i, size_t *width) {
-  int32_t least = INT32_MAX, most = -1;
-  for (size_t k = A->start[i]; k < A->start[i + 1]; k++) {
-    least = A->column[k] < least ? A->column[k] : least;
-    most = A->column[k] > most ? A->column[k] : most;
-  }
-  *width = most < 0 ? 0 : (size_t)(most - least) + 1;
-  return most < 0 ? 0 : (size_t)least;
+static bt_sparse some_rows(const bt_sparse *A, size_t first, size_t count) {
+  return (bt_sparse){bt_min(count, A->rows - first), A->cols, A->start + first, A->column, A->value, A->run};
 }
 
+/* Each pair of matrices has its own block of H, so the pairs share out among the threads. All of them take
+ * one stretch of rows while it is in the cache. */
 bt_status bt_sparse_gram(const bt_placed *parts, size_t count, const double *w, bt_array *H) {
-#pragma omp parallel for collapse(2) schedule(dynamic) if (count > 1 && parts[0].matrix->rows > 2000)
-  for (size_t a = 0; a < count; a++)
-    for (size_t b = 0; b < count; b++) {
-      if (b > a || bt_interrupted) continue;
-      const bt_placed *left = parts + a, *right = parts + b;
-      double *block = bt_column(H, right->col) + left->col, *mirror = bt_column(H, left->col) + right->col;
+  enum { STRETCH = 8192 };
+  size_t rows = count ? parts[0].matrix->rows : 0;
+  for (size_t first = 0; first < rows && !bt_interrupted; first += STRETCH) {
+#pragma omp parallel for schedule(static, 1) if (count > 1 && rows > 2000)
+    for (size_t pair = 0; pair < count * (count + 1) / 2; pair++) {
+      size_t a = 0, b = pair;
+      while (b > a) b -= ++a;
+      const bt_sparse left = some_rows(parts[a].matrix, first, STRETCH),
+                      right = some_rows(parts[b].matrix, first, STRETCH);
       BT_SIMD(bt_products)
-          ->cross(left->matrix, right->matrix, w, left->factor * right->factor, block, H->rows);
-      for (size_t j = 0; a != b && j < right->matrix->cols; j++)
-        for (size_t i = 0; i < left->matrix->cols; i++) mirror[j + i * H->rows] = block[i + j * H->rows];
+          ->cross(&left, &right, w ? w + first : NULL, parts[a].factor * parts[b].factor,
+                  bt_column(H, parts[b].col) + parts[a].col, H->rows);
     }
+  }
+  for (size_t a = 0; a < count; a++)
+    for (size_t b = 0; b < a; b++)
+      for (size_t i = parts[a].col; i < parts[a].col + parts[a].matrix->cols; i++)
+        for (size_t j = parts[b].col; j < parts[b].col + parts[b].matrix->cols; j++)
+          bt_column(H, i)[j] = bt_column(H, j)[i];
   return bt_poll();
 }

@@ -14,6 +14,7 @@ typedef struct {
   size_t *start; /* row i is the entries from start[i] up to start[i + 1] */
   int32_t *column;
   double *value;
+  size_t run; /* if not 0, every row is that many consecutive columns in ascending order */
 } bt_sparse;
 
 static inline size_t bt_entries(const bt_sparse *A) { return A->start[A->rows]; }
@@ -47,6 +48,15 @@ void bt_sparse_apply_right(const bt_array *X, const bt_sparse *A, bt_array *Y);
 bt_status bt_sparse_gram(const bt_placed *parts, size_t count, const double *w, bt_array *H);
 
 /* The least column of a row (0 if it is empty), and through `width` the span from there to its last. */
-size_t bt_row_span(const bt_sparse *A, size_t i, size_t *width);
+static inline size_t bt_row_span(const bt_sparse *A, size_t i, size_t *width) {
+  if ((*width = A->run) > 0) return (size_t)A->column[i * A->run];
+  int32_t least = INT32_MAX, most = -1;
+  for (size_t k = A->start[i]; k < A->start[i + 1]; k++) {
+    least = A->column[k] < least ? A->column[k] : least;
+    most = A->column[k] > most ? A->column[k] : most;
+  }
+  *width = most < 0 ? 0 : (size_t)(most - least) + 1;
+  return most < 0 ? 0 : (size_t)least;
+}
 
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "linalg/lapack.h"
+#include "linalg/products.h"
 
 void bt_scale_symmetric(bt_array *A, const double *d) {
 #pragma omp parallel for schedule(dynamic, 64) if (A->rows > 500)
@@ -15,13 +16,13 @@ void bt_scale_symmetric(bt_array *A, const double *d) {
 }
 
 /* With Q = I - V T V' and W = A V T - V (T'V'A V T) / 2, Q'A Q = A - V W' - W V'.
- * The work space holds 2 n k + 2 k^2 numbers. */
-static void reflect(double *A, int lead, int n, const double *reflectors, int stride, const double *tau,
-                    int k, double *work) {
-  double *V = work, *W = V + (size_t)n * k, *T = W + (size_t)n * k, *S = T + (size_t)k * k;
-  for (int j = 0; j < k; j++)
-    for (int i = 0; i < n; i++) V[i + (size_t)j * n] = i > j ? reflectors[i + (size_t)j * stride] : i == j;
-  LAPACK_dlarft("F", "C", &n, &k, V, &n, tau, T, &k);
+ * The work space starts with T, and holds 2 n k + 2 k^2 numbers. */
+static void reflect(double *A, int lead, int n, const double *reflectors, int stride, int k, double *work) {
+  double *T = work, *S = T + (size_t)k * k, *V = S + (size_t)k * k, *W = V + (size_t)n * k;
+  for (int j = 0; j < k; j++) {
+    double *v = memcpy(V + (size_t)j * n, reflectors + (size_t)j * stride, (size_t)n * sizeof *v);
+    for (int i = 0; i <= j; i++) v[i] = i == j;
+  }
   if (k < 8) /* the matrix product would spend its time copying A */
     for (int j = 0; j < k; j++)
       cblas_dsymv(CblasColMajor, CblasLower, n, 1, A, lead, V + (size_t)j * n, 1, 0, W + (size_t)j * n, 1);
@@ -35,28 +36,32 @@ static void reflect(double *A, int lead, int n, const double *reflectors, int st
 }
 
 bt_status bt_reflect_symmetric(bt_array *A, const bt_array *V, const double *tau, size_t count) {
+  BT_THREADS_FOR(bt_work(A->rows, A->rows, count));
   if (count == 0) return BT_OK;
   double *work = bt_scratch(2 * (A->rows + count) * count);
   if (!work) return BT_NO_MEMORY;
-  reflect(A->data, bt_lead(A), (int)A->rows, V->data, bt_lead(V), tau, (int)count, work);
+  int n = (int)A->rows, k = (int)count;
+  LAPACK_dlarft("F", "C", &n, &k, V->data, &n, tau, work, &k);
+  reflect(A->data, n, n, V->data, n, k, work);
   free(work);
   return bt_poll();
 }
 
 /* Bischof, Lang and Sun's first stage: QR of each panel below the band, applied to both sides of the rest. */
 static int reduce_by_panels(double *A, int lead, int n, int width, double *tau, double *work) {
-  int info = 0, size = n * width;
+  int info = 0;
   for (int k = 0; k + width < n && info == 0 && !bt_interrupted; k += width) {
-    int below = n - k - width;
+    int below = n - k - width, count = below < width ? below : width;
     double *panel = A + k + width + (size_t)k * lead;
-    LAPACK_dgeqrf(&below, &width, panel, &lead, tau + k, work, &size, &info);
-    reflect(panel + (size_t)width * lead, lead, below, panel, lead, tau + k, below < width ? below : width,
-            work);
+    LAPACK_dgeqrt(&below, &width, &count, panel, &lead, work, &count, work + (size_t)count * count, &info);
+    for (int j = 0; j < count; j++) tau[k + j] = work[j + j * count];
+    reflect(panel + (size_t)width * lead, lead, below, panel, lead, count, work);
   }
   return info;
 }
 
 bt_status bt_reduce_to_band(bt_array *A, size_t corner, bt_array *band, double *tau) {
+  BT_THREADS_FOR(bt_work(A->rows, A->rows, A->rows) / 8);
   size_t count = A->rows - corner, reach = band->rows - 1;
   int n = (int)count, lead = bt_lead(A), size = 32 * n + 1, info = 0;
   double *block = bt_at(A, corner, corner), *work = bt_scratch(2 * (count + reach) * reach + 34 * count);
@@ -72,6 +77,7 @@ bt_status bt_reduce_to_band(bt_array *A, size_t corner, bt_array *band, double *
 }
 
 bt_status bt_form_q(bt_array *A, size_t corner, const double *tau) {
+  BT_THREADS_FOR(bt_work(A->rows, A->rows, A->rows) / 2);
   int n = (int)(A->rows - corner), lead = bt_lead(A), size = 64 * n + 1, info = 0;
   double *work = bt_scratch((size_t)size);
   if (!work) return BT_NO_MEMORY;
@@ -83,6 +89,7 @@ bt_status bt_form_q(bt_array *A, size_t corner, const double *tau) {
 }
 
 bt_status bt_eigenvectors(bt_array *A, size_t corner, double *values) {
+  BT_THREADS_FOR(bt_work(A->rows, A->rows, A->rows) / 2);
   size_t count = A->rows - corner, doubles = 1 + 6 * count + 2 * count * count;
   if (doubles > INT32_MAX) return BT_NO_MEMORY;
   int n = (int)count, lead = bt_lead(A), size = (int)doubles, integers = 3 + 5 * n, info = 0;
@@ -95,40 +102,18 @@ bt_status bt_eigenvectors(bt_array *A, size_t corner, double *values) {
 }
 
 bt_status bt_band_cholesky(bt_array *band, double shift) {
+  BT_THREADS_FOR(0);
   int n = (int)band->cols, lead = bt_lead(band), width = lead - 1, info = 0;
   for (size_t j = 0; j < band->cols; j++) *bt_at(band, 0, j) += shift;
   LAPACK_dpbtrf("L", &n, &width, band->data, &lead, &info);
   return info == 0 ? bt_poll() : BT_SINGULAR;
 }
 
-/* With l the column of L under the pivot d, and S the inverse's block after it, the inverse's next column is
- * -S l / d, under (1 + l'S l) / d^2. */
 bt_status bt_band_inverse_trace(const bt_array *L, double *trace) {
-  size_t rows = L->rows, n = L->cols;
-  double *inverse = bt_scratch(rows * n);
-  if (!inverse) return BT_NO_MEMORY;
-  *trace = 0;
-  for (size_t j = n; j-- > 0;) {
-    const double *l = bt_column(L, j);
-    double *column = inverse + j * rows, product = 0;
-    size_t below = bt_min(rows - 1, n - 1 - j);
-    memset(column, 0, rows * sizeof *column);
-    for (size_t k = 1; k <= below; k++) {
-      const double *S = inverse + (j + k) * rows - k; /* S[i] is the entry in row j + i of column j + k */
-      double sum = S[k] * l[k];
-#pragma omp simd reduction(+ : sum)
-      for (size_t i = k + 1; i <= below; i++) {
-        sum += S[i] * l[i];
-        column[i] += S[i] * l[k];
-      }
-      column[k] += sum;
-      product += column[k] * l[k];
-      column[k] /= -l[0];
-    }
-    column[0] = (1 + product) / (l[0] * l[0]);
-    *trace += column[0];
-  }
-  free(inverse);
+  double *window = calloc((L->rows + 8) * (L->rows + 8), sizeof *window);
+  if (!window) return BT_NO_MEMORY;
+  *trace = BT_SIMD(bt_products)->band_inverse_trace(L, window);
+  free(window);
   return BT_OK;
 }
 
