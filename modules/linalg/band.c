@@ -1,5 +1,6 @@
 #include "linalg/band.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -44,7 +45,7 @@ INLINE void absorb(bt_array *R, bt_array *top, size_t width, size_t first, doubl
   for (size_t k = 0; k < width; k++) {
     if (row[k] == 0) continue;
     double *kept = R->data + (first + k) * width, square = kept[0] * kept[0] + row[k] * row[k];
-    if (square == 0) continue;
+    if (square < DBL_MIN) continue;
     double length = sqrt(square),
            inverse = length * (1 / square); /* the root and the quotient overlap in time */
     double c = kept[0] * inverse, s = row[k] * inverse;
