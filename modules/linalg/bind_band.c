@@ -33,6 +33,14 @@ static int l_forms(lua_State *L) {
   return 1;
 }
 
+/* starts(A) -> each row's first column */
+static int l_starts(lua_State *L) {
+  const bt_sparse *A = bt_check_sparse(L, 1);
+  double *out = bt_push_vector(L, A->rows)->data;
+  for (size_t i = 0, width = 0; i < A->rows; i++) out[i] = (double)bt_row_span(A, i, &width) + 1;
+  return 1;
+}
+
 /* to_sparse(R) -> the triangle as a sparse matrix */
 static int l_to_sparse(lua_State *L) {
   const bt_array *R = bt_check_array(L, 1);
@@ -47,7 +55,7 @@ static int l_to_sparse(lua_State *L) {
 
 int bt_open_band(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"qr", l_qr}, {"solve", l_solve}, {"forms", l_forms}, {"to_sparse", l_to_sparse}, {NULL, NULL},
+      {"qr", l_qr}, {"solve", l_solve}, {"forms", l_forms}, {"starts", l_starts}, {"to_sparse", l_to_sparse}, {NULL, NULL},
   };
   luaL_newlib(L, functions);
   return 1;

@@ -58,8 +58,11 @@ function Banded.new(slabs, size, sizes)
       blocks[#blocks + 1], borders[#borders + 1], owners[#owners + 1] = operator.sparse(A), B, k * arrays.ones(A.rows)
     end
   end
+  -- In the order in which they are rotated in, every factorization reads the rows straight through.
   local A = operator.stack(blocks)
-  local self = { slabs = slabs, A = A, B = arrays.stack(borders), slab_of = arrays.stack(owners) }
+  local order = arrays.order(band.starts(A))
+  local self = { slabs = slabs, A = operator.take_rows(A, order) }
+  self.B, self.slab_of = arrays.stack(borders):take(order), arrays.stack(owners):take(order)
   self.width, self.least = math.max(operator.width(A), 1), sizes and 1e-11 * sizes
   return setmetatable(self, Banded)
 end
