@@ -48,10 +48,10 @@ end
 ---@return fun(self: Kernel, u: Array, k: integer): Array
 local function quadric(sign, a)
   return function(_, u, k)
-    local base = 1 + u ^ 2
-    local before, y = 0, sign * base ^ a
+    local base = u ^ 2 + 1
+    local before, y = u * 0, base ^ a * sign
     for j = 0, k - 1 do
-      before, y = y, (2 * (a - j) * u * y + j * (2 * a - j + 1) * before) / base
+      before, y = y, (u * y * 2 * (a - j) + before * j * (2 * a - j + 1)) / base
     end
     return y
   end
@@ -65,9 +65,9 @@ function catalog.gaussian(width)
   ---@param k integer
   ---@return Array
   local function radial(_, u, k)
-    local before, y = 0, arrays.exp(-u ^ 2 / 2)
+    local before, y = u * 0, arrays.exp(-u ^ 2 / 2) --[[@as Array]]
     for j = 0, k - 1 do
-      before, y = y, -(u * y + j * before)
+      before, y = y, -(u:times(y) + before * j)
     end
     return y
   end

@@ -26,6 +26,15 @@ function Kernel.new(fields) return setmetatable(fields, Kernel) end
 ---@return boolean
 function Kernel.is(value) return getmetatable(value) == Kernel end
 
+---@return Kernel
+function Kernel:copy()
+  local copy = {}
+  for key, value in pairs(self) do
+    copy[key] = value
+  end
+  return Kernel.new(copy)
+end
+
 ---The kernel as it is used in d dimensions, with this width if it has none yet.
 ---@param d integer
 ---@param width? number
@@ -37,12 +46,9 @@ function Kernel:resolve(d, width)
   end
   if self.width or not self.has_width then return self end
   if not width then check.fail("%s has no width yet: give one, or let a fit tune it", self) end
-  local copy = {}
-  for key, value in pairs(self) do
-    copy[key] = value
-  end
+  local copy = self:copy()
   copy.width = width
-  return Kernel.new(copy)
+  return copy
 end
 
 ---@param r Array

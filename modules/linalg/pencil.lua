@@ -81,13 +81,12 @@ function pencil.low_rank(L)
   ---@return Shifted?
   local function at(lambda)
     local inner = lambda > 0 and small.at(lambda)
-    return inner
-        and {
-          logdet = inner.logdet + spare * math.log(lambda),
-          solve = function(z) return (z - L * small.back(inner.solve(small.into(dense.product(L, z, true))))) / lambda end,
-          trace = function() return inner.trace() + spare / lambda end,
-        }
-      or nil
+    if not inner then return nil end
+    return {
+      logdet = inner.logdet + spare * math.log(lambda),
+      solve = function(z) return (z - L * small.back(inner.solve(small.into(dense.product(L, z, true))))) / lambda end,
+      trace = function() return inner.trace() + spare / lambda end,
+    }
   end
   return { name = ("kernel, of rank %d"):format(L.cols), approximate = true, into = same, back = same, at = at }
 end

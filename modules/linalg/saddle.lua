@@ -77,19 +77,23 @@ function Saddle:polynomial(y) return dense.solve_triangle(self.R, "U", (self:spl
 ---@param C Array
 ---@return Array
 function Saddle:polynomials_beside(y, C)
-  local Q1, sums =
-    dense.apply_q(
-      arrays.place(arrays.zeros(self.n, self.m), arrays.eye(self.m), 0, 0),
-      self.reflectors,
-      self.tau,
-      false
-    ),
-    arrays.empty(self.n, self.m)
+  local Q1, sums = arrays.place(arrays.zeros(self.n, self.m), arrays.eye(self.m), 0, 0), arrays.empty(self.n, self.m)
+  dense.apply_q(Q1, self.reflectors, self.tau, false)
   for j = 1, self.m do
     arrays.place(sums, self.matrix.apply(Q1:col(j) * (self.root or 1)), 0, j - 1)
   end
   local level = arrays.take_columns(self:split(y), arrays.ones(C.cols))
   return dense.solve_triangle(self.R, "U", level - dense.product(sums, C, true))
+end
+
+---Notes the sizes of K and of G from the diagonal of Q'D G D Q. The m heaviest rows go to the polynomial, and their
+---rounding reaches K only at the weight of the next.
+---@param top Array the first m entries
+---@param rest Array
+function Saddle:measure(top, rest)
+  if self.root and self.n > self.m then top = top * (self.root[self.m + 1] / arrays.rows(self.root, 0, self.m)) ^ 2 end
+  self.trace = rest:sum()
+  self.magnitude = arrays.abs(top):sum() + arrays.abs(rest):sum()
 end
 
 ---Q'D G D Q, in the lower triangle of the store's matrix.
@@ -105,7 +109,7 @@ function Saddle:projected()
   if self.root then dense.scale_symmetric(A, self.root) end
   dense.reflect_symmetric(A, self.reflectors, self.tau)
   local diagonal = arrays.diagonal(A)
-  self.trace, self.magnitude = arrays.rows(diagonal, self.m, self.n - self.m):sum(), diagonal:norm(1)
+  self:measure(arrays.rows(diagonal, 0, self.m), arrays.rows(diagonal, self.m, self.n - self.m))
   return A
 end
 
@@ -115,8 +119,7 @@ function Saddle:low_rank(most)
   local L = self.n >= LOW_RANK_SITES and self.matrix.low_rank(most)
   if not L then return nil end
   local top, rest = self:split(L)
-  self.trace = arrays.squares(rest)
-  self.magnitude = self.trace + arrays.squares(top)
+  self:measure(arrays.row_products(top), arrays.row_products(rest))
   return pencil.low_rank(rest)
 end
 
@@ -137,7 +140,7 @@ function Saddle:for_many() return self:low_rank(self.n // 3) or pencil.banded(se
 ---@return Pencil, fun(shifted: Shifted): Array
 function Saddle:with_diagonal()
   local A, m = self:projected(), self.m
-  local self_pencil, tau = pencil.banded(A, m, 1)
+  local reduced, tau = pencil.banded(A, m, 1)
   dense.form_q(A, m, tau)
   dense.apply_q(A, self.reflectors, self.tau, false)
   ---@param transpose boolean
@@ -152,9 +155,9 @@ function Saddle:with_diagonal()
     end
     return arrays.rows(v, m, self.n - m)
   end
-  self_pencil.into = function(z) return turn(true, z) end
-  self_pencil.back = function(u) return turn(false, u) end
-  return self_pencil, function(shifted) return dense.tridiagonal_forms(shifted.factor, A) end
+  reduced.into = function(z) return turn(true, z) end
+  reduced.back = function(u) return turn(false, u) end
+  return reduced, function(shifted) return dense.tridiagonal_forms(shifted.factor, A) end
 end
 
 ---@param rcond number
@@ -201,7 +204,8 @@ function Saddle:solve(y, P, lambda, using, shifted)
     if not best or size < least then
       best, least = { c = c, d = d, sums = sums, residual = residual, steps = step }, size
     end
-    if not (size < before / 2) or size <= 1e-12 * arrays.largest(y) or (shifted.lost or 0) > 0 then break end
+    local halved = size < before / 2
+    if not halved or size <= 1e-12 * arrays.largest(y) or (shifted.lost or 0) > 0 then break end
   end
   return best
 end

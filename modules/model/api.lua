@@ -3,7 +3,7 @@ local check = require "base.check"
 local terms = require "model.terms"
 local unknowns = require "model.unknowns"
 
-require("data.formats").json = function() return require "model.file" end
+require("data.formats").json = function() return (require "model.file") end
 
 return {
   auto = require("model.auto").new,

@@ -1,5 +1,6 @@
 -- auto(): a number that the data choose.
 local check = require "base.check"
+local misuse = require "model.misuse"
 
 ---@class Auto
 ---@field rule string|false
@@ -58,13 +59,16 @@ end
 ---@param b any
 ---@return any
 function Auto.__mul(a, b)
-  local self, other = Auto.is(a) and a or b, Auto.is(a) and b or a
+  local self, other = a, b
+  if not Auto.is(a) then
+    self, other = b, a
+  end
   local meta = getmetatable(other)
   if Auto.is(other) then check.fail "a term can be multiplied by only one auto()" end
   if type(meta) == "table" and meta.__name == "a term" then return meta.__mul(other, self) end
   if type(other) ~= "number" then check.fail(Auto.__hint) end
-  if not (other >= 0 and other < math.huge) then
-    check.fail("auto() cannot be multiplied by %s: a negative or infinite number", check.describe(other))
+  if check.finite("auto()", "its multiplier", other) < 0 then
+    check.fail("auto() cannot have the negative multiplier %g", other)
   end
   return setmetatable({ rule = self.rule, base = self.base, factor = self.factor * other }, Auto)
 end
@@ -72,11 +76,12 @@ end
 ---@param a any
 ---@param b any
 ---@return Auto
-function Auto.__div(a, b) return type(b) == "number" and a * (1 / b) or check.fail(Auto.__hint) end
+function Auto.__div(a, b)
+  if type(b) ~= "number" then check.fail(Auto.__hint) end
+  return a * (1 / b)
+end
 
-function Auto.__add() check.fail(Auto.__hint) end
-
-Auto.__sub, Auto.__pow, Auto.__unm = Auto.__add, Auto.__add, Auto.__add
+misuse.refuse_operators(Auto, Auto.__hint)
 
 ---@return string
 function Auto:__tostring()

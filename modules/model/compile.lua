@@ -28,8 +28,8 @@ local function flaws_of(who, e)
     end
     local own = map and arrays.flaws(operator.is_dense(map) and map or operator.apply(map, arrays.ones(map.cols)))
     local scale = part.scale
-    if type(scale) == "number" then scale = scale - scale ~= 0 and scale * arrays.ones(e.length) or nil end
-    total = plus(plus(plus(total, flaws), own), scale and arrays.flaws(scale))
+    local finite = type(scale) == "number" and scale - scale == 0
+    total = plus(plus(plus(total, flaws), own), not finite and arrays.flaws(scale * arrays.ones(e.length)) or nil)
   end
   return total
 end
@@ -122,6 +122,16 @@ local function list_unknowns(problem)
     if item.auto and item.factor == 0 then check.fail("%s: an auto() is multiplied by zero", problem.who) end
     enlist(problem.autos, seen, item.auto)
   end
+  for _, unknown in ipairs(problem.unknowns) do
+    local kernel = unknown.options.kernel
+    for _, auto in pairs { width = kernel and kernel.auto, scale = unknown.options.scale_auto } do
+      if auto.factor == 0 then check.fail("%s: an auto() is multiplied by zero", problem.who) end
+      if seen[auto.base] then
+        check.fail("%s: each width and scale needs an auto() of its own, apart from those of the terms", problem.who)
+      end
+      seen[auto.base] = true
+    end
+  end
 end
 
 ---@param who string
@@ -154,8 +164,7 @@ local function statement(who, spec)
     end
   end
   if not objective then check.fail("%s: an objective expected, as in %s{ loss.squared(f(x) - y) }", who, who) end
-  return objective, --[[@as Term]]
-    constraints
+  return assert(objective), constraints
 end
 
 ---@param who string

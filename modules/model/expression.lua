@@ -2,6 +2,7 @@
 -- known until a problem has been stated. An expression is never changed, and shares no array with the user.
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local misuse = require "model.misuse"
 local operator = require "linalg.operator"
 local patterns = require "linalg.patterns"
 
@@ -21,6 +22,7 @@ local patterns = require "linalg.patterns"
 ---@field shape "number"|"vector"|"image"
 ---@field rows integer
 ---@field cols integer
+---@field [string] function its methods
 local Expression = { __name = "an expression", __symbolic = true }
 local methods = {}
 
@@ -88,7 +90,8 @@ end
 ---@param length integer
 ---@return Part
 local function part_rows(part, indices, length)
-  local scale = type(part.scale) == "number" and part.scale or part.scale:take(indices)
+  local scale = part.scale
+  if type(scale) ~= "number" then scale = scale:take(indices) end
   if part.sites and not part.map then return changed(part, { scale = scale, sites = part.sites:take(indices) }) end
   return changed(
     part,
@@ -223,7 +226,10 @@ local function down_columns(e, M)
 end
 
 function Expression.__mul(a, b)
-  local e, other = is(a) and a or b, is(a) and b or a
+  local e, other = a, b
+  if not is(a) then
+    e, other = b, a
+  end
   if is(other) or type(other) == "number" then return e:times(other) end
   local meta = getmetatable(other)
   if type(meta) == "table" and meta.__hint then check.fail(meta.__hint) end
@@ -246,7 +252,7 @@ function Expression.__pow()
 end
 
 function Expression.__le()
-  check.fail "a comparison cannot be a constraint in Lua: write a method, as in e:equals(c), e:at_least(c) or e:at_most(c)"
+  check.fail "a comparison cannot be a constraint in Lua: write e:equals(c), e:at_least(c) or e:at_most(c)"
 end
 
 Expression.__lt = Expression.__le
@@ -358,12 +364,15 @@ function Expression.__index(e, key)
   if e.shape == "image" then check.fail "an image has two indices: use e:get(i, j), e:row(i) or e:col(j)" end
   if key == e.length + 1 then return nil end
   if not math.tointeger(key) or key < 1 or key > e.length then
-    check.fail("index %s is outside 1 to %d", key, e.length)
+    check.fail("index %s is not a whole number from 1 to %d", check.describe(key), e.length)
   end
   return taken(e, arrays.array { key }, "number")
 end
 
-function Expression.__newindex() check.fail "an expression cannot be assigned to; constrain it, as in e[1]:equals(0)" end
+function Expression.__newindex() check.fail "an expression cannot be assigned to; write e[1]:equals(0)" end
+
+misuse.refuse_operators(Expression, "this operation on an unknown is not affine")
+misuse.require_colon(methods, Expression, "e")
 
 function Expression.__tostring(e) return require("model.show").expression(e) end
 

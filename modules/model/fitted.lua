@@ -1,6 +1,7 @@
 -- A fitted function: a basis, its coefficients and, on demand, their posterior.
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local misuse = require "model.misuse"
 local sites = require "model.sites"
 
 ---@class Posterior
@@ -48,8 +49,8 @@ end
 ---@param ... any
 ---@return Array, boolean single
 local function sites_for(g, who, ...)
-  if not Fitted.is(g) then check.fail("call %s with a colon: g:%s(...)", who, who) end
-  local names, X, single = g.basis.names, nil, nil
+  local names = g.basis.names
+  local X, single
   if names and sites.names((...)) then
     local columns = {}
     for k, name in ipairs(names) do
@@ -69,7 +70,7 @@ end
 ---@param ... any
 ---@return table sites, any ...
 local function after_sites(g, ...)
-  local first, d = ..., Fitted.is(g) and g.basis.dimension or 1
+  local first, d = ..., g.basis.dimension
   local whole = d == 1
     or sites.names(first)
     or arrays.is_array(first) and arrays.is_matrix(first)
@@ -89,7 +90,7 @@ end
 ---@param k? integer
 ---@return number|Array
 function methods.derivative(g, at, k)
-  if Fitted.is(g) and g.basis.dimension > 1 then
+  if g.basis.dimension > 1 then
     check.fail("derivative: the function has %d dimensions; use g:gradient(sites)", g.basis.dimension)
   end
   local X, single = sites_for(g, "derivative", at)
@@ -110,7 +111,6 @@ end
 ---@param b number|number[]
 ---@return number
 function methods.integral(g, a, b)
-  if not Fitted.is(g) then check.fail "call integral with a colon: g:integral(a, b)" end
   local ends = { {}, {} }
   for i, given in ipairs { a or false, b or false } do
     local list = (type(given) == "table" or arrays.is_array(given)) and given or { given or nil }
@@ -129,11 +129,11 @@ end
 ---@param who string
 ---@return Posterior
 local function posterior_of(g, who)
-  return g.posterior()
-    or check.fail(
-      "%s: the fit leaves no residual degrees of freedom, so the noise is unknown; smooth instead of interpolating",
-      who
-    )
+  local posterior = g.posterior()
+  if not posterior then
+    check.fail("%s: the fit leaves no residual degrees of freedom, so the noise is unknown; smooth more data", who)
+  end
+  return assert(posterior)
 end
 
 ---@param g Fitted
@@ -187,7 +187,7 @@ function methods.sample(g, ...)
   local where, count, rng = after_sites(g, ...)
   local X = sites_for(g, "sample", table.unpack(where, 1, where.n))
   count = check.integer("sample", "the count", count, 1)
-  if type(rng) ~= "userdata" or arrays.is_array(rng) then
+  if type(rng) ~= "userdata" or getmetatable(rng).__name ~= "batten.random" then
     check.fail "sample: the last argument must be a generator, such as data.random(1)"
   end
   local posterior, basis = posterior_of(g, "sample"), g.basis
@@ -213,9 +213,16 @@ function fields.coefficients(g) return g.basis:coefficients(g.z, g.low or nil) e
 
 ---@param g Fitted
 ---@return Array?
-function fields.polynomial(g) return g.basis.kernel and g.basis.polynomial:coefficients(select(2, g.basis:parts(g.z))) end
+function fields.polynomial(g)
+  if not g.basis.kernel then return nil end
+  return g.basis.polynomial:coefficients(select(2, g.basis:parts(g.z)))
+end
 
-for _, name in ipairs { "centers", "scale", "knots", "kernel", "dimension", "names" } do
+---@param g Fitted
+---@return Kernel?
+function fields.kernel(g) return g.basis.kernel and g.basis.kernel:copy() end
+
+for _, name in ipairs { "centers", "scale", "knots", "dimension", "names" } do
   fields[name] = function(g)
     local value = g.basis[name]
     return arrays.is_array(value) and value:copy() or name == "names" and value and { table.unpack(value) } or value
@@ -229,6 +236,11 @@ function Fitted.__index(g, key)
   table.move(check.sorted_keys(fields), 1, #check.sorted_keys(fields), #known + 1, known)
   check.fail("a fitted function has no '%s'; %s", tostring(key), check.suggest(key, known))
 end
+
+function Fitted.__newindex(_, key) check.fail("a fitted function cannot be changed, so '%s' cannot be set", key) end
+
+misuse.refuse_operators(Fitted, "a fitted function has values only at sites: write g(x), not g")
+misuse.require_colon(methods, Fitted, "g")
 
 function Fitted.__tostring(g) return "a fitted function: " .. require("model.show").basis(g.basis) end
 

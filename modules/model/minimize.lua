@@ -10,10 +10,13 @@ local note = require "base.note"
 local minimize = {}
 
 ---@param problem table
----@param answer Answer
+---@param answer Answer|{ choice: Choice }
 ---@param given? table<Auto, number>
 ---@return Solution
 local function conclude(problem, answer, given)
+  for _, limit in pairs(answer.choice.limits) do
+    if limit == "lower" and answer.stiff then answer.trouble = answer.trouble or answer.stiff() end
+  end
   if answer.trouble and problem.strict then check.fail("%s: %s", problem.who, answer.trouble) end
   return Solution.new(problem, answer, given or {})
 end
@@ -48,6 +51,10 @@ function minimize.minimize(spec)
 end
 
 local Path = { __name = "a path", __tostring = function(path) return require("model.show").path(path) end }
+
+function Path.__index(_, key)
+  if type(key) ~= "number" then check.fail "a path is a list of solutions: take one first, as in path[1][f]" end
+end
 
 ---@param spec table
 ---@return Solution[]

@@ -121,7 +121,7 @@ local FEW = 12
 ---@param state State|table
 ---@return string?
 local function coefficients(state)
-  local basis = state.basis
+  local basis = state.basis --[[@as Basis|{ names?: string[] }]]
   if basis.size > FEW or basis.kind == "rbf" or basis.kind == "spline" or basis.kind == "grid" then return nil end
   local values, texts = basis:coefficients(state.z, state.low), {}
   if not basis.names then return listed(values, ", ") end

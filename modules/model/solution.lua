@@ -5,6 +5,7 @@ local arrays = require "linalg.arrays"
 local check = require "base.check"
 local expression = require "model.expression"
 local lazy = require "base.lazy"
+local misuse = require "model.misuse"
 local operator = require "linalg.operator"
 local terms = require "model.terms"
 local unknowns = require "model.unknowns"
@@ -44,16 +45,24 @@ local ENDS = {
   lower = "the lower end of its range: the data show no noise, or the space is too small to need smoothing",
 }
 
+---@class SolutionInside
+---@field problem table as the user wrote it
+---@field answer table
+---@field values table<Auto, number|Array>
+---@field fitted table<Unknown, Fitted>
+---@field variance fun(): number of the noise
+
 ---@param s Solution
----@return { problem: table, answer: table, values: table<Auto, number|Array>, fitted: table<Unknown, Fitted> }
+---@return SolutionInside
 function Solution.inside(s) return rawget(s, INSIDE) end
 
 ---@param s Solution
 ---@param unknown Unknown
 ---@return State
 local function state_of(s, unknown)
-  return Solution.inside(s).answer.states[unknown]
-    or check.fail "this unknown is not part of the problem that was solved"
+  local state = Solution.inside(s).answer.states[unknown]
+  if not state then check.fail "this unknown is not part of the problem that was solved" end
+  return state
 end
 
 ---A site that the problem deleted may lie where the function has no value; that row is then missing.
@@ -101,7 +110,7 @@ end
 local function term_value(s, term)
   local total, known = term.constant, Solution.inside(s).answer.values
   for _, item in ipairs(term.items) do
-    local factor = item.factor * (item.auto and auto_value(s, item.auto) or 1)
+    local factor = item.factor * (item.auto and auto_value(s, item.auto) or 1) --[[@as number]]
     if factor > 0 then total = total + factor * (known[item.atom] or atom_value(s, item.atom)) end
   end
   return total
@@ -166,7 +175,8 @@ end
 local function fitted_of(s, unknown)
   local inside, state = Solution.inside(s), state_of(s, unknown)
   if not inside.fitted[unknown] then
-    local variance, rows, edf, posterior = inside.variance, inside.answer.rows, inside.answer.edf, state.posterior
+    local variance, rows, edf = inside.variance, inside.answer.rows, inside.answer.edf
+    local posterior = assert(state.posterior)
     inside.fitted[unknown] = Fitted.new(
       state.basis,
       state.z,
@@ -202,6 +212,8 @@ function Solution.__index(s, key)
     check.describe(key)
   )
 end
+
+misuse.refuse_operators(Solution, "a solution is no number: index it, as in s[f], s[x] or s.objective")
 
 function Solution.__tostring(s) return require("model.show").solution(s, Solution.inside(s)) end
 

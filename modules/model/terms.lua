@@ -2,6 +2,7 @@
 local Auto = require "model.auto"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local misuse = require "model.misuse"
 local expression = require "model.expression"
 local unknowns = require "model.unknowns"
 
@@ -44,7 +45,7 @@ function terms.is_constraint(value) return getmetatable(value) == Constraint end
 ---@return Constraint
 function terms.constraint(e) return setmetatable({ expression = e }, Constraint) end
 
-function Constraint.__add() check.fail(Constraint.__hint) end
+misuse.refuse_operators(Constraint, Constraint.__hint)
 
 ---@return string
 function Constraint:__tostring() return tostring(self.expression) .. " = 0" end
@@ -80,7 +81,10 @@ end
 function Term.__unm() check.fail "a negative term would make the objective not convex" end
 
 function Term.__mul(a, b)
-  local term, by, items = terms.is_term(a) and a or b, terms.is_term(a) and b or a, {}
+  local term, by, items = a, b, {}
+  if not terms.is_term(a) then
+    term, by = b, a
+  end
   local auto = Auto.is(by) and by.base or nil
   local factor = auto and by.factor or by
   if type(factor) ~= "number" then
@@ -110,6 +114,7 @@ function Term.__pow() check.fail "a term cannot be raised to a power" end
 function Term.__le() check.fail "a comparison cannot be a constraint in Lua: write a method, as in e:equals(c)" end
 
 Term.__lt = Term.__le
+misuse.refuse_operators(Term, Term.__hint)
 
 function Term.__index(_, key) check.fail("a term has no '%s'", tostring(key)) end
 
@@ -122,6 +127,9 @@ function Term.__tostring(term) return require("model.show").term(term) end
 local function weights_of(who, options, e)
   local given = check.options(who, options, { "weights" }).weights
   if given == nil then return nil end
+  if type(given) ~= "number" and type(given) ~= "table" and not arrays.is_array(given) then
+    check.fail("%s: weights must be numbers, not %s", who, check.describe(given))
+  end
   local weights = expression.lift(type(given) == "number" and given * arrays.ones(e.rows, e.cols) or given)
   if #weights.parts > 0 then check.fail("%s: weights must be numbers, not unknowns", who) end
   if weights.rows ~= e.rows or weights.cols ~= e.cols then

@@ -2,6 +2,7 @@
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local expression = require "model.expression"
+local misuse = require "model.misuse"
 local sites = require "model.sites"
 
 ---@class Unknown
@@ -66,10 +67,7 @@ function Function:derivative(at, k)
   return at_sites(self, "derivative", k > 0 and k or nil, at)
 end
 
-function Function.__add() check.fail(Function.__hint) end
-
-Function.__sub, Function.__mul, Function.__div, Function.__unm =
-  Function.__add, Function.__add, Function.__add, Function.__add
+misuse.refuse_operators(Function, Function.__hint)
 
 ---@return string
 function Function:__tostring() return "an unknown function in " .. require("model.show").space(self) end

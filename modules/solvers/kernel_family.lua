@@ -1,5 +1,7 @@
 -- Squared loss plus lambda times the smoothness of one rbf function whose centers are its sites, on the kernel back
 -- end. Rows at one site are merged into their weighted mean; what they lose by that is the pure error.
+local Kriging = require "spaces.kriging"
+local Rbf = require "spaces.rbf"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local groups = require "solvers.groups"
@@ -17,7 +19,10 @@ local lazy = require "base.lazy"
 ---@field at fun(self: Family, multipliers: number[]): Point?
 ---@field held_out fun(self: Family, folds: integer, list: number[][]): Array a row per fold, a column per multipliers
 ---@field solve fun(self: Family, multipliers: number[]): Answer
----@field hides? fun(self: Family, multipliers: number[]): boolean whether a narrower kernel has something to find
+---@field hides? fun(self: Family, multipliers: number[]): Hides
+
+---Whether a narrower kernel has something to find, or a function that will find that out.
+---@alias Hides boolean|fun(): boolean
 
 ---@class Point
 ---@field objective number
@@ -39,6 +44,7 @@ local lazy = require "base.lazy"
 ---@field residuals? Array[] by group
 ---@field trouble? string why it is not to be trusted
 ---@field infeasible? boolean
+---@field stiff? fun(): string? the trouble, should this lambda be the least that a search could try
 
 ---@class State
 ---@field basis Basis
@@ -47,7 +53,13 @@ local lazy = require "base.lazy"
 ---@field posterior? fun(variance: number): Posterior
 
 ---@class KernelFamily: Family
+---@field problem Problem
 ---@field data table
+---@field mean Array of the rows at each center
+---@field total? Array their weight
+---@field y Array the means, in the system's order
+---@field pure number the loss of the rows about their means
+---@field exact boolean whether the function is to interpolate
 ---@field basis RbfBasis
 ---@field system RbfSystem
 ---@field pencil? Pencil
@@ -56,6 +68,8 @@ local Family = require "base.class"()
 -- Relative to the kernel matrix, the least lambda that a search tries.
 local LEAST_LAMBDA = 2e-14
 
+local REMEDIES = "a narrower or rougher kernel, merge sites that nearly coincide, or truncate with solver.svd"
+
 ---The rows as values y with weights at centers, if the problem has this form.
 ---@param problem Problem
 ---@param list TermGroup[]
@@ -63,7 +77,8 @@ local LEAST_LAMBDA = 2e-14
 ---@return table?
 function Family.recognize(problem, list, basis)
   if #problem.unknowns > 1 or not basis.group or #list > 2 then return nil end
-  local data, scales, scaled = {}, {}, false
+  local data = {} ---@type table<string, any>
+  local scales, scaled = {}, false
   for k, group in ipairs(list) do
     if group.role ~= "penalty" then
       data.k, data.group = k, not data.k and group or nil
@@ -108,8 +123,39 @@ function Family.new(problem, data, basis, store)
   self.exact = not data.penalty or data.group.role == "equality"
   self.rows, self.nullity, self.capacity =
     self.exact and data.count or #data.y, system.saddle.m, data.count - system.saddle.m
-  self.rounding, self.reference = 1e-28 * arrays.squares(data.y, data.weights) + 1e-300, { 1, 1 }
+  self.rounding = 1e-28 * arrays.squares(data.y) * (data.weights and data.weights:median() or 1) + 1e-300
+  self.reference = { 1, 1 }
+  -- A large lambda would hide a wrong sign, and the objective would then have no minimum.
+  if basis.kernel.name == "custom" and not system.saddle:factor(0) then basis:refuse_indefinite() end
   return setmetatable(self, Family)
+end
+
+---How far an answer may miss its equations, and how far the data spread about their mean.
+---@return number miss, number spread
+function Family:allowance()
+  local spread = arrays.largest(self.y - self.y:mean())
+  return 100 * self.problem.tolerance * spread + 1e-13 * arrays.largest(self.y), spread
+end
+
+---The least lambda whose answer will pass `certify`. Rounding moves the kernel sums by a multiple of |c|, and
+---lambda |c| rises with lambda, so the steps lambda <- lambda rounding / allowed come down to the limit from above.
+---@return number
+function Family:least_lambda()
+  local saddle, allowed = self.system.saddle, self:allowance()
+  local floor = LEAST_LAMBDA * saddle.magnitude
+  if self.exact or self.problem.solver and self.problem.solver.name == "svd" or allowed == 0 then return floor end
+  -- The polynomial takes up the rounding at m far sites.
+  local rate = 8 * arrays.EPSILON * self.basis:kernel_size(saddle.m) / allowed
+  local lambda = rate * self.z:norm() * (saddle.root and saddle.root:max() or 1)
+  for _ = 1, 12 do
+    local shifted = lambda > floor and self.pencil.at(lambda)
+    if not shifted then break end
+    local u = shifted.solve(self.z)
+    local ratio = rate * (saddle.root and saddle:coefficients(self.pencil.back(u)) or u):norm()
+    lambda = lambda * ratio
+    if ratio > 0.5 then break end
+  end
+  return math.max(lambda, floor)
 end
 
 ---@param multipliers number[]
@@ -126,9 +172,15 @@ function Family:prepare(rule)
     self.pencil = saddle:for_many()
   end
   self.z = self.pencil.into(select(2, saddle:split(self.y)))
-  if not (saddle.trace > LEAST_LAMBDA * saddle.magnitude) then return 1, 1 end
-  self.reference[self.data.penalty or 1] = saddle.trace / self.capacity
-  return LEAST_LAMBDA * saddle.magnitude, 1e5 * saddle.trace
+  local size = arrays.largest(self.y * (saddle.root or 1))
+  if size > 1e145 or size > 0 and size < 1e-130 then
+    check.fail("%s: the squares of values near %.0e are beyond a double; change their unit", self.problem.who, size)
+  end
+  if saddle.trace > LEAST_LAMBDA * saddle.magnitude then
+    self.reference[self.data.penalty or 1] = saddle.trace / self.capacity
+    return math.min(self:least_lambda(), saddle.trace), 1e5 * saddle.trace
+  end
+  return 1, 1
 end
 
 ---A row's residual over 1 - h, where h is its share of its center's leverage.
@@ -144,7 +196,9 @@ function Family:leave_one_out(lambda, shifted, u)
   if self.exact then return arrays.squares(misfit / slack, self.total) end
   local share = self.total and (data.weights or 1) / self.total:take(data.index) or 1
   local residual = data.y - self.mean:take(data.index) + misfit:take(data.index)
-  return arrays.squares(residual / (1 - share + share * slack:take(data.index) + 1e-16), data.weights)
+  -- The guard is for a row that the polynomial needs. A heavy row's 1 - h is truly small, so its guard is smaller.
+  local guard = 1e-16 * (data.weights and data.weights:min() / data.weights or 1)
+  return arrays.squares(residual / (1 - share + share * slack:take(data.index) + guard), data.weights)
 end
 
 ---Interpolation is scored at the least lambda, and only where that leaves the data in place.
@@ -191,23 +245,33 @@ function Family:held_out(folds, list)
   return losses
 end
 
----The score test for a second, narrow component: the residuals of close sites should not agree.
----@param multipliers number[]
+---The score test for a second, narrow component: the residuals r of close sites should not agree.
+---@param X Array
+---@param r Array
 ---@return boolean
-function Family:hides(multipliers)
-  local system, gaussian = self.system, require("kernels.catalog").gaussian
-  local _, shifted = system.saddle:factor(self:lambda(multipliers), self.pencil)
-  if not shifted or self.exact then return false end
-  local r = system.saddle:coefficients(self.pencil.back(shifted.solve(self.z)))
+local function neighbours_agree(X, r)
+  local gaussian, near, even = require("kernels.catalog").gaussian, Rbf.spacing(X)
+  local width = math.max(math.min(near, even) / 8, 1e-140)
   r = r / math.max(arrays.largest(r), 1e-300)
-  local low, high = arrays.column_ranges(system.points)
-  local spacing, X = (high - low):norm() * #r ^ (-1 / #low), system.points
-  for _, width in ipairs { spacing / 8, spacing / 2, 2 * spacing } do
+  while width < 4 * even do
     local agreement = r:dot(gaussian(width):sum(X, X, r) - r)
     local variance = 2 * (r ^ 2):dot(gaussian(width / 2 ^ 0.5):sum(X, X, r ^ 2) - r ^ 2)
     if agreement > 3.5 * math.sqrt(math.abs(variance)) + 1e-9 then return true end
+    width = 4 * width
   end
   return false
+end
+
+---Only the residuals are found now: the test costs several kernel sums, and most trials are never asked.
+---@param multipliers number[]
+---@return Hides
+function Family:hides(multipliers)
+  local saddle, points = self.system.saddle, self.system.points
+  if self.exact then return false end
+  local _, shifted = saddle:factor(self:lambda(multipliers), self.pencil)
+  if not shifted then return false end
+  local r = saddle:coefficients(self.pencil.back(shifted.solve(self.z)))
+  return lazy(function() return neighbours_agree(points, r) end)
 end
 
 ---trace (K + lambda I)^-1 on demand. A Cholesky factor serves if the collector has spared it, or else a new one.
@@ -223,38 +287,43 @@ local function later_trace(basis, total, lambda, spare)
   end)
 end
 
+---A search that ends at its least lambda, while the fit is still far from the data, was stopped by rounding.
+---@param edf fun(): number
+---@param centers integer
+---@param misfit number
+---@param spread number
+---@return fun(): string?
+local function later_stiffness(edf, centers, misfit, spread)
+  return function()
+    if misfit <= 1e-2 * spread or edf() > centers - 1 then return nil end
+    return "the kernel system is ill-conditioned: the data ask for a smaller lambda than rounding allows. Give "
+      .. "lambda yourself, drop sites far from the rest, use "
+      .. REMEDIES
+  end
+end
+
 ---@param solved table
 ---@param lambda number
 ---@param answer Answer
 ---@param shifted Shifted
 function Family:certify(solved, lambda, answer, shifted)
   local saddle, y = self.system.saddle, self.y
-  local root, spread = saddle.root or 1, arrays.largest(y - y:mean())
+  local root, allowed, spread = saddle.root or 1, self:allowance()
   local size = (saddle.magnitude + lambda) * (solved.c / root):norm() + (root * y):norm()
   local miss = arrays.largest(solved.residual)
   if (shifted.lost or 0) > 0 then
     local kept = shifted.solve(self.pencil.into(select(2, saddle:split(solved.residual))))
     answer.gap = size > 0 and (saddle.magnitude + lambda) * self.problem.solver.rcond * kept:norm() / size or 0
-    answer.notes[#answer.notes + 1] = ("solver.svd lost %d of rank %d to truncation; the equations are off by up to %.2g"):format(
-      shifted.lost,
-      self.capacity,
-      miss
-    )
+    local note = "solver.svd lost %d of rank %d to truncation; the equations are off by up to %.2g"
+    table.insert(answer.notes, note:format(shifted.lost, self.capacity, miss))
     return
   end
   answer.gap = size > 0 and (root * solved.residual):norm() / size or 0
-  if
-    not (
-      miss <= 100 * self.problem.tolerance * spread + 1e-13 * arrays.largest(y)
-      and answer.gap <= self.problem.tolerance
-    )
-  then
-    answer.trouble = (
-      "the kernel system is ill-conditioned: the best answer misses its equations by %.2g, on data that "
-      .. "spread over %.2g. Smooth with a larger lambda, use a narrower or rougher kernel, merge sites that nearly "
-      .. "coincide, or truncate with solver.svd"
-    ):format(miss, spread)
-  end
+  if miss <= allowed and answer.gap <= self.problem.tolerance then return end
+  answer.trouble = (
+    "the kernel system is ill-conditioned: the best answer misses its equations by %.2g, on data that "
+    .. "spread over %.2g. Smooth with a larger lambda, use %s"
+  ):format(miss, spread, REMEDIES)
 end
 
 ---@param lambda number
@@ -267,17 +336,9 @@ function Family:factor(lambda)
     self.pencil = nil
   end
   local using, shifted, shift = saddle:factor(lambda, self.pencil)
-  if not shifted then
-    check.fail(
-      "%s: the system is ill-conditioned or indefinite: %s is not conditionally positive definite of order %d "
-        .. "on these sites. Check its sign and its order",
-      self.problem.who,
-      self.basis.kernel,
-      self.basis.kernel.order
-    )
-  end
+  if not shifted then self.basis:refuse_indefinite() end
   self.pencil = using
-  return shifted, shift
+  return assert(shifted), shift
 end
 
 ---@param multipliers number[]
@@ -291,7 +352,11 @@ function Family:solve(multipliers)
   local fitted = arrays.accumulate(solved.sums + system.P * solved.d, system.order, data.count)
   local residual = data.scale * fitted:take(data.index) - data.group.b
   groups.record(data.group, residual, answer.values)
-  answer.loss = data.group.role == "loss" and arrays.squares(residual, data.group.weights) or 0
+  -- The residuals are lambda c / w. Taken from c, they are free of the rounding that a great weight would magnify.
+  local u = solved.c / (system.saddle.root or 1)
+  answer.loss = (shifted.lost or 0) > 0 and arrays.squares(residual, data.group.weights)
+    or self.pure + arrays.squares(lambda * u)
+  if data.group.role ~= "loss" then answer.loss = 0 end
   if data.atom then answer.values[data.atom] = math.max(solved.c:dot(solved.sums), 0) end
   if data.group.role == "equality" and self.pure > 1e-18 * arrays.squares(data.y, data.weights) then
     answer.infeasible, answer.trouble =
@@ -299,8 +364,9 @@ function Family:solve(multipliers)
   end
   local trace = later_trace(basis, total, lambda, setmetatable({ shifted }, { __mode = "v" }))
   if not self.pencil.spent then trace() end
-  local count, lost, size = data.count, shifted.lost or 0, arrays.squares(solved.c / (system.saddle.root or 1))
+  local count, lost, size = data.count, shifted.lost or 0, arrays.squares(u)
   answer.edf = function() return count - lost - (lambda > 0 and lambda * trace() or 0) end
+  answer.stiff = later_stiffness(answer.edf, count, arrays.largest(fitted - self.mean), select(2, self:allowance()))
   if shift ~= lambda and not answer.trouble then
     answer.notes[#answer.notes + 1] = "the kernel matrix is singular to rounding, so the coefficients are one choice "
       .. "among many that give the same values"
@@ -318,8 +384,8 @@ function Family:solve(multipliers)
   ---@param variance number
   ---@return Posterior
   local function posterior(variance)
-    local scale = lambda > 0 and variance / lambda or size / trace()
-    return { kriging = require("spaces.kriging").new { basis = basis, weights = total, lambda = lambda, scale = scale } }
+    local scale = lambda > 0 and (variance > 0 or #data.y > count) and variance / lambda or size / trace()
+    return { kriging = Kriging.new { basis = basis, weights = total, lambda = lambda, scale = scale } }
   end
   local z =
     arrays.stack { arrays.accumulate(solved.c, system.order, count), system.map and system.map * solved.d or solved.d }

@@ -5,36 +5,44 @@ local search = require "solvers.search"
 
 local STEP = 0.9
 
----@alias Trial fun(t: number[]): { score: number, hides?: fun(): boolean }
+-- How far below its range a scan goes on, while every trial has been too ill-conditioned to score.
+local OVERRUN = 12
+
+---@alias ShapeTrial fun(t: number[]): { score: number, hides?: fun(): Hides }
+
+---@param hides Hides
+---@return boolean
+local function settled(hides)
+  if type(hides) == "function" then return hides() end
+  return hides
+end
 
 ---Moves one space's parameters together. A scan that has passed a clear minimum goes on only if the residuals show
 ---something finer.
----@param try Trial
+---@param try ShapeTrial
 ---@param t number[] changed to the best
 ---@param span { first: integer, count: integer, low: number, high: number }
 ---@param tolerance number
 local function scan(try, t, span, tolerance)
   local best, samples = math.huge, {}
   ---@param at number
-  ---@return Sample|{ done: boolean }
+  ---@return Sample, (fun(): Hides)? hides if this is well past the best
   local function sample(at)
     for i = span.first, span.first + span.count - 1 do
       t[i] = at
     end
     local trial = try { table.unpack(t) }
     best = math.min(best, trial.score)
-    return { t = at, score = trial.score, done = trial.score > best + 10 and trial.score < math.huge and trial.hides }
+    return { t = at, score = trial.score }, trial.score > best + 10 and trial.score < math.huge and trial.hides or nil
   end
-  for at = -0.3, span.low, -STEP do
-    local new = sample(at)
-    local hides = new.done
-    new.done = nil
+  for at = -0.3, span.low - OVERRUN, -STEP do
+    if at < span.low and best < math.huge then break end
+    local new, hides = sample(at)
     table.insert(samples, 1, new)
-    if hides and not hides() then break end
+    if hides and not settled(hides()) then break end
   end
   while search.best(samples) == #samples and samples[#samples].t + STEP <= span.high and best < math.huge do
     samples[#samples + 1] = sample(samples[#samples].t + STEP)
-    samples[#samples].done = nil
   end
   local chosen = search.lowest(samples, sample, tolerance)
   for i = span.first, span.first + span.count - 1 do
@@ -43,7 +51,7 @@ local function scan(try, t, span, tolerance)
 end
 
 ---@param tunables { count: integer, low: number, high: number, together: boolean }[]
----@param try Trial remembers the best trial itself
+---@param try ShapeTrial remembers the best trial itself
 return function(tunables, try)
   local t, low, high, spans = {}, {}, {}, {}
   for i, tunable in ipairs(tunables) do

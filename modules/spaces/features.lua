@@ -3,7 +3,6 @@
 -- for Z'G Z = L L' instead: the smoothness is then |u|^2, and directions that G has lost to rounding are gone.
 local Basis = require "spaces.basis"
 local arrays = require "linalg.arrays"
-local check = require "base.check"
 local dense = require "linalg.dense"
 local operator = require "linalg.operator"
 
@@ -25,7 +24,7 @@ local function factor(rbf, saddle)
   local order, r = dense.pivoted_cholesky(K, 4 * arrays.EPSILON * saddle.magnitude / math.sqrt(saddle.n))
   local L = arrays.cut(K, 0, 0, n, r, "L")
   if n > 0 and (diagonal:take(order) - arrays.row_products(L)):min() < -1e-9 * saddle.magnitude then
-    check.fail("%s is not conditionally positive definite of order %d on these centers", rbf.kernel, rbf.kernel.order)
+    rbf:refuse_indefinite()
   end
   return L, order
 end

@@ -50,13 +50,16 @@ function Kriging:terms(X)
   return l, factored.corner * l / 2 - t1, dense.solve_triangle(factored.A, "L", t2 - factored.side * l)
 end
 
+---Infinite where the data leave the polynomial open, since its prior is flat.
 ---@param X Array
 ---@return Array
 function Kriging:variance(X)
   local at_zero = self.basis.kernel:values(arrays.zeros(1))[1]
   return Basis.in_batches(X, math.min(self.basis.size, 2048), function(rows)
     local l, h, v = self:terms(rows)
+    local open = self.basis:undetermined(rows, self:factor().system)
     return self.scale * (at_zero + 2 * arrays.row_products(l:t(), h:t()) - arrays.column_squares(v))
+      + arrays.accumulate(math.huge * arrays.ones(#open), open, rows.rows)
   end)
 end
 
@@ -66,6 +69,9 @@ end
 ---@return Array
 function Kriging:draw(X, count, rng)
   require("base.native").check_memory(32.0 * X.rows * X.rows, ("sampling at %d sites"):format(X.rows))
+  if #self.basis:undetermined(X, self:factor().system) > 0 then
+    check.fail "sample: the centers are collinear, coplanar or too few, so off them the variance is infinite"
+  end
   local points, l, h, v = self.basis:scaled(X), self:terms(X)
   local C, cross = self.basis.kernel:pairs(points, points), dense.product(l, h, true)
   local rounding = 8 * arrays.EPSILON * arrays.largest(C)

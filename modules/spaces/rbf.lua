@@ -15,6 +15,7 @@ local rank = require "linalg.rank"
 ---@field polynomial PolynomialBasis
 ---@field points Array the centers, scaled
 ---@field group? Array the center at each of the problem's sites, where the centers are the sites
+---@field chosen? table<Auto, number|Array> the values of the autos that stand for its width and scales
 local Rbf = Basis.class "rbf"
 Rbf.regularizers = { ridge = true, smoothness = "plain" }
 
@@ -46,7 +47,7 @@ function Rbf.options(kernel, options)
   if degree < kernel.order - 1 then
     check.fail("space.rbf: %s needs a polynomial of degree %d or more, not %d", kernel, kernel.order - 1, degree)
   end
-  local result = { kernel = kernel, degree = degree }
+  local result = { kernel = kernel:copy(), degree = degree }
   if options.centers ~= nil then
     local centers = arrays.array(options.centers)
     if centers.rows == 0 or arrays.flaws(centers) then
@@ -57,12 +58,30 @@ function Rbf.options(kernel, options)
   if type(options.scale) == "table" and rawget(options.scale, "rule") ~= nil then
     result.scale_auto = options.scale
   elseif options.scale ~= nil then
-    result.scale = arrays.flat(arrays.array(type(options.scale) == "number" and { options.scale } or options.scale))
+    local scale = type(options.scale) == "number" and { options.scale } or options.scale
+    if not (arrays.is_array(scale) or type(scale) == "table" and type(scale[1]) == "number") then
+      check.fail("space.rbf: scale must be a list of numbers or one auto(), not %s", check.describe(scale))
+    end
+    result.scale = arrays.flat(arrays.array(scale))
     for k = 1, #result.scale do
       check.positive("space.rbf", "each scale", result.scale[k])
     end
   end
   return result
+end
+
+---What tuned scales are measured against: each axis's range, unless a few far sites make most of that.
+---@param centers Array
+---@param ranges Array
+---@return Array
+local function axis_units(centers, ranges)
+  local units = arrays.ones(#ranges)
+  for k = 1, #ranges do
+    local x = centers:col(k)
+    local bulk = 20 * arrays.abs(x - x:median()):median()
+    if ranges[k] > 0 then units[k] = bulk > 1e-12 * ranges[k] and math.min(bulk, ranges[k]) or ranges[k] end
+  end
+  return units
 end
 
 ---What depends on the sites alone, and so serves every width and scale that is tried.
@@ -73,7 +92,7 @@ local function survey(options, use)
   local found, d = use.cache, use.sites.cols
   if found.centers then return found end
   if options.scale and #options.scale ~= d then
-    check.fail("space.rbf: %d scales, but the sites have %d dimensions", #options.scale, d)
+    check.fail("space.rbf: scale needs a number for each of the sites' %d dimensions, and has %d", d, #options.scale)
   elseif options.centers and options.centers.cols ~= d then
     check.fail("space.rbf: centers in %d dimensions, but sites in %d", options.centers.cols, d)
   end
@@ -93,7 +112,28 @@ local function survey(options, use)
       found.ranges[k] = 0
     end
   end
+  found.units = options.scale_auto and axis_units(found.centers, found.ranges)
   return found
+end
+
+-- Sites whose nearest neighbours are looked for.
+local PROBES = 32
+
+---The typical gap between distinct sites, and what it would be if they filled their box evenly. The two differ where
+---sites come in clusters, or one lies far from the rest.
+---@param X Array
+---@return number near, number even
+function Rbf.spacing(X)
+  local low, high = arrays.column_ranges(X)
+  local even = (high - low):norm() * X.rows ^ (-1 / math.max(#arrays.where(high - low, 0), 1))
+  local probes = X:take(arrays.range(1, X.rows, X.rows // PROBES + 1))
+  local distances, nearest = -require("kernels.catalog").polyharmonic(1):pairs(X, probes), {}
+  for j = 1, probes.rows do
+    local r = distances:col(j)
+    r = r:take(arrays.where(r, 0))
+    nearest[j] = #r > 0 and r:min() or even
+  end
+  return 3 * arrays.array(nearest):median(), even
 end
 
 ---The parameters to tune, as logarithms relative to the sites' extent, so that units do not matter. With
@@ -106,7 +146,9 @@ function Rbf.tunable(options, use)
   local axes, sized = #found.spanned, kernel.has_width or kernel.name == "custom"
   local count = options.scale_auto and axes - (sized and 0 or 1) or kernel.has_width and not kernel.width and 1 or 0
   if count < 1 or axes == 0 then return nil end
-  local low = math.log(found.centers.rows ^ (-1 / axes) / 30)
+  local units = options.scale_auto and found.units or options.scale
+  local near, even = Rbf.spacing(units and arrays.scale_columns(found.centers, 1 / units) or found.centers)
+  local low = math.log(found.centers.rows ^ (-1 / axes) / 30 * (near < even and near / even or 1))
   local autos = { options.scale_auto or kernel.auto }
   return { count = count, low = sized and low or -6, high = sized and 5 or 6, together = sized, autos = autos }
 end
@@ -122,15 +164,19 @@ function Rbf.bind(options, use)
     scale = arrays.ones(#found.ranges)
     for i, k in ipairs(found.spanned) do
       scale[k], balance =
-        found.ranges[k] * math.exp(shape[i] or -balance) / (options.kernel.width or 1), balance + (shape[i] or 0)
+        found.units[k] * math.exp(shape[i] or -balance) / (options.kernel.width or 1), balance + (shape[i] or 0)
     end
   elseif shape[1] then
     width = (scale and found.ranges / scale or found.ranges):norm() * math.exp(shape[1])
   end
-  local self = Rbf.new(options.kernel:resolve(use.sites.cols, width), found.centers, scale, found.polynomial)
+  local extent, d = arrays.largest(scale and found.ranges / scale or found.ranges), use.sites.cols
+  if extent > 0 and math.abs(math.log(extent, 10)) * math.max(options.kernel:resolve(d, 1).power or 2, 2) > 250 then
+    check.fail("space.rbf: %s is beyond a double on sites that span %.0e; change their unit", options.kernel, extent)
+  end
+  local self = Rbf.new(options.kernel:resolve(d, width), found.centers, scale, found.polynomial)
   self.group, self.chosen = found.group, {}
-  if options.scale_auto then self.chosen[options.scale_auto] = scale end
-  if options.kernel.auto then self.chosen[options.kernel.auto] = width end
+  if options.scale_auto then self.chosen[options.scale_auto.base] = scale / options.scale_auto.factor end
+  if options.kernel.auto then self.chosen[options.kernel.auto.base] = width / options.kernel.auto.factor end
   return self
 end
 
@@ -145,6 +191,24 @@ function Rbf:polynomial_at(X)
   local split = rank.dependence(P, math.sqrt(X.rows) * arrays.ones(P.cols), tolerance)
   local map = split and rank.least_norm(split, polynomial.metric)
   return map and P * map or P, map
+end
+
+---The rows of X at which the polynomial's value does not follow from its values at the centers: those off the line
+---of collinear centers, for one.
+---@param X Array
+---@param system RbfSystem
+---@return Array
+function Rbf:undetermined(X, system)
+  if not system.map then return arrays.zeros(0) end
+  local centers, p = self.centers:take(system.order), self.polynomial:design(X)
+  local implied = p * system.map * system.P:solve((self.polynomial:design(centers)))
+  local off = arrays.row_products(p - implied) / arrays.row_products(p)
+  local center, half = Basis.extent(centers)
+  for k = 1, self.dimension do
+    -- The polynomial leaves out a coordinate that never varied.
+    if half[k] == math.huge then off = off + ((X:col(k) - center[k]) / (math.abs(center[k]) + 1e-100)) ^ 2 * 1e14 end
+  end
+  return arrays.where(off, 1e-12)
 end
 
 ---The interpolation system on the centers that have a weight.
@@ -238,13 +302,31 @@ function Rbf:penalty(z, kind)
   return c:dot(kind == "ridge" and c or self.kernel:sum(self.points, self.points, c))
 end
 
+---The size of the kernel's values among the centers, but for the `spare` largest.
+---@param spare? integer
+---@return number
+function Rbf:kernel_size(spare)
+  local n, size = self.points.rows, math.huge
+  for _, center in ipairs { 1, n } do
+    local G = arrays.abs(self.kernel:pairs(self.points, self.points:take { center })):col(1)
+    size = math.min(size, math.max(G[arrays.order(G)[math.max(n - (spare or 0), 1)]], G[center]))
+  end
+  return size
+end
+
+function Rbf:refuse_indefinite()
+  check.fail(
+    "the system is ill-conditioned or indefinite: %s is not conditionally positive definite of order %d on these "
+      .. "centers. Check its sign and its order",
+    self.kernel,
+    self.kernel.order
+  )
+end
+
 ---How far rounding in the sum moves the function's values.
 ---@param z Array
 ---@return number
-function Rbf:rounding(z)
-  local largest = arrays.largest(self.kernel:pairs(self.points, arrays.rows(self.points, 0, 1)))
-  return arrays.EPSILON * largest * self:parts(z):norm()
-end
+function Rbf:rounding(z) return arrays.EPSILON * self:kernel_size() * self:parts(z):norm() end
 
 ---@param axis integer
 ---@return Array
