@@ -4,6 +4,7 @@
 --
 -- Z is dense. The first part is there only if the problem has a structured block, whose factor is R: E picks the
 -- vector's entries out of that block, c s' moves a constant between functions, and Y comes from long rows.
+-- With G below it, Y has orthonormal columns: I - Y Y' is the leading block of a projection.
 local arrays = require "linalg.arrays"
 local dense = require "linalg.dense"
 local operator = require "linalg.operator"
@@ -13,12 +14,16 @@ local operator = require "linalg.operator"
 ---@field inner? Root R
 ---@field select? Operator E; nil for the leading entries
 ---@field minus? Array Y
+---@field slack? Array G
 ---@field constant? Array c
 ---@field shift? Array s
 local Covariance = require "base.class"()
 
 -- Numbers in one dense intermediate result.
 local BATCH = 1 << 22
+
+-- The share of a variance that may be left of a subtraction before it is worked out without one.
+local CANCELLED = 1e-4
 
 ---@param fields table
 ---@return Covariance
@@ -50,19 +55,31 @@ end
 ---@return Array
 function Covariance:reduce(B) return self.minus and B - self.minus * dense.product(self.minus, B, true) or B end
 
+---The forms of (I - Y Y') between R^-T A' and itself, as sums of squares, at the price of a solve for each row.
+---@param A Operator over the structured block
+---@return Array
+function Covariance:solved_forms(A)
+  local inner, Y = assert(self.inner), self.minus
+  return in_batches(A, inner.size, function(rows)
+    local W = inner:half(operator.dense(operator.transpose(rows)))
+    if not Y then return arrays.column_squares(W) end
+    local along = dense.product(Y, W, true)
+    return arrays.column_squares(W - Y * along) + arrays.column_squares(self.slack * along)
+  end)
+end
+
 ---@param A Operator over the structured block
 ---@return Array
 function Covariance:inner_forms(A)
   local inner = assert(self.inner)
-  local forms = inner.forms and not operator.is_dense(A) and inner:forms(A --[[@as Sparse]])
-    or in_batches(
-      A,
-      inner.size,
-      function(rows) return arrays.column_squares(inner:half(operator.dense(operator.transpose(rows)))) end
-    )
-  if not self.minus then return forms end
+  local whole = inner.forms and not operator.is_dense(A) and inner:forms(A --[[@as Sparse]])
+  if not (whole and self.minus) then return whole or self:solved_forms(A) end
   self.spread = self.spread or inner:back(self.minus)
-  return forms - row_squares(A, self.spread)
+  local forms = whole - row_squares(A, self.spread)
+  local unsure = arrays.where(CANCELLED * whole - forms, 0)
+  if #unsure == 0 then return forms end
+  return forms
+    + arrays.accumulate(self:solved_forms(operator.take_rows(A, unsure)) - forms:take(unsure), unsure, #forms)
 end
 
 ---The variance of each row of B times the vector.
@@ -78,15 +95,14 @@ function Covariance:forms(B)
   return forms + level * (2 * operator.apply(A, moved) + level * self.shift:dot(moved))
 end
 
----With Y'Y = V diag(e) V', the root of I - Y Y' is I - Y V diag(1 / (1 + sqrt(1 - e))) V'Y'.
----@param noise Array
+---Noise with the covariance I - Y Y': the leading rows of white noise, once [Y; G] is projected out.
+---@param count integer
+---@param rng Random
 ---@return Array
-function Covariance:reduced_noise(noise)
-  local Y = self.minus
-  if not Y then return noise end
-  local V = dense.gram(Y)
-  local damping = 1 / (1 + arrays.sqrt(arrays.abs(1 - dense.eigenvectors(V))))
-  return noise - Y * (V * arrays.scale_rows(dense.product(V, dense.product(Y, noise, true), true), damping))
+function Covariance:inner_noise(count, rng)
+  local noise, Y, G = rng:normal(self.inner.size, count), self.minus, self.slack
+  if not (Y and G) then return noise end
+  return noise - Y * (dense.product(Y, noise, true) + dense.product(G, rng:normal(G.rows, count), true))
 end
 
 ---Draws of the vector, a column each.
@@ -96,7 +112,7 @@ end
 function Covariance:draw(count, rng)
   local draws = self.root * rng:normal(self.root.cols, count)
   if not self.inner then return draws end
-  local u = self.inner:back(self:reduced_noise(rng:normal(self.inner.size, count)))
+  local u = self.inner:back(self:inner_noise(count, rng))
   draws = draws + operator.apply(assert(self.select), u)
   return self.shift and draws + dense.product(self.constant, dense.product(u, self.shift, true), false, true) or draws
 end

@@ -30,7 +30,9 @@ local operator = require "linalg.operator"
 ---@field border Root
 ---@field inner? Root
 ---@field minus? Array
+---@field slack? Array
 ---@field X? Array
+---@field lost? integer directions that a truncating back end cut off
 ---@field whole? Covariance
 local Factor = require "base.class"()
 
@@ -53,7 +55,26 @@ function Factor.split(slab, size)
   return operator.columns(slab.A, 0, size), arrays.beside { border, slab.b }
 end
 
----Brings in the long rows [U F] by Woodbury's identity: with V = R^-T U' and I + V'V = C C', Y is V C^-T.
+---With A A' = C C': C^-1 A, C^-1 F and log det A A'. Cholesky's method loses the square of C's condition number,
+---which a second pass wins back. Nil if that number is too large even so.
+---@param A Array
+---@param F Array
+---@return Array?, Array?, number?
+local function orthonormal_rows(A, F)
+  local total = 0
+  for _ = 1, 2 do
+    local C = dense.gram(A:t())
+    local logdet = dense.cholesky(C, 0, 0)
+    local rcond = logdet and dense.rcond(C, false) or 0
+    if rcond < 1e-7 then return nil end
+    A, F, total = dense.solve_triangle(C, "L", A), dense.solve_triangle(C, "L", F), total + logdet
+    if rcond > 1e-2 then break end
+  end
+  return A, F, total
+end
+
+---Brings in the long rows [U F] by Woodbury's identity. With V = R^-T U' and I + V'V = C C', `minus` is V C^-T and
+---`slack` is C^-T.
 ---@param fields table
 ---@param X Array
 ---@param rest Array updated in place
@@ -75,11 +96,11 @@ local function add_long_rows(fields, X, rest)
   end
   if #Vs == 0 then return X end
   local Vt = arrays.stack(Vs)
-  local C = dense.gram(Vt:t())
-  fields.logdet = dense.cholesky(C, 0, 1)
-  if not fields.logdet or dense.rcond(C, false) < 1e-7 then return nil end
-  local F = dense.solve_triangle(C, "L", arrays.stack(Fs))
-  fields.minus = dense.solve_triangle(C, "L", Vt):t()
+  local Qt, F, logdet = orthonormal_rows(arrays.beside { Vt, arrays.eye(Vt.rows) }, arrays.stack(Fs))
+  if not (Qt and F) then return nil end
+  fields.minus, fields.slack =
+    arrays.cut(Qt, 0, 0, Qt.rows, inner.size):t(), arrays.cut(Qt, 0, inner.size, Qt.rows, Qt.rows):t()
+  fields.logdet = logdet
   X = X + inner:back(fields.minus * F)
   dense.fold_rows(rest, F)
   return X
@@ -123,7 +144,7 @@ function Factor:inverse()
   if not self.whole then
     local Z = self.border:back(arrays.eye(self.border.size))
     if self.inner then Z = arrays.stack { -(self.X * Z), Z } end
-    self.whole = Covariance.new { root = Z, inner = self.inner, minus = self.minus }
+    self.whole = Covariance.new { root = Z, inner = self.inner, minus = self.minus, slack = self.slack }
   end
   return self.whole
 end
@@ -146,7 +167,7 @@ function Factor:covariance(M, constant, shift)
       fields.constant, fields.shift = constant, shift
     end
     if fields.shift or operator.entries(select) > 0 then
-      fields.inner, fields.select, fields.minus = self.inner, select, self.minus
+      fields.inner, fields.select, fields.minus, fields.slack = self.inner, select, self.minus, self.slack
     end
   end
   return Covariance.new(fields)

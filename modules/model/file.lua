@@ -67,6 +67,7 @@ local function saved_posterior(posterior)
       inner = c.inner and c.inner:saved(),
       select = c.select,
       minus = c.minus,
+      slack = c.slack,
       constant = c.constant,
       shift = c.shift,
     },
@@ -129,17 +130,22 @@ local function restored_posterior(saved, basis)
     if c:has "inner" then
       fields.inner = restored_root(c:part "inner")
       fields.select = c:operator("select", basis.size, fields.inner.size)
-      fields.minus = c:has "minus" and c:matrix("minus", fields.inner.size) or nil
+      if c:has "minus" then
+        fields.minus = c:matrix("minus", fields.inner.size)
+        fields.slack = c:matrix("slack", fields.minus.cols, fields.minus.cols)
+      end
       if c:has "shift" then
         fields.constant, fields.shift = c:vector("constant", basis.size), c:vector("shift", fields.inner.size)
       end
     end
     posterior.covariance, posterior.variance = Covariance.new(fields), c:number "variance"
+    c:require(posterior.variance >= 0, "variance")
   end
   if saved:has "kriging" or not posterior.covariance then
     local k = saved:part "kriging"
-    saved:require(basis.kind == "rbf", "kriging")
-    local weights = k:has "weights" and k:vector("weights", basis.centers.rows) or nil
+    saved:require(basis.kind == "rbf" and k:number "lambda" >= 0 and k:number "scale" >= 0, "kriging")
+    local centers = (basis --[[@as RbfBasis]]).centers
+    local weights = k:has "weights" and k:vector("weights", centers.rows) or nil
     posterior.kriging = require("spaces.kriging").new {
       basis = basis,
       weights = weights,
@@ -184,14 +190,15 @@ function file.read(path, options)
   check.options("data.read of a .json file", options, {})
   local document, why = json.read((text_of(path):gsub("^\u{FEFF}", "")))
   if not document then check.fail("%s is damaged, or is not JSON: %s", path, why) end
-  if type(document) == "table" and type(document.format) == "number" and document.format > FORMAT then
+  local ours = type(document) == "table" and document.kind == KIND
+  if ours and type(document.format) == "number" and document.format > FORMAT then
     check.fail(
       "%s has format version %g, and this release reads up to %d: use a newer Batten",
       path,
       document.format,
       FORMAT
     )
-  elseif type(document) ~= "table" or document.kind ~= KIND or document.format ~= FORMAT then
+  elseif not ours or document.format ~= FORMAT then
     check.fail('%s is damaged, or is no saved function: those have "kind": "%s" and a format version', path, KIND)
   end
   local ok, result = pcall(restored, document)

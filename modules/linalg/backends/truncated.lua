@@ -29,8 +29,8 @@ function Truncated:factor(multipliers)
     half = function(_, B) return dense.product(Z, B, true) end,
     back = function(_, B) return Z * B end,
   }
-  local x = Z * dense.product(U, b, true):take(kept)
-  return Factor.new { slabs = self.rows.slabs, multipliers = multipliers, border = border, x = x, lost = A.cols - #kept }
+  local x, lost = Z * dense.product(U, b, true):take(kept), A.cols - #kept
+  return Factor.new { slabs = self.rows.slabs, multipliers = multipliers, border = border, x = x, lost = lost }
 end
 
 return Truncated
