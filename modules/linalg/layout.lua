@@ -55,6 +55,8 @@ end
 local function divide(block, found, structured, shares)
   local count, parts = math.max(found.kills, shares and block.constant == 0 and 1 or 0), {}
   local usable = arrays.sign(found.all)
+  -- A constant that no row sees stays for now, so that its function can be given mean zero.
+  if (block.constant or 0) > 0 and block.kind ~= "variable" then usable[block.constant] = 1 end
   if count > 0 then
     local pins
     parts.N, pins = block:polynomials(count)

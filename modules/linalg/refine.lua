@@ -12,6 +12,9 @@ local refine = {}
 
 local MOST_STEPS, ENOUGH = 40, 1e-11
 
+-- Equalities that force the solution to zero have no size of their own: this share of the data's stands in.
+local LEAST_SCALE = 1e-4
+
 ---@param v Array
 ---@return Array
 local function extended(v) return arrays.place(arrays.zeros(#v, 2), v, 0, 0) end
@@ -71,9 +74,11 @@ end
 ---@return Refined
 function refine.solution(groups, maps, factor)
   local x, identity, moved, size = extended(factor.x), operator.identity(#factor.x), {}, 0
+  local least = 1e-300
   for k, group in ipairs(groups) do
-    if group.role ~= "equality" then size = size + factor.multipliers[k] * arrays.squares(group.b, group.weights) end
-    if group.role == "penalty" then size = size + factor:value(k) end
+    local own = group.role ~= "equality" and arrays.squares(group.b, group.weights) or 0
+    size = size + factor.multipliers[k] * own + (group.role == "penalty" and factor:value(k) or 0)
+    least = math.max(least, LEAST_SCALE * math.sqrt(math.min(factor.multipliers[k], 1) * own))
   end
   local result, before = { x = x }, math.huge
   for step = 1, MOST_STEPS do
@@ -84,7 +89,7 @@ function refine.solution(groups, maps, factor)
       if group.role == "equality" then
         local off, scale = r:col(1), magnitude(group, maps[k], x:col(1))
         result.violation =
-          math.max(result.violation, math.sqrt(arrays.squares(off, group.weights)) / math.max(scale, 1e-300))
+          math.max(result.violation, math.sqrt(arrays.squares(off, group.weights)) / math.max(scale, least))
         moved[k], pull = (moved[k] or 0) + off, pull + scale ^ 2
         sparse.add_extended(r, operator.identity(#off), extended(moved[k]))
       end
@@ -96,7 +101,7 @@ function refine.solution(groups, maps, factor)
     local change = factor:solve(g:col(1))
     local energy = math.abs(change:dot(g:col(1)))
     result.error = energy == 0 and 0 or math.sqrt(energy / (size + pull))
-    if not (result.error < before) then break end
+    if result.error >= before or result.error ~= result.error then break end
     sparse.add_extended(x, identity, extended(change))
     if result.error <= ENOUGH or result.error > 0.9 * before then break end
     before = result.error

@@ -23,10 +23,13 @@ local plan = require "linalg.plan"
 ---@field backend Backend
 ---@field reference number[] multipliers at which the groups weigh about the same
 ---@field definite boolean whether the penalties' null space is known to be just the free columns
+---@field unknowns integer
+---@field sure boolean whether the structured block is known to have full rank
 ---@field stiffness number how many times more than the rest equalities weigh
 local System = require "base.class"()
 
 local STIFFNESS = { dense = 1e10, truncated = 1e6, banded = 1e12, sparse = 1e6 }
+local MOST_DENSE = 5000
 
 ---For each group, the multiplier that makes its typical column as large as the data's there.
 ---@param groups Group[] without weights
@@ -139,12 +142,15 @@ function System.new(setting, chosen)
   return self
 end
 
----The same problem on the dense back end, which can find any rank, if that is a change and is small enough.
----@return System?
-function System:densely()
-  local structured = self.plan.method == "banded" or self.plan.method == "sparse"
-  return structured and self.unknowns <= 5000 and System.new(self.setting, plan.dense()) or nil
+---Whether the dense back end, which can find any rank, would be a change, and the problem is small enough for it.
+---@return boolean
+function System:fits_densely()
+  return (self.plan.method == "banded" or self.plan.method == "sparse") and self.unknowns <= MOST_DENSE
 end
+
+---The same problem on the dense back end, if it fits.
+---@return System?
+function System:densely() return self:fits_densely() and System.new(self.setting, plan.dense()) or nil end
 
 ---The multipliers of all groups, given those of the losses and penalties.
 ---@param multipliers number[]

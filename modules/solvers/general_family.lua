@@ -172,12 +172,10 @@ function Family:held_out(folds, list)
       local x = factor and factor.x
       for k = 1, x and #self.list or 0 do
         local held = fold.held[k]
-        loss = loss
-          + (
-            held
-              and multipliers[k] * arrays.squares(refine.residual(held, fold.system.layout.maps[k], x), held.weights)
-            or 0
-          )
+        if held then
+          loss = loss
+            + multipliers[k] * arrays.squares(refine.residual(held, fold.system.layout.maps[k], x), held.weights)
+        end
       end
       losses:set(i, at, x and loss or math.huge)
     end
@@ -214,10 +212,11 @@ function Family:settle(multipliers)
   if system ~= self.system and serves(system) or not refined or refined.violation == 0 then
     return refined, system, factor
   end
-  system.stiffness = system.stiffness * (system.plan.method == "sparse" and 1e3 or 1e10)
-  local before, earlier = refined, factor
-  serves(system)
-  if refined then return refined, system, factor end
+  local before, earlier, stiffness = refined, factor, system.stiffness
+  system.stiffness = stiffness * (system.plan.method == "sparse" and 1e3 or 1e10)
+  local better = serves(system) or refined and refined.error <= self.problem.tolerance
+  system.stiffness = stiffness
+  if better then return refined, system, factor end
   return before, system, earlier
 end
 
@@ -265,14 +264,16 @@ function Family:certify(answer, refined)
         .. "basis, or solver.svd"
       ):format(answer.gap)
   end
-  local b = self.list[self.setting.main].b
-  for _, unknown in ipairs(b and not answer.trouble and self.problem.unknowns or {}) do
+  local allowed = 0
+  for k, group in ipairs(self.list) do
+    local b = (k == self.setting.main or group.role == "equality") and group.b
+    local spread = b and arrays.largest(group.role == "equality" and b or b - b:mean())
+    allowed = math.max(allowed, b and 100 * self.problem.tolerance * spread + 1e-13 * arrays.largest(b) or 0)
+  end
+  for _, unknown in ipairs(allowed > 0 and not answer.trouble and self.problem.unknowns or {}) do
     local state = answer.states[unknown]
     local noise = state.basis.rounding and state.basis:rounding(state.z) or 0
-    if
-      noise > 100 * self.problem.tolerance * arrays.largest(b - b:mean()) + 1e-13 * arrays.largest(b)
-      and arrays.largest(b) > 0
-    then
+    if noise > allowed then
       answer.trouble = (
         "the basis is ill-conditioned: its coefficients cancel so far that rounding moves the function by "
         .. "%.2g. Add a regularizer, use fewer centers or a narrower kernel, or truncate with solver.svd"
@@ -282,18 +283,37 @@ function Family:certify(answer, refined)
 end
 
 ---A solution keeps only the short rows that its factor needs, and not the design.
----@param backend Backend
----@param all number[]
+---@param system System
+---@param multipliers number[]
 ---@param known? Factor
 ---@return fun(): Factor
-local function factor_later(backend, all, known)
+local function factor_later(system, multipliers, known)
+  local backend, slabs, all = system.backend, system.layout.slabs, system:with_equalities(multipliers)
+  local small = system:fits_densely()
   return lazy(
     function()
       return known
         or backend:factor(all)
+        or small and require("linalg.backends.dense").new(slabs):factor(all)
         or check.fail "the problem is too ill-conditioned for its degrees of freedom or errors"
     end
   )
+end
+
+---@param layout Layout
+---@param cut? integer directions that solver.svd cut off
+---@return string[]
+local function notes_on(layout, cut)
+  local notes, lost = {}, layout.lost + (cut or 0)
+  if lost > 0 then
+    local why = cut and "cut off by solver.svd" or "undetermined (redundant or collinear columns, or too few data)"
+    local sentence = "the problem lost rank: %d of its coefficients are %s, and those of least norm are returned"
+    notes[1] = sentence:format(lost, why)
+  end
+  if layout.loose_constant then
+    notes[#notes + 1] = "the data leave a function's constant undetermined, so it is given mean zero"
+  end
+  return notes
 end
 
 ---@param multipliers number[]
@@ -312,13 +332,13 @@ function Family:solve(multipliers)
   local answer = {
     states = {},
     values = {},
-    notes = {},
+    notes = notes_on(layout, known and known.lost),
     residuals = {},
     loss = 0,
     steps = refined.steps,
     method = METHODS[system.plan.method],
   }
-  local factor, roles = factor_later(system.backend, system:with_equalities(multipliers), known), {}
+  local factor, roles = factor_later(system, multipliers, known), {}
   for k, group in ipairs(system.groups) do
     local residual, own = refine.residual(group, layout.maps[k], x), self.list[k]
     if own.b then
@@ -334,20 +354,10 @@ function Family:solve(multipliers)
   for j, unknown in ipairs(self.problem.unknowns) do
     answer.states[unknown] = self:state(j, layout, refined.x, factor, multipliers)
   end
+  local rows = self.rows
   local quick = not known and self.spectral and edf_of(self.spectral:factor(multipliers), roles)
-  answer.edf = lazy(function() return quick or edf_of(factor(), roles) end)
+  answer.edf = lazy(function() return math.min(quick or edf_of(factor(), roles), rows) end)
   self:certify(answer, refined)
-  local lost = layout.lost + (known and known.lost or 0)
-  if lost > 0 then
-    answer.notes[1] = ("the problem lost rank: %d of its coefficients are %s, and those of least norm are returned"):format(
-      lost,
-      known and known.lost and "cut off by solver.svd"
-        or "undetermined (redundant or collinear columns, or too few data)"
-    )
-  end
-  if layout.loose_constant then
-    table.insert(answer.notes, "the data leave a function's constant undetermined, so it is given mean zero")
-  end
   return answer
 end
 
