@@ -17,6 +17,7 @@ local Chooser = require "base.class"()
 ---@field multipliers number[]
 ---@field score? number
 ---@field limits table<Auto, string>
+---@field resumed boolean whether its search started from an earlier choice
 ---@field missed? number how far from its goal a rule with one stopped, as a logarithm
 
 local ONE_LAMBDA = { edf = true, discrepancy = true, lcurve = true }
@@ -179,12 +180,42 @@ function Chooser:score(family, multipliers)
   return score == score and score or math.huge
 end
 
+---An earlier choice as the start of a search. Knots that go on growing may resolve a signal that the earlier ones
+---smoothed away, and REML has a separate minimum for it: with `rough`, each lambda is also tried at a rough fit.
+---@param earlier Choice
+---@param land Landscape
+---@param rough boolean
+---@return number[]
+function Chooser:start_from(earlier, land, rough)
+  local start, _, ways = {}, self:signs()
+  for j, auto in ipairs(self.autos) do
+    start[j] = ways[j] * math.log(earlier.values[auto])
+  end
+  if not rough then return start end
+  ---@return number
+  local function score()
+    local point = land.family:at(land.multipliers(start))
+    return point and criteria.reml(land.family, point) or math.huge
+  end
+  local least = score()
+  for j, kept in ipairs(start) do
+    start[j] = math.min(kept, land.reference[j])
+    local new = start[j] < kept and score() or least
+    if new < least then
+      least = new
+    else
+      start[j] = kept
+    end
+  end
+  return start
+end
+
 ---@param family Family
 ---@param scored boolean whether the choice is to be compared with another family's
 ---@param earlier? Choice where to start from
 ---@return Choice
 function Chooser:choose(family, scored, earlier)
-  local choice, autos = { values = {}, limits = {} }, self.autos
+  local choice, autos = { values = {}, limits = {}, resumed = earlier ~= nil }, self.autos
   if (#autos > 0 or scored) and self.name == "cv" and family.rows < self.rule.folds then
     check.fail(
       "%s: cross-validation in %d folds needs at least that many rows, and there are %d",
@@ -203,11 +234,9 @@ function Chooser:choose(family, scored, earlier)
     family:prepare(self.name, false)
   end
   if #autos > 1 then
-    local land, start, _, ways = self:landscape(family), {}, self:signs()
-    for j, auto in ipairs(earlier and autos or {}) do
-      start[j] = ways[j] * math.log(assert(earlier).values[auto])
-    end
-    local best = require("solvers.several_lambdas").choose(land, self.rule, self.name, earlier and start)
+    local land = self:landscape(family)
+    local start = earlier and self:start_from(earlier, land, earlier.resumed and not scored)
+    local best = require("solvers.several_lambdas").choose(land, self.rule, self.name, start)
     choice.values, choice.score = land.values(best.t), best.score
     for j, auto in ipairs(autos) do
       choice.limits[auto] = best.limits[j]

@@ -155,6 +155,17 @@ function Line:corner()
   return marked(samples, search.lowest(samples, sample, 1e-3))
 end
 
+---The last sample whose score is within the bound, and the one after it if there is one.
+---@param samples Sample[]
+---@param bound number
+---@return Sample, Sample?
+local function last_within(samples, bound)
+  for i = #samples, 1, -1 do
+    if samples[i].score <= bound then return samples[i], samples[i + 1] end
+  end
+  return samples[search.best(samples)]
+end
+
 ---Cross-validation scores a whole grid in each pass over the folds: first the range, then around its best.
 ---@param rule Auto
 ---@return Sample
@@ -179,23 +190,19 @@ function Line:validated(rule)
   end
   local low, high = self:range(NEGLIGIBLE)
   pass(low, high, math.ceil((high - low) / (family.costly and 3 or 1)) + 2)
-  local at = search.best(samples)
-  if at > 1 and at < #samples then pass(samples[at - 1].t, samples[at + 1].t, family.costly and 7 or 13) end
+  local at, fine = search.best(samples), family.costly and 7 or 13
+  if at > 1 and at < #samples then pass(samples[at - 1].t, samples[at + 1].t, fine) end
   at = search.best(samples)
   local best = samples[at]
   local t = at > 1 and at < #samples and search.vertex(samples[at - 1], best, samples[at + 1]) or best.t
   if rule.one_se then
-    -- The largest lambda within one standard error of the least loss.
     local bound = criteria.held_out(family, best.losses + best.losses:std() / math.sqrt(rule.folds))
-    for i = at, #samples do
-      local here, next = samples[i], samples[i + 1]
-      if here.score <= bound then
-        t = next
-            and next.score > bound
-            and here.t + (next.t - here.t) * (bound - here.score) / (next.score - here.score)
-          or here.t
-      end
+    local within, beyond = last_within(samples, bound)
+    if beyond then
+      pass(within.t, beyond.t, fine)
+      within, beyond = last_within(samples, bound)
     end
+    t = beyond and within.t + (beyond.t - within.t) * (bound - within.score) / (beyond.score - within.score) or within.t
   end
   return marked(samples, { t = t, score = best.score })
 end
