@@ -40,10 +40,8 @@ function Fourier:design(X, k) return native.fourier_design(self, X, k) end
 ---@param k? integer
 ---@return Roughness
 function Fourier:smoothness(k)
-  local rates = 2
-    * math.pi
-    / self.period
-    * arrays.flat(arrays.beside { arrays.range(1, self.terms), arrays.range(1, self.terms) }:t())
+  local harmonics = arrays.range(1, self.terms)
+  local rates = 2 * math.pi / self.period * arrays.flat(arrays.beside { harmonics, harmonics }:t())
   local gains = arrays.stack { arrays.array { k == 0 and 2 ^ 0.5 or 0 }, rates ^ (k or 2) }
   return { A = operator.selection(arrays.range(1, self.size), self.size, math.sqrt(self.period / 2) * gains) }
 end
@@ -56,6 +54,9 @@ function Fourier:saved() return { terms = self.terms, period = self.period } end
 
 ---@param saved Saved
 ---@return FourierBasis
-function Fourier.restore(saved) return Fourier.options { terms = saved:number "terms", period = saved:number "period" } end
+function Fourier.restore(saved)
+  local terms, period = saved:number "terms", saved:number "period"
+  return Fourier.options { terms = terms, period = period }
+end
 
 return Fourier

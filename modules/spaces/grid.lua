@@ -14,6 +14,7 @@ local operator = require "linalg.operator"
 
 ---@class GridBasis: Basis
 ---@field axes Axis[]
+---@field lenient? boolean whether a site outside gives a missing value, and no error
 local Grid = Basis.class "grid"
 Grid.constant, Grid.regularizers = 0, { ridge = true, smoothness = true }
 
@@ -30,6 +31,8 @@ local function new(axes)
   for k, axis in ipairs(axes) do
     if axis.from >= axis.to then
       check.fail("space.grid: from must be less than to, but axis %d runs from %g to %g", k, axis.from, axis.to)
+    elseif axis.to - axis.from == math.huge then
+      check.fail("space.grid: axis %d is too long: from %g to %g overflows", k, axis.from, axis.to)
     end
     self.size, self.periods[k] = self.size * axis.points, axis.periodic and axis.to - axis.from or nil
   end
@@ -79,6 +82,9 @@ function Grid.bind(options, use)
   end
   local low, high = arrays.column_ranges(use.sites)
   for k = 1, d do
+    if low[k] == high[k] and not (options.from or options.to) then
+      check.fail("space.grid: every site has %g on axis %d, so the data have no range; give from and to", low[k], k)
+    end
     axes[k] =
       { from = (options.from or low)[k], to = (options.to or high)[k], periodic = (options.periodic or {})[k] or false }
     axes[k].points = options.points and options.points[k] or DEFAULT_POINTS[d]

@@ -7,12 +7,13 @@ local native = require "spaces.native"
 ---@class PolynomialBasis: Basis
 ---@field degree integer
 ---@field degrees Array a row per column: 1, x, y, x^2, xy, ...
+---@field known? Array 0 for a column that varies along an axis without extent, else 1
 ---@field center Array
 ---@field half Array infinite along an axis that the sites do not span
 local Polynomial = Basis.class "polynomial"
 Polynomial.uniform, Polynomial.extended, Polynomial.regularizers = true, true, { ridge = true, smoothness = true }
 
-local MOST_TERMS = 20000
+local MOST_DEGREE, MOST_TERMS = 500, 20000
 
 ---Every way to share `total` among d axes, the first axis's share falling.
 ---@param d integer
@@ -81,7 +82,9 @@ end
 
 ---@param degree any
 ---@return table
-function Polynomial.options(degree) return { degree = check.integer("space.polynomial", "the degree", degree, 0, 500) } end
+function Polynomial.options(degree)
+  return { degree = check.integer("space.polynomial", "the degree", degree, 0, MOST_DEGREE) }
+end
 
 ---@param options table
 ---@param use Use
@@ -151,7 +154,7 @@ function Polynomial.restore(saved)
   local center = saved:vector "center"
   local half = saved:vector("half", #center):map(function(h) return h > 0 and h or math.huge end)
   saved:require(#center > 0, "center")
-  return Polynomial.new(saved:integer("degree", -1, 500), center, half)
+  return Polynomial.new(saved:integer("degree", -1, MOST_DEGREE), center, half)
 end
 
 return Polynomial

@@ -17,6 +17,10 @@ Spline.dimension, Spline.constant, Spline.regularizers = 1, 0, { ridge = true, s
 local MOST_KNOTS, MOST_ADDITIVE_KNOTS = 2000, 300
 local FIRST_KNOTS, FIRST_ADDITIVE_KNOTS = 160, 32
 
+-- By order, lower limits of the same kind: on closer knots the highest derivatives, which carry the function beyond
+-- the data, would be mostly rounding.
+local MOST_STABLE_KNOTS = { [5] = 300, [6] = 100, [7] = 50, [8] = 36 }
+
 ---Columns 1, n, 2, n - 1, ...: neighbours on a circle stay near each other, so a periodic matrix is a band.
 ---@param n integer
 ---@return Array
@@ -44,13 +48,13 @@ function Spline.options(options)
   result.period = options.period ~= nil and check.positive("space.spline", "the period", options.period) or nil
   if type(result.knots) == "number" then
     result.knots = check.integer("space.spline", "the number of knots", result.knots, 2)
-  elseif type(result.knots) == "string" and result.knots ~= "all" then
-    check.fail('space.spline: knots must be "all", a count or a vector, not "%s"', result.knots)
-  elseif result.knots ~= nil and result.knots ~= "all" then
+  elseif type(result.knots) == "table" or arrays.is_array(result.knots) then
     result.knots = arrays.flat(arrays.array(result.knots))
     if #result.knots == 0 or arrays.flaws(result.knots) then
       check.fail "space.spline: the knots must be finite numbers"
     end
+  elseif result.knots ~= nil and result.knots ~= "all" then
+    check.fail('space.spline: knots must be "all", a count or a vector, not %s', check.describe(result.knots))
   end
   return result
 end
@@ -102,7 +106,9 @@ end
 local function usable(knots, options, penalized)
   local order, period = options.order, options.period
   if penalized and order > 1 then
-    local length = period or knots[#knots] - knots[1]
+    -- A few far sites, such as one date of zero, must not make the others look crowded.
+    local stray = #knots // 20
+    local length = period or math.min(knots[#knots] - knots[1], 10 * (knots[#knots - stray] - knots[1 + stray]))
     local span = math.min(1e-9 ^ (1 / (order - 1)), 0.05 / #knots) * length
     knots = native.thin_knots(knots, 0, order, span)
     if period and #knots > 1 and knots[1] + period - knots[#knots] < span then
@@ -123,12 +129,11 @@ end
 function Spline.bind(options, use)
   Basis.need_one_dimension(use, "spline")
   local sites, wanted, count = distinct_sites(options, use), options.knots, nil
-  local reduced = not wanted
-    and use.penalized
-    and not use.pinned
-    and #sites > (use.additive and MOST_ADDITIVE_KNOTS or MOST_KNOTS)
+  local stable = MOST_STABLE_KNOTS[options.order] or MOST_KNOTS
+  local most = math.min(use.additive and MOST_ADDITIVE_KNOTS or MOST_KNOTS, stable)
+  local reduced = not wanted and use.penalized and not use.pinned and #sites > most or false
   if reduced then
-    count = use.knots or use.additive and FIRST_ADDITIVE_KNOTS or FIRST_KNOTS
+    count = use.knots or math.min(use.additive and FIRST_ADDITIVE_KNOTS or FIRST_KNOTS, stable // 2)
   elseif type(wanted) == "number" then
     count = wanted
   end
@@ -137,10 +142,14 @@ function Spline.bind(options, use)
   local self = new(usable(knots, options, use.penalized), options.order, options.period)
   self.available = reduced and count < #sites and #sites or nil
   if #sites == 1 and not options.period then self.description.order = 1 end
-  if #self.knots < options.order then
+  if 2 * self.size < #knots then
     use.note(
-      ("%d distinct sites cannot determine a polynomial of degree %d: the lowest degree that fits is used"):format(
-        #sites,
+      ("sites too close together for a spline of this order share knots: %d serve for %d"):format(self.size, #knots)
+    )
+  elseif self.size < options.order then
+    use.note(
+      ("%d distinct knots cannot determine a polynomial of degree %d: the lowest degree that fits is used"):format(
+        #knots,
         options.order - 1
       )
     )

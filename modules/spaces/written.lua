@@ -76,8 +76,8 @@ function Written:design(X, k)
     end
     local column = self:call(fn, X)
     if type(column) == "number" then column = column * arrays.ones(X.rows) end
-    column = (arrays.is_array(column) or type(column) == "table") and arrays.array(column)
-    if not column or column.rows ~= X.rows or column.cols ~= 1 then
+    if type(column) == "table" then column = select(2, pcall(arrays.array, column)) end
+    if not arrays.is_array(column) or column.rows ~= X.rows or column.cols ~= 1 then
       check.fail("space.basis: function %d must return one number for each of the %d sites", j, X.rows)
     end
     arrays.place(B, column, 0, j - 1)
@@ -91,6 +91,7 @@ end
 ---@return Array
 function Written:values(z, X, k) return self:design(X, k) * z end
 
+---Every function is the user's own, so none is left out as the constant.
 ---@return Roughness
 function Written:ridge() return { A = require("linalg.operator").identity(self.size) } end
 
