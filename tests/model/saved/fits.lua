@@ -1,0 +1,74 @@
+-- The problems whose answers are saved in this folder, each under its name. The files were written by the first
+-- release of their format and are never rewritten: later releases must open them.
+local by_route = require "tests.linalg.by_route"
+
+local x = data.linspace(0, 1, 12) ^ 1.5
+local z = (1 + sin(40 * x)) / 2
+local y, X = sin(5 * x) + z + 0.1 * cos(70 * x), data.columns { x, z }
+
+local function smooth(f, sites, regularizer)
+  return minimize { loss.squared(f(sites) - y) + 0.01 * (regularizer or reg.smoothness)(f) }[f]
+end
+
+local function line(points) return space.grid { from = 0, to = 1, points = points } end
+
+-- By name: what the file must hold to be the case that it is kept for, and its fit.
+return {
+  linear = {
+    holds = '"names"',
+    fit = function()
+      return smooth(space.linear { standardize = true }, data.table { { "x", x }, { "z", z } }, reg.ridge)
+    end,
+  },
+  polynomial = { holds = '"low"', fit = function() return smooth(space.polynomial(2), X) end },
+  fourier = { holds = '"terms"', fit = function() return smooth(space.fourier { terms = 2, period = 2 }, x) end },
+  spline = { holds = '"knots"', fit = function() return smooth(space.spline(), x) end },
+  periodic_spline = {
+    holds = '"period"',
+    fit = function() return smooth(space.spline { order = 3, period = 1.5 }, x) end,
+  },
+  grid = {
+    holds = '"axes"',
+    fit = function() return smooth(space.grid { points = { 3, 4 }, from = 0, to = 1, periodic = { true, false } }, X) end,
+  },
+  rbf = {
+    holds = '"kriging"',
+    fit = function() return fit(X, y, { lambda = 0.01, scale = { 1, 2 }, weights = 1 + x }) end,
+  },
+  rbf_additive = {
+    holds = '"covariance"',
+    fit = function()
+      local f, g = space.rbf(kernel.matern(1.5, 0.4)), space.linear()
+      return minimize { loss.squared(f(x) + g(z) - y) + 0.01 * reg.smoothness(f) }[f]
+    end,
+  },
+  interpolant = { holds = '"space"', fit = function() return (interpolate(x, y)) end },
+  banded = {
+    holds = '"band"',
+    fit = function()
+      local f = line(8)
+      return by_route("banded", { loss.squared(f(x) - y) + 0.01 * reg.smoothness(f) })[f]
+    end,
+  },
+  wide = {
+    holds = '"slack"',
+    fit = function()
+      local f = line(14)
+      return by_route("wide banded", { loss.squared(f(x) - y) + 0.01 * reg.smoothness(f) })[f]
+    end,
+  },
+  shifted = {
+    holds = '"shift"',
+    fit = function()
+      local f, g = space.linear(), line(8)
+      return by_route("banded", { loss.squared(f(z) + g(x) - y) + 0.01 * reg.smoothness(g) })[g]
+    end,
+  },
+  sparse = {
+    holds = '"precision"',
+    fit = function()
+      local f = line { 4, 3 }
+      return by_route("sparse", { loss.squared(f(X) - y) + 0.01 * reg.smoothness(f) })[f]
+    end,
+  },
+}
