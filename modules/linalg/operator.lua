@@ -40,11 +40,15 @@ end
 
 ---@param A Operator
 ---@return Array
-function operator.dense(A) return is_dense(A) and A or patterns.to_dense(A) end
+function operator.dense(A)
+  return is_dense(A) and A --[[@as Array]] or patterns.to_dense(A)
+end
 
 ---@param A Operator
 ---@return Sparse
-function operator.sparse(A) return is_dense(A) and patterns.from_dense(A) or A end
+function operator.sparse(A)
+  return is_dense(A) and patterns.from_dense(A) or A --[[@as Sparse]]
+end
 
 ---@param A Operator
 ---@return integer
@@ -75,7 +79,9 @@ end
 
 ---@param A Operator
 ---@return Operator
-function operator.transpose(A) return is_dense(A) and A:t() or sparse.transpose(A) end
+function operator.transpose(A)
+  return is_dense(A) and (A --[[@as Array]]):t() or sparse.transpose(A)
+end
 
 ---diag(d) A, for a number or a vector d.
 ---@param A Operator
@@ -91,7 +97,7 @@ end
 ---@param indices Array
 ---@return Operator
 function operator.take_rows(A, indices)
-  return is_dense(A) and A:take(indices) or sparse.product(patterns.selection(indices, A.rows), A)
+  return is_dense(A) and (A --[[@as Array]]):take(indices) or sparse.product(patterns.selection(indices, A.rows), A)
 end
 
 ---The map that puts its argument's entries at the indices of a vector of length n.

@@ -174,7 +174,8 @@ end
 local function text_of(path)
   local input <close>, why = io.open(path, "rb")
   if not input then check.fail("cannot read %s", why) end
-  local size = assert(input):seek "end" or 0
+  ---@cast input -?
+  local size = input:seek "end" or 0
   if size > MOST_BYTES and size < math.maxinteger then -- a folder claims the largest size
     check.fail("%s has %.3g GB; the limit for a saved function is %g GB", path, size / 1e9, MOST_BYTES / 1e9)
   end

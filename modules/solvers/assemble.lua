@@ -50,9 +50,8 @@ end
 ---@param A Operator
 ---@return boolean definite, integer? kills
 local function null_space_of(part, A)
-  if
-    part.differences and (type(part.scale) == "number" and math.abs(part.scale) or arrays.abs(part.scale):min()) > 0
-  then
+  local scale = part.scale
+  if part.differences and arrays.abs(arrays.array(type(scale) == "number" and { scale } or scale)):min() > 0 then
     return true, math.min(part.differences, A.cols)
   end
   return operator.width(A) <= 1
@@ -106,7 +105,7 @@ end
 ---@return Array
 function Assembly:mean(j, sites)
   if not sites then return arrays.ones(1) end
-  local total, rows = 0, 0
+  local total, rows = arrays.zeros(self.blocks[j].size), 0
   for _, A in ipairs(self.designs[j] or { (self.blocks[j]:design(sites)) }) do
     total, rows = total + operator.apply(A, arrays.ones(A.rows), true), rows + A.rows
   end

@@ -12,6 +12,7 @@ local refine = require "linalg.refine"
 ---@field problem Problem
 ---@field list TermGroup[]
 ---@field uses Use[]
+---@field setting SystemSetting
 ---@field system System
 ---@field prior? Prior
 ---@field spectral? SpectralBackend
@@ -328,6 +329,7 @@ function Family:solve(multipliers)
       system.layout.size
     )
   end
+  ---@cast refined -?
   local layout, x = system.layout, refined.x:col(1)
   local answer = {
     states = {},

@@ -52,7 +52,8 @@ end
 local function stack_rows(group)
   local sides, weights, weighted = {}, {}, false
   for i, member in ipairs(group.members) do
-    sides[i], weighted = member.term.b, weighted or member.term.weights or member.term.factor ~= group.factor
+    sides[i] = member.term.b
+    weighted = weighted or member.term.weights ~= nil or member.term.factor ~= group.factor
   end
   for i, member in ipairs(weighted and group.members or {}) do
     weights[i] = member.term.factor / group.factor * (member.term.weights or arrays.ones(#member.term.b))

@@ -11,6 +11,8 @@ local search = require "solvers.search"
 ---@field start number
 ---@field low number
 ---@field high number
+---@field step number of a scan
+---@field tolerance number of a minimum's place
 ---@field bounded boolean whether low and high are known to hold the whole range
 local Line = require "base.class"()
 

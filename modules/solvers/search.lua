@@ -4,6 +4,9 @@ local search = {}
 ---@class Sample
 ---@field t number
 ---@field score number
+---@field determinant? number of REML at that point
+---@field losses? Array held out, by fold
+---@field limit? "lower"|"upper" the end of the range that it is at
 
 ---The index of the least score. A near tie goes to the last, which is the smoother fit.
 ---@param samples Sample[]
@@ -50,7 +53,7 @@ function search.narrow(sample, a, b, c, tolerance)
     else
       last = 2 * math.abs(t - b.t)
     end
-    local new = sample(t)
+    local new = sample(t --[[@as number]])
     if new.score < b.score then
       a, b, c = t < b.t and a or b, new, t < b.t and b or c
     else

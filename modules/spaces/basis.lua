@@ -41,6 +41,9 @@ local operator = require "linalg.operator"
 ---@field solvable? fun(self: Basis, use: Use): Basis the same space in coordinates that least squares can use
 ---@field natural? Basis for such a basis, the one that it stands for
 ---@field transform? Array and the map to that one's coefficients
+---@field whitened? boolean and whether its smoothness is the plain sum of its squared coefficients
+---@field group? Array for an rbf whose centers are the sites, the center at each of the problem's sites
+---@field rounding? fun(self: Basis, z: Array): number how far rounding the coefficients may move the function
 ---@field available? integer the knots that a spline could have, where it has fewer
 local Basis = {}
 

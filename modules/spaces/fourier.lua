@@ -17,7 +17,7 @@ Fourier.regularizers = { ridge = true, smoothness = true }
 function Fourier.options(options)
   options = check.options("space.fourier", options, { "terms", "period" })
   local terms = check.integer("space.fourier", "terms", options.terms, 0, 100000)
-  local period = check.positive("space.fourier", "the period", options.period or 2 * math.pi)
+  local period = check.positive("space.fourier", "the period", options.period or (2 * math.pi))
   return setmetatable({ terms = terms, period = period, size = 2 * terms + 1, periods = { period } }, Fourier)
 end
 

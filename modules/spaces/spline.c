@@ -25,8 +25,11 @@ static inline size_t interval_of(const double *knots, size_t count, double x) {
 /* The degree + 1 B-splines that are not zero between knots i and i + 1, differentiated. */
 static inline __attribute__((always_inline)) void values_at(const bt_spline *s, int degree, size_t i,
                                                             double x, int derivative, double *b) {
-  double t[2 * MOST];
-  for (int j = 0; j < 2 * degree; j++) t[j] = knot(s, (ptrdiff_t)i - degree + 1 + j);
+  double before[MOST], after[MOST];
+  for (int j = 0; j < degree; j++) {
+    before[j] = knot(s, (ptrdiff_t)i - j);
+    after[j] = knot(s, (ptrdiff_t)i + 1 + j);
+  }
   b[0] = derivative <= degree ? 1 + 0 * x : 0 * x;
 #pragma GCC unroll 4
   for (int level = 1; level <= degree; level++) {
@@ -34,7 +37,7 @@ static inline __attribute__((always_inline)) void values_at(const bt_spline *s, 
     double carry = 0;
 #pragma GCC unroll 4
     for (int r = 0; r < level; r++) {
-      double left = t[degree - level + r], right = t[degree + r], share = b[r] / (right - left);
+      double left = before[level - 1 - r], right = after[r], share = b[r] / (right - left);
       b[r] = carry + share * (differentiate ? -level : right - x);
       carry = share * (differentiate ? level : x - left);
     }
@@ -103,7 +106,7 @@ static inline __attribute__((always_inline)) void design_row(const bt_spline *s,
                                                              const natural_end *ends, size_t i, double x,
                                                              int derivative, int32_t *column, double *value) {
   size_t n = s->count, m = (size_t)order;
-  double b[MOST];
+  double b[MOST] = {0};
   if (s->period == 0 && (x < s->knots[0] || x > s->knots[n - 1]))
     values_beyond(s, i, x, derivative, b);
   else

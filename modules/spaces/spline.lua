@@ -137,7 +137,7 @@ function Spline.bind(options, use)
   elseif type(wanted) == "number" then
     count = wanted
   end
-  local knots = arrays.is_array(wanted) and given_knots(wanted, sites, options.period) or sites
+  local knots = arrays.is_array(wanted) and given_knots(wanted --[[@as Array]], sites, options.period) or sites
   if count and count < #sites then knots = Spline.placed(sites, count, reduced, options.period) end
   local self = new(usable(knots, options, use.penalized), options.order, options.period)
   self.available = reduced and count < #sites and #sites or nil

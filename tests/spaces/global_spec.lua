@@ -147,6 +147,26 @@ describe("space.basis", function()
   end)
 end)
 
+describe("a fitted function", function()
+  it("is missing at a missing site, and empty at none", function()
+    local spaces = {
+      space.linear(),
+      space.polynomial(2),
+      space.fourier { terms = 2 },
+      space.spline(),
+      space.spline { period = 1 },
+      space.grid { points = 5 },
+    }
+    for _, f in ipairs(spaces) do
+      local g = minimize { loss.squared(f(x) - y) + reg.ridge(f) }[f]
+      for _, value in ipairs { g(0 / 0), g:stderr(0 / 0), g:derivative(0 / 0) } do
+        assert.not_equal(value, value)
+      end
+      assert.same({ 0, 0 }, { #g {}, #g:stderr {} })
+    end
+  end)
+end)
+
 describe("derivatives as data", function()
   local line = { function(t) return t end, function() return 1 end }
   local constant = { function() return 1 end, function() return 0 end }

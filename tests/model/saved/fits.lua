@@ -29,7 +29,10 @@ return {
   },
   grid = {
     holds = '"axes"',
-    fit = function() return smooth(space.grid { points = { 3, 4 }, from = 0, to = 1, periodic = { true, false } }, X) end,
+    fit = function()
+      local f = space.grid { points = { 3, 4 }, from = 0, to = 1, periodic = { true, false } }
+      return smooth(f, X)
+    end,
   },
   rbf = {
     holds = '"kriging"',
