@@ -65,9 +65,10 @@ function catalog.gaussian(width)
   ---@param k integer
   ---@return Array
   local function radial(_, u, k)
-    local before, y = u * 0, arrays.exp(-u ^ 2 / 2) --[[@as Array]]
+    local before, y = u * 0, arrays.exp(-u ^ 2 / 2)
     for j = 0, k - 1 do
-      before, y = y, -(u:times(y) + before * j)
+      local after = -(u * y + before * j) --[[@as Array]]
+      before, y = y, after
     end
     return y
   end

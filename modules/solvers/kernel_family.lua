@@ -145,7 +145,7 @@ function Family:least_lambda()
   local floor = LEAST_LAMBDA * saddle.magnitude
   if self.exact or self.problem.solver and self.problem.solver.name == "svd" or allowed == 0 then return floor end
   -- The polynomial takes up the rounding at m far sites.
-  local rate = 8 * arrays.EPSILON * self.basis:kernel_size(saddle.m) / allowed
+  local rate = 10 * arrays.EPSILON * self.basis:kernel_size(saddle.m) / allowed
   local lambda = rate * self.z:norm() * (saddle.root and saddle.root:max() or 1)
   for _ = 1, 12 do
     local shifted = lambda > floor and self.pencil.at(lambda)

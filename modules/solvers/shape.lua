@@ -35,7 +35,7 @@ local function scan(try, t, span, tolerance)
     best = math.min(best, trial.score)
     return { t = at, score = trial.score }, trial.score > best + 10 and trial.score < math.huge and trial.hides or nil
   end
-  for at = -0.3, span.low - OVERRUN, -STEP do
+  for at = math.min(-0.3, span.high), span.low - OVERRUN, -STEP do
     if at < span.low and best < math.huge then break end
     local new, hides = sample(at)
     table.insert(samples, 1, new)
@@ -43,6 +43,10 @@ local function scan(try, t, span, tolerance)
   end
   while search.best(samples) == #samples and samples[#samples].t + STEP <= span.high and best < math.huge do
     samples[#samples + 1] = sample(samples[#samples].t + STEP)
+  end
+  if search.best(samples) == #samples and best < math.huge then
+    -- The minimum may yet lie just inside the end.
+    table.insert(samples, #samples, (sample(samples[#samples].t - STEP / 10)))
   end
   local chosen = search.lowest(samples, sample, tolerance)
   for i = span.first, span.first + span.count - 1 do

@@ -150,7 +150,14 @@ function Rbf.tunable(options, use)
   local near, even = Rbf.spacing(units and arrays.scale_columns(found.centers, 1 / units) or found.centers)
   local low = math.log(found.centers.rows ^ (-1 / axes) / 30 * (near < even and near / even or 1))
   local autos = { options.scale_auto or kernel.auto }
-  return { count = count, low = sized and low or -6, high = sized and 5 or 6, together = sized, autos = autos }
+  local high = sized and 5 or 6
+  if options.centers and not (use.penalized or use.additive) then
+    -- With no prior on c, nothing keeps a flat kernel's coefficients from cancelling, and REML's determinant would
+    -- even reward it.
+    high = sized and math.log(2 * found.centers.rows ^ (-1 / axes)) or high
+    autos[1] = autos[1] and autos[1].rule and autos[1] or { rule = "gcv" }
+  end
+  return { count = count, low = sized and low or -6, high = high, together = sized, autos = autos }
 end
 
 ---@param options table
@@ -302,14 +309,16 @@ function Rbf:penalty(z, kind)
   return c:dot(kind == "ridge" and c or self.kernel:sum(self.points, self.points, c))
 end
 
----The size of the kernel's values among the centers, but for the `spare` largest.
+---The size of the kernel's values among the centers, but for the `spare` largest. The first pass finds a center at
+---the edge of the rest, and the second measures from there.
 ---@param spare? integer
 ---@return number
 function Rbf:kernel_size(spare)
-  local n, size = self.points.rows, math.huge
-  for _, center in ipairs { 1, n } do
+  local place, center, size = math.max(self.points.rows - (spare or 0), 1), 1, 0
+  for _ = 1, 2 do
     local G = arrays.abs(self.kernel:pairs(self.points, self.points:take { center })):col(1)
-    size = math.min(size, math.max(G[arrays.order(G)[math.max(n - (spare or 0), 1)]], G[center]))
+    local largest = arrays.order(G)[place]
+    center, size = largest, math.max(G[largest], G[center])
   end
   return size
 end

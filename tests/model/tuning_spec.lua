@@ -98,6 +98,19 @@ describe("a tuned width", function()
     near(interpolate(X, y, { kernel = kernel.multiquadric() })(X), y, 1e-6) -- 100 tolerances
   end)
 
+  it("is chosen by GCV for a few centers without a regularizer", function()
+    local X, y = oracle.sample(1, 80)
+    local function solved(width)
+      local f = space.rbf(kernel.gaussian(width), { centers = X:slice(1, 12) })
+      return minimize { loss.squared(f(X) - y) }
+    end
+    local s = solved()
+    assert.equal("gcv", s.criterion)
+    for _, width in ipairs { 0.1, 0.2, 0.4, 0.7 } do
+      assert.is_true(s.objective <= 1.001 * solved(width).objective) -- edf is fixed, so GCV follows the loss
+    end
+  end)
+
   it("is reported through its auto(), and multiples of it", function()
     local X, y = oracle.sample(1, 30)
     local half, scale = auto(), auto()
