@@ -9,6 +9,7 @@ local dense = require "linalg.dense"
 ---@field half fun(self: Root, B: Array): Array R^-T B
 ---@field back fun(self: Root, B: Array): Array R^-1 B
 ---@field forms? fun(self: Root, A: Sparse): Array? the diagonal of A H^-1 A', if there is a quick way to it
+---@field inverse? fun(self: Root): Array R^-1, for a dense factor
 ---@field saved? fun(self: Root): table
 
 ---@class Triangle: Root
@@ -64,6 +65,17 @@ function Triangle:back(B)
   B = dense.solve_triangle(self.matrix, self.lower and "L'" or "U", B)
   if self.order then B = arrays.accumulate(B, self.order, self.size) end
   return self.scale and arrays.scale_rows(B, self.scale) or B
+end
+
+---R^-1
+---@return Array
+function Triangle:inverse()
+  local n = self.size
+  local Z = arrays.cut(self.matrix, 0, 0, n, n, self.lower and "L" or "U")
+  dense.invert_triangle(Z, not self.lower)
+  if self.lower then Z = Z:t() end
+  if self.order then Z = arrays.accumulate(Z, self.order, n) end
+  return self.scale and arrays.scale_rows(Z, self.scale) or Z
 end
 
 return Triangle

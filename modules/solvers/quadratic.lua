@@ -4,7 +4,6 @@ local Chooser = require "solvers.choose"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local groups = require "solvers.groups"
-local operator = require "linalg.operator"
 
 ---@class Session
 ---@field problem Problem
@@ -16,9 +15,6 @@ local operator = require "linalg.operator"
 ---@field store table
 ---@field many boolean whether more than one solve is coming
 local Session = require "base.class"()
-
--- The most coefficients to which the splines of an additive model grow, the largest one apart.
-local MOST_BORDER = 4000
 
 ---How the problem uses each unknown.
 ---@param problem Problem
@@ -57,6 +53,16 @@ local function uses_of(problem)
     uses[j].pinned = uses[j].pinned or not has_loss
   end
   return uses
+end
+
+---Whether some spline has fewer knots than it could.
+---@param family { bases: Basis[] }
+---@return boolean
+local function reduced(family)
+  for _, basis in ipairs(family.bases) do
+    if basis.available then return true end
+  end
+  return false
 end
 
 ---@param problem Problem
@@ -137,71 +143,12 @@ function Session:cached(solves)
     key[j] = use.knots or 0
   end
   local name = table.concat(key, " ")
-  if not self.many then self.families = {} end
+  if not self.many and not self.families[name] and next(self.families) then
+    self.families = {}
+    collectgarbage() -- the last family's design is as large as the next one's
+  end
   self.families[name] = self.families[name] or self:family(solves)
   return self.families[name]
-end
-
----The main loss's residuals as pulls on a function at each of its sites, if its sites are just those rows'.
----@param j integer
----@param answer Answer
----@return Array?
-function Session:pulls(j, answer)
-  local group, list = self.groups[self.main], {}
-  local residual = group.weights and group.weights * answer.residuals[self.main] or answer.residuals[self.main]
-  for _, member in ipairs(group.members) do
-    for _, part in ipairs(member.term.parts) do
-      if part.unknown == self.problem.unknowns[j] then
-        local pull = arrays.rows(residual, member.skip, #member.term.b)
-        pull = part.scale == 1 and pull or pull * part.scale
-        list[#list + 1] = part.map and operator.apply(part.map, pull, true) or pull
-      end
-    end
-  end
-  local all = #list > 0 and arrays.stack(list)
-  return all and #all == self.uses[j].sites.rows and all or nil
-end
-
----Asks for more knots where they are needed; false if nowhere.
----@param family Family|{ bases: Basis[] }
----@param answer Answer
----@param before? Answer
----@param chooser Chooser
----@return boolean
-function Session:grow(family, answer, before, chooser)
-  local wanted, facts, total, largest = {}, nil, 0, 0
-  for j, unknown in ipairs(self.problem.unknowns) do
-    local basis = family.bases[j]
-    if basis.available then
-      local b = self.groups[self.main].b
-      facts = facts
-        or before and { variance = answer.loss / math.max(family.rows - answer.edf(), 1), spread = b:max() - b:min() }
-      if facts then
-        facts.searched, facts.residual = #chooser.autos > 0 and chooser.name ~= "edf", self:pulls(j, answer)
-      end
-      wanted[j] = require("solvers.growth").next_knots(
-        self.uses[j],
-        before and before.states[unknown],
-        answer.states[unknown],
-        facts
-      )
-    end
-    local size = wanted[j] and math.min(wanted[j], basis.available) or basis.size
-    total, largest = total + size, math.max(largest, size)
-  end
-  if before and next(wanted) and total - largest > MOST_BORDER then
-    table.insert(
-      answer.notes,
-      ("the splines stopped growing at the limit of %d knots in all while the fit was still moving; set knots to go on"):format(
-        MOST_BORDER
-      )
-    )
-    return false
-  end
-  for j, knots in pairs(wanted) do
-    self.uses[j].knots = math.max(knots, (self.uses[j].knots or 0) + 1)
-  end
-  return next(wanted) ~= nil
 end
 
 ---@param given? table<Auto, number>
@@ -216,14 +163,12 @@ end
 ---@return Answer|{ choice: Choice, criterion?: string, rows: integer, bases: Basis[] }
 function Session:solve(given)
   local chooser = self:chooser(given)
-  local family, choice, answer, before
-  for _, use in ipairs(self.uses) do
-    use.knots = nil
-  end
-  repeat
-    family, choice = self:choose(chooser, choice)
-    before, answer = answer, family:solve(choice.multipliers)
-  until answer.trouble or not self:grow(family, answer, before, chooser)
+  for _, use in ipairs(self.uses) do use.knots = nil end
+  local family, choice = self:choose(chooser)
+  local notes = {}
+  if reduced(family) then family, choice, notes = require("solvers.growth").settle(self, chooser, family, choice) end
+  local answer = family:solve(choice.multipliers)
+  table.move(notes, 1, #notes, #answer.notes + 1, answer.notes)
   if choice.missed and math.abs(choice.missed) > 2e-3 then
     check.fail(
       "%s: no lambda gives %g degrees of freedom; the nearest is %.4g",
@@ -232,7 +177,7 @@ function Session:solve(given)
       answer.edf()
     )
   end
-  answer.choice, answer.bases, answer.residuals = choice, family.bases, nil
+  answer.choice, answer.bases = choice, family.bases
   answer.rows = self.groups[self.main].role == "loss" and math.max(family.rows, self.groups[self.main].rows) or 0
   answer.criterion = (#chooser.autos > 0 or #self.tunables > 0) and chooser.name or nil
   return answer
@@ -243,7 +188,7 @@ end
 ---@return number low, number high
 function Session:range(over)
   local given, fixed = {}, #self.problem.autos > 1 or #self.tunables > 0
-  local chosen = (fixed or self:cached(30).bases[1].available) and self:solve().choice.values
+  local chosen = (fixed or reduced(self:cached(30))) and self:solve().choice.values
   for _, auto in ipairs(self.problem.autos) do
     given[auto] = auto ~= over and chosen[auto] or nil
   end
