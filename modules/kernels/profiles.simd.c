@@ -34,8 +34,11 @@ BT_INLINE bt_lanes times_power(bt_lanes x, bt_lanes s, int exponent) {
 PROFILE(gaussian, decay(s / 2))
 PROFILE(gaussian_slope, -rate *decay(s / 2))
 
-BT_INLINE bt_lanes linear_decay(bt_lanes t) { return (1 + t) * decay(t); }
-BT_INLINE bt_lanes quadratic_decay(bt_lanes t) { return (1 + t + t * t * (1.0 / 3)) * decay(t); }
+BT_INLINE bt_lanes near(bt_lanes t) { return bt_select(t > FAR, bt_splat(0), t); }
+BT_INLINE bt_lanes linear_decay(bt_lanes t) { return (1 + near(t)) * decay(t); }
+BT_INLINE bt_lanes quadratic_decay(bt_lanes t) {
+  return (1 + near(t) * (1 + near(t) * (1.0 / 3))) * decay(t);
+}
 PROFILE(matern1, decay(bt_sqrt(s)))
 PROFILE(matern1_slope, over_root(-rate *decay(bt_sqrt(s)), s))
 PROFILE(matern3, linear_decay(bt_sqrt(3 * s)))

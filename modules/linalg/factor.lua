@@ -142,7 +142,7 @@ end
 ---@return Covariance
 function Factor:inverse()
   if not self.whole then
-    local Z = self.border:back(arrays.eye(self.border.size))
+    local Z = self.border.inverse and self.border:inverse() or self.border:back(arrays.eye(self.border.size))
     if self.inner then Z = arrays.stack { -(self.X * Z), Z } end
     self.whole = Covariance.new { root = Z, inner = self.inner, minus = self.minus, slack = self.slack }
   end
@@ -153,12 +153,13 @@ end
 ---@param M Operator
 ---@param constant? Array c
 ---@param shift? Array s
+---@param passing? boolean whether it is soon dropped, and so not worth making small
 ---@return Covariance
-function Factor:covariance(M, constant, shift)
+function Factor:covariance(M, constant, shift, passing)
   local Z = self:inverse().root
   local root = operator.apply(M, Z)
   if shift then root = root + dense.product(constant, dense.product(Z, shift, true), false, true) end
-  if root.cols > root.rows then root = Triangle.of(root:t()):t() end
+  if root.cols > root.rows and not passing then root = Triangle.of(root:t()):t() end
   local fields = { root = root }
   if self.inner then
     local select = operator.columns(M, 0, self.inner.size)

@@ -149,6 +149,7 @@ function Solution.new(problem, answer, given)
     end
   end
   for _, basis in ipairs(answer.bases) do
+    notes[#notes + 1] = basis.note
     for auto, value in pairs(basis.chosen or {}) do
       values[auto] = value
     end

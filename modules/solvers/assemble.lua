@@ -99,6 +99,21 @@ function Assembly:rows(group)
   return rows
 end
 
+---The blocks that could carry a shared constant: scalar variables first, then functions as they were written.
+---@return integer[]
+function Assembly:carriers()
+  local carriers, scalars = {}, 0
+  for j, block in ipairs(self.blocks) do
+    if block.constant and block.kind == "variable" then
+      scalars = scalars + 1
+      table.insert(carriers, scalars, j)
+    elseif block.constant then
+      carriers[#carriers + 1] = j
+    end
+  end
+  return #carriers > scalars and carriers or {}
+end
+
 ---The functional that averages a block's function over its sites.
 ---@param j integer
 ---@param sites? Array

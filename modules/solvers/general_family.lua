@@ -7,6 +7,7 @@ local groups = require "solvers.groups"
 local lazy = require "base.lazy"
 local operator = require "linalg.operator"
 local refine = require "linalg.refine"
+local remarks = require "solvers.remarks"
 
 ---@class GeneralFamily: Family
 ---@field problem Problem
@@ -17,25 +18,10 @@ local refine = require "linalg.refine"
 ---@field prior? Prior
 ---@field spectral? SpectralBackend
 ---@field folds? table[]
+---@field last? { backend: table, key: string, factor?: Factor }
 local Family = require "base.class"()
 
 local METHODS = { dense = "dense", banded = "banded", sparse = "sparse", truncated = "dense, truncated" }
-
----Scalar variables come first in their claim to the constant, then functions as they were written.
----@param blocks Basis[]
----@return integer[]
-local function carriers_of(blocks)
-  local carriers, scalars = {}, 0
-  for j, block in ipairs(blocks) do
-    if block.constant and block.kind == "variable" then
-      scalars = scalars + 1
-      table.insert(carriers, scalars, j)
-    elseif block.constant then
-      carriers[#carriers + 1] = j
-    end
-  end
-  return #carriers > scalars and carriers or {}
-end
 
 ---A structured system that may be singular is tried once, and gives way to the dense one, which can find its rank.
 ---@param setting SystemSetting
@@ -65,10 +51,10 @@ function Family.new(problem, list, main, bases, uses, solves)
       self.rows, self.rounding = self.rows + group.rows, self.rounding + 1e-28 * arrays.squares(group.b, group.weights)
     end
   end
-  self.setting = { blocks = blocks, groups = rows, main = main, carriers = carriers_of(blocks), solves = solves }
+  self.setting = { blocks = blocks, groups = rows, main = main, carriers = assembly:carriers(), solves = solves }
   self.setting.mean = function(j) return assembly:mean(j, uses[j].sites) end
   self.system = sound_system(self.setting)
-  self.reference, self.costly = self.system.reference, self.system.plan.cost > 5e7
+  self.reference, self.costly = self.system.reference, self.system.plan.cost > 2e7
   return setmetatable(self, Family)
 end
 
@@ -113,10 +99,22 @@ local function edf_of(factor, list)
   return edf
 end
 
+---The last factor is kept: a search usually ends where the solve begins.
+---@param backend System|SpectralBackend
+---@param multipliers number[]
+---@return Factor?
+function Family:factor(backend, multipliers)
+  local last, key = self.last, string.pack(("d"):rep(#multipliers), table.unpack(multipliers))
+  if last and last.backend == backend and last.key == key then return last.factor end
+  self.last = nil
+  self.last = { backend = backend, key = key, factor = backend:factor(multipliers) }
+  return self.last.factor
+end
+
 ---@param multipliers number[]
 ---@return Point?
 function Family:at(multipliers)
-  local factor = (not self.leverages and self.spectral or self.system):factor(multipliers)
+  local factor = self:factor(not self.leverages and self.spectral or self.system, multipliers)
   local logdet, share = assert(self.prior).at(multipliers)
   if not (factor and logdet) then return nil end
   local point, values = { objective = 0, loss = 0, determinant = self.prior.settled(factor) - logdet }, {}
@@ -198,7 +196,7 @@ function Family:settle(multipliers)
   ---@param backend table
   ---@return boolean
   local function serves(backend)
-    factor = backend:factor(multipliers)
+    factor = self:factor(backend, multipliers)
     refined = factor and refine.solution(system.groups, system.layout.maps, factor)
     return self:accurate(refined)
   end
@@ -214,9 +212,9 @@ function Family:settle(multipliers)
     return refined, system, factor
   end
   local before, earlier, stiffness = refined, factor, system.stiffness
-  system.stiffness = stiffness * (system.plan.method == "sparse" and 1e3 or 1e10)
+  system.stiffness, self.last = stiffness * (system.plan.method == "sparse" and 1e3 or 1e10), nil
   local better = serves(system) or refined and refined.error <= self.problem.tolerance
-  system.stiffness = stiffness
+  system.stiffness, self.last = stiffness, nil
   if better then return refined, system, factor end
   return before, system, earlier
 end
@@ -237,10 +235,10 @@ function Family:state(j, layout, x, factor, multipliers)
     if group.members[1].term.unknown == self.problem.unknowns[j] then prior = prior + multipliers[k] end
   end
   local basis = state.basis
-  function state.posterior(variance)
+  function state.posterior(variance, passing)
     local map, level =
       transform and operator.compose(transform, M) or M, shift and transform and transform * constant or constant
-    local posterior = { covariance = factor():covariance(map, level, shift), variance = variance }
+    local posterior = { covariance = factor():covariance(map, level, shift, passing), variance = variance }
     -- What the kernel's prior allows between the centers is beyond the span of the basis.
     if prior > 0 then
       posterior.kriging = require("spaces.kriging").new { basis = basis, lambda = 0, scale = variance / prior }
@@ -248,6 +246,35 @@ function Family:state(j, layout, x, factor, multipliers)
     return posterior
   end
   return state
+end
+
+---A solution without refinement or certificate, to judge the basis by.
+---@class Draft
+---@field states table<Unknown, State>
+---@field multipliers number[]
+---@field variance fun(): number of the noise
+---@field residual fun(): Array of the main loss, times its weights
+
+---@param multipliers number[]
+---@return Draft?
+function Family:draft(multipliers)
+  local factor = self:factor(self.system, multipliers)
+  if not factor then return nil end
+  local layout, main, draft = self.system.layout, self.setting.main, { states = {}, multipliers = multipliers }
+  local x = arrays.beside { factor.x, 0 * factor.x }
+  for j, unknown in ipairs(self.problem.unknowns) do
+    draft.states[unknown] = self:state(j, layout, x, function() return factor end, multipliers)
+  end
+  function draft.variance()
+    local rows = self.list[main].rows
+    return factor:value(main) / math.max(rows - (rows > 50 * layout.size and 0 or factor:trace(main)), 1)
+  end
+  draft.residual = lazy(function()
+    local group = self.system.groups[main]
+    local r = refine.residual(group, layout.maps[main], factor.x)
+    return group.weights and group.weights * r or r
+  end)
+  return draft
 end
 
 ---@param answer Answer
@@ -265,22 +292,7 @@ function Family:certify(answer, refined)
         .. "basis, or solver.svd"
       ):format(answer.gap)
   end
-  local allowed = 0
-  for k, group in ipairs(self.list) do
-    local b = (k == self.setting.main or group.role == "equality") and group.b
-    local spread = b and arrays.largest(group.role == "equality" and b or b - b:mean())
-    allowed = math.max(allowed, b and 100 * self.problem.tolerance * spread + 1e-13 * arrays.largest(b) or 0)
-  end
-  for _, unknown in ipairs(allowed > 0 and not answer.trouble and self.problem.unknowns or {}) do
-    local state = answer.states[unknown]
-    local noise = state.basis.rounding and state.basis:rounding(state.z) or 0
-    if noise > allowed then
-      answer.trouble = (
-        "the basis is ill-conditioned: its coefficients cancel so far that rounding moves the function by "
-        .. "%.2g. Add a regularizer, use fewer centers or a narrower kernel, or truncate with solver.svd"
-      ):format(noise)
-    end
-  end
+  answer.trouble = answer.trouble or remarks.cancellation(self.problem, self.list, self.setting.main, answer.states)
 end
 
 ---A solution keeps only the short rows that its factor needs, and not the design.
@@ -301,22 +313,6 @@ local function factor_later(system, multipliers, known)
   )
 end
 
----@param layout Layout
----@param cut? integer directions that solver.svd cut off
----@return string[]
-local function notes_on(layout, cut)
-  local notes, lost = {}, layout.lost + (cut or 0)
-  if lost > 0 then
-    local why = cut and "cut off by solver.svd" or "undetermined (redundant or collinear columns, or too few data)"
-    local sentence = "the problem lost rank: %d of its coefficients are %s, and those of least norm are returned"
-    notes[1] = sentence:format(lost, why)
-  end
-  if layout.loose_constant then
-    notes[#notes + 1] = "the data leave a function's constant undetermined, so it is given mean zero"
-  end
-  return notes
-end
-
 ---@param multipliers number[]
 ---@return Answer
 function Family:solve(multipliers)
@@ -334,8 +330,7 @@ function Family:solve(multipliers)
   local answer = {
     states = {},
     values = {},
-    notes = notes_on(layout, known and known.lost),
-    residuals = {},
+    notes = remarks.on_rank(layout, known and known.lost),
     loss = 0,
     steps = refined.steps,
     method = METHODS[system.plan.method],
@@ -351,7 +346,7 @@ function Family:solve(multipliers)
     if group.role == "loss" then
       answer.loss = answer.loss + multipliers[k] * arrays.squares(residual, group.weights)
     end
-    answer.residuals[k], roles[k] = residual, { role = group.role }
+    roles[k] = { role = group.role }
   end
   for j, unknown in ipairs(self.problem.unknowns) do
     answer.states[unknown] = self:state(j, layout, refined.x, factor, multipliers)

@@ -9,8 +9,7 @@ local operator = require "linalg.operator"
 ---@field variance number of the noise
 ---@field spread number of the data
 ---@field slack number how many times less the function's regularizer weighs than the data do, knot for knot
----@field searched boolean whether the data choose lambda, so that a finer signal would change it
----@field residual fun(): Array? by site
+---@field pattern fun(): integer? the knots that would resolve what the residuals show, if anything
 
 local growth = {}
 
@@ -28,18 +27,17 @@ local function movement(old, new, facts)
   local knots = new.basis:breaks(1)
   local picks = arrays.spread(#knots - 1, math.min(#knots - 1, PROBES))
   local X = arrays.stack { knots:take(picks), (knots:take(picks) + knots:take(picks + 1)) / 2 }
-  local forms = old.posterior(facts.variance).covariance:forms(old.basis:design(X))
+  local forms = old.posterior(facts.variance, true).covariance:forms(old.basis:design(X))
   local errors = arrays.sqrt(arrays.abs(facts.variance * forms)) + 1e-8 * facts.spread + 1e-300
   return (arrays.abs(new.basis:values(new.z, X) - old.basis:values(old.z, X)) / errors):max()
 end
 
 ---The knots that a function should have next, or nil if it has enough.
----@param use Use
 ---@param old? State its fit before any function last grew
 ---@param new State
 ---@param facts GrowthFacts
 ---@return integer?
-local function next_knots(use, old, new, facts)
+local function next_knots(old, new, facts)
   local size = new.basis.size
   local moved = not old and math.huge or old.basis.size < size and movement(old, new, facts) or 0
   if moved >= MOVE or moved ~= moved then
@@ -47,10 +45,7 @@ local function next_knots(use, old, new, facts)
     local aim = 1.35 * facts.slack ^ (1 / (2 * new.basis.description.order))
     return math.ceil(size * math.min(math.max(aim, LEAST), 8))
   end
-  local residual = facts.searched and facts.residual()
-  if not residual then return nil end
-  local bins, score = native.leftover(residual:take(use.cache.order), use.cache.sorted, size)
-  return score > PATTERN and math.min(math.max(bins, 2 * size), 8 * size) or nil
+  return facts.pattern()
 end
 
 ---The main loss's residuals as pulls on a function at each of its sites, if its sites are just those rows'.
@@ -73,17 +68,33 @@ local function pulls(session, j, residual)
   return all and #all == session.uses[j].sites.rows and all or nil
 end
 
+---How many knots would resolve the pattern that the residuals show along a function's sites, if they show one.
+---@param session Session
+---@param j integer
+---@param residual Array of the main loss, weighted
+---@param knots integer
+---@return integer?
+function growth.pattern(session, j, residual, knots)
+  local cache, along = session.uses[j].cache, pulls(session, j, residual)
+  if not along then return nil end
+  local bins, score = native.leftover(along:take(cache.order), cache.sorted, knots)
+  return score > PATTERN and math.min(math.max(bins, 2 * knots), 8 * knots) or nil
+end
+
+---The multipliers of a function's own regularizers, added up: as they are, and relative to their references.
 ---@param session Session
 ---@param family Family
 ---@param multipliers number[]
 ---@param unknown Unknown
----@return number
-local function slack_of(session, family, multipliers, unknown)
-  local weight = 0
+---@return number, number
+local function lambda_of(session, family, multipliers, unknown)
+  local plain, relative = 0, 0
   for k, group in ipairs(session.groups) do
-    if group.members[1].term.unknown == unknown then weight = weight + multipliers[k] / family.reference[k] end
+    if group.members[1].term.unknown == unknown then
+      plain, relative = plain + multipliers[k], relative + multipliers[k] / family.reference[k]
+    end
   end
-  return weight > 0 and 1 / weight or 1
+  return plain, relative
 end
 
 ---The knots that each spline should have next; empty if all have enough.
@@ -96,12 +107,18 @@ end
 local function wishes(session, chooser, family, draft, before)
   local wanted, b = {}, session.groups[session.main].b
   local facts = { variance = before and draft.variance(), spread = before and b:max() - b:min() }
-  facts.searched = #chooser.autos > 0 and chooser.name ~= "edf"
+  local searched, weights = #chooser.autos > 0 and chooser.name ~= "edf", session.groups[session.main].weights
   for j, unknown in ipairs(session.problem.unknowns) do
-    if family.bases[j].available then
-      facts.slack = slack_of(session, family, draft.multipliers, unknown)
-      facts.residual = function() return pulls(session, j, draft.residual()) end
-      wanted[j] = next_knots(session.uses[j], before and before.states[unknown], draft.states[unknown], facts)
+    local basis = family.bases[j]
+    local lambda, relative = lambda_of(session, family, draft.multipliers, unknown)
+    facts.slack = relative > 0 and 1 / relative or 1
+    facts.pattern = function() return searched and growth.pattern(session, j, draft.residual(), basis.size) or nil end
+    -- Sites that share knots get their own if the fit could bend between them.
+    local bend = basis.span and basis.span ^ (2 * basis.order_wanted - 1) * (weights and weights:sum() or #b)
+    if bend and (bend > 1e-4 * lambda or facts.pattern()) then
+      session.uses[j].span, wanted[j] = basis.span / 100, 2 * basis.size
+    elseif basis.available then
+      wanted[j] = next_knots(before and before.states[unknown], draft.states[unknown], facts)
     end
   end
   return wanted
@@ -113,7 +130,7 @@ end
 local function weigh(bases, wanted)
   local total, largest, slight = 0, 0, true
   for j, basis in ipairs(bases) do
-    local size = wanted[j] and math.min(wanted[j], basis.available) or basis.size
+    local size = wanted[j] and math.min(wanted[j], basis.available or math.huge) or basis.size
     total, largest, slight = total + size, math.max(largest, size), slight and size <= 1.1 * LEAST * basis.size
   end
   return total - largest > MOST_BORDER, slight
@@ -132,10 +149,13 @@ function growth.settle(session, chooser, family, choice)
   while next(wanted) do
     local too_many, slight = weigh(family.bases, wanted)
     if too_many then
-      local sentence = "the splines stopped growing at the limit of %d knots in all, before the fit had settled; set knots"
+      local sentence =
+        "the splines stopped growing at the limit of %d knots in all, before the fit had settled; set knots"
       return family, choice, { sentence:format(MOST_BORDER) }
     end
-    for j, knots in pairs(wanted) do session.uses[j].knots = math.max(knots, (session.uses[j].knots or 0) + 1) end
+    for j, knots in pairs(wanted) do
+      session.uses[j].knots = math.max(knots, (session.uses[j].knots or 0) + 1)
+    end
     local before = { states = assert(draft).states }
     family, draft = nil, nil -- luacheck: ignore 311 (their memory is wanted for the next)
     if slight and #chooser.autos > 1 and #session.tunables == 0 then

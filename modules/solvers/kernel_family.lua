@@ -41,7 +41,6 @@ local lazy = require "base.lazy"
 ---@field method string
 ---@field steps integer
 ---@field notes string[]
----@field residuals? Array[] by group
 ---@field trouble? string why it is not to be trusted
 ---@field infeasible? boolean
 ---@field stiff? fun(): string? the trouble, should this lambda be the least that a search could try
@@ -50,7 +49,7 @@ local lazy = require "base.lazy"
 ---@field basis Basis
 ---@field z Array
 ---@field low? Array
----@field posterior? fun(variance: number): Posterior
+---@field posterior? fun(variance: number, passing?: boolean): Posterior
 
 ---@class KernelFamily: Family
 ---@field problem Problem
@@ -67,6 +66,9 @@ local Family = require "base.class"()
 
 -- Relative to the kernel matrix, the least lambda that a search tries.
 local LEAST_LAMBDA = 2e-14
+
+-- An answer may also miss its equations by this share of its typical residual, which no statistic would notice.
+local NOISE_SHARE = 1e-3
 
 local REMEDIES = "a narrower or rougher kernel, merge sites that nearly coincide, or truncate with solver.svd"
 
@@ -146,6 +148,7 @@ function Family:least_lambda()
   if self.exact or self.problem.solver and self.problem.solver.name == "svd" or allowed == 0 then return floor end
   -- The polynomial takes up the rounding at m far sites.
   local rate = 10 * arrays.EPSILON * self.basis:kernel_size(saddle.m) / allowed
+  local noisy = rate * allowed * math.sqrt(saddle.n) * (self.total and self.total:max() or 1) / NOISE_SHARE
   local lambda = rate * self.z:norm() * (saddle.root and saddle.root:max() or 1)
   for _ = 1, 12 do
     local shifted = lambda > floor and self.pencil.at(lambda)
@@ -155,7 +158,7 @@ function Family:least_lambda()
     lambda = lambda * ratio
     if ratio > 0.5 then break end
   end
-  return math.max(lambda, floor)
+  return math.max(math.min(lambda, noisy), floor)
 end
 
 ---@param multipliers number[]
@@ -319,7 +322,10 @@ function Family:certify(solved, lambda, answer, shifted)
     return
   end
   answer.gap = size > 0 and (root * solved.residual):norm() / size or 0
-  if miss <= allowed and answer.gap <= self.problem.tolerance then return end
+  local misfit = lambda * (solved.c / root ^ 2):norm() / math.sqrt(saddle.n)
+  if miss <= math.max(allowed, NOISE_SHARE * math.min(misfit, spread)) and answer.gap <= self.problem.tolerance then
+    return
+  end
   answer.trouble = (
     "the kernel system is ill-conditioned: the best answer misses its equations by %.2g, on data that "
     .. "spread over %.2g. Smooth with a larger lambda, use %s"

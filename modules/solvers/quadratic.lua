@@ -21,10 +21,8 @@ local Session = require "base.class"()
 ---@return Use[]
 local function uses_of(problem)
   local uses, by_unknown, sites, functions = {}, {}, {}, 0
-  ---@param sentence string
-  local function note(sentence) problem.notes[#problem.notes + 1] = sentence end
   for j, unknown in ipairs(problem.unknowns) do
-    uses[j] = { penalties = {}, cache = { names = unknown.names }, note = note, together = unknown.together }
+    uses[j] = { penalties = {}, cache = { names = unknown.names }, together = unknown.together }
     by_unknown[unknown], sites[unknown], functions = uses[j], {}, functions + (unknown.is_function and 1 or 0)
   end
   local has_loss = false
@@ -60,7 +58,7 @@ end
 ---@return boolean
 local function reduced(family)
   for _, basis in ipairs(family.bases) do
-    if basis.available then return true end
+    if basis.available or basis.span then return true end
   end
   return false
 end
@@ -140,7 +138,7 @@ end
 function Session:cached(solves)
   local key = {}
   for j, use in ipairs(self.uses) do
-    key[j] = use.knots or 0
+    key[j] = ("%d %a"):format(use.knots or 0, use.span or 0)
   end
   local name = table.concat(key, " ")
   if not self.many and not self.families[name] and next(self.families) then
@@ -163,10 +161,14 @@ end
 ---@return Answer|{ choice: Choice, criterion?: string, rows: integer, bases: Basis[] }
 function Session:solve(given)
   local chooser = self:chooser(given)
-  for _, use in ipairs(self.uses) do use.knots = nil end
+  for _, use in ipairs(self.uses) do
+    use.knots, use.span = nil, nil
+  end
   local family, choice = self:choose(chooser)
   local notes = {}
-  if reduced(family) then family, choice, notes = require("solvers.growth").settle(self, chooser, family, choice) end
+  if reduced(family) then
+    family, choice, notes = require("solvers.growth").settle(self, chooser, family, choice)
+  end
   local answer = family:solve(choice.multipliers)
   table.move(notes, 1, #notes, #answer.notes + 1, answer.notes)
   if choice.missed and math.abs(choice.missed) > 2e-3 then

@@ -13,8 +13,8 @@ local operator = require "linalg.operator"
 ---@field together boolean whether the sites were written as one matrix
 ---@field cache table for what a space finds out about the sites
 ---@field knots? integer how many knots a spline that may use fewer is to have
+---@field span? number the least that a few neighbouring knots of a spline are to cover, if less than usual
 ---@field shape? number[] the tuned parameters of the space
----@field note fun(sentence: string)
 
 ---The rows of a regularizer, whose value is the weighted sum of their squares.
 ---@class Roughness
@@ -44,6 +44,8 @@ local operator = require "linalg.operator"
 ---@field whitened? boolean and whether its smoothness is the plain sum of its squared coefficients
 ---@field group? Array for an rbf whose centers are the sites, the center at each of the problem's sites
 ---@field rounding? fun(self: Basis, z: Array): number how far rounding the coefficients may move the function
+---@field span? number the least that a few neighbouring knots cover, where that left out many sites
+---@field note? string for the user
 ---@field available? integer the knots that a spline could have, where it has fewer
 local Basis = {}
 

@@ -280,7 +280,7 @@ function Rbf:values(z, X, k)
   local c, d = self:parts(z)
   return Basis.in_batches(
     X,
-    16,
+    4,
     function(rows)
       return arrays.place(self.kernel:sum(self:scaled(rows), self.points, c), self.polynomial:values(d, rows), 0, 0, 1)
     end

@@ -2,6 +2,7 @@
  * spline are repeated; those of a periodic one go round. */
 #include <math.h>
 #include <stddef.h>
+#include <stdlib.h>
 
 #include "spaces/bases.h"
 
@@ -119,29 +120,77 @@ static inline __attribute__((always_inline)) void design_row(const bt_spline *s,
   }
 }
 
+/* For many sites on few knots: each interval's cubics as Taylor coefficients, and the interval at the start
+ * of each of some equal cells, which leaves little to search. */
+typedef struct {
+  double (*taylor)[4][4], rate;
+  size_t *cell, cells;
+} cubic_table;
+
+static size_t cell_of(const bt_spline *s, const cubic_table *table, double x) {
+  return bt_min((size_t)((x - s->knots[0]) * table->rate), table->cells - 1);
+}
+
+static bool tabulate(const bt_spline *s, const natural_end *ends, int derivative, cubic_table *table) {
+  size_t n = s->count, cells = 8 * n;
+  *table = (cubic_table){calloc(n, sizeof *table->taylor), (double)cells / (s->knots[n - 1] - s->knots[0]),
+                         calloc(cells + 1, sizeof(size_t)), cells};
+  if (!table->taylor || !table->cell || !isfinite(table->rate)) return false;
+  for (size_t i = 0; i + 1 < n; i++) {
+    int32_t columns[4];
+    double scale = 1;
+    for (int k = 0; k < 4; scale *= (s->knots[i + 1] - s->knots[i]) / ++k) {
+      design_row(s, 2, ends, i, s->knots[i], derivative + k, columns, table->taylor[i][k]);
+      for (int j = 0; j < 4; j++) table->taylor[i][k][j] *= scale;
+      if (!isfinite(table->taylor[i][k][1])) return false;
+    }
+    if (i > 0) table->cell[cell_of(s, table, s->knots[i]) + 1]++;
+  }
+  for (size_t c = 0; c < cells; c++) table->cell[c + 1] += table->cell[c];
+  return true;
+}
+
+static inline void tabulated_row(const bt_spline *s, const cubic_table *table, double x, int32_t *column,
+                                 double *value) {
+  const size_t *cell = table->cell + cell_of(s, table, x);
+  size_t i = cell[0] + interval_of(s->knots + cell[0], cell[1] > cell[0] + 1 ? cell[1] - cell[0] + 1 : 1, x);
+  i += i + 2 < s->count && s->knots[i + 1] <= x;
+  const double(*c)[4] = table->taylor[i], t = (x - s->knots[i]) / (s->knots[i + 1] - s->knots[i]);
+  int32_t first = (int32_t)bt_min(i > 0 ? i - 1 : 0, s->count - 4);
+#pragma omp simd
+  for (int j = 0; j < 4; j++) {
+    value[j] = c[0][j] + t * (c[1][j] + t * (c[2][j] + t * c[3][j]));
+    column[j] = first + j;
+  }
+}
+
 void bt_spline_design(const bt_spline *spline, const bt_array *x, int derivative, bt_sparse *B) {
-  enum { STRIP = 64 };
   const bt_spline s = *spline;
   natural_end ends[2] = {0};
   for (int side = 0; s.period == 0 && side < 2; side++) ends[side] = end_conditions(&s, side);
   size_t width = bt_spline_width(&s);
+  cubic_table table = {0};
+  bool quick = s.order == 2 && s.period == 0 && s.count >= 4 && x->rows > 5000 + 16 * s.count &&
+               tabulate(&s, ends, derivative, &table);
+  B->run = s.period == 0 ? width : 0;
 #pragma omp parallel for if (x->rows > 5000)
-  for (size_t first = 0; first < x->rows; first += STRIP) {
-    size_t count = bt_min(STRIP, x->rows - first), interval[STRIP];
-    double site[STRIP];
-    for (size_t r = 0; r < count; r++) { /* a loop of searches alone lets the processor overlap them */
-      site[r] = s.period > 0 ? bt_wrap(x->data[first + r], s.period) : x->data[first + r];
-      if (s.period > 0 && site[r] < s.knots[0]) site[r] += s.period;
-      interval[r] = interval_of(s.knots, s.count - (s.period == 0), site[r]);
+  for (size_t r = 0; r < x->rows; r++) {
+    double site = s.period > 0 ? bt_wrap(x->data[r], s.period) : x->data[r], *value = B->value + r * width;
+    int32_t *column = B->column + r * width;
+    B->start[r + 1] = (r + 1) * width;
+    if (quick && site >= s.knots[0] && site <= s.knots[s.count - 1]) {
+      tabulated_row(&s, &table, site, column, value);
+      continue;
     }
-    for (size_t r = 0, at = first * width; r < count; r++, at += width) {
-      if (s.order == 2) /* the usual order, as a constant that the compiler can unroll */
-        design_row(&s, 2, ends, interval[r], site[r], derivative, B->column + at, B->value + at);
-      else
-        design_row(&s, s.order, ends, interval[r], site[r], derivative, B->column + at, B->value + at);
-      B->start[first + r + 1] = at + width;
-    }
+    if (s.period > 0 && site < s.knots[0]) site += s.period;
+    size_t i = interval_of(s.knots, s.count - (s.period == 0), site);
+    if (s.order == 2) /* the usual order, as a constant that the compiler can unroll */
+      design_row(&s, 2, ends, i, site, derivative, column, value);
+    else
+      design_row(&s, s.order, ends, i, site, derivative, column, value);
   }
+  free(table.taylor);
+  free(table.cell);
 }
 
 void bt_spline_expand(const bt_spline *spline, const double *z, double *out) {

@@ -98,18 +98,18 @@ local function given_knots(given, sites, period)
 end
 
 ---Knots so crowded that a derivative across them would be mostly rounding are thinned: the fit cannot bend at that
----scale anyway. Too few are made up with others.
+---scale, unless the problem finds otherwise and asks for a shorter span. Too few are made up with others.
 ---@param knots Array
 ---@param options table
----@param penalized boolean
----@return Array
-local function usable(knots, options, penalized)
-  local order, period = options.order, options.period
-  if penalized and order > 1 then
+---@param use Use
+---@return Array, number? span
+local function usable(knots, options, use)
+  local order, period, span = options.order, options.period, nil
+  if use.penalized and order > 1 then
     -- A few far sites, such as one date of zero, must not make the others look crowded.
     local stray = #knots // 20
     local length = period or math.min(knots[#knots] - knots[1], 10 * (knots[#knots - stray] - knots[1 + stray]))
-    local span = math.min(1e-9 ^ (1 / (order - 1)), 0.05 / #knots) * length
+    span = use.span or math.min(1e-9 ^ (1 / (order - 1)), 0.05 / #knots) * length
     knots = native.thin_knots(knots, 0, order, span)
     if period and #knots > 1 and knots[1] + period - knots[#knots] < span then
       knots = arrays.rows(knots, 0, #knots - 1)
@@ -120,7 +120,7 @@ local function usable(knots, options, penalized)
     local more = arrays.stack { knots, native.wrap(knots + gaps / 2, period) }
     knots = more:take(arrays.order(more))
   end
-  return #knots > 1 and knots or arrays.array { knots[1], knots[1] + math.max(math.abs(knots[1]), 1) }
+  return #knots > 1 and knots or arrays.array { knots[1], knots[1] + math.max(math.abs(knots[1]), 1) }, span
 end
 
 ---@param options table
@@ -139,20 +139,14 @@ function Spline.bind(options, use)
   end
   local knots = arrays.is_array(wanted) and given_knots(wanted --[[@as Array]], sites, options.period) or sites
   if count and count < #sites then knots = Spline.placed(sites, count, reduced, options.period) end
-  local self = new(usable(knots, options, use.penalized), options.order, options.period)
+  local kept, span = usable(knots, options, use)
+  local self = new(kept, options.order, options.period)
+  self.span = #knots - #kept >= math.max(5, #knots / 200) and span > 1e-13 * arrays.largest(knots) and span or nil
   self.available = reduced and count < #sites and #sites or nil
   if #sites == 1 and not options.period then self.description.order = 1 end
-  if 2 * self.size < #knots then
-    use.note(
-      ("sites too close together for a spline of this order share knots: %d serve for %d"):format(self.size, #knots)
-    )
-  elseif self.size < options.order then
-    use.note(
-      ("%d distinct knots cannot determine a polynomial of degree %d: the lowest degree that fits is used"):format(
-        #knots,
-        options.order - 1
-      )
-    )
+  if self.size < options.order then
+    local sentence = "%d distinct knots cannot determine a polynomial of degree %d: the lowest degree that fits is used"
+    self.note = sentence:format(self.size, options.order - 1)
   end
   return self
 end
