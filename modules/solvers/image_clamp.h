@@ -1,0 +1,13 @@
+/* Bounds as single instructions, which fmin and fmax are not: they must look for NaN. */
+#ifndef BT_IMAGE_CLAMP_H
+#define BT_IMAGE_CLAMP_H
+
+static inline double bt_lesser(double a, double b) { return a < b ? a : b; }
+
+static inline double bt_greater(double a, double b) { return a > b ? a : b; }
+
+static inline double bt_clamp(double x, double low, double high) {
+  return bt_lesser(bt_greater(x, low), high);
+}
+
+#endif
