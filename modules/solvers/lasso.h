@@ -1,0 +1,38 @@
+/* The lasso and the elastic net over a dense A:
+ *
+ *     minimize  1/2 sum_i w_i (A z - b)_i^2  +  sum_j (1/2 ridge_j z_j^2 - pull_j z_j + lambda_j |z_j|).
+ *
+ * A bt_lasso holds A, b and w, and keeps what one solve leaves for the next. It owns none of its memory. */
+#ifndef BT_LASSO_H
+#define BT_LASSO_H
+
+#include "base/status.h"
+#include "data/array.h"
+
+typedef struct bt_lasso bt_lasso;
+
+/* A value for each column. None of lambda and ridge is negative, and pull is 0 where ridge is. */
+typedef struct {
+  const double *lambda, *ridge, *pull;
+} bt_lasso_penalty;
+
+typedef struct {
+  double *z;
+  double *weighted; /* w (A z - b) */
+  double *signs;    /* the subgradient of each |z_j| that comes nearest to proving z optimal */
+  size_t steps;
+  bool independent; /* true only if the columns where z is not 0 are clearly so, the ridge counted in */
+  bool crowded;     /* z is no optimum: a ridge has made the non-zeros too many for a Gram matrix */
+} bt_lasso_answer;
+
+size_t bt_lasso_bytes(const bt_array *A);
+
+/* Lays a problem out in that many bytes, to start from z, or from 0 if z is NULL. A, b and w must outlive it.
+ */
+bt_lasso *bt_lasso_start(void *memory, const bt_array *A, const double *b, const double *w, const double *z);
+
+/* Fills the answer's arrays with the optimum, to rounding, or with the best point found within a bounded
+ * number of steps. */
+bt_status bt_lasso_solve(bt_lasso *self, const bt_lasso_penalty *penalty, bt_lasso_answer *answer);
+
+#endif
