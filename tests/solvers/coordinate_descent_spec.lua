@@ -1,0 +1,214 @@
+local internal = require "batten.internal"
+local support = require "tests.support"
+
+local arrays = internal "linalg.arrays"
+local operator = internal "linalg.operator"
+local specialist = internal "solvers.specialists.coordinate_descent"
+local near = support.near
+
+-- An exact solve leaves rounding, which the smallest lambdas below magnify about 1e5 times.
+local EXACT = 1e-9
+
+local function squared(A, b, weights) return { kind = "squared", role = "loss", A = A, b = b, weights = weights } end
+
+-- A penalty on each of the columns from `first` to p, times its entry.
+local function penalty(kind, first, p, entries)
+  local A = operator.selection(arrays.range(first, p), p, entries)
+  return { kind = kind, role = "penalty", A = A, b = data.zeros(A.rows) }
+end
+
+local function l1(first, p, entries) return penalty("absolute", first, p, entries) end
+local function ridge(first, p, entries) return penalty("squared", first, p, entries) end
+local function model(...) return { size = (...).A.cols, groups = { ... } } end
+local function nonzeros(z) return abs(sign(z)):sum() end
+local function largest_lambda(A, b) return 2 * abs(A:t() * b):max() end
+
+-- Fails unless each y is a subgradient of its term at z, and they cancel in each column. That proves z optimal.
+local function check_optimal(problem, multipliers, answer, tolerance)
+  local sum, size = 0, 0
+  for k, group in ipairs(problem.groups) do
+    local r, y = operator.apply(group.A, answer.z) - group.b, answer.y[k]
+    local bound = multipliers[k] * (group.weights or data.ones(#r))
+    if group.kind == "squared" then
+      near((y / (2 * bound) - r):norm(), 0, 1e-10 * (group.b:norm() + r:norm()))
+    else
+      assert.is_true(abs(y / bound):max() <= 1 + 1e-15)
+      near(y / bound * abs(sign(r)), sign(r), 1e-15)
+    end
+    sum = sum + operator.apply(group.A, y, true)
+    size = size + sqrt(operator.column_squares(group.A, y ^ 2))
+  end
+  near(abs(sum * arrays.reciprocal(size)):max(), 0, tolerance or EXACT)
+end
+
+-- Solves for each list of multipliers in turn with one specialist, checks every answer, and returns the last.
+local function solve(problem, ...)
+  local lasso, answer = assert(specialist.recognize(problem)), nil
+  for _, multipliers in ipairs { ... } do
+    answer = lasso:solve(multipliers, 1e-8)
+    check_optimal(problem, multipliers, answer)
+  end
+  return answer
+end
+
+-- Columns with a common factor, which gives each pair that correlation.
+local function correlated(rng, n, p, correlation)
+  return sqrt(1 - correlation) * rng:normal(n, p) + sqrt(correlation) * rng:normal(n, 1) * data.ones(1, p)
+end
+
+local function response(rng, A)
+  local z = data.zeros(A.cols)
+  for j = 1, math.min(A.cols, 5) do z[j] = (-1) ^ j * j end
+  return A * z + rng:normal(A.rows)
+end
+
+describe("the lasso specialist", function()
+  it("finds a planted solution, with exact zeros, on each vector unit", function()
+    support.each_vector_unit(function()
+      for _, shape in ipairs { { 61, 203 }, { 1103, 37 } } do
+        local rng, n, p = data.random(1), shape[1], shape[2]
+        local B, r, z, signs = rng:normal(n, p), rng:normal(n), data.zeros(p), 1.8 * rng:uniform(p) - 0.9
+        for j = 1, 12 do
+          z[3 * j] = rng:normal()
+          signs[3 * j] = sign(z[3 * j])
+        end
+        -- Each column is moved along r until 2 A'r = -3 signs.
+        local A = B - data.columns { r } * data.columns { (B:t() * r + 1.5 * signs) / r:dot(r) }:t()
+        local answer = solve(model(squared(A, A * z - r), l1(1, p)), { 1, 3 })
+        near(answer.z, z, 1e-12)
+        near(sign(answer.z), sign(z), 0)
+        assert.equal(12, answer.edf())
+      end
+    end)
+  end)
+
+  it("follows a path down, up and at random, tall or wide, however correlated", function()
+    local rng = data.random(2)
+    for _, shape in ipairs { { 40, 300 }, { 300, 90 }, { 50, 50 }, { 1, 9 }, { 9, 1 } } do
+      for _, correlation in ipairs { 0, 0.9, 0.999 } do
+        local A = correlated(rng, shape[1], shape[2], correlation)
+        local b, path = response(rng, A), {}
+        local top = largest_lambda(A, b)
+        for k = 0, 30 do path[#path + 1] = { 1, top * 1e-4 ^ (1 - math.abs(k - 15) / 15) } end
+        for _ = 1, 6 do path[#path + 1] = { 1, top * 1e-4 ^ rng:uniform() } end
+        path[#path + 1] = { 1, top }
+        assert.equal(0, nonzeros(solve(model(squared(A, b), l1(1, A.cols)), table.unpack(path)).z))
+      end
+    end
+  end)
+
+  it("starts cold at a lambda so small that the fit is saturated", function()
+    local rng = data.random(3)
+    local A = rng:normal(120, 900)
+    local b = response(rng, A)
+    local answer = solve(model(squared(A, b), l1(1, 900)), { 1, 1e-5 * largest_lambda(A, b) })
+    assert.equal(120, nonzeros(answer.z))
+  end)
+
+  it("copes with duplicate, opposite, dependent, constant and zero columns", function()
+    local rng = data.random(4)
+    for _, n in ipairs { 6, 80 } do
+      local X, ones = rng:normal(n, 8), data.ones(n)
+      local u, v = X:col(1), X:col(2)
+      local A = arrays.beside { ones, X, X, -X, data.columns { u + v, (u - v) / 2, 0 * u, 3 * ones } }
+      local problem = model(squared(A, 7 + response(rng, X)), l1(2, A.cols))
+      local answer = solve(problem, { 1, 10 }, { 1, 1e-2 }, { 1, 1 }, { 1, 1e-3 })
+      near({ answer.z[A.cols - 1], answer.z[A.cols] }, { 0, 0 }, 0)
+      assert.equal(math.min(n, 9), answer.edf())
+    end
+  end)
+
+  it("copes with a smooth basis of low numerical rank", function()
+    local x = data.linspace(-3, 3, 150)
+    local A = kernel.gaussian(0.7):matrix(x, data.linspace(-3, 3, 200))
+    local b = sign(x) + 0.1 * data.random(5):normal(150)
+    solve(model(squared(A, b), l1(1, 200)), { 1, 0.01 }, { 1, 10 }, { 1, 0.1 })
+  end)
+
+  it("gives the same answer in any units, column by column", function()
+    local rng = data.random(6)
+    local A = correlated(rng, 30, 70, 0.5)
+    local b, units = response(rng, A), 10 ^ (16 * rng:uniform(70) - 8)
+    local z = solve(model(squared(A, b), l1(1, 70)), { 1, 2 }).z
+    for _, unit in ipairs { 1e-8, 1e8 } do
+      local problem = model(squared(arrays.scale_columns(A, units), unit * b), l1(1, 70, units))
+      near(solve(problem, { unit, 2 * unit ^ 2 }).z * units / unit, z, 1e-11)
+    end
+  end)
+
+  it("keeps the digits that a Gram matrix loses", function()
+    local t = data.linspace(0, 19, 20)
+    local A = data.columns { data.ones(20), 1e6 + t }
+    local lasso = assert(specialist.recognize(model(squared(A, 3 + t / 2), l1(2, 2))))
+    -- The condition number is near 3e5, and its square would leave five digits.
+    near(lasso:solve({ 1, 10 }, 1e-8).z[2], 0.5 - 5 / 665, 1e-10)
+  end)
+
+  it("thresholds a selection, whose columns may occur twice or never", function()
+    local A = operator.selection(data.vector { 3, 1, 1, 5, 4 }, 5, data.vector { -2, 1, 1, 1, 1 })
+    local answer = solve(model(l1(1, 5), squared(A, data.vector { 6, 2, 4, 0.5, -0.6 })), { 1, 1 })
+    near(answer.z, { 2.75, 0, -2.875, -0.1, 0 }, 1e-15)
+    near(answer.edf(), 3, 1e-15)
+  end)
+
+  it("takes weights, several designs, several penalties and entries of any sign", function()
+    local rng = data.random(7)
+    local A, B, entries = rng:normal(25, 40), rng:normal(10, 40), rng:normal(39)
+    entries[4] = 0
+    local second = l1(20, 40)
+    second.A, second.weights = operator.dense(second.A), rng:uniform(21)
+    local smooth = { kind = "squared", role = "penalty", A = operator.difference(40, 1), b = data.zeros(39) }
+    local first = squared(A, response(rng, A), 0.1 + rng:uniform(25))
+    local problem = model(l1(2, 40, entries), first, second, squared(B, rng:normal(10)), smooth)
+    local answer = solve(problem, { 1, 1, 1, 1, 1 }, { 9, 3, 1, 3, 3 }, { 2, 1, 30, 0.1, 1e-3 })
+    assert.is_true(answer.z[1] ~= 0 and answer.z[5] ~= 0 and nonzeros(answer.z) < 35)
+  end)
+
+  it("solves the elastic net, and its edf outlasts later solves", function()
+    local rng = data.random(8)
+    local A = correlated(rng, 20, 60, 0.7)
+    local problem = model(squared(A, response(rng, A)), l1(1, 60), ridge(1, 60))
+    solve(problem, { 1, 1, 1 }, { 1, 1, 100 }, { 1, 20, 1e-6 }, { 2, 0.01, 5 })
+    local lasso, multipliers = assert(specialist.recognize(problem)), { 1, 1, 4 }
+    local answer = lasso:solve(multipliers, 1e-8)
+    multipliers[3] = 50
+    lasso:solve(multipliers, 1e-8)
+    local _, d = arrays.take_columns(A, arrays.where(abs(answer.z), 0)):svd()
+    near(answer.edf(), (d ^ 2 / (d ^ 2 + 4)):sum(), 1e-10)
+  end)
+
+  it("goes beyond the room of its Gram matrix, and comes back", function()
+    local rng = data.random(9)
+    local A = arrays.beside { data.ones(8), correlated(rng, 8, 2600, 0.5) }
+    local w = 0.5 + rng:uniform(8)
+    local problem = model(squared(A, 4 + response(rng, A), w), l1(2, 2601), ridge(2, 2601))
+    local lasso = assert(specialist.recognize(problem))
+    for _, multipliers in ipairs { { 1, 0.1, 3000 }, { 1, 0.2, 2000 }, { 1, 2, 30 } } do
+      local answer = lasso:solve(multipliers, 1e-8)
+      check_optimal(problem, multipliers, answer)
+      assert.equal(multipliers[2] < 1, nonzeros(answer.z) > 2400)
+      -- The intercept counts 1, and the other columns count as a ridge regression once they are centred.
+      local B = arrays.take_columns(A, arrays.where(abs(answer.z), 0):slice(2))
+      B = arrays.scale_rows(B - data.ones(8, 1) * data.columns { B:t() * w / w:sum() }:t(), sqrt(w))
+      local squares = (B * B:t()):eigenvalues()
+      near(answer.edf(), 1 + (squares / (squares + multipliers[3])):sum(), 1e-5)
+    end
+  end)
+
+  it("says what it needs", function()
+    local rng = data.random(10)
+    local fit, shifted = squared(rng:normal(5, 3), rng:normal(5)), l1(1, 3)
+    shifted.b = data.ones(3)
+    local function needs(words, ...)
+      local found, why = specialist.recognize(model(...))
+      assert.is_nil(found)
+      assert.matches(words, why, 1, true)
+    end
+    needs("l1 penalty", fit, ridge(1, 3))
+    needs("squared loss", l1(1, 3))
+    needs("single coefficients", fit, shifted)
+    needs("single coefficients", fit, { kind = "absolute", A = operator.difference(3, 1), b = data.zeros(2) })
+    needs("squared terms", fit, l1(1, 3), penalty("cone", 1, 3))
+    needs("dense design", squared(operator.difference(1000, 1), data.zeros(999)), l1(1, 1000))
+  end)
+end)
