@@ -13,10 +13,12 @@
   X("kernels.native", bt_open_kernels)                                                                       \
   X("linalg.band", bt_open_band)                                                                             \
   X("linalg.blocks", bt_open_blocks)                                                                         \
-  X("linalg.cholmod", bt_open_cholmod) X("linalg.dense", bt_open_dense) X("linalg.indices", bt_open_indices) \
+  X("linalg.cholmod", bt_open_cholmod)                                                                       \
+  X("linalg.dense", bt_open_dense) X("linalg.indices", bt_open_indices)                                      \
       X("linalg.patterns", bt_open_patterns) X("linalg.sparse", bt_open_sparse)                              \
-          X("solvers.lasso", bt_open_lasso) X("solvers.native", bt_open_solvers)                             \
-              X("solvers.variation", bt_open_variation) X("spaces.native", bt_open_spaces)
+          X("solvers.lasso", bt_open_lasso) X("losses.box", bt_open_box) X("losses.cones", bt_open_cones)    \
+              X("solvers.native", bt_open_solvers) X("solvers.variation", bt_open_variation)                 \
+                  X("spaces.native", bt_open_spaces)
 
 #define DECLARE(name, open) int open(lua_State *L);
 #define ENTRY(name, open) {name, open},

@@ -3,7 +3,10 @@
 local check = require "base.check"
 
 ---@type table<string, fun(): table>
-local formats = { npy = function() return (require "data.npy") end }
+local formats = {
+  npy = function() return (require "data.npy") end,
+  pgm = function() return (require "data.pgm") end,
+}
 
 ---Keeps files that are not text from being read or written as text.
 ---@param endings string
@@ -15,7 +18,7 @@ local function refuse(endings, reason)
   end
 end
 
-refuse("png pgm", "images are not supported in this release")
+refuse("png", "PNG images are not supported in this release; use a .pgm file")
 refuse("xls xlsx ods", "spreadsheets are not supported; use a CSV file")
 refuse("gz bz2 xz zst zip npz", "compressed files and archives are not supported; use a plain file")
 

@@ -15,12 +15,14 @@ local operator = require "linalg.operator"
 ---@field A Operator
 ---@field b Array
 ---@field long? boolean whether its rows are few and would spoil the block's structure
+---@field gram? Array A'A, once the dense back end has needed it
 ---@field hard? boolean whether it stands for equalities
 
 ---A back end is made from slabs and the size of the structured block.
 ---@class Backend
 ---@field name string
 ---@field factor fun(self: Backend, multipliers: number[]): Factor? nil if H is singular
+---@field reweighted? fun(self: Backend, weights: Array[]): Factor? the same with a weight for each row of each slab
 
 ---@class Factor
 ---@field slabs Slab[]

@@ -148,7 +148,7 @@ end
 function Layout:change(W, penalty)
   for k, slab in ipairs(self.slabs) do
     local map = self.groups[k].role == "penalty" and penalty or W
-    slab.A = operator.compose(slab.A, map)
+    slab.A, slab.gram = operator.compose(slab.A, map), nil
     for i, old in ipairs(self.maps[k]) do
       self.maps[k][i] = operator.compose(old, map)
     end

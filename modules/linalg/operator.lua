@@ -130,6 +130,12 @@ function operator.column_squares(A, weights)
   return (is_dense(A) and arrays.column_squares or sparse.column_squares)(A, weights)
 end
 
+---@param A Operator
+---@return Array
+function operator.row_squares(A)
+  return is_dense(A) and arrays.row_products(A) or sparse.column_squares(sparse.transpose(A))
+end
+
 ---The sum of operators placed in a larger one. It is dense if the dense parts fill a fair share of it.
 ---@param parts { [1]: Operator, [2]: integer, [3]: integer }[] each with its row and column offset, sorted by row
 ---@param rows integer

@@ -4,6 +4,7 @@ local operator = require "linalg.operator"
 ---Rows with their part in the problem.
 ---@class Group: Rows
 ---@field role "loss"|"penalty"|"equality"
+---@field reweighted? boolean whether each row's weight will change, so that rows cannot be merged
 ---@field definite? boolean for a penalty: false if its null space may be more than its pieces declare
 
 ---@class Plan

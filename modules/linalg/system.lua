@@ -82,7 +82,7 @@ end
 ---@return Group
 local function shortened(group, chosen, long, blocks)
   local short
-  if long or chosen.method == "sparse" or chosen.method == "banded" and not chosen.main then
+  if group.reweighted or long or chosen.method == "sparse" or chosen.method == "banded" and not chosen.main then
     short = compress.weigh(group)
   elseif chosen.method == "banded" then
     short = compress.banded(group, chosen.main --[[@as integer]], blocks[chosen.main].order)

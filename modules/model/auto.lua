@@ -14,7 +14,7 @@ local Auto = require "base.class" "an auto()"
 Auto.__hint, Auto.__symbolic =
   "auto() multiplies a term, as in auto() * reg.smoothness(f), and not an expression or an array", true
 
-local RULES = { "reml", "gcv", "loo", "cv", "lcurve", "discrepancy", "edf" }
+local RULES = { "reml", "gcv", "loo", "cv", "bic", "lcurve", "discrepancy", "edf" }
 local OWNERS = { folds = "cv", one_se = "cv", sigma = "discrepancy", edf = "edf" }
 
 ---@param value any

@@ -75,9 +75,11 @@ end
 ---@return boolean
 local function add_rows(problem, term, e, weights)
   local kept, missing = compile.kept_rows(problem.who, e, weights)
-  problem.kept[term.atom], problem.missing = kept, problem.missing + missing
+  problem.missing = problem.missing + missing
   if e.length == 0 or kept and #kept == 0 then return false end
   term.parts, term.weights = {}, weights and (kept and weights:take(kept) or weights)
+  local labels = term.atom.labels
+  term.labels, term.image = labels and (kept and labels:take(kept) or labels), not kept and term.atom.image or nil
   for i, part in ipairs(e.parts) do
     term.parts[i] = without_idle_sites(kept and expression.part_rows(part, kept, e.length) or part)
   end
@@ -167,18 +169,58 @@ local function statement(who, spec)
   return assert(objective), constraints
 end
 
+---A bounded term joins the objective, with the bound standing where an auto() would: its multiplier is to be found.
+---@param problem Problem|table
+---@param constraint Constraint
+local function add_constraint(problem, constraint)
+  local list = {}
+  if constraint.term then
+    if problem.bound then
+      check.fail("%s: only one term can be bounded; add the others to the objective", problem.who)
+    end
+    problem.bound = { limit = constraint.level - constraint.term.constant }
+    for _, item in ipairs(constraint.term.items) do
+      list[#list + 1] = item.factor > 0
+          and { atom = item.atom, role = item.atom.role, factor = item.factor, auto = problem.bound }
+        or nil
+    end
+  else
+    list[1] = { atom = constraint, role = constraint.name == "equals" and "equality" or "bound", factor = 1 }
+  end
+  for _, term in ipairs(list) do
+    term.unknown = term.atom.unknown
+    local used = term.unknown or add_rows(problem, term, term.atom.expression, term.atom.weights)
+    problem.terms[#problem.terms + 1] = used and term or nil
+  end
+end
+
+---Total variation in two dimensions is not worth the last digits.
+---@param problem Problem
+---@return number
+local function default_tolerance(problem)
+  for _, term in ipairs(problem.terms) do
+    local atom = term.atom
+    if
+      atom.kind == "tv"
+      and (atom.shown and atom.shown.shape == "image" or atom.unknown and (atom.unknown.dimension or 1) > 1)
+    then
+      return 1e-5
+    end
+  end
+  return 1e-8
+end
+
 ---@param who string
 ---@param spec any
 ---@param extra string[] other options that the caller reads
----@return Problem|{ objective: Term, constraints: Constraint[], strict: boolean, kept: table }
+---@return Problem|{ objective: Term, constraints: Constraint[], strict: boolean }
 function compile.problem(who, spec, extra)
   if type(spec) ~= "table" or getmetatable(spec) then
     check.fail("%s takes a table: write %s{ objective }, with braces", who, who)
   end
   check.options(who, spec, { "tolerance", "solver", "strict", table.unpack(extra) }, true)
-  local problem = { who = who, unknowns = {}, terms = {}, autos = {}, notes = {}, kept = {}, missing = 0 }
+  local problem = { who = who, unknowns = {}, terms = {}, autos = {}, notes = {}, missing = 0 }
   problem.objective, problem.constraints = statement(who, spec)
-  problem.tolerance = check.positive(who, "the tolerance", spec.tolerance or 1e-8)
   problem.strict, problem.solver =
     check.boolean(who, "strict", spec.strict, true), require("model.solver").given(who, spec.solver)
   local losses, with_rows = 0, 0
@@ -197,11 +239,11 @@ function compile.problem(who, spec, extra)
     check.fail("%s: no data are left to fit: there are no rows, or each has a missing value or zero weight", who)
   end
   for _, constraint in ipairs(problem.constraints) do
-    local term = { atom = constraint, role = "equality", factor = 1 }
-    problem.terms[#problem.terms + 1] = add_rows(problem, term, constraint.expression) and term or nil
+    add_constraint(problem, constraint)
   end
   if #problem.terms == 0 then check.fail("%s: there is nothing to minimize: every term is multiplied by zero", who) end
   list_unknowns(problem)
+  problem.tolerance = check.positive(who, "the tolerance", spec.tolerance or default_tolerance(problem))
   if problem.missing > 0 then
     problem.notes[1] = ("%d %s dropped"):format(
       problem.missing,

@@ -351,10 +351,9 @@ function methods.sum(e) return e:dot(arrays.ones(e.length)) end
 ---@return Expression
 function methods.mean(e) return e:sum() / e.length end
 
----@param e Expression
----@param value any
----@return Constraint
-function methods.equals(e, value) return require("model.terms").constraint(e - value) end
+for _, kind in ipairs { "equals", "at_least", "at_most" } do
+  methods[kind] = function(e, value) return require("model.terms").constraint(e, kind, value) end
+end
 
 function Expression.__index(e, key)
   if type(key) ~= "number" then
@@ -376,4 +375,4 @@ misuse.require_colon(methods, Expression, "e")
 
 function Expression.__tostring(e) return require("model.show").expression(e) end
 
-return { new = new, is = is, lift = lift, part_rows = part_rows }
+return { new = new, is = is, lift = lift, part_rows = part_rows, mapped = mapped, taken = taken }

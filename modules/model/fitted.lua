@@ -131,7 +131,10 @@ end
 local function posterior_of(g, who)
   local posterior = g.posterior()
   if not posterior then
-    check.fail("%s: the fit leaves no residual degrees of freedom, so the noise is unknown; smooth more data", who)
+    check.fail(
+      "%s: the problem is not quadratic, or leaves no residual degrees of freedom so that the noise is unknown",
+      who
+    )
   end
   return assert(posterior)
 end

@@ -1,6 +1,5 @@
 -- `minimize` and `sweep`.
 local Auto = require "model.auto"
-local Session = require "solvers.quadratic"
 local Solution = require "model.solution"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
@@ -8,6 +7,18 @@ local compile = require "model.compile"
 local note = require "base.note"
 
 local minimize = {}
+
+---@param problem Problem
+---@param many? boolean
+---@return Session|ConvexSession
+local function session_for(problem, many)
+  local forced = problem.solver and problem.solver.name
+  local quadratic = not problem.bound and (not forced or forced == "direct" or forced == "svd")
+  for _, term in ipairs(problem.terms) do
+    quadratic = quadratic and term.atom.g.quadratic
+  end
+  return require(quadratic and "solvers.quadratic" or "solvers.convex.session").new(problem, many)
+end
 
 ---@param problem table
 ---@param answer Answer|{ choice: Choice }
@@ -39,7 +50,7 @@ end
 ---@return Solution
 function minimize.quietly(who, spec)
   local problem = compile.problem(who, spec, {})
-  return conclude(problem, Session.new(problem):solve())
+  return conclude(problem, session_for(problem):solve())
 end
 
 ---@param spec table
@@ -67,7 +78,7 @@ function minimize.sweep(spec)
   if not (Auto.is(over) and found) then
     check.fail "sweep: over must be an auto() that multiplies a term of the objective"
   end
-  local session, path = Session.new(problem, true), {}
+  local session, path = session_for(problem, true), {}
   local values = spec.values ~= nil and arrays.flat(arrays.array(spec.values))
   if not values then
     local low, high = session:range(over)
@@ -81,7 +92,7 @@ function minimize.sweep(spec)
   for i = 1, #values do
     local given = { [over] = values[i] }
     path[i] =
-      conclude(problem, (values[i] > 0 and session or Session.new(compile.without(problem, over))):solve(given), given)
+      conclude(problem, (values[i] > 0 and session or session_for(compile.without(problem, over))):solve(given), given)
     path[i].lambda = values[i]
   end
   minimize.announce(path)

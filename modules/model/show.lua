@@ -56,17 +56,33 @@ function show.term(term, name)
   name = name or namer()
   for i, item in ipairs(term.items) do
     local atom = item.atom
-    local argument = atom.unknown and name(atom.unknown) or show.expression(atom.expression, name)
+    local argument = atom.unknown and name(atom.unknown) or show.expression(atom.shown or atom.expression, name)
+    local extra = atom.order or atom.g.parameter
     pieces[i] = ("+ %s%s%s(%s%s)"):format(
       item.factor ~= 1 and ("%g * "):format(item.factor) or "",
       item.auto and name(item.auto) .. " * " or "",
       atom.name,
       argument,
-      atom.order and ", " .. atom.order or atom.weights and ", weights" or ""
+      (extra and (", %g"):format(extra) or "") .. (atom.weights and ", weights" or "")
     )
   end
   pieces[#pieces + 1] = term.constant ~= 0 and ("+ %g"):format(term.constant) or nil
   return summed(pieces)
+end
+
+local RELATIONS = { equals = "=", at_least = ">=", at_most = "<=" }
+
+---@param constraint Constraint
+---@param name? fun(thing: table): string
+---@return string
+function show.constraint(constraint, name)
+  name = name or namer()
+  local left = constraint.term and show.term(constraint.term, name)
+    or constraint.unknown and name(constraint.unknown)
+    or show.expression(constraint.expression, name)
+  local relation = RELATIONS[constraint.name]
+  return relation and ("%s %s %g"):format(left, relation, constraint.level or 0)
+    or ("%s %s"):format(left, constraint.name)
 end
 
 ---@param unknown Unknown
@@ -142,10 +158,7 @@ function show.solution(s, inside)
   local function line(label, text) lines[#lines + 1] = text and ("%-11s%s"):format(label, text) end
   line("minimize", show.term(problem.objective, name))
   for i, constraint in ipairs(problem.constraints) do
-    line(
-      i == 1 and "subject to" or "",
-      i <= 3 and show.expression(constraint.expression, name) .. " = 0" or i == 4 and "..." or nil
-    )
+    line(i == 1 and "subject to" or "", i <= 3 and show.constraint(constraint, name) or i == 4 and "..." or nil)
   end
   for j, unknown in ipairs(problem.unknowns) do
     line(j <= MOST_PIECES and name(unknown) or "", j <= MOST_PIECES and show.basis(answer.states[unknown].basis) or nil)
@@ -158,6 +171,7 @@ function show.solution(s, inside)
       ("%.6g%s"):format(inside.values[auto], answer.choice.values[auto] and ", by " .. s.criterion or "")
     )
   end
+  line("delta", s.delta and ("%.6g"):format(s.delta))
   line("objective", ("%.8g"):format(s.objective))
   if answer.rows > 0 then
     line("edf", ("%.6g of %d rows"):format(s.edf, answer.rows))

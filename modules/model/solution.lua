@@ -2,6 +2,7 @@
 local Auto = require "model.auto"
 local Fitted = require "model.fitted"
 local arrays = require "linalg.arrays"
+local atoms = require "model.atoms"
 local check = require "base.check"
 local expression = require "model.expression"
 local lazy = require "base.lazy"
@@ -17,6 +18,7 @@ local unknowns = require "model.unknowns"
 ---@field solver string
 ---@field iterations integer
 ---@field criterion? string
+---@field delta? number of Huber's loss
 ---@field notes string[]
 ---@field edf number computed when first asked for
 ---@field sigma number likewise
@@ -28,6 +30,7 @@ local INSIDE = {}
 
 local FIELDS = {
   "criterion",
+  "delta",
   "edf",
   "gap",
   "iterations",
@@ -97,11 +100,14 @@ end
 local function atom_value(s, atom)
   if atom.unknown then
     local state = state_of(s, atom.unknown)
-    return state.basis:penalty(state.z, atom.kind, atom.order)
+    return atoms.value_on(atom, state.basis, state.z)
   end
   local r, kept =
     values_of(s, atom.expression), require("model.compile").kept_rows(atom.name, atom.expression, atom.weights)
-  return atom.g.value(kept and r:take(kept) or r, atom.weights and (kept and atom.weights:take(kept) or atom.weights))
+  if atom.g.open and rawget(s, "delta") then
+    atom = setmetatable({ g = require("losses.catalog").huber(s.delta) }, { __index = atom })
+  end
+  return atoms.value(atom, r, kept)
 end
 
 ---@param s Solution
@@ -130,10 +136,11 @@ end
 ---@return Solution
 function Solution.new(problem, answer, given)
   local values, notes, seen = {}, {}, {}
-  local s = { gap = answer.gap, iterations = answer.steps, criterion = answer.criterion, notes = notes }
+  local s =
+    { gap = answer.gap, iterations = answer.steps, criterion = answer.criterion, delta = answer.delta, notes = notes }
   s.status, s.solver =
     answer.infeasible and "infeasible" or answer.trouble and "inaccurate" or "optimal",
-    problem.solver and problem.solver.name or "direct"
+    answer.solver or problem.solver and problem.solver.name or "direct"
   for _, list in ipairs { problem.notes, answer.notes, { answer.trouble } } do
     for _, sentence in ipairs(list) do
       if not seen[sentence] then
@@ -177,12 +184,13 @@ local function fitted_of(s, unknown)
   local inside, state = Solution.inside(s), state_of(s, unknown)
   if not inside.fitted[unknown] then
     local variance, rows, edf = inside.variance, inside.answer.rows, inside.answer.edf
-    local posterior = assert(state.posterior)
+    local posterior = state.posterior
     inside.fitted[unknown] = Fitted.new(
       state.basis,
       state.z,
       state.low,
       lazy(function()
+        if not posterior then return nil end
         local found = posterior(variance())
         return (rows - edf() > 1e-9 or not found.covariance and found.kriging.scale == found.kriging.scale) and found
           or nil

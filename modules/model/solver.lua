@@ -8,11 +8,11 @@ function Solver:__tostring() return "solver." .. self.name end
 
 local solver = {}
 
----@param options? table
----@return table
-function solver.direct(options)
-  check.options("solver.direct", options, {})
-  return setmetatable({ name = "direct" }, Solver)
+for _, name in ipairs { "direct", "interior_point", "coordinate_descent", "total_variation" } do
+  solver[name] = function(options)
+    check.options("solver." .. name, options, {})
+    return setmetatable({ name = name }, Solver)
+  end
 end
 
 ---@param options? { rcond?: number }

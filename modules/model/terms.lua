@@ -1,21 +1,8 @@
--- `loss` and `reg`, the sums of their multiples, and constraints.
+-- Sums of multiples of losses and regularizers, and constraints.
 local Auto = require "model.auto"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local misuse = require "model.misuse"
-local expression = require "model.expression"
-local unknowns = require "model.unknowns"
-
----One loss or regularizer as written: of an expression, or of an unknown function itself.
----@class Atom
----@field name string
----@field kind string its name within `loss` or `reg`
----@field role "loss"|"penalty"
----@field g table its entry in losses/
----@field expression? Expression
----@field weights? Array
----@field unknown? Unknown
----@field order? integer
 
 ---@alias Item { atom: Atom, factor: number, auto?: Auto }
 
@@ -26,7 +13,15 @@ local Term = { __name = "a term", __symbolic = true }
 Term.__hint = "a term is summed already: it adds to other terms and is multiplied by numbers, but is no expression"
 
 ---@class Constraint
----@field expression Expression which is to be zero
+---@field name string as it is written
+---@field g? Convex
+---@field expression? Expression which is compared with zero
+---@field unknown? Unknown or a function whose shape is bound
+---@field rows? fun(basis: Basis, constraint: Constraint): Roughness
+---@field order? integer of the derivative that is bound
+---@field axis? integer
+---@field level? number
+---@field term? Term or a term that is at most the level
 local Constraint = require "base.class" "a constraint"
 Constraint.__hint =
   "a constraint is not added to anything: list it after the objective, as in minimize{ objective, constraint }"
@@ -41,19 +36,53 @@ function terms.is_term(value) return getmetatable(value) == Term end
 ---@return boolean
 function terms.is_constraint(value) return getmetatable(value) == Constraint end
 
+---A bound at infinity holds of itself, so its row is left out.
 ---@param e Expression
+---@param kind "equals"|"at_least"|"at_most"
+---@param value any
 ---@return Constraint
-function terms.constraint(e) return setmetatable({ expression = e }, Constraint) end
+function terms.constraint(e, kind, value)
+  if value == nil then check.fail("%s: a number or an array expected, got nil", kind) end
+  e = e - value
+  if kind ~= "equals" and e.constant and arrays.flaws(e.constant) then
+    local idle = arrays.where(kind == "at_least" and e.constant or -e.constant, 1.7976931348623157e308)
+    e = require("model.expression").taken(e, arrays.others(idle, e.length))
+  end
+  return setmetatable({ name = kind, expression = e, g = require("losses.catalog").constraint(kind) }, Constraint)
+end
+
+---A bound on a derivative of a function, over its whole range.
+---@param f Unknown
+---@param fields { name: string, order: integer, level?: number, axis?: integer }
+---@param kind "at_least"|"at_most"
+---@return Constraint
+function terms.shape(f, fields, kind)
+  if f.kind ~= "spline" and f.kind ~= "grid" then
+    check.fail(
+      "%s is defined for a spline or a grid function, not for space.%s; at given sites, write f(x):%s(c)",
+      fields.name,
+      f.kind,
+      kind
+    )
+  end
+  local self = setmetatable(fields, Constraint) --[[@as Constraint]]
+  self.unknown, self.rows, self.g = f, require "regularizers.shapes", require("losses.catalog").constraint(kind)
+  return self
+end
 
 misuse.refuse_operators(Constraint, Constraint.__hint)
 
 ---@return string
-function Constraint:__tostring() return tostring(self.expression) .. " = 0" end
+function Constraint:__tostring() return require("model.show").constraint(self) end
 
 ---@param items Item[]
 ---@param constant? number
 ---@return Term
 local function new(items, constant) return setmetatable({ items = items, constant = constant or 0 }, Term) end
+
+---@param atom Atom
+---@return Term
+function terms.of(atom) return new { { atom = atom, factor = 1 } } end
 
 ---@param value any
 ---@return Term
@@ -111,91 +140,35 @@ end
 
 function Term.__pow() check.fail "a term cannot be raised to a power" end
 
-function Term.__le() check.fail "a comparison cannot be a constraint in Lua: write a method, as in e:equals(c)" end
+function Term.__le() check.fail "a comparison cannot be a constraint in Lua: write a method, as in term:at_most(c)" end
 
 Term.__lt = Term.__le
 misuse.refuse_operators(Term, Term.__hint)
 
-function Term.__index(_, key) check.fail("a term has no '%s'", tostring(key)) end
+---@param term Term
+---@param limit number
+---@return Constraint
+local function at_most(term, limit)
+  if not terms.is_term(term) then check.fail "call at_most with a colon: term:at_most(c)" end
+  for _, item in ipairs(term.items) do
+    if item.auto then check.fail "at_most: a bounded term cannot have an auto() in it" end
+  end
+  return setmetatable(
+    { name = "at_most", term = term, level = check.finite("at_most", "the bound", limit) },
+    Constraint
+  )
+end
+
+function Term.__index(_, key)
+  if key == "at_most" then return at_most end
+  local concave = key == "at_least" or key == "equals"
+  check.fail(
+    concave and "a term can only be bounded from above: with %s the problem would not be convex"
+      or "a term has no '%s', only at_most",
+    tostring(key)
+  )
+end
 
 function Term.__tostring(term) return require("model.show").term(term) end
-
----@param who string
----@param options any
----@param e Expression
----@return Array?
-local function weights_of(who, options, e)
-  local given = check.options(who, options, { "weights" }).weights
-  if given == nil then return nil end
-  if type(given) ~= "number" and type(given) ~= "table" and not arrays.is_array(given) then
-    check.fail("%s: weights must be numbers, not %s", who, check.describe(given))
-  end
-  local weights = expression.lift(type(given) == "number" and given * arrays.ones(e.rows, e.cols) or given)
-  if #weights.parts > 0 then check.fail("%s: weights must be numbers, not unknowns", who) end
-  if weights.rows ~= e.rows or weights.cols ~= e.cols then
-    check.fail("%s: %d values but %d weights", who, e.length, weights.length)
-  end
-  local w = weights.constant:copy()
-  local negative, infinite = arrays.where(-w, 0), arrays.where(w, 1.7976931348623157e308)
-  if #negative > 0 then check.fail("%s: the weight in row %d is negative (%g)", who, negative[1], w[negative[1]]) end
-  if #infinite > 0 then
-    check.fail("%s: the weight in row %d is infinite; to force a value, use :equals", who, infinite[1])
-  end
-  return w
-end
-
----An atom's value on plain numbers. Rows of zero weight do not count, whatever they hold.
----@param atom Atom
----@param r Array
----@return number
-function terms.value(atom, r)
-  local kept = atom.weights and arrays.others(arrays.where(atom.weights, -1, 0), #r)
-  return atom.g.value(kept and r:take(kept) or r, kept and atom.weights:take(kept))
-end
-
----@param atom table
----@param argument any
----@param options any
----@return Term|number
-local function of_expression(atom, argument, options)
-  if argument == nil then check.fail("%s: an expression or an array expected, got nil", atom.name) end
-  local e = expression.lift(argument)
-  atom.expression, atom.weights = e, weights_of(atom.name, options, e)
-  return #e.parts == 0 and terms.value(atom, e.constant) or new { { atom = atom, factor = 1 } }
-end
-
-local loss, reg = {}, {}
-
-for kind, g in pairs(require "losses.registry") do
-  loss[kind] = function(r, options)
-    return of_expression({ name = "loss." .. kind, kind = kind, role = "loss", g = g }, r, options)
-  end
-end
-
-for kind, entry in pairs(require "regularizers.registry") do
-  reg[kind] = function(f, extra)
-    local atom = { name = "reg." .. kind, kind = kind, role = "penalty", g = entry.atom }
-    local fitted = type(f) == "table" and rawget(f, "basis")
-    if not (fitted or unknowns.is_function(f)) then
-      if entry.of_expression then return of_expression(atom, f, extra) end
-      check.fail(
-        "%s takes a function of a space, not %s; for a vector, write reg.ridge(diff(v, 2))",
-        atom.name,
-        check.describe(f)
-      )
-    end
-    local defined = (fitted or f.space).regularizers[kind]
-    if not defined then check.fail("%s is not defined for space.%s", atom.name, (fitted or f).kind) end
-    if extra ~= nil and not (entry.ordered and defined ~= "plain") then
-      check.fail("%s of a function in space.%s takes no order k and no other argument", atom.name, (fitted or f).kind)
-    end
-    atom.order = extra ~= nil and check.integer(atom.name, "the order k", extra, 0, 16) or nil
-    if fitted then return fitted:penalty(f.z, kind, atom.order) end
-    atom.unknown = f
-    return new { { atom = atom, factor = 1 } }
-  end
-end
-
-terms.loss, terms.reg = check.namespace("loss", loss), check.namespace("reg", reg)
 
 return terms

@@ -69,6 +69,23 @@ end
 
 misuse.refuse_operators(Function, Function.__hint)
 
+for name, shape in pairs {
+  at_least = { 0, "at_least" },
+  at_most = { 0, "at_most" },
+  increasing = { 1, "at_least" },
+  decreasing = { 1, "at_most" },
+  convex = { 2, "at_least" },
+  concave = { 2, "at_most" },
+} do
+  Function[name] = function(f, argument)
+    if not unknowns.is_function(f) then check.fail("call %s with a colon: f:%s(...)", name, name) end
+    local fields = { name = name, order = shape[1] }
+    fields.level = shape[1] == 0 and check.finite(name, "the bound of a function", argument) or nil
+    fields.axis = shape[1] > 0 and argument ~= nil and check.integer(name, "the axis", argument, 1, 3) or nil
+    return require("model.terms").shape(f, fields, shape[2])
+  end
+end
+
 ---@return string
 function Function:__tostring() return "an unknown function in " .. require("model.show").space(self) end
 

@@ -57,22 +57,30 @@ local function null_space_of(part, A)
   return operator.width(A) <= 1
 end
 
+---The rows of a regularizer or a constraint on a function itself.
+---@param term ProblemTerm
+---@return ConvexGroup
+function Assembly:function_rows(term)
+  local j, atom = self.index[term.unknown], term.atom
+  local block = self.blocks[j]
+  local rough = atom.rows and atom.rows(block.natural or block, atom) or block:roughness(atom.kind, atom.order)
+  local A = rough.A
+  if atom.rows and block.transform then
+    A = operator.compose(A, block.transform)
+    A = require("linalg.patterns").from_dense(A, 0.05) or A
+  end
+  local rows =
+    { role = term.role, pieces = { { block = j, A = A, kills = rough.kills } }, b = rough.b or arrays.zeros(A.rows) }
+  rows.weights, rows.definite, rows.labels, rows.image = rough.weights, rough.definite, rough.labels, rough.image
+  rows.g, rows.coefficients = rough.summed and require("losses.catalog").absolute() or atom.g, rough.coefficients
+  return rows
+end
+
 ---@param group TermGroup
----@return Group
+---@return ConvexGroup
 function Assembly:rows(group)
   local first = group.members[1].term
-  if first.unknown then
-    local j = self.index[first.unknown]
-    local rough = self.blocks[j]:roughness(first.atom.kind, first.atom.order)
-    local piece = { block = j, A = rough.A, kills = rough.kills }
-    return {
-      role = "penalty",
-      pieces = { piece },
-      b = arrays.zeros(rough.A.rows),
-      weights = rough.weights,
-      definite = rough.definite,
-    }
-  end
+  if first.unknown then return self:function_rows(first) end
   local pieces, by_block = {}, {}
   for _, member in ipairs(group.members) do
     for _, part in ipairs(member.term.parts) do
@@ -90,6 +98,7 @@ function Assembly:rows(group)
     piece.low = piece.A == placed[1][1] and placed[1].low or nil
   end
   local rows = { role = group.role, pieces = pieces, b = group.b, weights = group.weights }
+  rows.g, rows.labels, rows.image = first.atom.g, first.labels, first.image
   if group.role == "penalty" then
     rows.definite = false
     if #pieces == 1 then

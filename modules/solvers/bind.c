@@ -5,6 +5,7 @@
 
 #include "linalg/binding.h"
 #include "solvers/residuals.h"
+#include "solvers/snap.h"
 
 #define OPTIMIZER_TYPE "batten.optimizer"
 
@@ -89,6 +90,16 @@ static int l_leftover(lua_State *L) {
   return 2;
 }
 
+/* snap(A, b, z) -> z with the rounding taken out of the simplest rows of A z = b */
+static int l_snap(lua_State *L) {
+  const bt_sparse *A = bt_check_sparse(L, 1);
+  const bt_array *b = bt_check_array(L, 2), *z = bt_check_array(L, 3);
+  BT_NEED(L, b->rows == A->rows && z->rows == A->cols);
+  size_t *work = bt_push_block(L, A->cols, sizeof *work);
+  bt_snap(A, b->data, bt_push_copy(L, z)->data, work);
+  return 1;
+}
+
 /* normal_quantile(level) -> the z for which |Z| <= z has that probability */
 static int l_normal_quantile(lua_State *L) {
   double tail = 1 - luaL_checknumber(L, 1), low = 0, high = 10;
@@ -101,6 +112,7 @@ static int l_normal_quantile(lua_State *L) {
 int bt_open_solvers(lua_State *L) {
   static const luaL_Reg functions[] = {{"minimize", l_minimize},
                                        {"leftover", l_leftover},
+                                       {"snap", l_snap},
                                        {"normal_quantile", l_normal_quantile},
                                        {NULL, NULL}};
   luaL_newmetatable(L, OPTIMIZER_TYPE);

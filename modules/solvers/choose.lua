@@ -10,6 +10,7 @@ local criteria = require "solvers.criteria"
 ---@field given table<Auto, number> the others
 ---@field rule Auto|table
 ---@field name string of the rule
+---@field sigma? number the noise, for a rule that needs it beforehand
 local Chooser = require "base.class"()
 
 ---@class Choice
@@ -17,7 +18,9 @@ local Chooser = require "base.class"()
 ---@field multipliers number[]
 ---@field score? number
 ---@field limits table<Auto, string>
----@field resumed boolean whether its search started from an earlier choice
+---@field hides? Hides
+---@field criterion? string
+---@field resumed? boolean whether its search started from an earlier choice
 ---@field missed? number how far from its goal a rule with one stopped, as a logarithm
 
 local ONE_LAMBDA = { edf = true, discrepancy = true, lcurve = true }
@@ -39,7 +42,7 @@ local function common_rule(who, autos)
     end
     rule = rule or auto.rule and auto or nil
   end
-  return rule or { rule = "reml" }
+  return rule or { rule = "reml", default = true }
 end
 
 ---@param problem Problem
@@ -73,7 +76,7 @@ end
 function Chooser:check()
   local anchored, other = false, false
   for _, group in ipairs(self.groups) do
-    if group.role ~= "equality" then
+    if group.role == "loss" or group.role == "penalty" then
       anchored = anchored or not group.auto or self.given[group.auto] ~= nil
       other = other or group.auto ~= self.groups[self.main].auto
     end
@@ -216,6 +219,7 @@ end
 ---@return Choice
 function Chooser:choose(family, scored, earlier)
   local choice, autos = { values = {}, limits = {}, resumed = earlier ~= nil }, self.autos
+  family.sigma = self.sigma
   if (#autos > 0 or scored) and self.name == "cv" and family.rows < self.rule.folds then
     check.fail(
       "%s: cross-validation in %d folds needs at least that many rows, and there are %d",

@@ -24,6 +24,14 @@ end
 ---@return number
 function criteria.loo(family, point) return family.rows * math.log(point.loo() + 1e4 * family.rounding) end
 
+---RSS / sigma^2 + edf log n
+---@param family Family
+---@param point Point
+---@return number
+function criteria.bic(family, point)
+  return point.loss / family.sigma ^ 2 + (family.rows - point.freedom()) * math.log(family.rows)
+end
+
 ---The same score from the held-out losses of one choice.
 ---@param family Family
 ---@param losses Array by fold

@@ -346,6 +346,7 @@ function Family:solve(multipliers)
     if group.role == "loss" then
       answer.loss = answer.loss + multipliers[k] * arrays.squares(residual, group.weights)
     end
+    answer.residual = k == self.setting.main and residual or answer.residual
     roles[k] = { role = group.role }
   end
   for j, unknown in ipairs(self.problem.unknowns) do

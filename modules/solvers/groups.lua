@@ -10,21 +10,24 @@ local operator = require "linalg.operator"
 ---@field autos Auto[]
 ---@field notes string[]
 ---@field tolerance number
+---@field bound? { limit: number } on the terms that have it for their auto
 ---@field solver? { name: string, rcond?: number }
 
 ---Rows `parts - b`, or a regularizer of the function `unknown`.
 ---@class ProblemTerm
 ---@field atom table what the user wrote
----@field role "loss"|"penalty"|"equality"
+---@field role "loss"|"penalty"|"equality"|"bound"
 ---@field factor number
 ---@field auto? Auto
 ---@field parts? Part[]
 ---@field b? Array
 ---@field weights? Array
+---@field labels? Array
+---@field image? table
 ---@field unknown? Unknown
 
 ---@class TermGroup
----@field role "loss"|"penalty"|"equality"
+---@field role "loss"|"penalty"|"equality"|"bound"
 ---@field factor number
 ---@field auto? Auto
 ---@field members { term: ProblemTerm, skip: integer }[]
@@ -39,13 +42,19 @@ local groups = {}
 ---@param term ProblemTerm
 ---@return any
 local function key_of(term)
-  if term.unknown then return term end
+  if term.unknown or not term.atom.g.key or term.image then return term end
   local long = false
   for _, part in ipairs(term.parts) do
     if term.role == "penalty" and part.differences then return term end
     long = long or part.map ~= nil and operator.entries(part.map) > 64 * part.map.rows
   end
-  return ("%s %p %s %p"):format(term.role, term.auto, long, term.role == "penalty" and term.parts[1].unknown or nil)
+  return ("%s %s %p %s %p"):format(
+    term.atom.g.key,
+    term.role,
+    term.auto,
+    long,
+    term.role == "penalty" and term.parts[1].unknown or nil
+  )
 end
 
 ---@param group TermGroup

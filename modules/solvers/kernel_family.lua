@@ -14,6 +14,7 @@ local lazy = require "base.lazy"
 ---@field capacity integer at least the most degrees of freedom that the penalties can give up
 ---@field rounding number the objective that rounding alone would leave
 ---@field reference number[] multipliers to start a search from
+---@field sigma? number the noise, for a rule that needs it beforehand
 ---@field costly? boolean
 ---@field prepare fun(self: Family, rule: string, single: boolean): number?, number? gets ready for many multipliers
 ---@field at fun(self: Family, multipliers: number[]): Point?
@@ -41,6 +42,9 @@ local lazy = require "base.lazy"
 ---@field method string
 ---@field steps integer
 ---@field notes string[]
+---@field residual? Array of the main group
+---@field solver? string
+---@field delta? number
 ---@field trouble? string why it is not to be trusted
 ---@field infeasible? boolean
 ---@field stiff? fun(): string? the trouble, should this lambda be the least that a search could try
@@ -358,6 +362,7 @@ function Family:solve(multipliers)
   local fitted = arrays.accumulate(solved.sums + system.P * solved.d, system.order, data.count)
   local residual = data.scale * fitted:take(data.index) - data.group.b
   groups.record(data.group, residual, answer.values)
+  answer.residual = residual
   -- The residuals are lambda c / w. Taken from c, they are free of the rounding that a great weight would magnify.
   local u = solved.c / (system.saddle.root or 1)
   answer.loss = (shifted.lost or 0) > 0 and arrays.squares(residual, data.group.weights)

@@ -28,7 +28,7 @@ local function uses_of(problem)
   local has_loss = false
   for _, term in ipairs(problem.terms) do
     has_loss = has_loss or term.role == "loss"
-    if term.unknown then
+    if term.unknown and term.role == "penalty" then
       table.insert(by_unknown[term.unknown].penalties, term.atom)
       by_unknown[term.unknown].penalized = true
     end
@@ -96,19 +96,21 @@ function Session:family(solves)
   return family
 end
 
+---Hands the tuned parameters out to the spaces.
+---@param t number[]
+function Session:shape(t)
+  local at = 1
+  for _, tunable in ipairs(self.tunables) do
+    tunable.use.shape, at = { table.unpack(t, at, at + tunable.count - 1) }, at + tunable.count
+  end
+end
+
 ---@param chooser Chooser
 ---@return Family, Choice
 function Session:tune_shapes(chooser)
   local best, best_shape
-  ---@param t number[]
-  local function shape(t)
-    local at = 1
-    for _, tunable in ipairs(self.tunables) do
-      tunable.use.shape, at = { table.unpack(t, at, at + tunable.count - 1) }, at + tunable.count
-    end
-  end
   require "solvers.shape"(self.tunables, function(t)
-    shape(t)
+    self:shape(t)
     local family = self:family(30)
     local choice = chooser:choose(family, true, best)
     local trial = { score = choice.score }
@@ -119,7 +121,7 @@ function Session:tune_shapes(chooser)
     function trial.hides() return best.hides end
     return trial
   end)
-  shape(best_shape)
+  self:shape(best_shape)
   return self:family(1), best
 end
 
@@ -157,10 +159,25 @@ function Session:chooser(given)
   return chooser
 end
 
+---A robust estimate of the noise: from a signal's differences, or else from the residuals of the fit by REML.
+---@param given? table<Auto, number>
+---@return number
+function Session:noise(given)
+  local noise, group, chooser = require "solvers.noise", self.groups[self.main], self:chooser(given)
+  local sigma = noise.of_signal(group)
+  if sigma then return sigma end
+  chooser.name = "reml"
+  local family, choice = self:choose(chooser)
+  local answer, n = family:solve(choice.multipliers), group.rows
+  local scaled = group.weights and arrays.sqrt(group.weights) * answer.residual or answer.residual
+  return math.max(noise.of(scaled) * math.sqrt(n / math.max(n - answer.edf(), 1)), 1e-8 * noise.spread(group.b))
+end
+
 ---@param given? table<Auto, number> values for some of the autos
 ---@return Answer|{ choice: Choice, criterion?: string, rows: integer, bases: Basis[] }
 function Session:solve(given)
   local chooser = self:chooser(given)
+  if chooser.name == "bic" then chooser.sigma = self:noise(given) end
   for _, use in ipairs(self.uses) do
     use.knots, use.span = nil, nil
   end
@@ -179,7 +196,7 @@ function Session:solve(given)
       answer.edf()
     )
   end
-  answer.choice, answer.bases = choice, family.bases
+  answer.choice, answer.bases, answer.residual = choice, family.bases, nil
   answer.rows = self.groups[self.main].role == "loss" and math.max(family.rows, self.groups[self.main].rows) or 0
   answer.criterion = (#chooser.autos > 0 or #self.tunables > 0) and chooser.name or nil
   return answer

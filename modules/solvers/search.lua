@@ -92,10 +92,11 @@ end
 ---@param sample fun(t: number): Sample
 ---@param a Sample
 ---@param b Sample
+---@param most? integer samples
 ---@return Sample
-function search.root(sample, a, b)
+function search.root(sample, a, b, most)
   local far = a.score
-  for _ = 1, 100 do
+  for _ = 1, most or 100 do
     if math.abs(b.score) < 1e-10 or math.abs(b.t - a.t) < 1e-9 then break end
     local new = sample(b.t - b.score * (b.t - a.t) / (b.score - far))
     if new.score * b.score < 0 then

@@ -56,7 +56,8 @@ end
 
 ---@param tunables { count: integer, low: number, high: number, together: boolean }[]
 ---@param try ShapeTrial remembers the best trial itself
-return function(tunables, try)
+---@param tolerance? number in the logarithms
+return function(tunables, try, tolerance)
   local t, low, high, spans = {}, {}, {}, {}
   for i, tunable in ipairs(tunables) do
     spans[i] = { first = #t + 1, count = tunable.count, low = tunable.low, high = tunable.high }
@@ -67,7 +68,7 @@ return function(tunables, try)
   end
   local alone = #t == 1 and tunables[1].together
   for i, tunable in ipairs(tunables) do
-    if tunable.together then scan(try, t, spans[i], alone and 3e-3 or 0.3) end
+    if tunable.together then scan(try, t, spans[i], alone and (tolerance or 3e-3) or 0.3) end
   end
   if alone then return end
   local base = try(t).score
@@ -77,7 +78,7 @@ return function(tunables, try)
     t,
     arrays.array(low) - 1,
     arrays.array(high) + 1,
-    1e-2,
+    tolerance or 1e-2,
     0.7
   )
 end

@@ -20,6 +20,11 @@ local operator = require "linalg.operator"
 ---@class Roughness
 ---@field A Operator
 ---@field weights? Array
+---@field labels? Array by row, its norm
+---@field b? Array what a constraint compares the rows with
+---@field image? table
+---@field summed? boolean whether the rows' magnitudes are summed, whatever the term's own function
+---@field coefficients? Array which of the user's coefficients each row is, where that is no entry of z
 ---@field kills? integer how many columns of the basis's `polynomials` are its null space
 ---@field definite? boolean false if it may also vanish elsewhere, other than on columns that it leaves out
 

@@ -36,13 +36,13 @@ function Features.new(rbf, use)
   local n, m, uses = rbf.centers.rows, rbf.polynomial.size, {}
   require("base.native").check_memory(32.0 * n * (n + use.sites.rows), ("this problem on %d centers"):format(n))
   for _, penalty in ipairs(use.penalties) do
-    uses[penalty.kind] = true
+    uses[penalty.kind == "smoothness" and "smoothness" or "coefficients"] = true
   end
   local saddle = rbf:system().saddle
   local self, U = { natural = rbf, dimension = rbf.dimension, noise = rbf.polynomial.noise }, arrays.eye(n - saddle.m)
   if uses.smoothness then
     local L, order = factor(rbf, saddle)
-    if uses.ridge then
+    if uses.coefficients then
       self.smooth_rows = arrays.accumulate(L, order, L.rows):t()
     else
       local inverse = dense.solve_triangle(arrays.cut(L, 0, 0, L.cols, L.cols), "L'", arrays.eye(L.cols))

@@ -16,13 +16,15 @@ local operator = require "linalg.operator"
 ---@field axes Axis[]
 ---@field lenient? boolean whether a site outside gives a missing value, and no error
 local Grid = Basis.class "grid"
-Grid.constant, Grid.regularizers = 0, { ridge = true, smoothness = true }
+Grid.constant, Grid.regularizers = 0, { ridge = true, smoothness = true, tv = true }
 
 local DEFAULT_POINTS, MOST_NODES = { 201, 65, 17 }, 1 << 30
 
 ---@param axis Axis
 ---@return number
 local function spacing(axis) return (axis.to - axis.from) / (axis.periodic and axis.points or axis.points - 1) end
+
+Grid.spacing = spacing
 
 ---@param axes Axis[]
 ---@return GridBasis

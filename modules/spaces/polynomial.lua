@@ -8,6 +8,7 @@ local native = require "spaces.native"
 ---@field degree integer
 ---@field degrees Array a row per column: 1, x, y, x^2, xy, ...
 ---@field known? Array 0 for a column that varies along an axis without extent, else 1
+---@field present? Array 0 for each monomial that is known to be absent
 ---@field center Array
 ---@field half Array infinite along an axis that the sites do not span
 local Polynomial = Basis.class "polynomial"
@@ -114,7 +115,18 @@ end
 ---@param z Array
 ---@param low? Array
 ---@return Array
-function Polynomial:coefficients(z, low) return native.monomials(self, z, low) end
+function Polynomial:coefficients(z, low)
+  local monomials = native.monomials(self, z, low)
+  return self.present and arrays.scale_rows(monomials, self.present) + 0 or monomials
+end
+
+---The same basis for a fit in which these monomials are known to be absent, so that rounding does not show them.
+---@param zeros Array
+---@return PolynomialBasis
+function Polynomial:with_zeros(zeros)
+  local present = 1 - arrays.sign(arrays.accumulate(arrays.ones(#zeros), zeros, self.size))
+  return setmetatable({ present = present }, { __index = self })
+end
 
 ---@return Roughness
 function Polynomial:ridge()

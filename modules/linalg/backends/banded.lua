@@ -41,6 +41,7 @@ function Root:saved() return { band = self.band } end
 ---@field A Sparse
 ---@field B Array
 ---@field width integer
+---@field order Array of the slabs' rows in A
 ---@field slab_of Array for each row
 ---@field least? Array
 local Banded = require "base.class"()
@@ -61,19 +62,32 @@ function Banded.new(slabs, size, sizes)
   -- In the order in which they are rotated in, every factorization reads the rows straight through.
   local A = operator.stack(blocks)
   local order = arrays.order(band.starts(A))
-  local self = { slabs = slabs, A = operator.take_rows(A, order) }
+  local self = { slabs = slabs, A = operator.take_rows(A, order), order = order }
   self.B, self.slab_of = arrays.stack(borders):take(order), arrays.stack(owners):take(order)
   self.width, self.least = math.max(operator.width(A), 1), sizes and 1e-11 * sizes
   return setmetatable(self, Banded)
 end
 
 ---@param multipliers number[]
+---@param scale Array by row, in their own order
+---@param least? Array
 ---@return Factor?
-function Banded:factor(multipliers)
-  local R, top, rest = band.qr(self.A, self.B, self.width, arrays.sqrt(arrays.array(multipliers)):take(self.slab_of))
+function Banded:scaled(multipliers, scale, least)
+  local R, top, rest = band.qr(self.A, self.B, self.width, scale)
   local inner = Root.new(R)
-  if inner.logdet - inner.logdet ~= 0 or (self.least and (R:row(1) - self.least):min() <= 0) then return nil end
+  if inner.logdet - inner.logdet ~= 0 or (least and (R:row(1) - least):min() <= 0) then return nil end
   return Factor.bordered(self.slabs, multipliers, inner, inner:back(top:t()), rest)
 end
+
+---@param multipliers number[]
+---@return Factor?
+function Banded:factor(multipliers)
+  return self:scaled(multipliers, arrays.sqrt(arrays.array(multipliers)):take(self.slab_of), self.least)
+end
+
+---No slab is long.
+---@param weights Array[]
+---@return Factor?
+function Banded:reweighted(weights) return self:scaled({}, arrays.sqrt(arrays.stack(weights)):take(self.order)) end
 
 return Banded

@@ -10,7 +10,6 @@ local sparse = require "linalg.sparse"
 ---@field slabs Slab[]
 ---@field size integer
 ---@field hard boolean
----@field grams table<integer, Array>
 ---@field sides table<integer, Array>
 local Dense = require "base.class"()
 Dense.name = "dense"
@@ -18,10 +17,10 @@ Dense.name = "dense"
 ---@param slabs Slab[]
 ---@return DenseBackend
 function Dense.new(slabs)
-  local self = { slabs = slabs, size = slabs[1].A.cols, hard = false, grams = {}, sides = {} }
+  local self = { slabs = slabs, size = slabs[1].A.cols, hard = false, sides = {} }
   for k, slab in ipairs(slabs) do
     self.hard = self.hard or slab.hard
-    self.sides[k] = operator.apply(slab.A, slab.b, true)
+    self.sides[k] = arrays.largest(slab.b) > 0 and operator.apply(slab.A, slab.b, true) or arrays.zeros(self.size)
   end
   return setmetatable(self, Dense)
 end
@@ -33,8 +32,8 @@ function Dense:by_cholesky(multipliers)
   for k, slab in ipairs(self.slabs) do
     arrays.place(side, self.sides[k], 0, 0, multipliers[k])
     if operator.is_dense(slab.A) then
-      self.grams[k] = self.grams[k] or dense.gram(slab.A)
-      arrays.place(H, self.grams[k], 0, 0, multipliers[k])
+      slab.gram = slab.gram or dense.gram(slab.A)
+      arrays.place(H, slab.gram, 0, 0, multipliers[k])
     else
       sparse.add_gram(H, { { slab.A, 0, 0, math.sqrt(multipliers[k]) } })
     end

@@ -10,7 +10,7 @@ local sparse = require "linalg.sparse"
 ---A large factor is costly to hold, so the roots of one back end share one, which is remade when another has used it.
 ---@class SparseRoot: Root
 ---@field H Sparse
----@field shared { factor?: userdata, owner?: SparseRoot }
+---@field shared { factor?: userdata, owner?: SparseRoot, entries?: integer }
 local Root = require "base.class"()
 
 -- So few rows are quicker by substitution than through the inverse's entries.
@@ -31,7 +31,8 @@ end
 ---@return Array? pivots
 function Root:refactor()
   local shared = self.shared
-  shared.factor, shared.owner = shared.factor or cholmod.analyze(self.H), nil
+  if shared.entries ~= self.H.entries then shared.factor = nil end
+  shared.factor, shared.owner, shared.entries = shared.factor or cholmod.analyze(self.H), nil, self.H.entries
   local pivots = cholmod.factorize(shared.factor, self.H)
   shared.owner = pivots and self
   return pivots
@@ -75,7 +76,7 @@ function Root:saved() return { precision = self.H } end
 local Sparse = require "base.class"()
 Sparse.name, Sparse.Root = "sparse", Root
 
----@param slabs Slab[]
+---@param slabs Slab[]|{ shared?: table } back ends on one pattern may share its analysis
 ---@param size integer
 ---@param sizes? Array norms of the block's columns, where it may be singular: a pivot far below its own says so
 ---@return SparseBackend
@@ -90,7 +91,7 @@ function Sparse.new(slabs, size, sizes)
     end
   end
   return setmetatable(
-    { slabs = slabs, size = size, parts = parts, shared = {}, least = sizes and 1e-6 * sizes },
+    { slabs = slabs, size = size, parts = parts, shared = slabs.shared or {}, least = sizes and 1e-6 * sizes },
     Sparse
   )
 end

@@ -1,2 +1,0 @@
--- The atoms that `loss` offers, by name.
-return { squared = require "losses.squared" }

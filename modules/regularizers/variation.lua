@@ -1,0 +1,63 @@
+-- The rows of total variation: k-th differences in one dimension, and the forward-difference gradient in more.
+local arrays = require "linalg.arrays"
+local check = require "base.check"
+local operator = require "linalg.operator"
+
+local variation = {}
+
+---A row for each node and axis, the axis running fastest. A row across the far edge is empty.
+---@param axes { points: integer, periodic?: boolean }[]
+---@param steps number[] what multiplies the differences along each
+---@return Operator rows, Array node of each row
+function variation.gradient(axes, steps)
+  local parts, d = {}, #axes
+  for along = 1, d do
+    local A = operator.scale_rows(operator.placement(arrays.array { along }, d), steps[along])
+    for j, axis in ipairs(axes) do
+      local n = axis.points
+      local own = j == along and operator.join({ { operator.difference(n, 1, axis.periodic), 0, 0 } }, n, n)
+      A = operator.kronecker(own or operator.identity(n), A)
+    end
+    parts[along] = { A, 0, 0 }
+  end
+  local nodes = parts[1][1].cols
+  return operator.join(parts, d * nodes, nodes), arrays.mesh(arrays.ones(d), arrays.range(1, nodes)):col(2)
+end
+
+---@param grid GridBasis
+---@param atom Atom
+---@return Roughness
+local function along_line(grid, atom)
+  local k, axis = atom.order or 1, grid.axes[1]
+  local A = operator.difference(axis.points, k, axis.periodic)
+  if atom.weights and #atom.weights ~= A.rows then
+    check.fail("reg.tv: %d differences but %d weights", A.rows, #atom.weights)
+  end
+  local weights = grid.spacing(axis) ^ (1 - k) * (atom.weights or arrays.ones(A.rows))
+  local kept = arrays.where(weights, 0)
+  if #kept == A.rows then return { A = A, weights = weights, kills = #grid:exponents(k), summed = true } end
+  return { A = operator.take_rows(A, kept), weights = weights:take(kept), definite = false, summed = true }
+end
+
+---@param grid GridBasis
+---@param atom Atom
+---@return Roughness
+function variation.of_grid(grid, atom)
+  local axes, volume, steps = grid.axes, 1, {}
+  if #axes == 1 then return along_line(grid, atom) end
+  if (atom.order or 1) ~= 1 or atom.weights then
+    check.fail("reg.tv of a grid in %d dimensions takes no weights, and no order but 1", #axes)
+  end
+  for _, axis in ipairs(axes) do
+    volume = volume * grid.spacing(axis)
+  end
+  for j, axis in ipairs(axes) do
+    steps[j] = volume / grid.spacing(axis)
+  end
+  local A, nodes = variation.gradient(axes, steps)
+  local image = #axes == 2
+    and { rows = axes[1].points, cols = axes[2].points, steps = steps, periodic = axes[1].periodic or axes[2].periodic }
+  return { A = A, labels = atom.g.kind == "cone" and nodes or nil, kills = 1, image = image or nil }
+end
+
+return variation

@@ -1,0 +1,237 @@
+-- Mehrotra's predictor-corrector method for the least sum of atoms of A x - b. It is blind to the atoms, and to how
+-- its least-squares problems are solved. It ends with a polish: one exact step on the active set.
+local Newton = require "solvers.convex.newton"
+local arrays = require "linalg.arrays"
+local certificate = require "solvers.convex.certificate"
+local operator = require "linalg.operator"
+
+---@class Outcome
+---@field x Array
+---@field verdict Verdict
+---@field steps integer
+---@field infeasible? boolean
+---@field held? table<integer, { rows: Array, shift: number }[]> by stage, the rows that the polish held exactly
+---@field edf? fun(): number
+
+---@class Run
+---@field stages Stage[]
+---@field newton Newton
+---@field x Array
+---@field degree integer
+---@field rows integer
+---@field reach number the size that x might have
+---@field floors table
+---@field last? Direction
+local Run = require "base.class"()
+
+local MOST_STEPS, MOST_POLISHES, NEAR_BOUNDARY = 150, 5, 0.99
+
+---A value for each atom, by stage.
+---@generic T
+---@param fn fun(atom: ConvexAtom, k: integer, i: integer): T
+---@return T[][]
+function Run:each(fn)
+  local results = {}
+  for k, stage in ipairs(self.stages) do
+    results[k] = {}
+    for i, atom in ipairs(stage.atoms) do
+      results[k][i] = fn(atom, k, i)
+    end
+  end
+  return results
+end
+
+---The size that each row's residual might have, from the size that x might.
+---@return Array[]
+function Run:row_sizes()
+  local reach, sizes = 0, {}
+  for _, stage in ipairs(self.stages) do
+    local norm, shift = stage.sizes:norm(), math.abs(stage.atoms[1].shift or 0) * math.sqrt(#stage.b)
+    if norm > 0 then reach = math.max(reach, (stage.b:norm() + 1e-3 * shift) / norm) end
+  end
+  self.reach = reach > 0 and reach or 1
+  for k, stage in ipairs(self.stages) do
+    stage.row_norms = stage.row_norms or arrays.sqrt(operator.row_squares(stage.A))
+    local rho = self.reach * stage.row_norms
+    sizes[k] = rho + (1 - arrays.sign(rho)) * (rho:max() > 0 and rho:mean() or arrays.largest(stage.b) + self.reach)
+  end
+  return sizes
+end
+
+---Starts from least squares in which every row costs about what its atoms do, so that units do not matter.
+---@return boolean
+function Run:start()
+  local rho, total, rows = self:row_sizes(), 0, 0
+  local costs = self:each(function(atom, k)
+    local cost = atom:cost(rho[k])
+    total, rows = total + cost, rows + (cost > 0 and #rho[k] or 0)
+    return cost / #rho[k]
+  end)
+  local usual = total > 0 and total / rows or 1
+  local forms = self:each(function(atom, k, i)
+    local b = self.stages[k].b
+    local W = atom.fixed and 2 * atom.scale or 2 * (costs[k][i] > 0 and costs[k][i] or usual) / rho[k] ^ 2
+    return { y = 0 * b, e = -b - (atom.shift or 0), W = W }
+  end)
+  if not self.newton:factor(forms) then return false end
+  self.x = self.newton:direction(forms, arrays.zeros(self.stages[1].A.cols), 1, 0).dx
+  local r = certificate.residuals(self.stages, self.x)
+  total = 0
+  self:each(function(atom, k) total = total + atom:cost(arrays.abs(r[k]) + rho[k]) end)
+  self.mu = total > 0 and total / rows or 1
+  self:each(function(atom, k)
+    atom:start(r[k], rho[k], self.mu)
+    self.degree, self.rows = self.degree + atom.degree, self.rows + #r[k]
+  end)
+  local _, pulls = certificate.pull(self.stages, function(k, i) return forms[k][i].W * rho[k] end)
+  self.floors = { value = certificate.least_value(self.stages), pull = 1e-9 * pulls, size = 1e-6 * self.reach }
+  return true
+end
+
+---@param alpha number
+---@return number mu after that much of the step being tried
+function Run:products(alpha)
+  local total = 0
+  self:each(function(atom) total = total + atom:products(alpha) end)
+  return total / math.max(self.degree, 1)
+end
+
+---@param forms Form[][]
+---@param verdict Verdict
+---@param target number
+---@param corrected boolean
+---@param passes integer
+---@return Direction, number longest, boolean whether a cone sets it
+function Run:try(forms, verdict, target, corrected, passes)
+  local r, longest, cone = verdict.residuals, math.huge, false
+  self:each(function(atom, k, i) forms[k][i].e = atom:side(r[k], target, corrected) end)
+  local enough = math.max(1e-4 * math.min(verdict.gap, 1e-2), 1e-15)
+  local step = self.newton:direction(forms, verdict.pull, passes, enough)
+  self:each(function(atom, k, i)
+    local own = atom:aim(r[k], step.dr[k], step.dy[k][i])
+    if own < longest then
+      longest, cone = own, forms[k][i].axes ~= nil
+    end
+  end)
+  return step, math.min(1, NEAR_BOUNDARY * longest), cone
+end
+
+---@param forms Form[][]
+---@param verdict Verdict
+---@return number alpha
+function Run:advance(forms, verdict)
+  local step, alpha = self:try(forms, verdict, 0, false, self.degree == 0 and 6 or verdict.gap < 1e-3 and 2 or 1)
+  if self.degree > 0 then
+    local predicted, sigma, cone = alpha, math.min(self:products(alpha) / self.mu, 1) ^ 3, false
+    sigma = sigma == sigma and sigma or 0
+    step, alpha, cone = self:try(forms, verdict, sigma * self.mu, true, 6)
+    if alpha < predicted / 2 and (cone or alpha < 0.1) then
+      -- The second-order term can throw a step at the boundary; a plain, more central one may then go further.
+      local plain, length = self:try(forms, verdict, math.max(sigma, 0.3) * self.mu, false, 6)
+      step, alpha = plain, length
+    end
+  end
+  self:each(function(atom) atom:move(alpha) end)
+  self.x, self.last = self.x + alpha * step.dx, step
+  return alpha
+end
+
+---Farkas: y >= 0 on r <= 0 with A'y = 0 and -b'y > 0 shows that no x meets the constraints. Both y and its last
+---step tend to such a ray.
+---@return boolean
+function Run:infeasible()
+  for _, by_step in ipairs { false, self.last and true } do
+    local gain, size = 0, 0
+    local rays = self:each(function(atom, k, i)
+      if not atom.limits then return nil end
+      local y, b = by_step and self.last.dy[k][i] or atom.y, self.stages[k].b + (atom.shift or 0)
+      if not atom.equality then y = (y + (atom.low == 0 and 1 or -1) * arrays.abs(y)) / 2 end
+      gain, size = gain - b:dot(y), size + arrays.abs(b):dot(arrays.abs(y))
+      return y
+    end)
+    local pull = gain > 1e-10 * size and certificate.pull(self.stages, function(k, i) return rays[k][i] end)
+    if pull and gain > 1e6 * arrays.abs(pull):dot(arrays.abs(self.x) + self.reach) then return true end
+  end
+  return false
+end
+
+---The trace of the hat matrix under the weights of the last factorization.
+---@return fun(): number
+function Run:later_edf()
+  local factor, weights, stages = self.newton.factored, self.newton.weights, self.stages
+  local rows = {}
+  for k, stage in ipairs(stages) do
+    rows[k] = stage.role == "loss" and stage.A
+  end
+  return function()
+    local edf = 0
+    for k, A in ipairs(rows) do
+      edf = edf + (A and weights[k]:dot(factor:inverse():forms(A)) or 0)
+    end
+    return edf
+  end
+end
+
+---@param forms Form[][]
+---@param verdict Verdict
+---@return Outcome?
+function Run:polish(forms, verdict)
+  local exact = self:each(function(atom, k, i) return atom:settle(verdict.residuals[k], forms[k][i]) end)
+  if not self.newton:factor(exact) then return nil end
+  local step =
+    self.newton:direction(exact, (certificate.pull(self.stages, function(k, i) return exact[k][i].y end)), 15, 0)
+  local x, y = self.x + step.dx, self:each(function(_, k, i) return exact[k][i].y + step.dy[k][i] end)
+  local held = self:each(
+    function(atom, k, i)
+      return {
+        rows = exact[k][i].hard and arrays.where(exact[k][i].hard, 0) or arrays.zeros(0),
+        shift = atom.shift or 0,
+      }
+    end
+  )
+  return { x = x, verdict = certificate.of(self.stages, x, y, self.floors), held = held, edf = self:later_edf() }
+end
+
+---@param a? Outcome
+---@param b? Outcome
+---@return Outcome?
+local function better(a, b)
+  return a and b and (certificate.shortfall(b.verdict, 1) < certificate.shortfall(a.verdict, 1) and b or a) or a or b
+end
+
+---@param system System
+---@param stages Stage[]
+---@param tolerance number
+---@param rough? boolean whether to leave out the polish
+---@return Outcome? nil if not even the start could be factored
+return function(system, stages, tolerance, rough)
+  local run = setmetatable({ stages = stages, newton = Newton.new(system, stages), degree = 0, rows = 0 }, Run)
+  if not run:start() then return nil end
+  local best, polished, polishes, idle, steps = nil, nil, 0, 0, 0
+  repeat
+    local r = certificate.residuals(stages, run.x)
+    if run.degree > 0 then run.mu = run:products(0) end
+    local forms = run:each(function(atom, k) return atom:form(r[k], run.mu) end)
+    local verdict = certificate.of(stages, run.x, run:each(function(atom) return atom.y:copy() end), run.floors, r)
+    local here = { x = run.x, verdict = verdict, edf = run:later_edf() }
+    best = better(best, here)
+    idle = (best == here or certificate.shortfall(best.verdict, 1e-4) > 1) and 0 or idle + 1
+    if run.degree == 0 then run.mu = math.min(run.mu, verdict.excess / run.rows) end
+    if verdict.violation > tolerance / 10 and run:infeasible() then
+      return { x = run.x, verdict = verdict, steps = steps, infeasible = true }
+    end
+    local shortfall = certificate.shortfall(verdict, tolerance)
+    if shortfall <= 1 and rough then break end
+    if steps > 0 and not rough and (shortfall <= 1 or idle > 0) then
+      polished, polishes = better(polished, run:polish(forms, verdict)), polishes + 1
+      local exact = polished
+        and certificate.shortfall(polished.verdict, math.min(tolerance, math.max(1e-3 * tolerance, 1e-12))) <= 1
+      if exact or polishes >= MOST_POLISHES and certificate.shortfall(best.verdict, tolerance) <= 1 then break end
+    end
+    steps = steps + 1
+  until steps > MOST_STEPS or idle > 6 or not run.newton:factor(forms) or not (run:advance(forms, verdict) > 1e-10)
+  local outcome = polished and certificate.shortfall(polished.verdict, tolerance) <= 1 and polished
+    or better(best, polished)
+  assert(outcome).steps = steps
+  return outcome
+end

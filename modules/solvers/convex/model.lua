@@ -1,0 +1,254 @@
+-- A convex problem as rows over the coefficients of its bases, solved for any multipliers by a specialist if one
+-- recognizes it, and else by the interior-point method. Every answer meets the same certificate.
+local arrays = require "linalg.arrays"
+local certificate = require "solvers.convex.certificate"
+local check = require "base.check"
+local groups = require "solvers.groups"
+local operator = require "linalg.operator"
+
+---@class ConvexGroup: Group
+---@field role "loss"|"penalty"|"equality"|"bound"|"cost"
+---@field g Convex
+---@field labels? Array by row, its cone
+---@field starts? Array of the cones, once the rows are in their order
+---@field owner? Array
+---@field image? table
+---@field coefficients? Array which of a function's coefficients each row is
+
+---@class Result
+---@field z Array[] by block
+---@field zeros table<integer, Array>
+---@field residuals Array[] by group
+---@field verdict Verdict
+---@field steps integer
+---@field solver string
+---@field why string
+---@field edf fun(): number
+---@field infeasible? boolean
+---@field notes? string[]
+
+---@class ConvexModel
+---@field problem Problem
+---@field blocks Basis[]
+---@field written ConvexGroup[]
+---@field groups ConvexGroup[] the same, with the rows of each cone together and their weights taken in
+---@field carriers integer[]
+---@field mean fun(block: integer): Array
+---@field general? General
+---@field special? table|false
+local Model = require "base.class"()
+
+local SPECIALISTS = { "total_variation", "coordinate_descent" }
+
+---@param group ConvexGroup
+---@param changes table
+---@return ConvexGroup
+local function changed(group, changes)
+  for key, value in pairs(group) do
+    if changes[key] == nil then changes[key] = value end
+  end
+  return changes
+end
+
+---@param group ConvexGroup
+---@param rows Array
+---@return ConvexGroup
+local function rows_of(group, rows)
+  local pieces = {}
+  for i, piece in ipairs(group.pieces) do
+    pieces[i] = { block = piece.block, kills = piece.kills, A = operator.take_rows(piece.A, rows) }
+  end
+  local some = changed(group, { pieces = pieces, b = group.b:take(rows) })
+  for _, name in ipairs { "weights", "labels", "coefficients" } do
+    some[name] = group[name] and group[name]:take(rows)
+  end
+  return some
+end
+
+---@param group ConvexGroup
+---@return ConvexGroup
+local function in_cones(group)
+  if group.g.kind ~= "cone" then return group end
+  local owner, first = arrays.distinct(group.labels or arrays.ones(#group.b))
+  if #owner > 1 and arrays.diff(owner):min() < 0 then
+    local order = arrays.order(owner)
+    group, owner = rows_of(group, order), owner:take(order)
+    first = select(2, arrays.distinct(owner))
+  end
+  local plain = require("linalg.compress").weigh(group)
+  local cones = changed(group, { pieces = plain.pieces, b = plain.b, owner = owner, labels = owner })
+  cones.starts, cones.weights, cones.image =
+    arrays.stack { first - 1, arrays.array { #owner } }, nil, not group.weights and group.image or nil
+  return cones
+end
+
+---@param problem Problem
+---@param blocks Basis[]
+---@param list ConvexGroup[]
+---@param carriers integer[]
+---@param mean fun(block: integer): Array
+---@return ConvexModel
+function Model.new(problem, blocks, list, carriers, mean)
+  local self = { problem = problem, blocks = blocks, written = list, groups = {}, carriers = carriers, mean = mean }
+  for k, group in ipairs(list) do
+    self.groups[k] = in_cones(group)
+  end
+  return setmetatable(self, Model)
+end
+
+---The model with each group as `edit` gives it back; nil leaves it out.
+---@param edit fun(group: ConvexGroup, k: integer): ConvexGroup?
+---@return ConvexModel
+function Model:edited(edit)
+  local list = {}
+  for k, group in ipairs(self.written) do
+    list[#list + 1] = edit(group, k)
+  end
+  return Model.new(self.problem, self.blocks, list, self.carriers, self.mean)
+end
+
+---The model with other functions on some groups' rows.
+---@param replace fun(g: Convex): Convex?
+---@return ConvexModel
+function Model:with(replace)
+  return self:edited(function(group) return changed(group, { g = replace(group.g) }) end)
+end
+
+---The model without one of `folds` interleaved shares of the data's rows, and those rows by group.
+---@param fold integer
+---@param folds integer
+---@return ConvexModel, table<integer, ConvexGroup>
+function Model:without(fold, folds)
+  local held, skip = {}, 0
+  return self:edited(function(group, k)
+    if group.role ~= "loss" or #group.b < 2 then return group end
+    local rows = groups.held_rows(fold, folds, skip, #group.b)
+    held[k], skip = rows_of(group, rows), skip + #group.b
+    return rows_of(group, arrays.others(rows, #group.b))
+  end),
+    held
+end
+
+---@param group ConvexGroup
+---@param z Array[]
+---@return Array
+function Model.residual(group, z)
+  local r = -group.b
+  for _, piece in ipairs(group.pieces) do
+    arrays.place(r, operator.apply(piece.A, z[piece.block]), 0, 0, 1)
+  end
+  return r
+end
+
+---@param group ConvexGroup
+---@param multiplier number
+---@param rows integer
+---@param unweighted? boolean whether the weights are in the rows already
+---@return ConvexAtom[]
+function Model.atoms(group, multiplier, rows, unweighted)
+  if group.starts then return { require("losses.atoms.cones").new(multiplier, group.starts, group.owner) } end
+  return group.g.atoms(multiplier * (not unweighted and group.weights or arrays.ones(rows)))
+end
+
+---The rows over all coefficients at once, as specialists see them.
+---@return Model
+function Model:flat()
+  local offsets, size, list = {}, 0, {}
+  for j, block in ipairs(self.blocks) do
+    offsets[j], size = size, size + block.size
+  end
+  for k, group in ipairs(self.groups) do
+    local placed = {}
+    for i, piece in ipairs(group.pieces) do
+      placed[i] = { piece.A, 0, offsets[piece.block] }
+    end
+    list[k] = { kind = group.g.kind, role = group.role, A = operator.join(placed, #group.b, size), b = group.b }
+    list[k].weights, list[k].starts, list[k].image =
+      group.weights, group.starts, #self.blocks == 1 and group.image or nil
+  end
+  return { size = size, groups = list }
+end
+
+---@return table|false
+function Model:specialist()
+  local forced = self.problem.solver and self.problem.solver.name
+  local plain = not forced
+  for _, group in ipairs(self.groups) do
+    plain = plain and (group.g.kind == "squared" or group.g.kind == "absolute" or group.image ~= nil)
+  end
+  local flat
+  for _, name in ipairs(SPECIALISTS) do
+    if plain and #self.carriers <= 1 or forced == name then
+      flat = flat or self:flat()
+      local found, why = require("solvers.specialists." .. name).recognize(flat)
+      if found then return { solver = found, name = name, why = why, stages = flat.groups } end
+      if forced then
+        check.fail(
+          "%s: solver.%s cannot do this problem: it needs %s",
+          self.problem.who,
+          name,
+          (why:gsub("^needs ", ""))
+        )
+      end
+    end
+  end
+  return false
+end
+
+---@param multipliers number[]
+---@param tolerance number
+---@return Result
+function Model:by_specialist(multipliers, tolerance)
+  local special = self.special --[[@as table]]
+  local found, stages, y, z, at = special.solver:solve(multipliers, tolerance), special.stages, {}, {}, 0
+  local pull = 0
+  for k, stage in ipairs(stages) do
+    stage.sizes = stage.sizes or arrays.sqrt(operator.column_squares(stage.A))
+    stage.atoms, y[k] = Model.atoms(self.groups[k], multipliers[k], #stage.b), { found.y[k] }
+    if stage.role == "loss" then
+      pull = pull + 1e-7 * stage.atoms[1]:cost(arrays.abs(stage.b)) / (stage.b:norm() + 1e-300) * stage.sizes
+    end
+  end
+  local verdict = certificate.of(stages, found.z, y, { value = certificate.least_value(stages), pull = pull, size = 0 })
+  for j, block in ipairs(self.blocks) do
+    z[j], at = arrays.rows(found.z, at, block.size), at + block.size
+  end
+  local result =
+    { z = z, zeros = {}, residuals = verdict.residuals, verdict = verdict, steps = found.steps, edf = found.edf }
+  result.solver, result.why = special.name, special.why
+  return result
+end
+
+---@param multipliers number[]
+---@param tolerance number
+---@param rough? boolean whether an exact active set is not needed
+---@return Result
+function Model:solve(multipliers, tolerance, rough)
+  if self.special == nil then self.special = self:specialist() end
+  local result = self.special and self:by_specialist(multipliers, tolerance)
+  if not result or certificate.shortfall(result.verdict, tolerance) > 1 and not self.problem.solver then
+    self.general = self.general or require("solvers.convex.general").new(self)
+    result = self.general:solve(multipliers, tolerance, rough) or result
+  end
+  if not result then
+    check.fail(
+      "%s: the problem is ill-conditioned, or leaves some unknowns undetermined. Add a regularizer, or use a smaller basis",
+      self.problem.who
+    )
+  end
+  for k, group in ipairs(self.groups) do
+    result.residuals[k] = result.residuals[k] or Model.residual(group, result.z)
+  end
+  return result --[[@as Result]]
+end
+
+---A group's value at a result, without its multiplier.
+---@param k integer
+---@param result Result
+---@return number
+function Model:value(k, result)
+  local group = self.groups[k]
+  return group.g.value(result.residuals[k], group.weights, group.labels)
+end
+
+return Model

@@ -1,0 +1,190 @@
+-- The linear algebra of an interior-point step: dy = W (A dx + e) with A'(y + dy) = 0, as weighted least squares
+-- on any back end. The second equation is refined, and so are hard rows, which the factor only weighs heavily.
+local arrays = require "linalg.arrays"
+local certificate = require "solvers.convex.certificate"
+local dense = require "linalg.dense"
+local operator = require "linalg.operator"
+
+---@class Newton
+---@field system System
+---@field stages Stage[]
+---@field fixed table<integer, Slab> weighted rows that never change
+---@field shared table
+---@field long boolean whether any rows are
+---@field factored Factor
+---@field weights Array[] by stage, as factored
+---@field lighter? { V: Array, solved: Array, C: Array } what large cones take from the factored matrix
+local Newton = require "base.class"()
+
+-- How many times stiffer than the rest of the problem an equality is made.
+local STIFFNESS = 1e7
+
+---@param system System
+---@param stages Stage[]
+---@return Newton
+function Newton.new(system, stages)
+  local self = { system = system, stages = stages, fixed = {}, shared = {}, long = false }
+  for k in ipairs(stages) do
+    self.long = self.long or system.plan.long[k] or false
+  end
+  return setmetatable(self, Newton)
+end
+
+---@param form Form
+---@param v Array
+---@return Array
+local function times(form, v)
+  if form.axes then v = v - operator.apply(form.axes, (1 - form.kept) * operator.apply(form.axes, v), true) end
+  return form.W * v
+end
+
+---Gives each equality a weight in proportion to the other rows' along it.
+---@param forms Form[][]
+---@param weights Array[]
+function Newton:level(forms, weights)
+  local diagonal
+  for k, stage in ipairs(self.stages) do
+    if stage.atoms[1].equality then
+      if not diagonal then
+        diagonal = arrays.zeros(stage.A.cols)
+        for j, other in ipairs(self.stages) do
+          if not other.atoms[1].equality then
+            arrays.place(diagonal, operator.column_squares(other.A, weights[j]), 0, 0, 1)
+          end
+        end
+        diagonal = diagonal + (1 - arrays.sign(diagonal)) * (diagonal:max() > 0 and diagonal:mean() or 1)
+      end
+      stage.transposed = stage.transposed or operator.transpose(stage.A)
+      weights[k] = STIFFNESS * arrays.reciprocal(operator.column_squares(stage.transposed, 1 / diagonal))
+      forms[k][1].W = weights[k]
+    end
+  end
+end
+
+---The rows times the root of W. A cone's part along its axis is taken out of them if that fills in little, and is
+---otherwise returned as columns for Woodbury's identity.
+---@param stage Stage
+---@param weights Array
+---@param form Form
+---@return Operator, Array?
+local function weighted(stage, weights, form)
+  local A, axes = operator.scale_rows(stage.A, arrays.sqrt(weights)), form.axes
+  if not axes then return A end
+  local along = operator.compose(axes, A)
+  if not operator.is_dense(A) and operator.entries(along) / axes.rows * A.rows > 20 * operator.entries(A) + 1e5 then
+    return A, operator.dense(operator.scale_rows(along, arrays.sqrt(1 - form.kept))):t()
+  end
+  local taken = operator.compose(operator.transpose(axes), operator.scale_rows(along, arrays.sqrt(form.kept) - 1))
+  return operator.join({ { A, 0, 0 }, { taken, 0, 0 } }, A.rows, A.cols)
+end
+
+---@param columns Array[]
+---@return boolean
+function Newton:lighten(columns)
+  self.lighter = nil
+  if #columns == 0 then return true end
+  local V, solved = arrays.beside(columns), {}
+  for j = 1, V.cols do
+    solved[j] = self.factored:solve(V:col(j))
+  end
+  solved = arrays.beside(solved)
+  local C = -dense.product(V, solved, true)
+  self.lighter = { V = V, solved = solved, C = C }
+  return dense.cholesky(C, 0, 1 + 1e-13) ~= nil
+end
+
+---@param forms Form[][] by stage and atom
+---@return boolean whether the matrix could be factored
+function Newton:factor(forms)
+  local weights, ones, cones = {}, {}, false
+  for k, list in ipairs(forms) do
+    for _, form in ipairs(list) do
+      local own = form.stiffness or form.W
+      weights[k], ones[k], cones = weights[k] and weights[k] + own or own, 1, cones or form.axes ~= nil
+    end
+  end
+  self:level(forms, weights)
+  local system, columns = self.system, {}
+  if not cones and system.backend.reweighted and not self.long then
+    self.factored = system.backend:reweighted(weights)
+  else
+    local slabs = { shared = self.shared }
+    for k, stage in ipairs(self.stages) do
+      slabs[k] = self.fixed[k] or { b = arrays.zeros(#stage.b), long = system.plan.long[k] }
+      if not slabs[k].A then
+        slabs[k].A, columns[#columns + 1] = weighted(stage, weights[k], forms[k][1])
+      end
+      self.fixed[k] = stage.atoms[1].W == weights[k] and stage.atoms[1].fixed and slabs[k] or nil
+    end
+    self.factored = system:backend_for(slabs):factor(ones)
+  end
+  self.weights = weights
+  return self.factored ~= nil and self:lighten(columns)
+end
+
+---@param g Array
+---@return Array
+function Newton:solve(g)
+  local x, lighter = self.factored:solve(g), self.lighter
+  if not lighter then return x end
+  local small = dense.solve_triangle(lighter.C, "L", dense.product(lighter.V, x, true))
+  return x + lighter.solved * dense.solve_triangle(lighter.C, "L'", small)
+end
+
+---@class Direction
+---@field dx Array
+---@field dr Array[] by stage
+---@field dy Array[][] by stage and atom
+
+---One solve, added to the direction. `open` holds what is left of each form's e, and is updated.
+---@param forms Form[][]
+---@param step Direction
+---@param open Array[][]
+---@param pull Array A'(y + dy)
+---@return Direction, number hard what the hard rows still miss, as an energy
+function Newton:correct(forms, step, open, pull)
+  local push = certificate.pull(self.stages, function(k, i) return open[k][i] and times(forms[k][i], open[k][i]) end)
+  local change, hard = self:solve(-(pull + push)), 0
+  local next = { dx = step.dx and step.dx + change or change, dr = {}, dy = {} }
+  for k, stage in ipairs(self.stages) do
+    local moved = operator.apply(stage.A, change)
+    next.dr[k], next.dy[k] = step.dx and step.dr[k] + moved or moved, {}
+    for i, form in ipairs(forms[k]) do
+      local dy = times(form, open[k][i] and moved + open[k][i] or moved)
+      next.dy[k][i] = step.dx and step.dy[k][i] + dy or dy
+      open[k][i] = form.hard and form.hard * (next.dr[k] + form.e)
+      hard = hard + (form.hard and arrays.squares(open[k][i], form.W) or 0)
+    end
+  end
+  return next, hard
+end
+
+---@param forms Form[][]
+---@param pull Array A'y
+---@param passes integer the most solves
+---@param enough number the relative imbalance at which to stop
+---@return Direction
+function Newton:direction(forms, pull, passes, enough)
+  local open, step, least, hardest = {}, {}, math.huge, math.huge
+  local first_hard = 0
+  for k, list in ipairs(forms) do
+    open[k] = {}
+    for i, form in ipairs(list) do
+      open[k][i], first_hard = form.e, first_hard + (form.hard and arrays.squares(form.hard * form.e, form.W) or 0)
+    end
+  end
+  for pass = 1, passes do
+    local next, hard = self:correct(forms, step, open, pull)
+    if pass == passes then return next end
+    local sizes
+    pull, sizes = certificate.pull(self.stages, function(k, i) return forms[k][i].y + next.dy[k][i] end)
+    local imbalance = arrays.largest(pull * arrays.reciprocal(sizes))
+    local gained = imbalance < least / 2 or hard < hardest / 4
+    if pass > 1 and not gained then return imbalance <= 2 * least and next or step end
+    if imbalance <= enough and hard <= enough ^ 2 * first_hard then return next end
+    step, least, hardest = next, imbalance, hard
+  end
+  return step
+end
+
+return Newton

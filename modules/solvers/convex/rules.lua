@@ -1,0 +1,299 @@
+-- The rules that choose one lambda of a convex problem, along t = log lambda.
+local Model = require "solvers.convex.model"
+local Walk = require "solvers.convex.walk"
+local arrays = require "linalg.arrays"
+local check = require "base.check"
+local search = require "solvers.search"
+
+---A model along one lambda.
+---@class Track
+---@field model ConvexModel
+---@field solve fun(model: ConvexModel, t: number, tolerance: number, rough?: boolean): Result
+---@field multipliers fun(t: number): number[] with the main loss's as 1
+---@field weighs boolean[] by group, whether this lambda raises it
+---@field start number
+---@field rows integer
+---@field small boolean whether solves are so cheap that the search can be thorough
+---@field folds table<integer, table[]> models without each fold, by the number of folds
+---@field sigma fun(): number a robust estimate of the noise
+
+---@alias Pick { t: number, score: number, limit?: string, residuals?: Array }
+
+local rules = {}
+
+-- A held-out loss hardly feels the last digits of a fit.
+local ROUGH = 1e-4
+
+---@param track Track
+---@param model ConvexModel
+---@param result Result
+---@return number
+local function penalty_of(track, model, result)
+  local total = 0
+  for k, weighs in ipairs(track.weighs) do
+    total = total + (weighs and model:value(k, result) or 0)
+  end
+  return total
+end
+
+---A loss that is no sum, or is infinite for large errors, judges held-out rows by their squares.
+---@param group ConvexGroup
+---@param r Array
+---@return number
+local function held_loss(group, r)
+  local g = group.g
+  return g.atoms and g.kind ~= "log_barrier" and g.value(r, group.weights) or arrays.squares(r, group.weights)
+end
+
+---@param track Track
+---@param folds integer
+---@param fold integer
+---@param t number
+---@return { loss: number, penalty: number, residuals: Array }
+local function held_out(track, folds, fold, t)
+  track.folds[folds] = track.folds[folds] or {}
+  local known = track.folds[folds]
+  known[fold] = known[fold] or { track.model:without(fold, folds) }
+  local model, held = known[fold][1], known[fold][2]
+  local result, multipliers = track.solve(model, t, track.small and ROUGH / 100 or ROUGH, true), track.multipliers(t)
+  local loss, residuals = 0, { arrays.zeros(0) }
+  for k in ipairs(model.groups) do
+    if held[k] then
+      residuals[#residuals + 1] = Model.residual(held[k], result.z)
+      loss = loss + multipliers[k] * held_loss(held[k], residuals[#residuals])
+    end
+  end
+  local usable = not result.infeasible and result.verdict.gap < 0.1 and loss == loss
+  return {
+    loss = usable and loss or math.huge,
+    penalty = penalty_of(track, model, result),
+    residuals = arrays.stack(residuals),
+  }
+end
+
+---A walk on the held-out loss of the first `count` folds. Fits that `done` already has are not made again.
+---@param track Track
+---@param folds integer
+---@param count integer
+---@param done table<string, table>
+---@return Walk
+local function validating(track, folds, count, done)
+  local floor = 1e-300
+  for _, group in ipairs(track.model.groups) do
+    local own = group.role == "loss" and held_loss(group, 1e-7 * (group.b - group.b:mean()) + 1e-13 * group.b)
+    floor = floor + (own and math.abs(own) or 0)
+  end
+  return Walk.new(function(t)
+    local sample = { t = t, penalty = 0, losses = arrays.zeros(count), parts = {} }
+    for fold = 1, count do
+      local key = ("%d %.8f"):format(fold, t)
+      done[key] = done[key] or held_out(track, folds, fold, t)
+      sample.losses[fold], sample.parts[fold] = done[key].loss, done[key].residuals
+      sample.penalty = sample.penalty + done[key].penalty
+    end
+    sample.score = track.rows * count / folds * math.log(math.abs(sample.losses:sum()) + floor)
+    return sample
+  end)
+end
+
+---@param walk Walk
+---@param t? number
+---@return Pick
+local function pick(walk, t)
+  local best = walk:best()
+  return {
+    t = t or best.t,
+    score = best.score,
+    limit = walk:limit(),
+    residuals = best.parts and arrays.stack(best.parts),
+  }
+end
+
+---@param track Track
+---@param folds integer
+---@param t number
+---@return number
+function rules.score(track, folds, t) return validating(track, folds, folds, {}):at(t).score end
+
+---On a large problem two folds find the neighbourhood, and all of them only look closely.
+---@param track Track
+---@param rule { folds: integer, one_se?: boolean, quick?: boolean }
+---@return Pick
+function rules.cv(track, rule)
+  local done, folds, start = {}, rule.folds, track.start
+  if not track.small then
+    local scout = validating(track, folds, 2, done)
+    scout:bracket(start, 2, 4)
+    start = scout:best().t
+  end
+  local walk = validating(track, folds, folds, done)
+  walk:bracket(start, 1, track.small and 25 or 1)
+  walk:subdivide(rule.quick and 0 or 2)
+  local t = walk:vertex()
+  if rule.one_se then
+    local best = walk:best()
+    local margin = track.rows * math.log(1 + best.losses:std() * math.sqrt(folds) / best.losses:sum())
+    walk:extend(1, 0.25, margin)
+    for _ = 1, 4 do
+      local place = #walk.samples
+      while walk.samples[place].score > best.score + margin do
+        place = place - 1
+      end
+      t = walk.samples[place].t
+      if walk.samples[place + 1] then walk:at((t + walk.samples[place + 1].t) / 2) end
+    end
+  end
+  return pick(walk, t)
+end
+
+---@param track Track
+---@return Pick
+function rules.loo(track)
+  if track.rows > 1000 then
+    check.fail(
+      '%s: "loo" refits this problem once for each row, which is limited to 1000 rows; use "cv"',
+      track.model.problem.who
+    )
+  end
+  return rules.cv(track, { folds = track.rows, quick = true })
+end
+
+---A walk on fits to all the data.
+---@param track Track
+---@param score fun(rss: number, edf: fun(): number, loss: number): number
+---@return Walk
+local function fitting(track, score)
+  local model = track.model
+  return Walk.new(function(t)
+    local result, multipliers, rss, loss = track.solve(model, t, model.problem.tolerance), track.multipliers(t), 0, 0
+    for k, group in ipairs(model.groups) do
+      if group.role == "loss" then
+        rss, loss =
+          rss + multipliers[k] * arrays.squares(result.residuals[k], group.weights),
+          loss + multipliers[k] * model:value(k, result)
+      end
+    end
+    local value = not result.infeasible and score(rss, result.edf, loss)
+    return {
+      t = t,
+      score = value == value and value or math.huge,
+      loss = loss,
+      penalty = penalty_of(track, model, result),
+    }
+  end)
+end
+
+---Degrees of freedom jump, so such a score has teeth: it is scanned finely, and not interpolated.
+---@param track Track
+---@param score fun(rss: number, edf: fun(): number): number
+---@return Pick
+local function jagged(track, score)
+  local walk = fitting(track, score)
+  walk:bracket(track.start, track.small and 0.3 or 1.5, track.small and 200 or 30)
+  walk:subdivide(track.small and 6 or 3)
+  return pick(walk)
+end
+
+---@param track Track
+---@return Pick
+function rules.gcv(track)
+  local n = track.rows
+  return jagged(
+    track,
+    function(rss, edf) return n - edf() > 0.5 and n * math.log((rss + 1e-300) / (n - edf()) ^ 2) or math.huge end
+  )
+end
+
+---@param track Track
+---@return Pick
+function rules.bic(track)
+  local variance = track.sigma() ^ 2
+  return jagged(track, function(rss, edf) return rss / variance + edf() * math.log(track.rows) end)
+end
+
+---Where a score that rises with lambda crosses zero, or the end that comes nearest.
+---@param walk Walk
+---@param start number
+---@return Pick
+local function crossing(walk, start)
+  local last = walk:at(start)
+  local way = last.score < 0 and 1 or -1
+  for _ = 1, 25 do
+    local new = walk:at(last.t + 2.5 * way)
+    if new.score * last.score <= 0 then
+      search.root(function(t) return walk:at(t) end, last, new, 25)
+      local best = new
+      for _, sample in ipairs(walk.samples) do
+        best = math.abs(sample.score) < math.abs(best.score) and sample or best
+      end
+      return { t = best.t, score = best.score }
+    end
+    local ended = way == 1 and new.penalty <= last.penalty / 3
+      or way == -1 and new.penalty > 0 and new.penalty <= 1.01 * last.penalty
+    if ended and math.abs(new.score - last.score) < 1e-6 then break end
+    last = new
+  end
+  return { t = last.t, score = last.score, limit = way == 1 and "upper" or "lower" }
+end
+
+---@param track Track
+---@param rule Auto
+---@return Pick
+function rules.discrepancy(track, rule)
+  local goal = track.rows * rule.sigma ^ 2
+  return crossing(fitting(track, function(rss) return math.log(rss / goal + 1e-6) end), track.start)
+end
+
+---@param track Track
+---@param rule Auto
+---@return Pick
+function rules.edf(track, rule)
+  return crossing(
+    fitting(track, function(_, edf)
+      local off = math.log((rule.edf + 1) / (edf() + 1))
+      return math.abs(off) < 1e-5 and 0 or off
+    end),
+    track.start
+  )
+end
+
+---The whole range in which the fit changes.
+---@param track Track
+---@return Walk
+function rules.survey(track)
+  local worst = 0
+  local walk = fitting(track, function(_, _, loss)
+    worst = math.max(worst, loss)
+    return 100 * math.log(math.abs(loss) + 1e-3 * worst + 1e-300)
+  end)
+  walk:bracket(track.start, 1.5, math.huge)
+  return walk
+end
+
+---The sharpest bend of log loss against log regularizer, by the circle through three points. They are kept some way
+---apart, since with kinks the curve is full of small corners.
+---@param track Track
+---@return Pick
+function rules.lcurve(track)
+  local walk = rules.survey(track)
+  local low, high = walk:range(1e-6)
+  local points = {}
+  for t = low, high, 0.375 do
+    local sample = walk:at(t)
+    local point, last = { t = t, x = math.log(sample.loss), y = math.log(sample.penalty) }, points[#points]
+    local apart = not last or math.abs(point.x - last.x) + math.abs(point.y - last.y) > 0.05
+    points[#points + 1] = (point.x + point.y) * 0 == 0 and apart and point or nil
+  end
+  local best = { t = low, score = 0, limit = "lower" }
+  for i = 2, #points - 1 do
+    local a, b, c = points[i - 1], points[i], points[i + 1]
+    local sides = math.sqrt(
+      ((b.x - a.x) ^ 2 + (b.y - a.y) ^ 2) * ((c.x - b.x) ^ 2 + (c.y - b.y) ^ 2) * ((c.x - a.x) ^ 2 + (c.y - a.y) ^ 2)
+    )
+    local bend = 2 * ((b.x - a.x) * (c.y - b.y) - (b.y - a.y) * (c.x - b.x)) / sides
+    if -bend < best.score then best = { t = b.t, score = -bend } end
+  end
+  return best
+end
+
+return rules

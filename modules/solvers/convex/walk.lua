@@ -1,0 +1,111 @@
+-- A search along t = log lambda where every sample is a convex solve, and so is dear. A sample has a score, in units
+-- of -2 log likelihood, and the regularizer's value, which tells the flat end where the fit is at its smoothest
+-- from the one where it is at its roughest.
+local search = require "solvers.search"
+
+---@class Walk
+---@field sample fun(t: number): Sample|{ penalty: number }
+---@field samples table[] in order of t
+local Walk = require "base.class"()
+
+local MOST_STEPS, FLAT = 60, 0.02
+
+---@param sample fun(t: number): table
+---@return Walk
+function Walk.new(sample) return setmetatable({ sample = sample, samples = {} }, Walk) end
+
+---@param t number
+---@return table
+function Walk:at(t)
+  local place = 1
+  while self.samples[place] and self.samples[place].t < t - 1e-9 do
+    place = place + 1
+  end
+  if not (self.samples[place] and self.samples[place].t < t + 1e-9) then
+    table.insert(self.samples, place, self.sample(t))
+  end
+  return self.samples[place]
+end
+
+---@return table sample, integer place
+function Walk:best()
+  local place = search.best(self.samples)
+  return self.samples[place], place
+end
+
+---Goes on from one end until the score has risen by `margin` over the best, or the fit has stopped changing.
+---@param way 1|-1
+---@param step number
+---@param margin number
+function Walk:extend(way, step, margin)
+  local last, flats = self.samples[way == 1 and #self.samples or 1], 0
+  for count = 1, MOST_STEPS do
+    if last.score > self:best().score + margin and last.score < math.huge or flats >= 2 then return end
+    local new = self:at(last.t + way * step * (count > 3 and step > 1 and 1.5 or 1))
+    if new.score == math.huge and last.score < math.huge then return end
+    local ended = way == 1 and new.penalty <= last.penalty * math.exp(-step / 2)
+      or way == -1 and new.penalty > 0 and new.penalty <= 1.05 * last.penalty
+    flats, last = ended and math.abs(new.score - last.score) < FLAT and flats + 1 or 0, new
+  end
+end
+
+---@param start number
+---@param step number
+---@param margin number
+function Walk:bracket(start, step, margin)
+  self:at(start)
+  self:extend(1, step, margin)
+  self:extend(-1, step, margin)
+end
+
+---Halves the gaps on both sides of the best sample, `times` over.
+---@param times integer
+function Walk:subdivide(times)
+  for _ = 1, times do
+    local best, place = self:best()
+    local before, after = self.samples[place - 1], self.samples[place + 1]
+    if before then self:at((before.t + best.t) / 2) end
+    if after then self:at((after.t + best.t) / 2) end
+  end
+end
+
+---"upper" or "lower" if the score stays at its best all the way to that end.
+---@return string?
+function Walk:limit()
+  local best, samples = self:best(), self.samples
+  return samples[#samples].score < best.score + FLAT and "upper"
+    or samples[1].score < best.score + FLAT and "lower"
+    or nil
+end
+
+---The lowest point of the parabola through the best sample and its neighbours.
+---@return number
+function Walk:vertex()
+  local best, place = self:best()
+  local before, after = self.samples[place - 1], self.samples[place + 1]
+  return before and after and not self:limit() and search.vertex(before, best, after) or best.t
+end
+
+---The range in which the score makes all but a share `trim` of its change at either end.
+---@param trim number
+---@return number low, number high
+function Walk:range(trim)
+  local samples, first = self.samples, 1
+  while first < #samples and samples[first].score == math.huge do
+    first = first + 1
+  end
+  local last = #samples
+  while last > first and samples[last].score == math.huge do
+    last = last - 1
+  end
+  local bottom, top = samples[first].loss, samples[last].loss
+  while first < last - 1 and samples[first + 1].loss - bottom <= trim * (top - bottom) do
+    first = first + 1
+  end
+  while first < last - 1 and top - samples[last - 1].loss <= trim * (top - bottom) do
+    last = last - 1
+  end
+  return samples[first].t, samples[last].t
+end
+
+return Walk
