@@ -11,11 +11,10 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "base/sizes.h"
 #include "solvers/image_clamp.h"
 #include "solvers/image_loops.h"
 
-enum { PLANES = 13, LINE = 8, MOST_STEPS = 50000, FEWEST_REPAIRS = 200 };
+enum { PLANES = 13, LINE = BT_CACHE_LINE, MOST_STEPS = 50000, FEWEST_REPAIRS = 200 };
 
 /* A restart comes once T's step has shrunk to ENOUGH of its first length, or to SOME and grows again, or
  * after OVERDUE of all the steps so far. It moves log tau by EASE of the way to its balance. */
@@ -42,12 +41,10 @@ static size_t plane_size(const bt_image *image) {
   return (whole_lines(image->rows) + whole_lines(image->rows * image->cols)) | LINE;
 }
 
-static size_t strip_columns(const bt_image *image) {
-  return 3 * (image->rows + 1) * bt_min(image->cols, BT_IMAGE_STRIPS);
-}
+static size_t ahead_size(const bt_image *image) { return bt_ahead_stride(image->rows) * image->cols; }
 
 size_t bt_image_scratch(const bt_image *image) {
-  return (2 * LINE + PLANES * plane_size(image) + strip_columns(image) + BT_IMAGE_SUMS * image->cols) *
+  return (2 * LINE + PLANES * plane_size(image) + ahead_size(image) + BT_IMAGE_SUMS * image->cols) *
          sizeof(double);
 }
 
@@ -96,8 +93,8 @@ static bt_saddle lay_out(const bt_image *image, const survey *data, double **scr
     down[i] = image->cost ? image->cost[2 * i] : 1;
     across[i] = image->cost ? image->cost[2 * i + 1] : 1;
   }
-  double *columns = *scratch;
-  *scratch += whole_lines(strip_columns(image) + BT_IMAGE_SUMS * image->cols);
+  double *ahead = *scratch;
+  *scratch += whole_lines(ahead_size(image) + BT_IMAGE_SUMS * image->cols);
   return (bt_saddle){
       .rows = m,
       .cols = image->cols,
@@ -111,8 +108,8 @@ static bt_saddle lay_out(const bt_image *image, const survey *data, double **scr
       .across = image->cols > 1 ? image->across : 0,
       .fidelity = image->fidelity,
       .origin = origin,
-      .columns = columns,
-      .sums = columns + strip_columns(image),
+      .ahead = ahead,
+      .sums = ahead + ahead_size(image),
   };
 }
 
@@ -127,7 +124,7 @@ static bt_step plain_step(const run *r) {
 static double probe(const run *r, const bt_point *from, const bt_point *to) {
   const bt_step step = plain_step(r);
   double squares[2];
-  BT_SIMD(bt_image_passes)->sweep(&r->problem, &step, from, to);
+  BT_SIMD(bt_image_passes)->sweep(&r->problem, &step, 1, from, to);
   BT_SIMD(bt_image_passes)->distance(&r->problem, from, to, squares);
   return sqrt(squares[0] / step.tau + squares[1] / step.sigma);
 }
@@ -152,10 +149,9 @@ static void advance(run *r) {
   const size_t count = 8 + (size_t)(1.5 * sqrt((double)r->steps));
   bt_step step = plain_step(r);
   step.anchor = &r->anchor;
-  for (size_t k = 0; k < count && !bt_interrupted; k++) {
-    step.pull = 1 / (double)(++r->since_restart + 1);
-    BT_SIMD(bt_image_passes)->sweep(&r->problem, &step, &r->x, &r->x);
-  }
+  step.number = r->since_restart;
+  BT_SIMD(bt_image_passes)->sweep(&r->problem, &step, count, &r->x, &r->x);
+  r->since_restart += count;
   r->steps += count;
   const double motion = probe(r, &r->x, &r->trial);
   const bool stalled = motion < SOME * r->first_motion && motion > r->last_motion;

@@ -5,7 +5,12 @@
 #include "base/simd.h"
 #include "solvers/image.h"
 
-enum { BT_IMAGE_STRIPS = 64, BT_IMAGE_SUMS = 5 };
+enum { BT_IMAGE_SUMS = 5, BT_CACHE_LINE = 8 /* doubles */ };
+
+/* Room for a column and one more pixel, which keeps the alignment that columns have. */
+static inline size_t bt_ahead_stride(size_t rows) {
+  return rows + (rows % BT_CACHE_LINE ? 1 : BT_CACHE_LINE);
+}
 
 /* An image u, with its tensions p down and q across. Those across the far edges are zero, and each array has
  * a column of zeros before it. */
@@ -25,15 +30,16 @@ typedef struct {
   bool absolute, isotropic;
   bt_plane weight, target, cost_down, cost_across;
   double down, across, fidelity, origin;
-  double *columns; /* scratch: 3 columns of rows + 1 for each strip, of which there are at most `cols` */
-  double *sums;    /* scratch: BT_IMAGE_SUMS for each column */
+  double *ahead; /* scratch: bt_ahead_stride for each column */
+  double *sums;  /* scratch: BT_IMAGE_SUMS for each column */
 } bt_saddle;
 
-/* One step T of Chambolle and Pock's method, with primal and dual steps tau and sigma.
- * With an anchor, the result is reflected and drawn to it: (1 - pull) (2 T(x) - x) + pull anchor. */
+/* The step T of Chambolle and Pock's method, with primal and dual steps tau and sigma. With an anchor, the
+ * step numbered k is reflected and drawn to it: ((k + 1) (2 T(x) - x) + anchor) / (k + 2). */
 typedef struct {
-  double tau, sigma, pull;
+  double tau, sigma;
   const bt_point *anchor;
+  size_t number;
 } bt_step;
 
 /* The terms of the certificate. The imbalance is the force on a pixel that its loss cannot take up. */
@@ -45,8 +51,9 @@ typedef struct {
 } bt_balance;
 
 typedef struct {
-  /* `to` may be `from`. */
-  void (*sweep)(const bt_saddle *problem, const bt_step *step, const bt_point *from, const bt_point *to);
+  /* Takes `count` steps, numbered from the one given. Unless that is 1, `to` must be `from`. */
+  void (*sweep)(const bt_saddle *problem, const bt_step *step, size_t count, const bt_point *from,
+                const bt_point *to);
   /* Also fills `slope`. */
   bt_balance (*weigh)(const bt_saddle *problem, const bt_point *x, double *slope);
   /* The squared distances between two points' images, and between their tensions. */

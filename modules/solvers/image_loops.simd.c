@@ -1,15 +1,17 @@
 /* A step is   u' = prox(u - tau D'y),   y' = project(y + sigma D (2 u' - u)),   y = (p, q).
- * A column's y' needs the next column's u', so both are done in one pass with the dual a column behind. */
+ * A column's y' needs the next column's u', so both are done in one pass with the dual a column behind.
+ * Memory is slower than the arithmetic, so a pass takes several steps at once. */
 #include "solvers/image_loops.h"
 
 #include <float.h>
-#include <omp.h>
 
 #include "base/lanes.h"
 #include "base/sizes.h"
 #include "solvers/image_clamp.h"
 
-enum { THREADED_PIXELS = 30000 };
+/* A pass takes up to DEPTH steps, on tiles of at least TILE columns: over twice as many, so that seams stay
+ * apart. Tall images take fewer, since a column for each step must fit in the cache. */
+enum { THREADED_PIXELS = 30000, TILE = 64, DEPTH = 12, CACHED_PIXELS = 6000 };
 
 static bool threaded(const bt_saddle *s) { return s->rows * s->cols > THREADED_PIXELS; }
 
@@ -24,19 +26,25 @@ typedef struct {
   const bt_saddle *problem;
   const bt_step *step;
   const bt_point *from, *to;
+  size_t first, count; /* the numbers of its steps */
 } pass;
 
+BT_INLINE double *ahead_of(const bt_saddle *s, size_t j) { return s->ahead + j * bt_ahead_stride(s->rows); }
+
+/* The anchor's share in the result of a sweep's k-th step. */
+BT_INLINE double pull_of(const pass *job, size_t k) { return 1 / (double)(job->first + k + 2); }
+
 /* Steps column j of u, and leaves its extrapolation in `ahead`, with the last pixel repeated. */
-BT_INLINE void primal_as(const pass *job, size_t j, double *ahead, bool absolute, bool anchored) {
+BT_INLINE void primal_as(const pass *job, size_t j, size_t k, bool absolute, bool anchored) {
   const bt_saddle *s = job->problem;
   const size_t m = s->rows, at = j * m;
-  const double tau = job->step->tau, pull = job->step->pull;
+  const double tau = job->step->tau, pull = pull_of(job, k);
   const double down = tau * s->down, across = tau * s->across, reach = tau * s->fidelity;
   const double *u = job->from->u + at, *p = job->from->p + at, *q = job->from->q + at, *above = p - 1,
                *left = q - m;
   const double *weight = column(s->weight, j), *target = column(s->target, j);
   const double *anchor = anchored ? job->step->anchor->u + at : u;
-  double *out = job->to->u + at;
+  double *out = job->to->u + at, *ahead = ahead_of(s, j);
 #pragma omp simd
   for (size_t i = 0; i < m; i++) {
     const double old = u[i], r = old + down * (p[i] - above[i]) + across * (q[i] - left[i]) - target[i];
@@ -48,16 +56,16 @@ BT_INLINE void primal_as(const pass *job, size_t j, double *ahead, bool absolute
   ahead[m] = ahead[m - 1];
 }
 
-BT_INLINE void dual_as(const pass *job, size_t j, const double *here, const double *right, bool isotropic,
-                       bool anchored) {
+BT_INLINE void dual_as(const pass *job, size_t j, size_t k, bool isotropic, bool anchored) {
   const bt_saddle *s = job->problem;
   const size_t m = s->rows, at = j * m;
   const double down = job->step->sigma * s->down, across = job->step->sigma * s->across,
-               pull = job->step->pull;
+               pull = pull_of(job, k);
   const double *p = job->from->p + at, *q = job->from->q + at;
   const double *cost_p = column(s->cost_down, j), *cost_q = column(s->cost_across, j);
   const double *anchor_p = anchored ? job->step->anchor->p + at : p;
   const double *anchor_q = anchored ? job->step->anchor->q + at : q;
+  const double *here = ahead_of(s, j), *right = ahead_of(s, bt_min(j + 1, s->cols - 1));
   double *out_p = job->to->p + at, *out_q = job->to->q + at;
 #pragma omp simd
   for (size_t i = 0; i < m; i++) {
@@ -81,33 +89,48 @@ BT_INLINE void dual_as(const pass *job, size_t j, const double *here, const doub
   ((first) ? ((second) ? loop(__VA_ARGS__, true, true) : loop(__VA_ARGS__, true, false))                     \
            : ((second) ? loop(__VA_ARGS__, false, true) : loop(__VA_ARGS__, false, false)))
 
-static void primal(const pass *job, size_t j, double *ahead) {
-  SPECIALIZE(primal_as, job->problem->absolute, job->step->anchor, job, j, ahead);
+static void primal(const pass *job, size_t j, size_t k) {
+  SPECIALIZE(primal_as, job->problem->absolute, job->step->anchor, job, j, k);
 }
 
-static void dual(const pass *job, size_t j, const double *here, const double *right) {
-  SPECIALIZE(dual_as, job->problem->isotropic, job->step->anchor, job, j, here, right);
+static void dual(const pass *job, size_t j, size_t k) {
+  SPECIALIZE(dual_as, job->problem->isotropic, job->step->anchor, job, j, k);
 }
 
-/* Each thread takes a strip of columns. Its first one goes ahead, before the strip to its left moves on. */
-static void sweep(const bt_saddle *s, const bt_step *step, const bt_point *from, const bt_point *to) {
-  const pass job = {s, step, from, to};
-  const size_t length = s->rows + 1;
-#pragma omp parallel if (threaded(s))                                                                        \
-    num_threads(bt_min(omp_get_max_threads(), bt_min(s->cols, BT_IMAGE_STRIPS)))
-  {
-    const size_t strip = (size_t)omp_get_thread_num(), strips = (size_t)omp_get_num_threads();
-    const size_t first = s->cols * strip / strips, last = s->cols * (strip + 1) / strips - 1;
-    double *own = s->columns + 3 * length * strip, *here = own;
-    primal(&job, first, own);
-#pragma omp barrier
-    for (size_t j = first; j < last; j++) {
-      double *right = own + (1 + j % 2) * length;
-      primal(&job, j + 1, right);
-      dual(&job, j, here, right);
-      here = right;
+/* Does what it can of the steps on the columns from `first` up to `end`, without their neighbours: each step
+ * reaches one column less far on either side. It follows a column behind the step before, while that is
+ * cached. */
+static void tile(const pass *job, size_t first, size_t end) {
+  const bool leftmost = first == 0, rightmost = end == job->problem->cols;
+  for (size_t front = first; front < end + job->count; front++)
+    for (size_t k = 0; k < job->count && k <= front; k++) {
+      const size_t j = front - k, low = leftmost ? 0 : first + k, high = rightmost ? end : end - k;
+      if (j >= low && j < high) primal(job, j, k);
+      if (j > low && (j < high || (rightmost && j == end))) dual(job, j - 1, k);
     }
-    dual(&job, last, here, strip + 1 < strips ? own + 3 * length : here);
+}
+
+/* Does the rest, around the column where a tile starts. */
+static void seam(const pass *job, size_t at) {
+  for (size_t k = 0; k < job->count; k++) {
+    for (size_t j = at - k; j < at + k; j++) primal(job, j, k);
+    for (size_t j = at - k - 1; j < at + k; j++) dual(job, j, k);
+  }
+}
+
+static void sweep(const bt_saddle *s, const bt_step *step, size_t count, const bt_point *from,
+                  const bt_point *to) {
+  const size_t tiles = threaded(s) && s->cols > TILE ? s->cols / TILE : 1;
+  const size_t depth = bt_min(1 + CACHED_PIXELS / s->rows, DEPTH);
+  for (size_t done = 0; done < count && !bt_interrupted; done += depth) {
+    const pass job = {s, step, from, to, step->number + done, bt_min(depth, count - done)};
+#pragma omp parallel if (tiles > 1)
+    {
+#pragma omp for schedule(dynamic)
+      for (size_t t = 0; t < tiles; t++) tile(&job, s->cols * t / tiles, s->cols * (t + 1) / tiles);
+#pragma omp for schedule(dynamic) nowait
+      for (size_t t = 1; t < tiles; t++) seam(&job, s->cols * t / tiles);
+    }
   }
 }
 

@@ -189,6 +189,21 @@ describe("the total variation of an image", function()
     end)
   end)
 
+  it("is the same when cut into tiles, on any number of threads", function()
+    local m, n = 150, 203
+    local b = picture(m, n, data.random(13))
+    check(model(fit_all("squared", b), gradient("cone", m, n)), 0.1, 1e-5)
+    local script = [[
+      local noise = data.random(1):normal(150 * 203)
+      local image = { rows = 150, cols = 203, down = 1, across = 1, isotropic = true, absolute = true }
+      image.weight, image.target = 1 + sign(noise + 1), noise
+      local z = require "batten.internal" "solvers.variation".image(image, 1, 1e-3, noise, data.zeros(2 * #noise))
+      for i = 1, #z, 7 do io.write(("%a "):format(z[i])) end]]
+    local alone, errors = support.run { "--threads", "1", "-e", script }
+    assert.are.equal("", errors)
+    assert.is_true(#alone > 0 and alone == support.run { "--threads", "3", "-e", script })
+  end)
+
   it("takes repeated pixels under a squared loss", function()
     local rng = data.random(7)
     local columns = (120 * rng:uniform(300)):map(math.floor) + 1
@@ -248,7 +263,8 @@ describe("the total variation of an image", function()
 
   it("estimates its degrees of freedom as the number of flat regions", function()
     local m, n = 40, 30
-    local solver = assert(specialist.recognize(model(fit_all("squared", picture(m, n, data.random(12))), gradient("absolute", m, n))))
+    local problem = model(fit_all("squared", picture(m, n, data.random(12))), gradient("absolute", m, n))
+    local solver = assert(specialist.recognize(problem))
     local answer = solver:solve({ 1, 0.1 }, 1e-11)
     local z, seen, regions = answer.z, {}, 0
     local function flood(k, level)
