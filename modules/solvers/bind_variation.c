@@ -5,6 +5,46 @@
 #include "linalg/binding.h"
 #include "solvers/image.h"
 #include "solvers/signal.h"
+#include "solvers/signal_rows.h"
+
+static double *check_values(lua_State *L, int index, size_t count) {
+  const bt_array *values = bt_check_array(L, index);
+  BT_NEED(L, bt_count(values) == count);
+  return values->data;
+}
+
+/* The arguments A, b and weights. */
+static bt_term_rows check_rows(lua_State *L, bool absolute) {
+  const bt_sparse *A = bt_check_sparse(L, 1);
+  BT_NEED(L, A->cols > 0);
+  const double *b = check_values(L, 2, A->rows);
+  return (bt_term_rows){A, b, lua_isnoneornil(L, 3) ? NULL : check_values(L, 3, A->rows), absolute};
+}
+
+static bt_gathered push_gathered(lua_State *L, size_t rows, size_t terms) {
+  bt_gathered out = {.place = bt_push_vector(L, rows)->data};
+  out.gain = bt_push_vector(L, rows)->data;
+  out.weight = bt_push_vector(L, terms)->data;
+  return out;
+}
+
+/* entries(A, b, weights, absolute) -> place, gain, weight, target, repeated; nothing unless A is a selection
+ */
+static int l_entries(lua_State *L) {
+  const bt_term_rows rows = check_rows(L, lua_toboolean(L, 4));
+  const bt_gathered out = push_gathered(L, rows.A->rows, rows.A->cols);
+  bool repeated = false;
+  if (!bt_gather_entries(&rows, &out, bt_push_vector(L, rows.A->cols)->data, &repeated)) return 0;
+  lua_pushboolean(L, repeated);
+  return 5;
+}
+
+/* differences(A, b, weights) -> place, gain, weight; nothing unless A holds all first differences */
+static int l_differences(lua_State *L) {
+  const bt_term_rows rows = check_rows(L, true);
+  const bt_gathered out = push_gathered(L, rows.A->rows, rows.A->cols - 1);
+  return bt_gather_differences(&rows, &out) ? 3 : 0;
+}
 
 static void check_some_data(lua_State *L, const double *weight, size_t n) {
   size_t first = 0;
@@ -30,12 +70,6 @@ static int l_signal(lua_State *L) {
 static int field(lua_State *L, const char *name) {
   lua_getfield(L, 1, name);
   return lua_gettop(L);
-}
-
-static double *check_values(lua_State *L, int index, size_t count) {
-  const bt_array *values = bt_check_array(L, index);
-  BT_NEED(L, bt_count(values) == count);
-  return values->data;
 }
 
 static bt_image check_image(lua_State *L) {
@@ -102,7 +136,9 @@ static int l_image(lua_State *L) {
 
 int bt_open_variation(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"signal", l_signal}, {"roughness", l_roughness}, {"flatten", l_flatten}, {"image", l_image},
+      {"entries", l_entries}, {"differences", l_differences},
+      {"signal", l_signal},   {"roughness", l_roughness},
+      {"flatten", l_flatten}, {"image", l_image},
       {NULL, NULL},
   };
   luaL_newlib(L, functions);

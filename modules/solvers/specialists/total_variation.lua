@@ -1,7 +1,8 @@
 -- A loss on entries of the unknown plus its total variation. This file reads the loss; signal.lua and image.lua
 -- read the penalty and solve.
-local arrays = require "linalg.arrays"
 local image = require "solvers.specialists.image"
+local native = require "solvers.variation"
+local operator = require "linalg.operator"
 local patterns = require "linalg.patterns"
 local signal = require "solvers.specialists.signal"
 
@@ -22,53 +23,30 @@ local signal = require "solvers.specialists.signal"
 ---Minimizes the loss plus lambda times the penalty.
 ---@alias VariationSolver fun(lambda: number, tolerance: number): VariationAnswer
 
----The column and the value of the one non-zero entry in each row, or nil if A is not like that.
----@param A Operator
----@return Array?, Array?
-local function selected(A)
-  local sparse = not arrays.is_array(A) and A or patterns.from_dense(A, 1.5 / A.cols)
-  if not sparse or A.rows == 0 or sparse.entries < A.rows or sparse.entries > 2 * A.rows then return end
-  local rows, columns, values = patterns.triplets(sparse)
-  local kept = arrays.where(arrays.abs(values), 0)
-  if #kept ~= A.rows then return end
-  if #kept < #rows then
-    rows, columns, values = rows:take(kept), columns:take(kept), values:take(kept)
-  end
-  if arrays.largest(rows - arrays.range(1, A.rows)) == 0 then return columns, values end
-end
-
 ---@param loss Rows
----@param size integer
 ---@return Observations?
 ---@return string? # what is lacking
-local function observe(loss, size)
-  local columns, values = selected(loss.A)
-  if not (columns and values) then return nil, "a loss on single entries of the unknown" end
-  local absolute = loss.kind == "absolute"
-  local targets, gain = loss.b / values, absolute and arrays.sign(values) or values
-  if loss.weights then gain = gain * loss.weights end
-  local weights = gain * values
-  local weight = arrays.accumulate(weights, columns, size)
-  local repeated = #arrays.where(weight, 0) < #columns
+local function observe(loss)
+  local A, absolute, lack = loss.A, loss.kind == "absolute", "a loss on single entries of the unknown"
+  local sparse = not operator.is_dense(A) and A or patterns.from_dense(A, 1.5 / A.cols)
+  if not sparse then return nil, lack end
+  local places, gain, weight, target, repeated = native.entries(sparse, loss.b, loss.weights, absolute)
+  if not places then return nil, lack end
   if repeated and absolute then return nil, "at most one value for each entry under an absolute loss" end
 
-  local target, scatter
-  if repeated then
-    local share = weights * arrays.reciprocal(weight):take(columns)
-    target = arrays.accumulate(share * targets, columns, size)
-    target = target + arrays.accumulate(share * (targets - target:take(columns)), columns, size)
-    scatter = 2 * (target:take(columns) - targets)
-  else
-    target = arrays.accumulate(targets, columns, size)
+  -- Rows that share an entry also pull against each other, by their residuals at its target.
+  local scatter = repeated and 2 * (operator.apply(sparse, target) - loss.b) * (loss.weights or 1)
+  local function duals(slope)
+    local y = gain * slope:take(places)
+    return scatter and y + scatter or y
   end
-  local function duals(slope) return gain * (scatter and slope:take(columns) + scatter or slope:take(columns)) end
   return { absolute = absolute, weight = weight, target = target, duals = duals }
 end
 
 ---The places of the loss and of the penalty among the groups.
 ---@param groups Rows[]
 ---@return integer?, integer?
-local function places(groups)
+local function roles(groups)
   if #groups ~= 2 then return end
   for k, loss in ipairs(groups) do
     local penalty = groups[3 - k]
@@ -82,12 +60,12 @@ end
 ---@return Specialist?
 ---@return string
 local function recognize(model)
-  local l, p = places(model.groups)
+  local l, p = roles(model.groups)
   if not (l and p) then
     return nil, "one squared loss (for an image, or an absolute one), one total variation, and no constraint"
   end
   local penalty = model.groups[p]
-  local observed, lack = observe(model.groups[l], model.size)
+  local observed, lack = observe(model.groups[l])
   if not observed then
     return nil, lack --[[@as string]]
   end
