@@ -95,6 +95,11 @@ describe("the total variation of a signal", function()
     end
   end)
 
+  it("balances the duals of repeated entries far from zero", function()
+    local columns = arrays.range(2, 201):map(function(i) return i // 2 end)
+    check(model(fit("squared", columns, 100, data.random(14):normal(200) + 1e6), jumps(100)), 1, 1e-9)
+  end)
+
   it("gives the data at a tiny lambda and their mean at a huge one", function()
     local b = data.random(3):normal(500) + 7
     local problem = model(fit_all("squared", b), jumps(500))

@@ -34,8 +34,13 @@ local function observe(loss)
   if not places then return nil, lack end
   if repeated and absolute then return nil, "at most one value for each entry under an absolute loss" end
 
-  -- Rows that share an entry also pull against each other, by their residuals at its target.
-  local scatter = repeated and 2 * (operator.apply(sparse, target) - loss.b) * (loss.weights or 1)
+  -- Rows that share an entry also pull against each other, by their residuals at its target. What the target's
+  -- rounding leaves over is taken out, so that those pulls cancel.
+  local scatter
+  if repeated then
+    scatter = 2 * (operator.apply(sparse, target) - loss.b) * (loss.weights or 1)
+    scatter = scatter - gain * operator.apply(sparse, scatter, true):take(places) / weight:take(places)
+  end
   local function duals(slope)
     local y = gain * slope:take(places)
     return scatter and y + scatter or y
