@@ -288,3 +288,34 @@ describe("the total variation of an image", function()
     assert.are.equal(edf, answer.edf())
   end)
 end)
+
+describe("total variation in a script", function()
+  local function agree(objective, tolerance)
+    local s = minimize { objective }
+    assert.matches("total.variation", s.solver)
+    local general = minimize { objective, solver = solver.interior_point() }
+    near(s.objective, general.objective, tolerance * general.objective)
+    return s
+  end
+
+  it("finds the signal's solver however it is written", function()
+    local rng, v = data.random(15), variable(60)
+    local y, weights = picture(60, 1, rng), exp(rng:normal(60))
+    y[1], y[19], y[60] = 0 / 0, 0 / 0, 0 / 0
+    local s = agree(loss.squared(v - y, { weights = weights }) + 0.5 * reg.tv(v), 1e-8)
+    local again = agree(reg.l1(3 * diff(v)) + 6 * loss.squared(y - v, { weights = weights }), 1e-8)
+    near(again[v], s[v], 1e-14)
+    assert.is_true(count_jumps(s[v]) < 15)
+  end)
+
+  it("finds the image's solver, with missing pixels too", function()
+    local u, noisy = variable(12, 9), arrays.reshape(picture(12, 9, data.random(16)), 12, 9)
+    for _, corner in ipairs { 0.2, 0 / 0 } do
+      noisy:set(1, 1, corner)
+      for _, misfit in ipairs { loss.squared(u - noisy), loss.absolute(noisy - u) } do
+        agree(misfit + 0.6 * reg.tv(u), 2e-5)
+        agree(0.6 * reg.tv(u, { anisotropic = true }) + misfit, 2e-5)
+      end
+    end
+  end)
+end)
