@@ -12,7 +12,7 @@ local PROBED_PIXELS, MOST_PROBES = 20000, 16
 
 ---An image one pixel wide is a signal.
 ---@param observed Observations
----@param penalty Rows
+---@param penalty VariationRows
 ---@return VariationSolver?
 ---@return string
 local function line(observed, penalty)
@@ -20,7 +20,7 @@ local function line(observed, penalty)
   local rows = arrays.range(penalty.image.cols == 1 and 1 or 2, count - 2, 2)
   local weights = penalty.weights and penalty.weights:take(rows)
   local A, b = operator.take_rows(penalty.A, rows), penalty.b:take(rows)
-  local minimize, phrase = signal(observed, { kind = "absolute", role = penalty.role, A = A, b = b, weights = weights })
+  local minimize, phrase = signal(observed, { kind = "absolute", A = A, b = b, weights = weights })
   if not minimize then return nil, phrase end
   return function(lambda, tolerance)
     local found = minimize(lambda, tolerance)
@@ -50,7 +50,7 @@ local function divergence(image, fidelity, z, tension)
 end
 
 ---@param observed Observations
----@param penalty Rows
+---@param penalty VariationRows
 ---@return VariationSolver?
 ---@return string
 return function(observed, penalty)

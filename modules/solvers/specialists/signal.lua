@@ -3,7 +3,7 @@ local native = require "solvers.variation"
 local operator = require "linalg.operator"
 
 ---@param observed Observations
----@param penalty Rows
+---@param penalty VariationRows
 ---@return VariationSolver?
 ---@return string
 return function(observed, penalty)

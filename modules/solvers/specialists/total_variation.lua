@@ -6,6 +6,14 @@ local operator = require "linalg.operator"
 local patterns = require "linalg.patterns"
 local signal = require "solvers.specialists.signal"
 
+---What these solvers read of a group, whose residual is A z - b.
+---@class VariationRows
+---@field kind string
+---@field A Operator
+---@field b Array
+---@field weights? Array
+---@field image? { rows: integer, cols: integer, steps: number[], periodic: boolean? }
+
 ---A loss on a selection, gathered by entry: up to a constant, it is sum_j weight_j g(z_j - target_j).
 ---@class Observations
 ---@field absolute boolean whether g is the absolute value, and not the square
@@ -23,7 +31,7 @@ local signal = require "solvers.specialists.signal"
 ---Minimizes the loss plus lambda times the penalty.
 ---@alias VariationSolver fun(lambda: number, tolerance: number): VariationAnswer
 
----@param loss Rows
+---@param loss VariationRows
 ---@return Observations?
 ---@return string? # what is lacking
 local function observe(loss)
@@ -49,7 +57,7 @@ local function observe(loss)
 end
 
 ---The places of the loss and of the penalty among the groups.
----@param groups Rows[]
+---@param groups VariationRows[]
 ---@return integer?, integer?
 local function roles(groups)
   if #groups ~= 2 then return end
@@ -61,8 +69,8 @@ local function roles(groups)
   end
 end
 
----@param model Model
----@return Specialist?
+---@param model { groups: VariationRows[] }
+---@return { solve: function }?
 ---@return string
 local function recognize(model)
   local l, p = roles(model.groups)
