@@ -11,7 +11,7 @@ local operator = require "linalg.operator"
 
 -- The least D, as a share of its column's squares. Rounding in z grows with its inverse.
 local LEAST_RIDGE = 1e-6
-local MOST_STEPS, MOST_HALVINGS, SETTLED = 200, 50, 1e-11
+local MOST_STEPS, MOST_HALVINGS, SETTLED = 200, 50, 1e-13
 
 ---@class LassoTerms the problem of solvers/lasso.h
 ---@field A Array
@@ -72,7 +72,7 @@ end
 function dual.solve(terms, z, weighted)
   local A, lambda, root, hold = terms.A, terms.lambda, arrays.sqrt(terms.w), shortfall(terms)
   local inverse, kinks, b = arrays.reciprocal(terms.ridge + hold), arrays.sign(lambda), root * terms.b
-  local center = z
+  local center, pressure = z, arrays.sqrt(LEAST_RIDGE * hold) -- what a change of z does to the gradient, in u's units
 
   local function point(u, correlation)
     local scaled, signs = dual.threshold(terms.pull + hold * center - correlation, lambda)
@@ -100,7 +100,7 @@ function dual.solve(terms, z, weighted)
     at, reached = newton(at)
     steps = steps + 1
     if reached then
-      if (hold * (at.z - center)):norm() <= SETTLED * at.correlation:norm() then break end
+      if (pressure * (at.z - center)):norm() <= SETTLED * at.u:norm() then break end
       center = at.z
       at = point(at.u, at.correlation)
     end
