@@ -2,9 +2,10 @@
 --
 -- A row is a folder of rows/ with ours.lua, perhaps a peer's script, and row.lua, which returns:
 --   job, sizes      what is timed, and the values of n to run it at
---   make(rng, n)    the named vectors or tables for both sides, and the true values of the answers
+--   make(rng, n)    the named arrays or tables for both sides, and the true values of the answers
 --   tolerance       the largest difference allowed from the peer's answers or, with no peer, from the truth
 --   peer, goal      { name, script, packages }, and the least ratio of its time to ours
+--   objective, gap  objective(inputs, answers), if both sides minimize it, and the share by which ours may be higher
 --   whole_process   true to time each side from outside, start to exit
 local peers = require "tests.bench.peers"
 local support = require "tests.support"
@@ -44,7 +45,8 @@ local function score(side, truth)
   return side
 end
 
--- -> { ours, peer, difference, agree }; each side also has its root mean square error against the truth.
+-- -> { ours, peer, difference, excess, agree }; each side also has its root mean square error against the truth.
+-- `excess` is the share by which the peer's objective lies above ours.
 return function(row, n)
   return support.temporary_folder(function(folder)
     local inputs, truth = row.make(data.random(SEED), n)
@@ -53,6 +55,8 @@ return function(row, n)
     local ours = run(("%s %s/ours.lua"):format(support.quote(support.batten), row.folder))
     local peer = row.peer and run(peers.command(row.folder .. "/" .. row.peer.script))
     local difference = abs(ours.answers - (peer and peer.answers or truth)):max()
-    return { ours = ours, peer = peer, difference = difference, agree = difference <= row.tolerance }
+    local excess = row.objective and row.objective(inputs, peer.answers) / row.objective(inputs, ours.answers) - 1
+    local agree = difference <= row.tolerance and (not excess or excess >= -row.gap)
+    return { ours = ours, peer = peer, difference = difference, excess = excess, agree = agree }
   end)
 end

@@ -6,7 +6,7 @@ local peers = require "tests.bench.peers"
 local support = require "tests.support"
 
 local ROWS = "tests/bench/rows/"
-local LINE = "| %-19s | %7s | %8s | %7s | %8s | %-15s | %8s | %10s | %6s | %4s | %10s | %-7s |"
+local LINE = "| %-19s | %7s | %8s | %7s | %8s | %-15s | %8s | %10s | %6s | %4s | %10s | %10s | %-7s |"
 
 local function all_names()
   local names = {}
@@ -44,7 +44,7 @@ local function print_result(row, n, result)
   local verdict = not result.agree and "WRONG" or ratio and ratio < row.goal and "short" or "ok"
   print(LINE:format(row.name, n, cell("%.3g", ours.seconds), cell("%.0f", ours.megabytes), cell("%.2e", ours.error),
     row.peer and row.peer.name or "", cell("%.3g", peer.seconds), cell("%.2e", peer.error), cell("%.1f", ratio),
-    cell("%g", row.goal), cell("%.1e", result.difference), verdict))
+    cell("%g", row.goal), cell("%.1e", result.difference), cell("%.1e", result.excess), verdict))
 end
 
 -- Returns whether the row passed.
@@ -53,7 +53,7 @@ local function run_row(row, n)
   if ok then
     print_result(row, n, result)
   else
-    print(LINE:format(row.name, n, "", "", "", "", "", "", "", "", "", "FAILED"))
+    print(LINE:format(row.name, n, "", "", "", "", "", "", "", "", "", "", "FAILED"))
     io.stderr:write(tostring(result), "\n")
   end
   return ok and result.agree
@@ -70,12 +70,12 @@ end
 
 print_machine(packages)
 local header = LINE:format("row", "n", "seconds", "peak MB", "error", "peer", "seconds", "its error", "ratio", "goal",
-  "difference", "verdict")
+  "difference", "its excess", "verdict")
 print("\n" .. header .. "\n" .. header:gsub("[^|]", "-"))
 local passed, size = true, math.tointeger(tonumber(os.getenv "SIZE") or 0)
 for _, row in ipairs(rows) do
   for _, n in ipairs(size and size > 0 and { size } or row.sizes) do passed = run_row(row, n) and passed end
 end
-print()
+print "\nIts excess is the share by which the peer's objective lies above ours.\n"
 for _, row in ipairs(rows) do print(("- %s: %s"):format(row.name, row.job)) end
 os.exit(passed, true)

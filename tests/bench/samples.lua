@@ -1,4 +1,4 @@
--- The rows' data: noisy values of a known function at random sites of the unit interval or square.
+-- The rows' data: noisy values of a known function at random sites.
 -- Each returns the named vectors for both sides, and the true values at the sites where answers are asked for.
 local samples = { noise = 0.1 }
 
@@ -29,5 +29,21 @@ function samples.additive(rng, n, terms)
   end
   return vectors, truth
 end
+
+-- p coefficients, of which `count` are not zero.
+function samples.sparse(rng, p, count)
+  local z, places = data.zeros(p), rng:permutation(p)
+  for k = 1, count do z[places[k]] = rng:normal() end
+  return z
+end
+
+-- A linear model with an intercept and p slopes, under Student's noise with 3 degrees of freedom.
+function samples.regression(rng, n, p)
+  local X, truth = rng:normal(n, p), rng:normal(p + 1)
+  local noise = rng:normal(n) / sqrt(rng:normal(n, 3) ^ 2 * data.ones(3) / 3)
+  return { X = X, y = samples.linear(X, truth) + noise }, truth
+end
+
+function samples.linear(X, coefficients) return coefficients[1] + X * coefficients:slice(2) end
 
 return samples

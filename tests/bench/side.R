@@ -1,7 +1,7 @@
 # An R peer's side of a row: see side.lua, and timing.lua for the rule.
 arguments <- commandArgs(trailingOnly = TRUE)
 
-# A vector of doubles in version 1 of the .npy format, whose ninth and tenth bytes give the header's length.
+# The doubles, column after column, of an array in version 1 of the .npy format, whose ninth and tenth bytes give the header's length.
 read <- function(name) {
   path <- file.path(arguments[1], paste0(name, ".npy"))
   input <- file(path, "rb")
