@@ -212,3 +212,35 @@ describe("the lasso specialist", function()
     needs("dense design", squared(operator.difference(1000, 1), data.zeros(999)), l1(1, 1000))
   end)
 end)
+
+describe("a lasso as a script writes it", function()
+  local rng = data.random(11)
+  local X = correlated(rng, 40, 90, 0.4) + 3
+  local y = 10 + response(rng, X)
+
+  local function by_specialist(s)
+    assert.matches("coordinate", s.solver)
+    return s
+  end
+
+  it("reaches the specialist in any form, and agrees with the interior-point method", function()
+    local v, c, f = variable(90), variable(), space.linear()
+    local plain = loss.squared(X * v + c - y) + 8 * reg.l1(v)
+    local expected = minimize { plain, solver = solver.interior_point() }[v]
+    for _, objective in ipairs { plain, reg.l1(-4 * v) + 0.5 * loss.squared(y - c - X * v) } do
+      near(by_specialist(minimize { objective })[v], expected, EXACT)
+    end
+    near(by_specialist(minimize { loss.squared(f(X) - y) + 8 * reg.l1(f) })[f].coefficients:slice(2), expected, EXACT)
+  end)
+
+  it("sweeps a weighted elastic net, optimal at each lambda", function()
+    local v, lambda, w, values = variable(90), auto(), 0.5 + rng:uniform(40), { 300, 1, 30, 1e6, 0.1 }
+    local objective = loss.squared(X * v - y, { weights = w }) + lambda * (reg.l1(v) + 0.1 * reg.ridge(v))
+    for k, s in ipairs(sweep { objective, over = lambda, values = values }) do
+      local z = by_specialist(s)[v]
+      local signs = -2 * (X:t() * (w * (X * z - y))) / values[k] - 0.2 * z
+      assert.is_true(abs(signs):max() <= 1 + EXACT)
+      near(signs * abs(sign(z)), sign(z), EXACT)
+    end
+  end)
+end)
