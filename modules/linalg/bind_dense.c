@@ -40,10 +40,11 @@ static int l_product(lua_State *L) {
   return 1;
 }
 
-/* gram(A) -> A'A */
+/* gram(A [, weights]) -> A'W A */
 static int l_gram(lua_State *L) {
-  const bt_array *A = bt_check_array(L, 1);
-  bt_gram(A, bt_push_zeros(L, A->cols, A->cols, true));
+  const bt_array *A = bt_check_array(L, 1), *w = bt_opt_array(L, 2);
+  BT_NEED(L, !w || bt_count(w) == A->rows);
+  bt_check_status(L, bt_gram(A, w ? w->data : NULL, bt_push_zeros(L, A->cols, A->cols, true)));
   return 1;
 }
 

@@ -66,15 +66,16 @@ local function dense_rows(rows, pieces, skip, count)
   return rows.weights and arrays.scale_rows(whole, arrays.sqrt(arrays.rows(rows.weights, skip, count))) or whole
 end
 
+---Folds the rows, with b as their last column, into an upper triangle.
+---@param R Array updated in place
 ---@param rows Rows
----@param p integer
----@return Rows
-local function by_qr(rows, p)
-  local R, step = arrays.zeros(p + 1, p + 1), math.max(BATCH // (p + 1), 256)
+---@return Array R
+function compress.fold(R, rows)
+  local step = math.max(BATCH // R.cols, 256)
   for skip = 0, #rows.b - 1, step do
     dense.fold_rows(R, dense_rows(rows, rows.pieces, skip, math.min(step, #rows.b - skip)))
   end
-  return pieces_of(rows.pieces, R)
+  return R
 end
 
 ---A'W v
@@ -101,7 +102,7 @@ local function gram(rows, p)
     if not operator.is_dense(A) then
       placed[#placed + 1] = { A, 0, at }
     elseif #rows.pieces == 1 then
-      return dense.gram(rows.weights and arrays.scale_rows(A, arrays.sqrt(rows.weights)) or A)
+      return dense.gram(A, rows.weights)
     else
       local cross = gather(rows, A --[[@as Array]])
       arrays.place(arrays.place(H, cross, 0, at), cross:t(), at, 0)
@@ -158,7 +159,8 @@ function compress.dense(rows, exact)
   end
   local thin = entries < n * p / 4
   if n <= (thin and 4 * p or p + 1) then return compress.weigh(rows) end
-  return not exact and n * p * p > CHEAP_QR / (thin and 20 or 1) and by_gram(rows, p, not thin) or by_qr(rows, p)
+  return not exact and n * p * p > CHEAP_QR / (thin and 20 or 1) and by_gram(rows, p, not thin)
+    or pieces_of(rows.pieces, compress.fold(arrays.zeros(p + 1, p + 1), rows))
 end
 
 ---To a band in one block, whose columns are taken in the given order, and dense columns in the others.

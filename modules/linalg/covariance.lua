@@ -50,10 +50,17 @@ local function row_squares(A, Z)
   return in_batches(A, Z.cols, function(rows) return arrays.row_products(operator.apply(rows, Z)) end)
 end
 
----(I - Y Y') B
+---(I - Y Y') B. That is the top of a projection of [B; 0], and projecting twice takes out what rounding left of
+---the part that heavy rows cancel.
 ---@param B Array
 ---@return Array
-function Covariance:reduce(B) return self.minus and B - self.minus * dense.product(self.minus, B, true) or B end
+function Covariance:reduce(B)
+  local Y, slack = self.minus, self.slack
+  if not (Y and slack) then return B end
+  local along = dense.product(Y, B, true)
+  B = B - Y * along
+  return B - Y * (dense.product(Y, B, true) - dense.product(slack, slack * along, true))
+end
 
 ---The forms of (I - Y Y') between R^-T A' and itself, as sums of squares, at the price of a solve for each row.
 ---@param A Operator over the structured block

@@ -20,12 +20,50 @@ void bt_product(const bt_array *A, bool transpose_a, const bt_array *B, bool tra
                 inner, 1, A->data, bt_lead(A), B->data, bt_lead(B), 0, C->data, bt_lead(C));
 }
 
-void bt_gram(const bt_array *A, bt_array *G) {
+/* The lower triangle of G gains the weighted Gram matrix of some rows, a block at a time so that it stays in
+ * cache. */
+static bool add_rows(const bt_array *A, const double *w, size_t first, size_t last, size_t block, double *G) {
+  int p = (int)A->cols;
+  double *scaled = bt_scratch(block * (A->cols + 1)), *root = scaled ? scaled + block * A->cols : NULL;
+  for (; scaled && first < last && !bt_interrupted; first += block) {
+    size_t count = bt_min(block, last - first);
+    for (size_t i = 0; i < count; i++) root[i] = w ? sqrt(w[first + i]) : 1;
+    for (size_t j = 0; j < A->cols; j++) {
+      const double *column = bt_at(A, first, j);
+#pragma omp simd
+      for (size_t i = 0; i < count; i++) scaled[i + j * count] = root[i] * column[i];
+    }
+    cblas_dsyrk(CblasColMajor, CblasLower, CblasTrans, p, (int)count, 1, scaled, (int)count, 1, G, p);
+  }
+  free(scaled);
+  return scaled != NULL;
+}
+
+/* The BLAS shares out columns, which leaves a thread idle on few of them. This shares out rows, in a fixed
+ * number of parts so that the threads' number does not show in the sum. */
+static bool add_tall(const bt_array *A, const double *w, bt_array *G) {
+  enum { PARTS = 8 };
+  size_t size = bt_count(G);
+  double *sums = calloc(PARTS * size, sizeof *sums);
+  if (!sums) return false;
+  bool done = true;
+#pragma omp parallel for reduction(&& : done)
+  for (size_t k = 0; k < PARTS; k++)
+    done = add_rows(A, w, A->rows * k / PARTS, A->rows * (k + 1) / PARTS, 384, sums + k * size) && done;
+  for (size_t k = 0; k < PARTS; k++) cblas_daxpy((int)size, 1, sums + k * size, 1, G->data, 1);
+  free(sums);
+  return done;
+}
+
+bt_status bt_gram(const bt_array *A, const double *w, bt_array *G) {
   BT_THREADS_FOR(bt_work(A->rows, A->cols, A->cols));
-  cblas_dsyrk(CblasColMajor, CblasLower, CblasTrans, (int)A->cols, (int)A->rows, 1, A->data, bt_lead(A), 0,
-              G->data, bt_lead(G));
+  if (bt_count(A) == 0) return BT_OK;
+  bool tall = A->cols <= 256 && A->rows >= 8 * A->cols + 1000;
+  if (!(tall ? add_tall(A, w, G) : add_rows(A, w, 0, A->rows, bt_min(A->rows, 1024), G->data)))
+    return BT_NO_MEMORY;
   for (size_t j = 0; j < G->cols; j++)
     for (size_t i = 0; i < j; i++) *bt_at(G, i, j) = *bt_at(G, j, i);
+  return bt_poll();
 }
 
 void bt_subtract_columns(const bt_array *A, size_t count, const double *x, size_t stride, double *y) {

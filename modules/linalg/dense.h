@@ -10,8 +10,8 @@
 /* C = op(A) op(B), where op transposes on request. */
 void bt_product(const bt_array *A, bool transpose_a, const bt_array *B, bool transpose_b, bt_array *C);
 
-/* G = A'A, both triangles. */
-void bt_gram(const bt_array *A, bt_array *G);
+/* G = A' diag(w) A, both triangles. G starts as zeros, and w may be NULL. */
+bt_status bt_gram(const bt_array *A, const double *w, bt_array *G);
 
 /* y -= A[:, 0:count] x, where the entries of x are `stride` apart. */
 void bt_subtract_columns(const bt_array *A, size_t count, const double *x, size_t stride, double *y);

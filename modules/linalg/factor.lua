@@ -63,7 +63,9 @@ end
 ---@param F Array
 ---@return Array?, Array?, number?
 local function orthonormal_rows(A, F)
-  local total = 0
+  local lengths = arrays.sqrt(arrays.row_products(A))
+  local total = 2 * arrays.log(lengths):sum()
+  A, F = arrays.scale_rows(A, 1 / lengths), arrays.scale_rows(F, 1 / lengths)
   for _ = 1, 2 do
     local C = dense.gram(A:t())
     local logdet = dense.cholesky(C, 0, 0)

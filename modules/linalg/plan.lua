@@ -123,31 +123,31 @@ function plan.choose(blocks, groups, solves)
   for _, block in ipairs(blocks) do
     sizes.p = sizes.p + block.size
   end
-  local p = sizes.p
+  local p, reweighted = sizes.p, false
   if p <= SMALL then return plan.dense() end
   for k, group in ipairs(groups) do
     local rows, entries = math.max(#group.b, 1), 0
     for _, piece in ipairs(group.pieces) do
       entries = entries + operator.entries(piece.A)
     end
+    reweighted = reweighted or group.reweighted or false
     long[k], pairs_seen = is_long(group, p), pairs_seen + entries * math.min(0.3 * entries / rows, 0.02 * p)
     long_rows, sizes.n = long_rows + (long[k] and rows or 0), sizes.n + (group.role ~= "penalty" and rows or 0)
   end
-  local best = plan.dense(0.03 * p ^ 3 + 10 * p * p)
-  local least, extra = pairs_seen + solves * best.cost, long_rows * p * (0.1 * long_rows + 40)
-  ---@param candidate? Plan
-  ---@param setup? number
-  local function consider(candidate, setup)
-    local total = candidate and (setup or 0) + solves * candidate.cost
-    if total and total < least then
-      best, least =
-        candidate, --[[@as Plan]]
-        total
-    end
-  end
   local found = widths(blocks, groups, long)
   local banded, setup = bordered_band(blocks, found, long, sizes)
-  consider(banded, setup and setup + solves * extra)
+  -- Weights that change grow far apart, which only the band's rotations take at no extra cost.
+  if reweighted and banded and p - blocks[banded.main].size <= NARROW and long_rows == 0 then return banded end
+  local best, setups = plan.dense(0.03 * p ^ 3 + 10 * p * p), reweighted and solves or 1
+  local least, extra = setups * pairs_seen + solves * best.cost, long_rows * p * (0.1 * long_rows + 40)
+  ---@param candidate? Plan
+  ---@param first? number the cost before any factorization
+  local function consider(candidate, first)
+    if candidate and (first or 0) + solves * candidate.cost < least then
+      best, least = candidate, (first or 0) + solves * candidate.cost
+    end
+  end
+  consider(banded, setup and setups * setup + solves * extra)
   consider(wide(blocks, groups, sizes))
   local structured, all_bands = all_structured(found)
   if

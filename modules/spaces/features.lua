@@ -29,26 +29,46 @@ local function factor(rbf, saddle)
   return L, order
 end
 
+---The whitened u of a kernel of low rank, which needs no n by n matrix: with Z'G Z = Q T'T Q', it is T Q'Z'c.
+---@param saddle Saddle
+---@return Array?
+local function of_low_rank(saddle)
+  local L = saddle.n >= 300 and saddle.matrix.low_rank(saddle.n // 3)
+  if not L then return nil end
+  local _, reflectors = saddle:split(L)
+  local tau = dense.qr(reflectors, true)
+  local pivots = arrays.abs(arrays.diagonal(reflectors))
+  local r = #arrays.where(pivots, 1e-7)
+  local rest = arrays.cut(reflectors, 0, 0, r, reflectors.cols, "U")
+  local inverse = dense.solve_triangle(require("linalg.triangle").of(rest:t()), "U", arrays.eye(r))
+  return dense.apply_q(arrays.place(arrays.zeros(reflectors.rows, r), inverse, 0, 0), reflectors, tau, false)
+end
+
 ---@param rbf RbfBasis
 ---@param use Use
 ---@return FeatureBasis
 function Features.new(rbf, use)
   local n, m, uses = rbf.centers.rows, rbf.polynomial.size, {}
-  require("base.native").check_memory(32.0 * n * (n + use.sites.rows), ("this problem on %d centers"):format(n))
   for _, penalty in ipairs(use.penalties) do
     uses[penalty.kind == "smoothness" and "smoothness" or "coefficients"] = true
   end
   local saddle = rbf:system().saddle
-  local self, U = { natural = rbf, dimension = rbf.dimension, noise = rbf.polynomial.noise }, arrays.eye(n - saddle.m)
-  if uses.smoothness then
+  local self = { natural = rbf, dimension = rbf.dimension, noise = rbf.polynomial.noise }
+  self.whitened = uses.smoothness and not uses.coefficients
+  local U = self.whitened and of_low_rank(saddle)
+  local columns = U and U.cols or n
+  require("base.native").check_memory(32.0 * columns * (n + use.sites.rows), ("this problem on %d centers"):format(n))
+  if uses.smoothness and not U then
     local L, order = factor(rbf, saddle)
-    if uses.coefficients then
-      self.smooth_rows = arrays.accumulate(L, order, L.rows):t()
+    if self.whitened then
+      local inverse = arrays.cut(L, 0, 0, L.cols, L.cols)
+      dense.invert_triangle(inverse, false)
+      U = arrays.accumulate(inverse:t(), arrays.rows(order, 0, L.cols), L.rows)
     else
-      local inverse = dense.solve_triangle(arrays.cut(L, 0, 0, L.cols, L.cols), "L'", arrays.eye(L.cols))
-      U, self.whitened = arrays.accumulate(inverse, arrays.rows(order, 0, L.cols), L.rows), true
+      self.smooth_rows = arrays.accumulate(L, order, L.rows):t()
     end
   end
+  U = U or arrays.eye(n - saddle.m)
   self.count, self.size, self.constant = U.cols, U.cols + m, m > 0 and U.cols + 1 or nil
   self.transform = arrays.place(arrays.zeros(n + m, self.size), saddle:coefficients(U), 0, 0)
   arrays.place(self.transform, arrays.eye(m), n, U.cols)

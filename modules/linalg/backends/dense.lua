@@ -10,6 +10,7 @@ local sparse = require "linalg.sparse"
 ---@field slabs Slab[]
 ---@field size integer
 ---@field hard boolean
+---@field last table<integer, { weights: Array, gram: Array }>
 ---@field sides table<integer, Array>
 local Dense = require "base.class"()
 Dense.name = "dense"
@@ -17,7 +18,7 @@ Dense.name = "dense"
 ---@param slabs Slab[]
 ---@return DenseBackend
 function Dense.new(slabs)
-  local self = { slabs = slabs, size = slabs[1].A.cols, hard = false, sides = {} }
+  local self = { slabs = slabs, size = slabs[1].A.cols, hard = false, sides = {}, last = {} }
   for k, slab in ipairs(slabs) do
     self.hard = self.hard or slab.hard
     self.sides[k] = arrays.largest(slab.b) > 0 and operator.apply(slab.A, slab.b, true) or arrays.zeros(self.size)
@@ -76,6 +77,32 @@ function Dense:factor(multipliers)
     border, x = self:by_qr(multipliers)
   end
   return border and Factor.new { slabs = self.slabs, multipliers = multipliers, border = border, x = x }
+end
+
+---The factor alone, without a solution. Weights that are the same vector as last time reuse their Gram matrix.
+---@param weights Array[]
+---@return Factor?
+function Dense:reweighted(weights)
+  local H, p = arrays.zeros(self.size, self.size), self.size
+  for k, slab in ipairs(self.slabs) do
+    if operator.is_dense(slab.A) then
+      if not self.last[k] or self.last[k].weights ~= weights[k] then
+        self.last[k] = { weights = weights[k], gram = dense.gram(slab.A, weights[k]) }
+      end
+      arrays.place(H, self.last[k].gram, 0, 0, 1)
+    else
+      sparse.add_gram(H, { { slab.A, 0, 0 } }, weights[k])
+    end
+  end
+  local border = Triangle.cholesky(H)
+  if not border then
+    local R = arrays.zeros(p + 1, p + 1)
+    for k, slab in ipairs(self.slabs) do
+      require("linalg.compress").fold(R, { pieces = { { block = 1, A = slab.A } }, b = slab.b, weights = weights[k] })
+    end
+    border = Triangle.new { matrix = arrays.cut(R, 0, 0, p, p) }
+  end
+  return border and Factor.new { slabs = self.slabs, border = border }
 end
 
 return Dense

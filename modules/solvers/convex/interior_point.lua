@@ -74,7 +74,7 @@ function Run:start()
     return { y = 0 * b, e = -b - (atom.shift or 0), W = W }
   end)
   if not self.newton:factor(forms) then return false end
-  self.x = self.newton:direction(forms, arrays.zeros(self.stages[1].A.cols), 1, 0).dx
+  self.x = self.newton:direction(forms, arrays.zeros(self.stages[1].A.cols), 1).dx
   local r = certificate.residuals(self.stages, self.x)
   total = 0
   self:each(function(atom, k) total = total + atom:cost(arrays.abs(r[k]) + rho[k]) end)
@@ -105,7 +105,8 @@ end
 function Run:try(forms, verdict, target, corrected, passes)
   local r, longest, cone = verdict.residuals, math.huge, false
   self:each(function(atom, k, i) forms[k][i].e = atom:side(r[k], target, corrected) end)
-  local enough = math.max(1e-4 * math.min(verdict.gap, 1e-2), 1e-15)
+  local enough = { imbalance = math.max(1e-4 * math.min(verdict.gap, 1e-2), 1e-15), sizes = arrays.abs(self.x) }
+  enough.excess = 1e-3 * math.min(verdict.excess, self.mu * math.max(self.degree, self.rows))
   local step = self.newton:direction(forms, verdict.pull, passes, enough)
   self:each(function(atom, k, i)
     local own = atom:aim(r[k], step.dr[k], step.dy[k][i])
@@ -120,14 +121,14 @@ end
 ---@param verdict Verdict
 ---@return number alpha
 function Run:advance(forms, verdict)
-  local step, alpha = self:try(forms, verdict, 0, false, self.degree == 0 and 6 or verdict.gap < 1e-3 and 2 or 1)
+  local step, alpha = self:try(forms, verdict, 0, false, self.degree == 0 and 6 or self.newton.refines and 3 or 1)
   if self.degree > 0 then
     local predicted, sigma, cone = alpha, math.min(self:products(alpha) / self.mu, 1) ^ 3, false
     sigma = sigma == sigma and sigma or 0
-    step, alpha, cone = self:try(forms, verdict, sigma * self.mu, true, 6)
+    step, alpha, cone = self:try(forms, verdict, sigma * self.mu, true, 10)
     if alpha < predicted / 2 and (cone or alpha < 0.1) then
       -- The second-order term can throw a step at the boundary; a plain, more central one may then go further.
-      local plain, length = self:try(forms, verdict, math.max(sigma, 0.3) * self.mu, false, 6)
+      local plain, length = self:try(forms, verdict, math.max(sigma, 0.3) * self.mu, false, 10)
       step, alpha = plain, length
     end
   end
@@ -179,7 +180,7 @@ function Run:polish(forms, verdict)
   local exact = self:each(function(atom, k, i) return atom:settle(verdict.residuals[k], forms[k][i]) end)
   if not self.newton:factor(exact) then return nil end
   local step =
-    self.newton:direction(exact, (certificate.pull(self.stages, function(k, i) return exact[k][i].y end)), 15, 0)
+    self.newton:direction(exact, (certificate.pull(self.stages, function(k, i) return exact[k][i].y end)), 15)
   local x, y = self.x + step.dx, self:each(function(_, k, i) return exact[k][i].y + step.dy[k][i] end)
   local held = self:each(
     function(atom, k, i)
@@ -196,7 +197,10 @@ end
 ---@param b? Outcome
 ---@return Outcome?
 local function better(a, b)
-  return a and b and (certificate.shortfall(b.verdict, 1) < certificate.shortfall(a.verdict, 1) and b or a) or a or b
+  if not (a and b) then return a or b end
+  local first, second = certificate.shortfall(a.verdict, 1), certificate.shortfall(b.verdict, 1)
+  if math.max(first, second) < 1e-13 then return b.verdict.excess < a.verdict.excess and b or a end
+  return second < first and b or a
 end
 
 ---@param system System
@@ -207,7 +211,7 @@ end
 return function(system, stages, tolerance, rough)
   local run = setmetatable({ stages = stages, newton = Newton.new(system, stages), degree = 0, rows = 0 }, Run)
   if not run:start() then return nil end
-  local best, polished, polishes, idle, steps = nil, nil, 0, 0, 0
+  local best, polished, polishes, idle, steps, retry = nil, nil, 0, 0, 0, math.huge
   repeat
     local r = certificate.residuals(stages, run.x)
     if run.degree > 0 then run.mu = run:products(0) end
@@ -222,14 +226,24 @@ return function(system, stages, tolerance, rough)
     end
     local shortfall = certificate.shortfall(verdict, tolerance)
     if shortfall <= 1 and rough then break end
-    if steps > 0 and not rough and (shortfall <= 1 or idle > 0) then
-      polished, polishes = better(polished, run:polish(forms, verdict)), polishes + 1
+    -- A polish fails on a wrong active set, which only a much smaller mu will mend.
+    if
+      steps > 0
+      and not rough
+      and (shortfall <= 1 and (run.mu <= retry or run.degree == 0) or idle == 1 or idle == 3)
+    then
+      polished, polishes, retry = better(polished, run:polish(forms, verdict)), polishes + 1, run.mu / 30
       local exact = polished
         and certificate.shortfall(polished.verdict, math.min(tolerance, math.max(1e-3 * tolerance, 1e-12))) <= 1
       if exact or polishes >= MOST_POLISHES and certificate.shortfall(best.verdict, tolerance) <= 1 then break end
     end
     steps = steps + 1
-  until steps > MOST_STEPS or idle > 6 or not run.newton:factor(forms) or not (run:advance(forms, verdict) > 1e-10)
+    local spent = run.degree > 0 and run.mu * run.degree < 1e-20 * math.abs(verdict.value) and verdict.value < math.huge
+  until steps > MOST_STEPS
+    or idle > 6
+    or spent
+    or not run.newton:factor(forms)
+    or not (run:advance(forms, verdict) > 1e-10)
   local outcome = polished and certificate.shortfall(polished.verdict, tolerance) <= 1 and polished
     or better(best, polished)
   assert(outcome).steps = steps

@@ -10,6 +10,7 @@ local operator = require "linalg.operator"
 ---@field stages Stage[]
 ---@field fixed table<integer, Slab> weighted rows that never change
 ---@field shared table
+---@field refines? boolean whether the last direction needed more than one solve
 ---@field long boolean whether any rows are
 ---@field factored Factor
 ---@field weights Array[] by stage, as factored
@@ -38,7 +39,8 @@ local function times(form, v)
   return form.W * v
 end
 
----Gives each equality a weight in proportion to the other rows' along it.
+---Gives each equality a weight in proportion to the other rows' along it: far above the softest of the unknowns that it
+---joins, and above the stiff ones too, or it would be slow to move those.
 ---@param forms Form[][]
 ---@param weights Array[]
 function Newton:level(forms, weights)
@@ -55,7 +57,10 @@ function Newton:level(forms, weights)
         diagonal = diagonal + (1 - arrays.sign(diagonal)) * (diagonal:max() > 0 and diagonal:mean() or 1)
       end
       stage.transposed = stage.transposed or operator.transpose(stage.A)
-      weights[k] = STIFFNESS * arrays.reciprocal(operator.column_squares(stage.transposed, 1 / diagonal))
+      local softest = arrays.reciprocal(operator.column_squares(stage.transposed, 1 / diagonal))
+      local typical = operator.column_squares(stage.transposed, diagonal)
+        * arrays.reciprocal(operator.column_squares(stage.transposed)) ^ 2
+      weights[k] = STIFFNESS * softest + 10 * typical
       forms[k][1].W = weights[k]
     end
   end
@@ -162,11 +167,11 @@ end
 ---@param forms Form[][]
 ---@param pull Array A'y
 ---@param passes integer the most solves
----@param enough number the relative imbalance at which to stop
+---@param enough? { imbalance: number, excess: number, sizes: Array } when to stop; `excess` bounds sizes'|A'y|
 ---@return Direction
 function Newton:direction(forms, pull, passes, enough)
   local open, step, least, hardest = {}, {}, math.huge, math.huge
-  local first_hard = 0
+  local first_hard, scale = 0, nil
   for k, list in ipairs(forms) do
     open[k] = {}
     for i, form in ipairs(list) do
@@ -178,11 +183,18 @@ function Newton:direction(forms, pull, passes, enough)
     if pass == passes then return next end
     local sizes
     pull, sizes = certificate.pull(self.stages, function(k, i) return forms[k][i].y + next.dy[k][i] end)
-    local imbalance = arrays.largest(pull * arrays.reciprocal(sizes))
-    local gained = imbalance < least / 2 or hard < hardest / 4
-    if pass > 1 and not gained then return imbalance <= 2 * least and next or step end
-    if imbalance <= enough and hard <= enough ^ 2 * first_hard then return next end
-    step, least, hardest = next, imbalance, hard
+    -- A poor first solve inflates the sizes themselves, so progress is measured on one scale throughout.
+    scale = scale or arrays.reciprocal(sizes)
+    local left, imbalance = arrays.largest(pull * scale), arrays.largest(pull * arrays.reciprocal(sizes))
+    if pass > 1 and left >= least / 2 and hard >= hardest / 4 or left ~= left then
+      return (left <= 2 * least or pass == 1) and next or step
+    end
+    self.refines = pass > 1
+    local goal = enough and enough.imbalance or 0
+    local balanced = imbalance <= arrays.EPSILON
+      or enough and imbalance <= goal and enough.sizes:dot(arrays.abs(pull)) <= enough.excess
+    if balanced and hard <= goal ^ 2 * first_hard then return next end
+    step, least, hardest = next, left, hard
   end
   return step
 end
