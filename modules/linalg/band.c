@@ -40,7 +40,7 @@ INLINE void rotate(double *restrict kept, double *restrict row, size_t n, double
 /* Rotates a row that starts at column `first` into the triangle. No earlier row started later, so nothing
  * fills in beyond its own span. What is left of its right side stays in `right`. */
 INLINE void absorb(bt_array *R, bt_array *top, size_t width, size_t first, double *restrict row,
-                   double *restrict right) {
+                   double *restrict right, double *turns) {
 #pragma GCC unroll 4
   for (size_t k = 0; k < width; k++) {
     if (row[k] == 0) continue;
@@ -50,6 +50,10 @@ INLINE void absorb(bt_array *R, bt_array *top, size_t width, size_t first, doubl
            inverse = length * (1 / square); /* the root and the quotient overlap in time */
     double c = kept[0] * inverse, s = row[k] * inverse;
     kept[0] = length;
+    if (turns) {
+      turns[2 * k] = c;
+      turns[2 * k + 1] = s;
+    }
     rotate(kept + 1, row + k + 1, width - k - 1, c, s);
     rotate(bt_column(top, first + k), right, top->rows, c, s);
   }
@@ -57,12 +61,12 @@ INLINE void absorb(bt_array *R, bt_array *top, size_t width, size_t first, doubl
 
 /* `row` is scratch for `width` numbers. */
 INLINE void add_row(const bt_sparse *A, size_t i, double factor, size_t width, double *row, bt_array *R,
-                    bt_array *top, double *right) {
+                    bt_array *top, double *right, double *turns) {
   size_t span = 0, first = bt_row_span(A, i, &span);
   for (size_t k = 0; k < width; k++) row[k] = 0;
   for (size_t k = A->start[i]; k < A->start[i + 1]; k++)
     row[(size_t)A->column[k] - first] = factor * A->value[k];
-  absorb(R, top, width, first, row, right);
+  absorb(R, top, width, first, row, right, turns);
 }
 
 static inline void prefetch_row(const bt_sparse *A, const bt_array *B, const uint32_t *order) {
@@ -75,7 +79,7 @@ static inline void prefetch_row(const bt_sparse *A, const bt_array *B, const uin
 }
 
 bt_status bt_band_qr(const bt_sparse *A, const bt_array *B, const double *scale, bt_array *R, bt_array *top,
-                     bt_array *rest) {
+                     bt_array *rest, double *turns, bt_array *left) {
   size_t q = B->cols, held = 0;
   uint32_t *order = sort_rows(A);
   double *row = malloc((R->rows + (BATCH + 1) * q) * sizeof *row);
@@ -84,13 +88,14 @@ bt_status bt_band_qr(const bt_sparse *A, const bt_array *B, const double *scale,
     double *right = row + R->rows, *batch = right + q;
     if (at + (size_t)2 * AHEAD < A->rows) prefetch_row(A, B, order + at);
     size_t i = order[at];
-    double factor = scale ? scale[i] : 1, cubic[4];
+    double factor = scale ? scale[i] : 1, cubic[4], *turn = turns ? turns + 2 * R->rows * i : NULL;
     for (size_t j = 0; j < q; j++) right[j] = factor * bt_column(B, j)[i];
     if (R->rows == 4) /* a cubic spline's width, as a constant that the compiler can unroll */
-      add_row(A, i, factor, 4, cubic, R, top, right);
+      add_row(A, i, factor, 4, cubic, R, top, right, turn);
     else
-      add_row(A, i, factor, R->rows, row, R, top, right);
+      add_row(A, i, factor, R->rows, row, R, top, right, turn);
     for (size_t j = 0; j < q; j++) batch[held + j * BATCH] = right[j];
+    for (size_t j = 0; left && j < q; j++) bt_column(left, j)[i] = right[j];
     if (++held < BATCH && at + 1 < A->rows) continue;
     status = bt_fold_rows(rest, batch, held, BATCH);
     held = 0;
@@ -98,6 +103,22 @@ bt_status bt_band_qr(const bt_sparse *A, const bt_array *B, const double *scale,
   free(order);
   free(row);
   return status;
+}
+
+/* A turn that was skipped has both its cosine and its sine 0. */
+void bt_band_turn(const bt_array *turns, const double *starts, bool back, double *top, double *rows) {
+  size_t width = turns->rows / 2, n = turns->cols;
+  for (size_t at = 0; at < n; at++) {
+    size_t i = back ? n - 1 - at : at;
+    const double *turn = bt_column(turns, i);
+    double *kept = top + (size_t)starts[i] - 1, value = rows[i];
+    for (size_t step = 0; step < width; step++) {
+      size_t k = back ? width - 1 - step : step;
+      double c = turn[2 * k], s = turn[2 * k + 1];
+      if (c != 0 || s != 0) rotate(kept + k, &value, 1, c, back ? -s : s);
+    }
+    rows[i] = value;
+  }
 }
 
 static void solve_forward(const bt_array *R, double *x) {

@@ -7,9 +7,18 @@
 #include "linalg/sparse.h"
 
 /* Factors diag(scale) [A B] = Q [R top; 0 rest], with rest upper triangular; scale may be NULL. No row of A
- * spans more than R->rows columns. `top` is stored transposed. R, top and rest start as zeros. */
+ * spans more than R->rows columns. `top` is stored transposed. R, top and rest start as zeros.
+ *
+ * To keep Q, give rows in order of their first column, and `turns`: zeros for each row's R->rows cosines and
+ * sines. `left` then receives what is left of each row of B before it is folded into rest. Else both are
+ * NULL. */
 bt_status bt_band_qr(const bt_sparse *A, const bt_array *B, const double *scale, bt_array *R, bt_array *top,
-                     bt_array *rest);
+                     bt_array *rest, double *turns, bt_array *left);
+
+/* Applies those rotations to a vector: forward, `top` starts as zeros and `rows` as the vector, and they end
+ * as its part along R and what is left of it. Going `back` undoes that. `starts` are the rows' first columns,
+ * from 1. */
+void bt_band_turn(const bt_array *turns, const double *starts, bool back, double *top, double *rows);
 
 /* B = R^-1 B, or R^-T B */
 void bt_band_solve(const bt_array *R, bool transpose, bt_array *B);

@@ -2,16 +2,28 @@
 #include "linalg/band.h"
 #include "linalg/binding.h"
 
-/* qr(A, B, width [, scale]) -> R, top transposed, rest */
+/* qr(A, B, width [, scale, keep]) -> R, top transposed, rest [, turns, what is left of B] */
 static int l_qr(lua_State *L) {
   const bt_sparse *A = bt_check_sparse(L, 1);
   const bt_array *B = bt_check_array(L, 2), *scale = bt_opt_array(L, 4);
   size_t width = bt_opt_size(L, 3);
+  bool keep = lua_toboolean(L, 5);
   BT_NEED(L, width > 0 && B->cols > 0 && B->rows == A->rows && (!scale || scale->rows == A->rows));
   bt_array *R = bt_push_zeros(L, width, A->cols, true), *top = bt_push_zeros(L, B->cols, A->cols, true);
+  bt_array *rest = bt_push_zeros(L, B->cols, B->cols, true);
+  double *turns = keep ? bt_push_zeros(L, 2 * width, A->rows, true)->data : NULL;
   bt_check_status(
-      L, bt_band_qr(A, B, scale ? scale->data : NULL, R, top, bt_push_zeros(L, B->cols, B->cols, true)));
-  return 3;
+      L, bt_band_qr(A, B, scale ? scale->data : NULL, R, top, rest, turns, keep ? bt_push_like(L, B) : NULL));
+  return keep ? 5 : 3;
+}
+
+/* turn(turns, starts, top, rows, back): in place in top and rows */
+static int l_turn(lua_State *L) {
+  bt_array *top = bt_check_array(L, 3), *rows = bt_check_array(L, 4);
+  const bt_array *turns = bt_check_array(L, 1), *starts = bt_check_indices(L, 2, top->rows);
+  BT_NEED(L, starts->rows == turns->cols && rows->rows == turns->cols);
+  bt_band_turn(turns, starts->data, lua_toboolean(L, 5), top->data, rows->data);
+  return 0;
 }
 
 /* solve(R, B [, transpose]) -> R^-1 B, or R^-T B */
@@ -55,7 +67,8 @@ static int l_to_sparse(lua_State *L) {
 
 int bt_open_band(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"qr", l_qr}, {"solve", l_solve}, {"forms", l_forms}, {"starts", l_starts}, {"to_sparse", l_to_sparse}, {NULL, NULL},
+      {"qr", l_qr},         {"turn", l_turn},           {"solve", l_solve}, {"forms", l_forms},
+      {"starts", l_starts}, {"to_sparse", l_to_sparse}, {NULL, NULL},
   };
   luaL_newlib(L, functions);
   return 1;

@@ -35,6 +35,7 @@ local operator = require "linalg.operator"
 ---@field slack? Array
 ---@field X? Array
 ---@field lost? integer directions that a truncating back end cut off
+---@field project? fun(e: Array, g: Array): Array, Array for the weighted rows B: x and v = B x + e, with B'v + g = 0
 ---@field whole? Covariance
 local Factor = require "base.class"()
 
@@ -58,7 +59,7 @@ function Factor.split(slab, size)
 end
 
 ---With A A' = C C': C^-1 A, C^-1 F and log det A A'. Cholesky's method loses the square of C's condition number,
----which a second pass wins back. Nil if that number is too large even so.
+---which further passes win back; a shift carries a pass that would fail (Fukaya and others, 2020).
 ---@param A Array
 ---@param F Array
 ---@return Array?, Array?, number?
@@ -66,15 +67,19 @@ local function orthonormal_rows(A, F)
   local lengths = arrays.sqrt(arrays.row_products(A))
   local total = 2 * arrays.log(lengths):sum()
   A, F = arrays.scale_rows(A, 1 / lengths), arrays.scale_rows(F, 1 / lengths)
-  for _ = 1, 2 do
-    local C = dense.gram(A:t())
+  for _ = 1, 4 do
+    local G = dense.gram(A:t())
+    local C = G:copy()
     local logdet = dense.cholesky(C, 0, 0)
     local rcond = logdet and dense.rcond(C, false) or 0
-    if rcond < 1e-7 then return nil end
+    if rcond < 1e-7 then
+      C, logdet = G, dense.cholesky(G, 0, 1e-14 * G.rows)
+    end
+    if not logdet then return nil end
     A, F, total = dense.solve_triangle(C, "L", A), dense.solve_triangle(C, "L", F), total + logdet
-    if rcond > 1e-2 then break end
+    if rcond > 1e-2 then return A, F, total end
   end
-  return A, F, total
+  return nil
 end
 
 ---Brings in the long rows [U F] by Woodbury's identity. With V = R^-T U' and I + V'V = C C', `minus` is V C^-T and

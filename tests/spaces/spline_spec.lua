@@ -190,3 +190,31 @@ describe("space.spline", function()
     raises(function() smooth({}, data.columns { x, x }, x, 1) end, "spline_spec", "1 dimension")
   end)
 end)
+
+describe("a spline on tight clusters that lie far apart", function()
+  it("keeps the detail within each", function()
+    local rng = data.random(1)
+    local u = rng:uniform(400)
+    local x, y = u + 1e9 * (1 + sign(rng:normal(400))), sin(9 * u) + 0.1 * rng:normal(400)
+    for order = 2, 3 do
+      local f = space.spline { order = order }
+      local s = minimize { loss.squared(f(x) - y) + auto() * reg.smoothness(f) }
+      assert.is_true((s[f](x) - sin(9 * u)):norm() / 20 < 0.05) -- half the noise; a smooth line errs by 0.7
+    end
+  end)
+end)
+
+describe("a cubic spline at many sites", function()
+  it("has the values and derivatives that it has at few", function()
+    local rng = data.random(2)
+    local x = rng:uniform(40) ^ 4
+    local g, at = fit(x, rng:normal(40), { lambda = 1e-6 }), 1.2 * rng:uniform(20000) ^ 4 - 0.001
+    for i = 1, 40 do
+      at[i] = x[i]
+    end
+    for k = 0, 3 do
+      local few = g:derivative(at:slice(1, 2000), k)
+      require("tests.support").near(g:derivative(at, k):slice(1, 2000), few, 1e-7 * few:norm(math.huge))
+    end
+  end)
+end)

@@ -2,6 +2,7 @@
 local Factor = require "linalg.factor"
 local arrays = require "linalg.arrays"
 local band = require "linalg.band"
+local dense = require "linalg.dense"
 local operator = require "linalg.operator"
 
 ---@class BandRoot: Root
@@ -42,6 +43,7 @@ function Root:saved() return { band = self.band } end
 ---@field B Array
 ---@field width integer
 ---@field order Array of the slabs' rows in A
+---@field starts? Array
 ---@field slab_of Array for each row
 ---@field least? Array
 local Banded = require "base.class"()
@@ -69,25 +71,38 @@ function Banded.new(slabs, size, sizes)
 end
 
 ---@param multipliers number[]
----@param scale Array by row, in their own order
----@param least? Array
 ---@return Factor?
-function Banded:scaled(multipliers, scale, least)
-  local R, top, rest = band.qr(self.A, self.B, self.width, scale)
+function Banded:factor(multipliers)
+  local R, top, rest = band.qr(self.A, self.B, self.width, arrays.sqrt(arrays.array(multipliers)):take(self.slab_of))
   local inner = Root.new(R)
-  if inner.logdet - inner.logdet ~= 0 or (least and (R:row(1) - least):min() <= 0) then return nil end
+  if inner.logdet - inner.logdet ~= 0 or (self.least and (R:row(1) - self.least):min() <= 0) then return nil end
   return Factor.bordered(self.slabs, multipliers, inner, inner:back(top:t()), rest)
 end
 
----@param multipliers number[]
----@return Factor?
-function Banded:factor(multipliers)
-  return self:scaled(multipliers, arrays.sqrt(arrays.array(multipliers)):take(self.slab_of), self.least)
-end
-
----No slab is long.
+---No slab is long. This factor keeps its rotations, and so can give the residuals of heavy rows to their own
+---precision, which multiplying by x cannot.
 ---@param weights Array[]
 ---@return Factor?
-function Banded:reweighted(weights) return self:scaled({}, arrays.sqrt(arrays.stack(weights)):take(self.order)) end
+function Banded:reweighted(weights)
+  local scale, q = arrays.sqrt(arrays.stack(weights)):take(self.order), self.B.cols - 1
+  local R, top, rest, turns, left = band.qr(self.A, self.B, self.width, scale, true)
+  local inner = Root.new(R)
+  top = top:t()
+  local factor = inner.logdet - inner.logdet == 0 and Factor.bordered(self.slabs, {}, inner, inner:back(top), rest)
+  if not factor then return nil end
+  top, left = arrays.cut(top, 0, 0, inner.size, q), arrays.cut(left, 0, 0, left.rows, q)
+  self.starts = self.starts or band.starts(self.A)
+  function factor.project(e, g)
+    local along, v = arrays.zeros(inner.size), e:take(self.order)
+    band.turn(turns, self.starts, along, v, false)
+    local h = inner:half(arrays.rows(g, 0, inner.size))
+    local side = arrays.rows(g, inner.size, q) - dense.product(top, h, true) + dense.product(left, v, true)
+    local beta = -factor.border:back(factor.border:half(side))
+    local u = -inner:back(along + h + top * beta)
+    band.turn(turns, self.starts, -h, arrays.place(v, left * beta, 0, 0, 1), true)
+    return arrays.stack { u, beta }, arrays.accumulate(v, self.order, #v)
+  end
+  return factor
+end
 
 return Banded

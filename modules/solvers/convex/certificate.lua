@@ -31,7 +31,11 @@ local certificate = {}
 function certificate.residuals(stages, x)
   local residuals = {}
   for k, stage in ipairs(stages) do
-    residuals[k] = arrays.place(operator.apply(stage.A, x), stage.b, 0, 0, -1)
+    local A = stage.A
+    local used = operator.is_dense(A) and A.cols > 64 and arrays.where(arrays.abs(x), 0)
+    local few = used and 8 * #used < #x and x:sum() == x:sum()
+    residuals[k] =
+      arrays.place(few and arrays.take_columns(A, used) * x:take(used) or operator.apply(A, x), stage.b, 0, 0, -1)
   end
   return residuals
 end
@@ -76,7 +80,7 @@ function certificate.of(stages, x, y, floors, residuals)
       verdict.value, verdict.excess = verdict.value + value, verdict.excess + gap
       verdict.violation =
         math.max(verdict.violation, ratio(math.sqrt(violation), size + floors.size * stage.sizes:norm()))
-      rounding = rounding + 4 * arrays.EPSILON * size * atom:slopes(y[k][i])
+      rounding = rounding + arrays.EPSILON * size * atom:slopes(y[k][i])
       reach = reach + (data > 0 and arrays.abs(y[k][i]):dot(arrays.abs(stage.b)) or 0)
       magnitude = magnitude + (atom.barrier and 0 or math.abs(value))
     end

@@ -15,6 +15,20 @@ local operator = require "linalg.operator"
 ---@field image? table
 ---@field coefficients? Array which of a function's coefficients each row is
 
+---A model as specialists see it: rows over one vector of all the coefficients.
+---@class Model
+---@field size integer
+---@field groups FlatRows[]
+
+---@class FlatRows
+---@field kind string of its Convex
+---@field role string
+---@field A Operator
+---@field b Array
+---@field weights? Array
+---@field starts? Array
+---@field image? { rows: integer, cols: integer, steps: number[], periodic?: boolean }
+
 ---@class Result
 ---@field z Array[] by block
 ---@field zeros table<integer, Array>
@@ -69,7 +83,10 @@ end
 ---@return ConvexGroup
 local function in_cones(group)
   if group.g.kind ~= "cone" then return group end
-  local owner, first = arrays.distinct(group.labels or arrays.ones(#group.b))
+  local owner, first = group.labels, arrays.range(1, #group.b, 2)
+  if not group.image then
+    owner, first = arrays.distinct(group.labels or arrays.ones(#group.b))
+  end
   if #owner > 1 and arrays.diff(owner):min() < 0 then
     local order = arrays.order(owner)
     group, owner = rows_of(group, order), owner:take(order)
@@ -169,6 +186,22 @@ function Model:flat()
   return { size = size, groups = list }
 end
 
+---Whether columns that no penalty holds depend on each other. A specialist would not give the answer of least norm.
+---@param flat Model
+---@return boolean
+local function undetermined(flat)
+  local held, rows = arrays.zeros(flat.size), {}
+  for _, group in ipairs(flat.groups) do
+    if group.role == "penalty" then held = held + operator.column_squares(group.A) end
+  end
+  local free = arrays.where(held, -1, 0)
+  for _, group in ipairs(#free > 1 and flat.groups or {}) do
+    rows[#rows + 1] = group.role == "loss" and operator.dense(operator.take_columns(group.A, free)) or nil
+  end
+  local F = #rows > 0 and arrays.stack(rows)
+  return F and require("linalg.rank").dependence(F, arrays.sqrt(arrays.column_squares(F)), 1e-10) ~= nil
+end
+
 ---@return table|false
 function Model:specialist()
   local forced = self.problem.solver and self.problem.solver.name
@@ -181,6 +214,7 @@ function Model:specialist()
     if plain and #self.carriers <= 1 or forced == name then
       flat = flat or self:flat()
       local found, why = require("solvers.specialists." .. name).recognize(flat)
+      if found and not forced and undetermined(flat) then return false end
       if found then return { solver = found, name = name, why = why, stages = flat.groups } end
       if forced then
         check.fail(

@@ -14,6 +14,7 @@ local operator = require "linalg.operator"
 ---@field long boolean whether any rows are
 ---@field factored Factor
 ---@field weights Array[] by stage, as factored
+---@field roots Array[] of those
 ---@field lighter? { V: Array, solved: Array, C: Array } what large cones take from the factored matrix
 local Newton = require "base.class"()
 
@@ -123,7 +124,7 @@ function Newton:factor(forms)
     end
     self.factored = system:backend_for(slabs):factor(ones)
   end
-  self.weights = weights
+  self.weights, self.roots = weights, {}
   return self.factored ~= nil and self:lighten(columns)
 end
 
@@ -134,6 +135,32 @@ function Newton:solve(g)
   if not lighter then return x end
   local small = dense.solve_triangle(lighter.C, "L", dense.product(lighter.V, x, true))
   return x + lighter.solved * dense.solve_triangle(lighter.C, "L'", small)
+end
+
+---The change in x that balances `pull` and what is open; and, if the factor kept Q, the change in each stage's y.
+---@param forms Form[][]
+---@param open Array[][]
+---@param pull Array
+---@return Array, Array[]?
+function Newton:change(forms, open, pull)
+  local project, sides, pushes, at = self.factored.project, {}, {}, 0
+  ---@param k integer
+  ---@param i integer
+  ---@return Array?
+  local function push(k, i) return open[k][i] and times(forms[k][i], open[k][i]) end
+  if not project then return self:solve(-(pull + certificate.pull(self.stages, push))) end
+  for k, list in ipairs(forms) do
+    self.roots[k], sides[k] = self.roots[k] or arrays.sqrt(self.weights[k]), arrays.zeros(#self.weights[k])
+    for i in ipairs(list) do
+      if open[k][i] then arrays.place(sides[k], push(k, i) / self.roots[k], 0, 0, 1) end
+    end
+  end
+  local change, v = project(arrays.stack(sides), pull)
+  for k, root in ipairs(self.roots) do
+    local form = forms[k][1]
+    pushes[k], at = arrays.rows(v, at, #root) * (form.stiffness and form.W / root or root), at + #root
+  end
+  return change, pushes
 end
 
 ---@class Direction
@@ -148,14 +175,13 @@ end
 ---@param pull Array A'(y + dy)
 ---@return Direction, number hard what the hard rows still miss, as an energy
 function Newton:correct(forms, step, open, pull)
-  local push = certificate.pull(self.stages, function(k, i) return open[k][i] and times(forms[k][i], open[k][i]) end)
-  local change, hard = self:solve(-(pull + push)), 0
-  local next = { dx = step.dx and step.dx + change or change, dr = {}, dy = {} }
+  local change, pushes = self:change(forms, open, pull)
+  local next, hard = { dx = step.dx and step.dx + change or change, dr = {}, dy = {} }, 0
   for k, stage in ipairs(self.stages) do
     local moved = operator.apply(stage.A, change)
     next.dr[k], next.dy[k] = step.dx and step.dr[k] + moved or moved, {}
     for i, form in ipairs(forms[k]) do
-      local dy = times(form, open[k][i] and moved + open[k][i] or moved)
+      local dy = pushes and #forms[k] == 1 and pushes[k] or times(form, open[k][i] and moved + open[k][i] or moved)
       next.dy[k][i] = step.dx and step.dy[k][i] + dy or dy
       open[k][i] = form.hard and form.hard * (next.dr[k] + form.e)
       hard = hard + (form.hard and arrays.squares(open[k][i], form.W) or 0)

@@ -1,0 +1,88 @@
+local problems = require "tests.solvers.random_problems"
+local support = require "tests.support"
+local near = support.near
+
+local function nonzeros(v) return abs(sign(v)):sum() end
+
+describe("the interior-point method", function()
+  it("solves random combinations of space, loss, regularizer and constraint in any unit", function()
+    for seed = 1, 60 do
+      assert.is_nil(problems.check(seed))
+    end
+  end)
+
+  it("meets the conditions of a long trend filter under a large lambda", function()
+    local n, lambda = 20000, 1e6
+    local y, v = sin(data.linspace(0, 20, n)) + 0.3 * data.random(1):normal(n), variable(n)
+    local fitted = minimize { loss.squared(v - y) + lambda * reg.tv(v, 2) }[v]
+    -- The dual variables are the residuals summed twice: they stay within lambda, reach it, and end at 0.
+    local once, twice, most = 0, 0, 0
+    for i = 1, n do
+      once = once + 2 * (y[i] - fitted[i])
+      twice = twice + once
+      most = math.max(most, math.abs(twice))
+    end
+    near({ most / lambda, twice / lambda }, { 1, 0 }, 1e-6) -- two sums of 20,000 roundings
+  end)
+
+  it("recovers a sparse vector exactly from far fewer equations", function()
+    local A, x, v = data.random(2):normal(60, 700), data.zeros(700), variable(700)
+    for i = 1, 6 do
+      x[100 * i] = i
+    end
+    local found = minimize { reg.l1(v), (A * v):equals(A * x) }[v]
+    near(found, x, 1e-10) -- the polish leaves only rounding
+    assert.equal(6, nonzeros(found))
+  end)
+
+  it("passes a wide median fit through as many rows as it has coefficients", function()
+    local rng, v = data.random(3), variable(600)
+    local A, b = rng:normal(40, 600), rng:normal(40)
+    local x = minimize { loss.absolute(A * v - b) + 6 * reg.l1(v) }[v]
+    local through = (A * x - b):map(function(r) return math.abs(r) < 1e-11 and 1 or 0 end):sum()
+    assert.is_true(through > 0)
+    assert.equal(through, nonzeros(x)) -- a vertex of the linear program
+  end)
+
+  it("agrees with each specialist", function()
+    local rng = data.random(4)
+    local y, Y, v, u = rng:normal(300), rng:normal(12, 9), variable(300), variable(12, 9)
+    for unknown, objective in pairs {
+      [v] = loss.squared(v - y) + 3 * reg.tv(v),
+      [u] = loss.squared(u - Y) + 0.7 * reg.tv(u),
+    } do
+      local s = minimize { objective, tolerance = 1e-9 }
+      local t = minimize { objective, tolerance = 1e-9, solver = solver.interior_point() }
+      assert.equal("total_variation", s.solver)
+      near(s[unknown], t[unknown], 1e-3) -- the root of the gap
+      near(s.objective / t.objective, 1, 2e-9)
+    end
+  end)
+
+  it("takes one norm over many sparse rows", function()
+    local n = 3000
+    local y, v = data.linspace(0, 1, n) ^ 2 + 0.1 * data.random(5):normal(n), variable(n)
+    local s = minimize { loss.norm(v - y) + 50 * reg.ridge(diff(v)) }
+    -- Its optimum is also that of the squared loss, over twice the residual's norm.
+    local squared = minimize { loss.squared(v - y) / (2 * s[loss.norm(v - y)]) + 50 * reg.ridge(diff(v)) }
+    near(s[v], squared[v], 1e-7)
+  end)
+
+  it("gives a kernel of low rank the answer of the full one", function()
+    local rng = data.random(6)
+    local x = rng:uniform(400)
+    local y, k = sin(6 * x) + 0.1 * rng:normal(400), kernel.gaussian(0.2)
+    local f = space.rbf(k)
+    -- Huber's loss with a wide delta is the squared loss.
+    local g = minimize { loss.huber(f(x) - y, 10) + 0.1 * reg.smoothness(f) }[f]
+    near(g(x), fit(x, y, { kernel = k, lambda = 0.1 })(x), 1e-7)
+  end)
+
+  it("returns the least norm where a lasso's free columns repeat", function()
+    local rng, v = data.random(7), variable(4)
+    local a = rng:normal(30)
+    local A = data.columns { a, a, rng:normal(30), rng:normal(30) }
+    local x = minimize { loss.squared(A * v - 4 * a) + reg.l1(v:slice(3, 4)) }[v]
+    near(x, { 2, 2, 0, 0 }, 1e-9)
+  end)
+end)
