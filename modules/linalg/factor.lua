@@ -36,6 +36,7 @@ local operator = require "linalg.operator"
 ---@field X? Array
 ---@field lost? integer directions that a truncating back end cut off
 ---@field project? fun(e: Array, g: Array): Array, Array for the weighted rows B: x and v = B x + e, with B'v + g = 0
+---@field edf? fun(): number where the back end has its own way to it
 ---@field whole? Covariance
 local Factor = require "base.class"()
 

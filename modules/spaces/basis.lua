@@ -45,6 +45,7 @@ local operator = require "linalg.operator"
 ---@field saved? fun(self: Basis): table
 ---@field solvable? fun(self: Basis, use: Use): Basis the same space in coordinates that least squares can use
 ---@field natural? Basis for such a basis, the one that it stands for
+---@field at_centers? boolean whether the coefficients are that one's values at its centers
 ---@field transform? Array and the map to that one's coefficients
 ---@field whitened? boolean and whether its smoothness is the plain sum of its squared coefficients
 ---@field group? Array for an rbf whose centers are the sites, the center at each of the problem's sites

@@ -7,8 +7,10 @@ local operator = require "linalg.operator"
 
 ---@class Outcome
 ---@field x Array
+---@field y? Array[][]
+---@field floors? table of its certificate
 ---@field verdict Verdict
----@field steps integer
+---@field steps? integer
 ---@field infeasible? boolean
 ---@field held? table<integer, { rows: Array, shift: number }[]> by stage, the rows that the polish held exactly
 ---@field edf? fun(): number
@@ -160,6 +162,7 @@ end
 ---@return fun(): number
 function Run:later_edf()
   local factor, weights, stages = self.newton.factored, self.newton.weights, self.stages
+  if factor.edf then return factor.edf end
   local rows = {}
   for k, stage in ipairs(stages) do
     rows[k] = stage.role == "loss" and stage.A
@@ -190,7 +193,7 @@ function Run:polish(forms, verdict)
       }
     end
   )
-  return { x = x, verdict = certificate.of(self.stages, x, y, self.floors), held = held, edf = self:later_edf() }
+  return { x = x, y = y, verdict = certificate.of(self.stages, x, y, self.floors), held = held, edf = self:later_edf() }
 end
 
 ---@param a? Outcome
@@ -216,8 +219,9 @@ return function(system, stages, tolerance, rough)
     local r = certificate.residuals(stages, run.x)
     if run.degree > 0 then run.mu = run:products(0) end
     local forms = run:each(function(atom, k) return atom:form(r[k], run.mu) end)
-    local verdict = certificate.of(stages, run.x, run:each(function(atom) return atom.y:copy() end), run.floors, r)
-    local here = { x = run.x, verdict = verdict, edf = run:later_edf() }
+    local y = run:each(function(atom) return atom.y:copy() end)
+    local verdict = certificate.of(stages, run.x, y, run.floors, r)
+    local here = { x = run.x, y = y, verdict = verdict, edf = run:later_edf() }
     best = better(best, here)
     idle = (best == here or certificate.shortfall(best.verdict, 1e-4) > 1) and 0 or idle + 1
     if run.degree == 0 then run.mu = math.min(run.mu, verdict.excess / run.rows) end
@@ -246,6 +250,7 @@ return function(system, stages, tolerance, rough)
     or not (run:advance(forms, verdict) > 1e-10)
   local outcome = polished and certificate.shortfall(polished.verdict, tolerance) <= 1 and polished
     or better(best, polished)
-  assert(outcome).steps = steps
+  ---@cast outcome -?
+  outcome.steps, outcome.floors = steps, run.floors
   return outcome
 end

@@ -39,6 +39,8 @@ local operator = require "linalg.operator"
 ---@field why string
 ---@field edf fun(): number
 ---@field infeasible? boolean
+---@field natural? Array the function's own coefficients, where z is its values
+---@field values? table<integer, number> of the groups whose residuals do not give theirs
 ---@field notes? string[]
 
 ---@class ConvexModel
@@ -205,7 +207,7 @@ end
 ---@return table|false
 function Model:specialist()
   local forced = self.problem.solver and self.problem.solver.name
-  local plain = not forced
+  local plain = not forced and not self.blocks[1].at_centers
   for _, group in ipairs(self.groups) do
     plain = plain and (group.g.kind == "squared" or group.g.kind == "absolute" or group.image ~= nil)
   end
@@ -261,7 +263,8 @@ function Model:solve(multipliers, tolerance, rough)
   if self.special == nil then self.special = self:specialist() end
   local result = self.special and self:by_specialist(multipliers, tolerance)
   if not result or certificate.shortfall(result.verdict, tolerance) > 1 and not self.problem.solver then
-    self.general = self.general or require("solvers.convex.general").new(self)
+    self.general = self.general
+      or require(self.blocks[1].at_centers and "solvers.convex.kernel" or "solvers.convex.general").new(self)
     result = self.general:solve(multipliers, tolerance, rough) or result
   end
   if not result then
@@ -282,7 +285,7 @@ end
 ---@return number
 function Model:value(k, result)
   local group = self.groups[k]
-  return group.g.value(result.residuals[k], group.weights, group.labels)
+  return result.values and result.values[k] or group.g.value(result.residuals[k], group.weights, group.labels)
 end
 
 return Model

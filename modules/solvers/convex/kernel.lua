@@ -1,0 +1,158 @@
+-- The interior-point method on the kernel back end: losses at the centers of one rbf function, plus lambda times its
+-- smoothness, in one n by n matrix.
+--
+-- The unknowns are the values f = G c + P d. The smoothness is an atom of f whose dual variable is 2 lambda c. With
+-- Omega the rows' weights added up by center, a step is Omega df + 2 lambda dc = g, which is the system of a
+-- weighted fit: (G + 2 lambda / Omega) dc + P dd = g / Omega.
+local arrays = require "linalg.arrays"
+local certificate = require "solvers.convex.certificate"
+local interior_point = require "solvers.convex.interior_point"
+local operator = require "linalg.operator"
+local pencil = require "linalg.pencil"
+
+---@class KernelRoute
+---@field model ConvexModel
+---@field rbf RbfBasis
+---@field stages Stage[]
+---@field smooth integer which stage is the smoothness
+---@field store table
+---@field lambda number
+---@field last Array the latest change in 2 lambda c
+local Route = require "base.class"()
+
+-- Fewer centers are as quick on the dense back end.
+local FEWEST_CENTERS = 200
+
+---Whether the problem has this form, and its kernel no low rank that the dense back end could use.
+---@param problem Problem
+---@param rbf RbfBasis|Basis
+---@return boolean
+function Route.suits(problem, rbf)
+  if #problem.unknowns > 1 or not rbf.group or rbf.centers.rows < FEWEST_CENTERS or problem.bound then return false end
+  local smooth = 0
+  for _, term in ipairs(problem.terms) do
+    local part = term.role == "loss" and term.atom.g.key and #term.parts == 1 and term.parts[1]
+    if term.atom.kind == "smoothness" then
+      smooth = smooth + 1
+    elseif not part or part.map or part.derivative or term.atom.g.kind == "log_barrier" then
+      return false
+    end
+  end
+  return smooth == 1 and not rbf.kernel:low_rank(rbf.points, rbf.centers.rows // 3)
+end
+
+---@param model ConvexModel
+---@return KernelRoute
+function Route.new(model)
+  local self = { model = model, rbf = model.blocks[1].natural, stages = {}, store = model.blocks[1].store }
+  for k, group in ipairs(model.groups) do
+    local A = group.pieces[1].A
+    self.stages[k] = { A = A, b = group.b, role = group.role, sizes = arrays.sqrt(operator.column_squares(A)) }
+    self.smooth = group.role == "penalty" and k or self.smooth
+  end
+  return setmetatable(self, Route)
+end
+
+---The smoothness as an atom. Its W only scales the vectors that pass to the factor.
+---@return ConvexAtom
+function Route:atom()
+  local n, lambda = self.rbf.centers.rows, self.lambda
+  local atom, W, none, step = { degree = 0 }, 2 * lambda / self.rbf:kernel_size() * arrays.ones(n), arrays.zeros(n), nil
+  function atom.cost() return 0 end
+  atom.products = atom.cost
+  function atom.slopes(_, y) return y:norm() end
+  function atom.start() atom.y = self.last end
+  function atom.form() return { y = atom.y, W = W, e = none } end
+  atom.settle = atom.form
+  function atom.side() return none end
+  function atom.aim(_, _, _, dy)
+    step = dy
+    return math.huge
+  end
+  function atom.move(_, alpha) atom.y = atom.y + alpha * step end
+  function atom.certify(_, f, y) return math.abs(y:dot(f - f:mean() * math.min(self.rbf.polynomial.size, 1))) / 2, 0, 0 end
+  return atom
+end
+
+---@param rbf RbfBasis
+---@param omega Array
+---@param shift number
+---@param store? table
+---@return RbfSystem, Shifted?
+local function factored(rbf, omega, shift, store)
+  local system = rbf:system(omega, store)
+  return system, pencil.cholesky(system.saddle:projected(), system.saddle.m).at(shift)
+end
+
+---@param weights Array[]
+---@return table?
+function Route:reweighted(weights)
+  local rbf, shift, n = self.rbf, 2 * self.lambda, self.rbf.centers.rows
+  local omega, roots = arrays.zeros(n), {}
+  for k, stage in ipairs(self.stages) do
+    roots[k] = arrays.sqrt(weights[k])
+    if k ~= self.smooth then omega = omega + operator.column_squares(stage.A, weights[k]) end
+  end
+  local system, shifted = factored(rbf, omega, shift, self.store)
+  if not shifted then return nil end
+  local saddle, soft = system.saddle, arrays.reciprocal(omega)
+  -- Where a row is heavy, the kernel sum's rounding would be magnified; there df comes from the balance instead.
+  local heavy, factor = (1 + arrays.sign(omega * rbf:kernel_size() - shift)) / 2, {}
+  function factor.project(e, pull)
+    local g, sides, at = -pull, {}, 0
+    for k, stage in ipairs(self.stages) do
+      sides[k], at = arrays.rows(e, at, #stage.b), at + #stage.b
+      g = g - operator.apply(stage.A, roots[k] * sides[k], true)
+    end
+    local y = (g * soft):take(system.order)
+    local dc = arrays.accumulate(saddle:coefficients(shifted.solve(select(2, saddle:split(y)))), system.order, n)
+    local sums = rbf.kernel:sum(rbf.points, rbf.points, dc)
+    local dd = saddle:polynomial(y - sums:take(system.order))
+    local df = sums + rbf.polynomial:values(system.map and system.map * dd or dd, rbf.centers)
+    df, self.last = df + heavy * ((g - shift * dc) * soft - df), shift * dc
+    for k, stage in ipairs(self.stages) do
+      sides[k] = k == self.smooth and self.last / roots[k] or sides[k] + roots[k] * operator.apply(stage.A, df)
+    end
+    return df, arrays.stack(sides)
+  end
+  function factor.edf()
+    local again, inverse = factored(rbf, omega, shift)
+    return again.saddle.n - shift * assert(inverse).trace()
+  end
+  return factor
+end
+
+---The answer is certified on the values that its coefficients really give.
+---@param multipliers number[]
+---@param tolerance number
+---@param rough? boolean
+---@return Result?
+function Route:solve(multipliers, tolerance, rough)
+  local rbf, stages = self.rbf, self.stages
+  self.lambda = multipliers[self.smooth]
+  for k, stage in ipairs(stages) do
+    stage.atoms = k == self.smooth and { self:atom() }
+      or self.model.atoms(self.model.groups[k], multipliers[k], #stage.b)
+  end
+  local outcome = interior_point({ backend = self, plan = { long = {} } } --[[@as System]], stages, tolerance, rough)
+  if not outcome then return nil end
+  local c, system = outcome.y[self.smooth][1] / (2 * self.lambda), rbf:system()
+  local sums = rbf.kernel:sum(rbf.points, rbf.points, c)
+  local d = system.saddle:polynomial(outcome.x - sums)
+  local f = sums + system.P * d
+  local verdict = certificate.of(stages, f, outcome.y, outcome.floors)
+  local result = {
+    z = { f },
+    zeros = {},
+    residuals = verdict.residuals,
+    verdict = verdict,
+    steps = outcome.steps,
+    edf = outcome.edf,
+  }
+  result.natural = arrays.stack { c, system.map and system.map * d or d }
+  result.values = { [self.smooth] = math.abs(c:dot(sums)) }
+  result.solver, result.why = "interior_point", "kernel; no specialist suits the problem"
+  return result
+end
+
+return Route
