@@ -13,6 +13,9 @@ typedef struct {
   void (*sparse_extended)(const bt_sparse *A, bool transpose, const bt_array *x, bt_array *y);
   /* x_i *= factor w_i for extended x; w may be NULL */
   void (*scale_extended)(bt_array *x, double factor, const double *w);
+  /* y = A x, and y += A'x */
+  void (*gather)(const bt_sparse *A, const double *x, double *y);
+  void (*scatter)(const bt_sparse *A, const double *x, double *y);
   /* H += factor A' diag(w) B, for H stored by columns `lead` apart; w may be NULL */
   void (*cross)(const bt_sparse *A, const bt_sparse *B, const double *w, double factor, double *H,
                 size_t lead);

@@ -113,6 +113,34 @@ static void scale_extended(bt_array *x, double factor, const double *w) {
 /* Four neighbouring columns, as in a row of a cubic spline, fit one vector. */
 typedef double quad __attribute__((vector_size(32), aligned(8), may_alias));
 
+static void gather(const bt_sparse *A, const double *restrict x, double *restrict y) {
+  const int32_t *column = A->column;
+  const double *value = A->value;
+  for (size_t i = 0, k = A->start[0]; i < A->rows; i++) {
+    if (A->run == 4) {
+      quad products = *(const quad *)(value + k) * *(const quad *)(x + column[k]);
+      y[i] = (products[0] + products[2]) + (products[1] + products[3]);
+      k += 4;
+      continue;
+    }
+    double sum = 0;
+    for (size_t end = A->start[i + 1]; k < end; k++) sum += value[k] * x[column[k]];
+    y[i] = sum;
+  }
+}
+
+static void scatter(const bt_sparse *A, const double *restrict x, double *restrict y) {
+  const int32_t *column = A->column;
+  const double *value = A->value;
+  const size_t rows = A->rows, *start = A->start;
+  if (A->run == 4)
+    for (size_t i = 0, k = start[0]; i < rows; i++, k += 4)
+      *(quad *)(y + column[k]) += x[i] * *(const quad *)(value + k);
+  else
+    for (size_t i = 0; i < rows; i++)
+      for (size_t k = start[i]; k < start[i + 1]; k++) y[column[k]] += value[k] * x[i];
+}
+
 BT_INLINE void cross_runs(const bt_sparse *A, const bt_sparse *B, size_t run, const double *w, double factor,
                           double *H, size_t lead) {
   const int32_t *rows = A->column + A->start[0], *columns = B->column + B->start[0];
@@ -163,5 +191,5 @@ static double band_inverse_trace(const bt_array *L, double *window) {
   return trace;
 }
 
-const bt_product_loops BT_SIMD_NAME(bt_products) = {dense_extended, sparse_extended, scale_extended, cross,
-                                                    band_inverse_trace};
+const bt_product_loops BT_SIMD_NAME(bt_products) = {
+    dense_extended, sparse_extended, scale_extended, gather, scatter, cross, band_inverse_trace};

@@ -77,26 +77,22 @@ void bt_sparse_transpose(const bt_sparse *A, bt_sparse *out) {
     }
 }
 
-static void apply_transposed(const bt_sparse *A, const bt_array *X, bt_array *Y) {
-#pragma omp parallel for if (X->cols > 1 && bt_entries(A) * X->cols > THREADED_ENTRIES)
-  for (size_t j = 0; j < X->cols; j++) {
-    const double *x = bt_column(X, j);
-    double *y = memset(bt_column(Y, j), 0, Y->rows * sizeof *y);
-    for (size_t i = 0; i < A->rows; i++)
-      for (size_t k = A->start[i]; k < A->start[i + 1]; k++) y[A->column[k]] += A->value[k] * x[i];
-  }
+static bt_sparse some_rows(const bt_sparse *A, size_t first, size_t count) {
+  return (bt_sparse){bt_min(count, A->rows - first), A->cols, A->start + first, A->column, A->value, A->run};
 }
 
+/* The threads share out the columns of X or, if there is only one, the rows of A. */
 void bt_sparse_apply(const bt_sparse *A, bool transpose, const bt_array *X, bt_array *Y) {
-  if (transpose) return apply_transposed(A, X, Y);
-#pragma omp parallel for collapse(2) if (bt_entries(A) * X->cols > THREADED_ENTRIES)
-  for (size_t j = 0; j < X->cols; j++)
-    for (size_t i = 0; i < A->rows; i++) {
-      const double *x = bt_column(X, j);
-      double sum = 0;
-      for (size_t k = A->start[i]; k < A->start[i + 1]; k++) sum += A->value[k] * x[A->column[k]];
-      bt_column(Y, j)[i] = sum;
-    }
+  enum { STRETCH = 4096 };
+  const bt_product_loops *loops = BT_SIMD(bt_products);
+  size_t stretches = transpose ? 1 : A->rows / STRETCH + 1, jobs = stretches * X->cols;
+  if (transpose) memset(Y->data, 0, bt_count(Y) * sizeof(double));
+#pragma omp parallel for if (jobs > 1 && bt_entries(A) * X->cols > THREADED_ENTRIES)
+  for (size_t job = 0; job < jobs; job++) {
+    size_t j = job / stretches, first = job % stretches * STRETCH;
+    const bt_sparse rows = some_rows(A, first, transpose ? A->rows : STRETCH);
+    (transpose ? loops->scatter : loops->gather)(&rows, bt_column(X, j), bt_column(Y, j) + first);
+  }
 }
 
 void bt_sparse_apply_right(const bt_array *X, const bt_sparse *A, bt_array *Y) {
@@ -108,10 +104,6 @@ void bt_sparse_apply_right(const bt_array *X, const bt_sparse *A, bt_array *Y) {
 #pragma omp simd
       for (size_t r = 0; r < X->rows; r++) y[r] += factor * x[r];
     }
-}
-
-static bt_sparse some_rows(const bt_sparse *A, size_t first, size_t count) {
-  return (bt_sparse){bt_min(count, A->rows - first), A->cols, A->start + first, A->column, A->value, A->run};
 }
 
 /* Each pair of matrices has its own block of H, so the pairs share out among the threads. All of them take

@@ -42,7 +42,7 @@ local function next_knots(old, new, facts)
   local moved = not old and math.huge or old.basis.size < size and movement(old, new, facts) or 0
   if moved >= MOVE or moved ~= moved then
     -- Knots about as far apart as the smoother's bandwidth are usually enough, so growth aims there.
-    local aim = 1.35 * facts.slack ^ (1 / (2 * new.basis.description.order))
+    local aim = 1.15 * facts.slack ^ (1 / (2 * new.basis.description.order))
     return math.ceil(size * math.min(math.max(aim, LEAST), 8))
   end
   return facts.pattern()
