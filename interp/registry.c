@@ -6,19 +6,26 @@
 
 #include "interp/bind.h"
 
-#define NATIVE_MODULES(X)                                                                                    \
-  X("base.native", bt_open_base)                                                                             \
-  X("data.native", bt_open_data)                                                                             \
-  X("data.json", bt_open_json)                                                                               \
-  X("kernels.native", bt_open_kernels)                                                                       \
-  X("linalg.band", bt_open_band)                                                                             \
-  X("linalg.blocks", bt_open_blocks)                                                                         \
-  X("linalg.cholmod", bt_open_cholmod)                                                                       \
-  X("linalg.dense", bt_open_dense) X("linalg.indices", bt_open_indices)                                      \
-      X("linalg.patterns", bt_open_patterns) X("linalg.sparse", bt_open_sparse)                              \
-          X("solvers.lasso", bt_open_lasso) X("losses.box", bt_open_box) X("losses.cones", bt_open_cones)    \
-              X("solvers.native", bt_open_solvers) X("solvers.variation", bt_open_variation)                 \
-                  X("spaces.native", bt_open_spaces)
+/* clang-format off */
+#define NATIVE_MODULES(X) \
+  X("base.native", bt_open_base) \
+  X("data.json", bt_open_json) \
+  X("data.native", bt_open_data) \
+  X("kernels.native", bt_open_kernels) \
+  X("linalg.band", bt_open_band) \
+  X("linalg.blocks", bt_open_blocks) \
+  X("linalg.cholmod", bt_open_cholmod) \
+  X("linalg.dense", bt_open_dense) \
+  X("linalg.indices", bt_open_indices) \
+  X("linalg.patterns", bt_open_patterns) \
+  X("linalg.sparse", bt_open_sparse) \
+  X("losses.box", bt_open_box) \
+  X("losses.cones", bt_open_cones) \
+  X("solvers.lasso", bt_open_lasso) \
+  X("solvers.native", bt_open_solvers) \
+  X("solvers.variation", bt_open_variation) \
+  X("spaces.native", bt_open_spaces)
+/* clang-format on */
 
 #define DECLARE(name, open) int open(lua_State *L);
 #define ENTRY(name, open) {name, open},

@@ -3,6 +3,7 @@
 ---@param compute fun(): T
 ---@return fun(): T
 return function(compute)
+  ---@type function?, any
   local pending, value = compute, nil
   return function()
     if pending then

@@ -18,7 +18,8 @@ function pgm.read(path, options)
   if header:sub(1, 2) ~= "P5" then check.fail("%s is not a binary grey map: it does not start with P5", path) end
   while #fields < 3 do
     local digits, after = header:match("^%s*(%d+)()[%s#]", at)
-    at = after or header:match("^%s*#[^\r\n]*()", at) or check.fail("%s: the header is damaged or cut short", path)
+    at = after or header:match("^%s*#[^\r\n]*()", at) or 0
+    if at == 0 then check.fail("%s: the header is damaged or cut short", path) end
     fields[#fields + 1] = digits and tonumber(digits) + 0.0
   end
   local width, height, white = table.unpack(fields)

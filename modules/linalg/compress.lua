@@ -183,7 +183,7 @@ function compress.banded(rows, block, order)
   if order then
     A = operator.take_columns(A, order) --[[@as Sparse]]
   end
-  local right = #others > 0 and dense_rows({ b = rows.b }, others, 0, #rows.b) or rows.b
+  local right = #others > 0 and dense_rows({ b = rows.b, pieces = {} }, others, 0, #rows.b) or rows.b
   local R, top, rest = band.qr(A, right, math.max(operator.width(A), 1), rows.weights and arrays.sqrt(rows.weights))
   local short, triangle = pieces_of(others, arrays.stack { top:t(), rest }), band.to_sparse(R)
   if order then triangle = sparse.product(triangle, operator.selection(order, A.cols)) end

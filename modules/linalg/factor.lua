@@ -17,6 +17,7 @@ local operator = require "linalg.operator"
 ---@field long? boolean whether its rows are few and would spoil the block's structure
 ---@field gram? Array A'A, once the dense back end has needed it
 ---@field hard? boolean whether it stands for equalities
+---@field stage? Stage the same rows, as the interior-point method keeps them
 
 ---A back end is made from slabs and the size of the structured block.
 ---@class Backend

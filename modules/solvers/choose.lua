@@ -187,7 +187,7 @@ end
 ---smoothed away, and REML has a separate minimum for it: with `rough`, each lambda is also tried at a rough fit.
 ---@param earlier Choice
 ---@param land Landscape
----@param rough boolean
+---@param rough? boolean
 ---@return number[]
 function Chooser:start_from(earlier, land, rough)
   local start, _, ways = {}, self:signs()

@@ -39,7 +39,8 @@ end
 ---@return integer?
 local function next_knots(old, new, facts)
   local size = new.basis.size
-  local moved = not old and math.huge or old.basis.size < size and movement(old, new, facts) or 0
+  local moved = math.huge
+  if old then moved = old.basis.size < size and movement(old, new, facts) or 0 end
   if moved >= MOVE or moved ~= moved then
     -- Knots about as far apart as the smoother's bandwidth are usually enough, so growth aims there.
     local aim = 1.15 * facts.slack ^ (1 / (2 * new.basis.description.order))
@@ -105,8 +106,8 @@ end
 ---@param before? Draft
 ---@return table<integer, integer>
 local function wishes(session, chooser, family, draft, before)
-  local wanted, b = {}, session.groups[session.main].b
-  local facts = { variance = before and draft.variance(), spread = before and b:max() - b:min() }
+  local wanted, b = {}, assert(session.groups[session.main].b)
+  local facts = { variance = before and draft.variance(), spread = b:max() - b:min() }
   local searched, weights = #chooser.autos > 0 and chooser.name ~= "edf", session.groups[session.main].weights
   for j, unknown in ipairs(session.problem.unknowns) do
     local basis = family.bases[j]
@@ -126,7 +127,7 @@ end
 
 ---@param bases Basis[]
 ---@param wanted table<integer, integer>
----@return boolean too many, boolean whether no spline grows by more than the least step
+---@return boolean too_many, boolean slight whether no spline grows by more than the least step
 local function weigh(bases, wanted)
   local total, largest, slight = 0, 0, true
   for j, basis in ipairs(bases) do
@@ -140,7 +141,7 @@ end
 ---hardly change them, so such a step is first tried with the lambdas as they are.
 ---@param session Session
 ---@param chooser Chooser
----@param family Family|table
+---@param family any a GeneralFamily
 ---@param choice Choice
 ---@return Family, Choice, string[] notes
 function growth.settle(session, chooser, family, choice)

@@ -11,7 +11,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "solvers/image_clamp.h"
+#include "base/clamp.h"
 #include "solvers/image_loops.h"
 
 enum { PLANES = 13, LINE = BT_CACHE_LINE, MOST_STEPS = 50000, FEWEST_REPAIRS = 200 };

@@ -2,9 +2,9 @@
  * strains. One such flow evens out each column, and carries the columns' totals across in equal shares. */
 #include <math.h>
 
+#include "base/clamp.h"
 #include "linalg/sort.h"
 #include "solvers/image.h"
-#include "solvers/image_clamp.h"
 
 static double total_weight(const bt_image *image) {
   double total = 0;

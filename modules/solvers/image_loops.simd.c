@@ -5,9 +5,9 @@
 
 #include <float.h>
 
+#include "base/clamp.h"
 #include "base/lanes.h"
 #include "base/sizes.h"
-#include "solvers/image_clamp.h"
 
 /* A pass takes up to DEPTH steps, on tiles of at least TILE columns: over twice as many, so that seams stay
  * apart. Tall images take fewer, since a column for each step must fit in the cache. */

@@ -21,6 +21,9 @@ local lazy = require "base.lazy"
 ---@field held_out fun(self: Family, folds: integer, list: number[][]): Array a row per fold, a column per multipliers
 ---@field solve fun(self: Family, multipliers: number[]): Answer
 ---@field hides? fun(self: Family, multipliers: number[]): Hides
+---@field bases Basis[]
+---@field pencil? Pencil
+---@field draft? fun(self: Family, multipliers: number[]): Draft?
 
 ---Whether a narrower kernel has something to find, or a function that will find that out.
 ---@alias Hides boolean|fun(): boolean
@@ -48,6 +51,10 @@ local lazy = require "base.lazy"
 ---@field trouble? string why it is not to be trusted
 ---@field infeasible? boolean
 ---@field stiff? fun(): string? the trouble, should this lambda be the least that a search could try
+---@field choice? Choice
+---@field bases? Basis[]
+---@field rows? integer
+---@field criterion? string
 
 ---@class State
 ---@field basis Basis

@@ -14,6 +14,7 @@ local groups = require "solvers.groups"
 ---@field families table<string, Family> by the knots of its splines
 ---@field store table
 ---@field many boolean whether more than one solve is coming
+---@field shapes Auto[] those that stand for widths and scales
 local Session = require "base.class"()
 
 ---How the problem uses each unknown.
@@ -54,7 +55,7 @@ local function uses_of(problem)
 end
 
 ---Whether some spline has fewer knots than it could.
----@param family { bases: Basis[] }
+---@param family Family
 ---@return boolean
 local function reduced(family)
   for _, basis in ipairs(family.bases) do
@@ -82,15 +83,14 @@ end
 
 ---The family for the knots and shapes that the uses now ask for.
 ---@param solves integer
----@return Family|{ bases: Basis[] }
+---@return Family
 function Session:family(solves)
   local problem, bases = self.problem, {}
   for j, unknown in ipairs(problem.unknowns) do
     bases[j] = unknown.space.bind(unknown.options, self.uses[j])
   end
-  local kernel = bases[1].kind == "rbf" and require "solvers.kernel_family"
-  local data = kernel and kernel.recognize(problem, self.groups, bases[1])
-  local family = data and kernel.new(problem, data, bases[1], self.store)
+  local data = bases[1].kind == "rbf" and require("solvers.kernel_family").recognize(problem, self.groups, bases[1])
+  local family = data and require("solvers.kernel_family").new(problem, data, bases[1], self.store)
     or require("solvers.general_family").new(problem, self.groups, self.main, bases, self.uses, solves)
   family.bases = bases
   return family
@@ -170,11 +170,14 @@ function Session:noise(given)
   local family, choice = self:choose(chooser)
   local answer, n = family:solve(choice.multipliers), group.rows
   local scaled = group.weights and arrays.sqrt(group.weights) * answer.residual or answer.residual
-  return math.max(noise.of(scaled) * math.sqrt(n / math.max(n - answer.edf(), 1)), 1e-8 * noise.spread(group.b))
+  return math.max(
+    noise.of(assert(scaled)) * math.sqrt(n / math.max(n - answer.edf(), 1)),
+    1e-8 * noise.spread(assert(group.b))
+  )
 end
 
 ---@param given? table<Auto, number> values for some of the autos
----@return Answer|{ choice: Choice, criterion?: string, rows: integer, bases: Basis[] }
+---@return Answer
 function Session:solve(given)
   local chooser = self:chooser(given)
   if chooser.name == "bic" then chooser.sigma = self:noise(given) end
@@ -207,7 +210,7 @@ end
 ---@return number low, number high
 function Session:range(over)
   local given, fixed = {}, #self.problem.autos > 1 or #self.tunables > 0
-  local chosen = (fixed or reduced(self:cached(30))) and self:solve().choice.values
+  local chosen = (fixed or reduced(self:cached(30))) and self:solve().choice.values or {}
   for _, auto in ipairs(self.problem.autos) do
     given[auto] = auto ~= over and chosen[auto] or nil
   end

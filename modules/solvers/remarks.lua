@@ -35,8 +35,8 @@ function remarks.cancellation(problem, groups, main, states)
       allowed = math.max(allowed, b and 100 * problem.tolerance * spread + 1e-13 * arrays.largest(b) or 0)
     end
     if allowed > 0 and noise > allowed then
-      local sentence = "the basis is ill-conditioned: its coefficients cancel so far that rounding moves the function by "
-        .. "%.2g. Add a regularizer, use fewer centers or a narrower kernel, or truncate with solver.svd"
+      local sentence = "the basis is ill-conditioned: its coefficients cancel so far that rounding moves the "
+        .. "function by %.2g. Add a regularizer, use fewer centers or a narrower kernel, or truncate with solver.svd"
       return sentence:format(noise)
     end
   end

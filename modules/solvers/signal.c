@@ -9,7 +9,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "solvers/image_clamp.h"
+#include "base/clamp.h"
 
 /* An entry that holds data. */
 typedef struct {

@@ -53,6 +53,10 @@ local operator = require "linalg.operator"
 ---@field span? number the least that a few neighbouring knots cover, where that left out many sites
 ---@field note? string for the user
 ---@field available? integer the knots that a spline could have, where it has fewer
+---@field store? table where such a basis keeps its matrix
+---@field description? table of a spline
+---@field order_wanted? integer and its order
+---@field with_zeros? fun(self: Basis, columns: Array): Basis the same, with those coefficients read as 0
 local Basis = {}
 
 -- Entries of a dense design that are made at once.

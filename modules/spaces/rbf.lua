@@ -333,7 +333,10 @@ function Rbf:refuse_indefinite()
 end
 
 ---@return Roughness
-function Rbf:ridge() return { A = require("linalg.operator").selection(arrays.range(1, self.centers.rows), self.size) } end
+function Rbf:ridge()
+  local centers = arrays.range(1, self.centers.rows)
+  return { A = require("linalg.operator").selection(centers, self.size) }
+end
 
 ---How far rounding in the sum moves the function's values.
 ---@param z Array

@@ -97,7 +97,10 @@ local SPACES = {
   function(rng, n)
     return of_function("fourier", space.fourier { terms = 3 }, 6 * rng:uniform(n), with(of_coefficients(6), SMOOTHNESS))
   end,
-  function(rng, n) return of_function("basis", space.basis { sin, cos, exp }, 2 * rng:uniform(n), of_coefficients(3)) end,
+  function(rng, n)
+    local f = space.basis { sin, cos, exp }
+    return of_function("basis", f, 2 * rng:uniform(n), of_coefficients(3))
+  end,
   function(rng, n, pick)
     local k = pick { kernel.thin_plate(), kernel.gaussian(0.2), kernel.matern(1.5, 0.4) }
     return of_function(tostring(k), space.rbf(k), rng:uniform(n, 2), { SMOOTHNESS })

@@ -30,15 +30,19 @@ local native = require "losses.box"
 ---@field move fun(self: ConvexAtom, alpha: number)
 ---@field certify fun(self: ConvexAtom, r: Array, y: Array): number, number, number value, gap, violation
 ---@field settle fun(self: ConvexAtom, r: Array, form: Form): Form the exact conditions on the active set
+---@field barrier? number
+---@field low? number the least y
+---@field scale? Array by row
+---@field W? Array as last formed
+---@field loss? table a smooth function
+---@field exact? boolean whether that is known never to be negative
 
 ---@class Box: ConvexAtom
 ---@field low number
 ---@field high number
 ---@field q number
 ---@field power? number
----@field barrier? number
 ---@field scale Array
----@field W? Array
 ---@field before? Array
 local Box = require "base.class"()
 Box.start, Box.side, Box.aim, Box.products, Box.move =

@@ -13,6 +13,8 @@ local operator = require "linalg.operator"
 ---@field role string
 ---@field atoms ConvexAtom[]
 ---@field sizes Array the norms of A's columns
+---@field row_norms? Array
+---@field transposed? Operator
 
 ---@class Verdict
 ---@field value number
@@ -32,10 +34,9 @@ function certificate.residuals(stages, x)
   local residuals = {}
   for k, stage in ipairs(stages) do
     local A = stage.A
-    local used = operator.is_dense(A) and A.cols > 64 and arrays.where(arrays.abs(x), 0)
-    local few = used and 8 * #used < #x and x:sum() == x:sum()
-    residuals[k] =
-      arrays.place(few and arrays.take_columns(A, used) * x:take(used) or operator.apply(A, x), stage.b, 0, 0, -1)
+    local used = operator.is_dense(A) and A.cols > 64 and not arrays.flaws(x) and arrays.where(arrays.abs(x), 0)
+    local Ax = used and 8 * #used < #x and arrays.take_columns(A, used) * x:take(used) or operator.apply(A, x)
+    residuals[k] = arrays.place(Ax, stage.b, 0, 0, -1)
   end
   return residuals
 end

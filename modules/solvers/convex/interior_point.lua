@@ -30,7 +30,7 @@ local MOST_STEPS, MOST_POLISHES, NEAR_BOUNDARY = 150, 5, 0.99
 
 ---A value for each atom, by stage.
 ---@generic T
----@param fn fun(atom: ConvexAtom, k: integer, i: integer): T
+---@param fn fun(atom: ConvexAtom, k: integer, i: integer): T?
 ---@return T[][]
 function Run:each(fn)
   local results = {}
@@ -125,18 +125,18 @@ end
 function Run:advance(forms, verdict)
   local step, alpha = self:try(forms, verdict, 0, false, self.degree == 0 and 6 or self.newton.refines and 3 or 1)
   if self.degree > 0 then
-    local predicted, sigma, cone = alpha, math.min(self:products(alpha) / self.mu, 1) ^ 3, false
+    local predicted, sigma = alpha, math.min(self:products(alpha) / self.mu, 1) ^ 3
+    local cone
     sigma = sigma == sigma and sigma or 0
     step, alpha, cone = self:try(forms, verdict, sigma * self.mu, true, 10)
     if alpha < predicted / 2 and (cone or alpha < 0.1) then
       -- The second-order term can throw a step at the boundary; a plain, more central one may then go further.
-      local plain, length = self:try(forms, verdict, math.max(sigma, 0.3) * self.mu, false, 10)
-      step, alpha = plain, length
+      step, alpha = self:try(forms, verdict, math.max(sigma, 0.3) * self.mu, false, 10)
     end
   end
   self:each(function(atom) atom:move(alpha) end)
   self.x, self.last = self.x + alpha * step.dx, step
-  return alpha
+  return alpha == alpha and alpha or 0
 end
 
 ---Farkas: y >= 0 on r <= 0 with A'y = 0 and -b'y > 0 shows that no x meets the constraints. Both y and its last
@@ -161,7 +161,7 @@ end
 ---The trace of the hat matrix under the weights of the last factorization.
 ---@return fun(): number
 function Run:later_edf()
-  local factor, weights, stages = self.newton.factored, self.newton.weights, self.stages
+  local factor, weights, stages = assert(self.newton.factored), self.newton.weights, self.stages
   if factor.edf then return factor.edf end
   local rows = {}
   for k, stage in ipairs(stages) do
@@ -206,7 +206,7 @@ local function better(a, b)
   return second < first and b or a
 end
 
----@param system System
+---@param system any a System, or what stands in for its `backend` and `plan.long`
 ---@param stages Stage[]
 ---@param tolerance number
 ---@param rough? boolean whether to leave out the polish
@@ -222,7 +222,7 @@ return function(system, stages, tolerance, rough)
     local y = run:each(function(atom) return atom.y:copy() end)
     local verdict = certificate.of(stages, run.x, y, run.floors, r)
     local here = { x = run.x, y = y, verdict = verdict, edf = run:later_edf() }
-    best = better(best, here)
+    best = better(best, here) --[[@as Outcome]]
     idle = (best == here or certificate.shortfall(best.verdict, 1e-4) > 1) and 0 or idle + 1
     if run.degree == 0 then run.mu = math.min(run.mu, verdict.excess / run.rows) end
     if verdict.violation > tolerance / 10 and run:infeasible() then
@@ -247,7 +247,7 @@ return function(system, stages, tolerance, rough)
     or idle > 6
     or spent
     or not run.newton:factor(forms)
-    or not (run:advance(forms, verdict) > 1e-10)
+    or run:advance(forms, verdict) <= 1e-10
   local outcome = polished and certificate.shortfall(polished.verdict, tolerance) <= 1 and polished
     or better(best, polished)
   ---@cast outcome -?

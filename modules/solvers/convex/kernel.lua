@@ -70,7 +70,10 @@ function Route:atom()
     return math.huge
   end
   function atom.move(_, alpha) atom.y = atom.y + alpha * step end
-  function atom.certify(_, f, y) return math.abs(y:dot(f - f:mean() * math.min(self.rbf.polynomial.size, 1))) / 2, 0, 0 end
+  function atom.certify(_, f, y)
+    local level = self.rbf.polynomial.size > 0 and f:mean() or 0
+    return math.abs(y:dot(f - level)) / 2, 0, 0
+  end
   return atom
 end
 
@@ -99,7 +102,7 @@ function Route:reweighted(weights)
   -- Where a row is heavy, the kernel sum's rounding would be magnified; there df comes from the balance instead.
   local heavy, factor = (1 + arrays.sign(omega * rbf:kernel_size() - shift)) / 2, {}
   function factor.project(e, pull)
-    local g, sides, at = -pull, {}, 0
+    local sides, at, g = {}, 0, -pull --[[@as Array]]
     for k, stage in ipairs(self.stages) do
       sides[k], at = arrays.rows(e, at, #stage.b), at + #stage.b
       g = g - operator.apply(stage.A, roots[k] * sides[k], true)
@@ -134,7 +137,7 @@ function Route:solve(multipliers, tolerance, rough)
     stage.atoms = k == self.smooth and { self:atom() }
       or self.model.atoms(self.model.groups[k], multipliers[k], #stage.b)
   end
-  local outcome = interior_point({ backend = self, plan = { long = {} } } --[[@as System]], stages, tolerance, rough)
+  local outcome = interior_point({ backend = self, plan = { long = {} } }, stages, tolerance, rough)
   if not outcome then return nil end
   local c, system = outcome.y[self.smooth][1] / (2 * self.lambda), rbf:system()
   local sums = rbf.kernel:sum(rbf.points, rbf.points, c)

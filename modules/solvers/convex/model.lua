@@ -89,6 +89,7 @@ local function in_cones(group)
   if not group.image then
     owner, first = arrays.distinct(group.labels or arrays.ones(#group.b))
   end
+  ---@cast owner Array
   if #owner > 1 and arrays.diff(owner):min() < 0 then
     local order = arrays.order(owner)
     group, owner = rows_of(group, order), owner:take(order)
@@ -268,15 +269,14 @@ function Model:solve(multipliers, tolerance, rough)
     result = self.general:solve(multipliers, tolerance, rough) or result
   end
   if not result then
-    check.fail(
-      "%s: the problem is ill-conditioned, or leaves some unknowns undetermined. Add a regularizer, or use a smaller basis",
-      self.problem.who
-    )
+    local remedy = "Add a regularizer, or use a smaller basis"
+    check.fail("%s: the problem is ill-conditioned, or leaves some unknowns undetermined. %s", self.problem.who, remedy)
   end
+  ---@cast result Result
   for k, group in ipairs(self.groups) do
     result.residuals[k] = result.residuals[k] or Model.residual(group, result.z)
   end
-  return result --[[@as Result]]
+  return result
 end
 
 ---A group's value at a result, without its multiplier.

@@ -12,7 +12,7 @@ local operator = require "linalg.operator"
 ---@field shared table
 ---@field refines? boolean whether the last direction needed more than one solve
 ---@field long boolean whether any rows are
----@field factored Factor
+---@field factored Factor|nil
 ---@field weights Array[] by stage, as factored
 ---@field roots Array[] of those
 ---@field lighter? { V: Array, solved: Array, C: Array } what large cones take from the factored matrix
@@ -106,7 +106,8 @@ function Newton:factor(forms)
   for k, list in ipairs(forms) do
     for _, form in ipairs(list) do
       local own = form.stiffness or form.W
-      weights[k], ones[k], cones = weights[k] and weights[k] + own or own, 1, cones or form.axes ~= nil
+      weights[k] = weights[k] and weights[k] + own or own --[[@as Array]]
+      ones[k], cones = 1, cones or form.axes ~= nil
     end
   end
   self:level(forms, weights)

@@ -1,6 +1,6 @@
 /* Bounds as single instructions, which fmin and fmax are not: they must look for NaN. */
-#ifndef BT_IMAGE_CLAMP_H
-#define BT_IMAGE_CLAMP_H
+#ifndef BT_CLAMP_H
+#define BT_CLAMP_H
 
 static inline double bt_lesser(double a, double b) { return a < b ? a : b; }
 
