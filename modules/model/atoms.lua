@@ -29,7 +29,9 @@ local atoms = {}
 ---@return Array?
 local function weights_of(who, given, e)
   if given == nil then return nil end
-  if not (type(given) == "number" and e) and type(given) ~= "table" and not arrays.is_array(given) then
+  if type(given) == "number" and not e then
+    check.fail("%s: weights must be a list here; to weigh the whole term, multiply it by %g", who, given)
+  elseif type(given) ~= "number" and type(given) ~= "table" and not arrays.is_array(given) then
     check.fail("%s: weights must be numbers, not %s", who, check.describe(given))
   end
   local weights = expression.lift(e and type(given) == "number" and given * arrays.ones(e.rows, e.cols) or given)
@@ -57,11 +59,8 @@ function atoms.value(atom, r, kept)
   if kept then
     r, weights, labels = r:take(kept), weights and weights:take(kept), labels and labels:take(kept)
   end
-  if g.open then
-    local noise = require "solvers.noise"
-    if arrays.flaws(r) then return 0 / 0 end
-    g = catalog.huber(math.max(1.345 * noise.of(r), #r > 0 and 1e-8 * noise.spread(r) or 1))
-  end
+  if arrays.flaws(r) and g.kind ~= "custom" then return arrays.abs(r):sum() end -- missing, or else infinite
+  if g.open then g = catalog.huber(require("solvers.noise").huber(r, r)) end
   return g.value(r, weights, labels)
 end
 
@@ -282,6 +281,8 @@ function reg.tv(f, k, options)
   atom.shown = lifted(atom.name, f)
   if atom.shown.shape == "image" then
     image_variation(atom, atom.shown, options.weights)
+  elseif atom.shown.length <= (atom.order or 1) then
+    check.fail("reg.tv of order %d needs more values than that, and has %d", atom.order or 1, atom.shown.length)
   else
     atom.g, atom.expression = catalog.absolute(), arrays.diff(atom.shown, atom.order or 1)
     atom.weights = weights_of(atom.name, options.weights, atom.expression)

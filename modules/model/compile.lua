@@ -173,7 +173,7 @@ end
 ---@param problem Problem|table
 ---@param constraint Constraint
 local function add_constraint(problem, constraint)
-  local list = {}
+  local list, before = {}, #problem.terms
   if constraint.term then
     if problem.bound then
       check.fail("%s: only one term can be bounded; add the others to the objective", problem.who)
@@ -191,6 +191,12 @@ local function add_constraint(problem, constraint)
     term.unknown = term.atom.unknown
     local used = term.unknown or add_rows(problem, term, term.atom.expression, term.atom.weights)
     problem.terms[#problem.terms + 1] = used and term or nil
+  end
+  if constraint.term and #problem.terms == before then
+    if problem.bound.limit < 0 then
+      check.fail("%s: the problem is infeasible: the bounded term is a constant above its bound", problem.who)
+    end
+    problem.bound = nil
   end
 end
 
@@ -253,7 +259,7 @@ function compile.problem(who, spec, extra)
   return problem
 end
 
----The same problem with one auto() at zero.
+---The same problem with one auto() at zero. A specialist for the term that is gone has nothing left to do.
 ---@param problem Problem
 ---@param auto Auto
 ---@return Problem
@@ -262,6 +268,8 @@ function compile.without(problem, auto)
   for _, term in ipairs(problem.terms) do
     rest.terms[#rest.terms + 1] = term.auto ~= auto and term or nil
   end
+  local forced = problem.solver and problem.solver.name
+  if forced == "coordinate_descent" or forced == "total_variation" then rest.solver = false end
   if #rest.terms == 0 then check.fail("%s: with lambda at 0 there is nothing to minimize", problem.who) end
   return rest
 end

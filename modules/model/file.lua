@@ -90,6 +90,7 @@ function file.write(path, g)
     low = g.low or nil,
   }
   local posterior = g.posterior()
+  document.absent = g.basis.present and arrays.where(g.basis.present, -1, 0)
   document.posterior = posterior and saved_posterior(posterior)
   document = plain(document)
   document.sha256 = checksum(document)
@@ -163,6 +164,11 @@ local function restored(document)
   local module = require("spaces.registry")[saved:text "space"]
   saved:require(module and require(module).restore, "space")
   local basis = require(module).restore(saved:part "basis")
+  if saved:has "absent" then
+    local absent = saved:vector "absent"
+    saved:require(basis.with_zeros and #arrays.where(absent, 0.999, basis.size) == #absent, "absent")
+    basis = basis:with_zeros(absent)
+  end
   local z, low = saved:vector("coefficients", basis.size), saved:has "low" and saved:vector("low", basis.size) or nil
   local posterior = saved:has "posterior" and restored_posterior(saved:part "posterior", basis) or nil
   if saved:text "sha256" ~= checksum(document) then check.fail "its values do not match its checksum" end

@@ -79,7 +79,7 @@ function show.constraint(constraint, name)
   name = name or namer()
   local left = constraint.term and show.term(constraint.term, name)
     or constraint.unknown and name(constraint.unknown)
-    or show.expression(constraint.expression, name)
+    or show.expression(constraint.shown or constraint.expression, name)
   local relation = RELATIONS[constraint.name]
   return relation and ("%s %s %g"):format(left, relation, constraint.level or 0)
     or ("%s %s"):format(left, constraint.name)
@@ -168,12 +168,12 @@ function show.solution(s, inside)
   for _, auto in ipairs(problem.autos) do
     line(
       name(auto),
-      ("%.6g%s"):format(inside.values[auto], answer.choice.values[auto] and ", by " .. s.criterion or "")
+      ("%.6g%s"):format(inside.values[auto], answer.choice.values[auto] and s.criterion and ", by " .. s.criterion or "")
     )
   end
   line("delta", s.delta and ("%.6g"):format(s.delta))
   line("objective", ("%.8g"):format(s.objective))
-  if answer.rows > 0 then
+  if answer.rows > 0 and not answer.infeasible then
     line("edf", ("%.6g of %d rows"):format(s.edf, answer.rows))
     line("sigma", ("%.6g"):format(s.sigma))
   end

@@ -127,7 +127,7 @@ end
 ---@return fun(): number
 local function variance_of(answer)
   local loss, rows, edf = answer.loss, answer.rows, answer.edf
-  return lazy(function() return rows - edf() > 1e-9 and loss / (rows - edf()) or 0 end)
+  return lazy(function() return rows - edf() <= 1e-9 and 0 or loss / (rows - edf()) end)
 end
 
 ---@param problem table

@@ -16,6 +16,7 @@ Term.__hint = "a term is summed already: it adds to other terms and is multiplie
 ---@field name string as it is written
 ---@field g? Convex
 ---@field expression? Expression which is compared with zero
+---@field shown? Expression as it was written, if that was against the level
 ---@field unknown? Unknown or a function whose shape is bound
 ---@field rows? fun(basis: Basis, constraint: Constraint): Roughness
 ---@field order? integer of the derivative that is bound
@@ -43,12 +44,17 @@ function terms.is_constraint(value) return getmetatable(value) == Constraint end
 ---@return Constraint
 function terms.constraint(e, kind, value)
   if value == nil then check.fail("%s: a number or an array expected, got nil", kind) end
+  local self = { name = kind, g = require("losses.catalog").constraint(kind) }
+  if type(value) == "number" then
+    self.shown, self.level = e, value
+  end
   e = e - value
   if kind ~= "equals" and e.constant and arrays.flaws(e.constant) then
     local idle = arrays.where(kind == "at_least" and e.constant or -e.constant, 1.7976931348623157e308)
     e = require("model.expression").taken(e, arrays.others(idle, e.length))
   end
-  return setmetatable({ name = kind, expression = e, g = require("losses.catalog").constraint(kind) }, Constraint)
+  self.expression = e
+  return setmetatable(self, Constraint)
 end
 
 ---A bound on a derivative of a function, over its whole range.
@@ -58,12 +64,9 @@ end
 ---@return Constraint
 function terms.shape(f, fields, kind)
   if f.kind ~= "spline" and f.kind ~= "grid" then
-    check.fail(
-      "%s is defined for a spline or a grid function, not for space.%s; at given sites, write f(x):%s(c)",
-      fields.name,
-      f.kind,
-      kind
-    )
+    local instead = ({ "f(x):%s(c)", "f:derivative(x):%s(0)", "f:derivative(x, 2):%s(0)" })[fields.order + 1]
+    local sentence = "%s is defined for a spline or a grid function, not for space.%s; at given sites, write %s"
+    check.fail(sentence, fields.name, f.kind, instead:format(kind))
   end
   local self = setmetatable(fields, Constraint) --[[@as Constraint]]
   self.unknown, self.rows, self.g = f, require "regularizers.shapes", require("losses.catalog").constraint(kind)

@@ -18,12 +18,25 @@ end
 ---@param b Array
 ---@return number
 function noise.spread(b)
+  if #b == 0 then return 1 end
   local centred = b - b:median()
   for _, size in ipairs { noise.of(centred), arrays.largest(centred), arrays.largest(b) } do
     if size > 0 then return size end
   end
   return 1
 end
+
+---The least noise that data are taken to have.
+---@param b Array
+---@return number
+function noise.least(b) return 1e-8 * noise.spread(b) end
+
+---The delta at which Huber's loss is 95% efficient under normal noise.
+---@param r Array residuals
+---@param b Array the data
+---@param fitted? number as for `noise.of`
+---@return number
+function noise.huber(r, b, fitted) return math.max(1.345 * noise.of(r, fitted), noise.least(b)) end
 
 ---From first differences, if the rows are a signal: the entries of one vector, or one function of one coordinate.
 ---@param group TermGroup
@@ -38,7 +51,7 @@ function noise.of_signal(group)
     b, w = b:take(order), w:take(order)
   end
   local steps = arrays.diff(b) / arrays.sqrt(1 / w:slice(2, #w) + 1 / w:slice(1, #w - 1))
-  return math.max(noise.of(steps), 1e-8 * noise.spread(b))
+  return math.max(noise.of(steps), noise.least(b))
 end
 
 return noise

@@ -1,6 +1,7 @@
 -- Minimizes under term <= limit by finding its multiplier nu: the term falls as nu rises. Each solve gives a lower
 -- bound on the optimum, and a blend of one from each side of the limit is feasible and gives an upper one. Where
 -- the term jumps across the limit, as in a linear program, that blend is the answer.
+local arrays = require "linalg.arrays"
 local check = require "base.check"
 
 ---@class Bounded
@@ -23,7 +24,11 @@ local function blend(low, high, share)
       result[name][i] = v + share * (a[name][i] - v)
     end
   end
-  result.zeros = share > 0 and a.zeros or b.zeros
+  result.zeros = {}
+  for j, zeros in pairs(b.zeros) do
+    local both = arrays.stack { zeros, share > 0 and (a.zeros[j] or arrays.zeros(0)) or zeros }
+    result.zeros[j] = #both > 0 and arrays.where(arrays.accumulate(arrays.ones(#both), both, both:max()), 1) or nil
+  end
   return result
 end
 
@@ -40,31 +45,37 @@ end
 ---@param who string
 ---@return Result, number? least the term's least value, if that is above the limit
 return function(problem, who)
-  local limit, goal, steps, floor, scale = problem.limit, problem.tolerance / 100, 0, -math.huge, nil
+  local limit, goal, steps, floor = problem.limit, problem.tolerance / 100, 0, -math.huge
   ---@param t number
   ---@return table
   local function sample(t)
-    local result, objective, term = problem.solve(math.exp(t))
+    local nu = math.exp(t)
+    local result, objective, term = problem.solve(nu)
     if term ~= term then check.fail("%s: the bounded term is not a number", who) end
-    steps, floor = steps + result.steps, math.max(floor, objective + math.exp(t) * (term - limit))
-    scale = scale or 1e-7 * (math.abs(objective) + math.exp(t) * math.min(limit, term)) + 1e-300
-    return { t = t, result = result, objective = objective, term = term }
+    local weighed, sound = nu > 0 and nu * term or 0, result.verdict.gap <= problem.tolerance
+    steps, floor = steps + result.steps, math.max(floor, sound and objective + weighed - nu * limit or floor)
+    return { t = t, nu = nu, result = result, objective = objective, term = term, sound = sound }
   end
-  local last, low, high = sample(problem.start), nil, nil
+  local last, low, high, freed = sample(problem.start), nil, nil, false
+  -- What counts as nothing, in the objective and in the term.
+  local scale = 1e-7 * (math.abs(last.objective) + last.nu * math.min(math.abs(limit), last.term)) + 1e-300
+  local nothing = 1e-10 * (last.term + math.abs(last.objective) / last.nu)
   for _ = 1, MOST_STEPS do
     if last.result.infeasible then return last.result end
-    if last.term > limit then
-      low = last
-    else
-      high = last
-    end
+    local excess, size = last.term - limit, math.abs(last.objective) + scale
+    low, high = excess > 0 and last or low, excess <= 0 and last or high
     if low and high then break end
-    local nu = math.exp(last.t)
-    if high and nu * (limit - last.term) <= goal * (math.abs(last.objective) + scale) then
+    -- A limit at the term's least value may be met only as nu grows without end.
+    local met = excess <= 0 or limit == 0 and excess <= nothing
+    if met and last.nu * math.abs(excess) <= goal * size or low and excess <= 1e-13 * limit then
       return judged(last.result, 0, steps)
     end
-    if low and math.abs(last.objective) + scale <= 1e-9 * nu * (last.term - limit) then
-      return last.result, last.term
+    if low and size <= 1e-9 * last.nu * excess then return last.result, last.term end
+    -- A bound far from active would take nu down to where the solves are ill-conditioned, so 0 is tried.
+    if high and not freed and (last.nu * last.term <= goal * size or not last.sound) then
+      local free = sample(-math.huge)
+      if free.sound and free.term <= limit then return judged(free.result, 0, steps) end
+      freed = true
     end
     last = sample(last.t + (low and STEP or -2 * STEP))
   end

@@ -9,20 +9,25 @@ local search = require "solvers.search"
 ---@class Track
 ---@field model ConvexModel
 ---@field solve fun(model: ConvexModel, t: number, tolerance: number, rough?: boolean): Result
+---@field usable fun(result: Result): boolean whether such an answer could be returned
 ---@field multipliers fun(t: number): number[] with the main loss's as 1
 ---@field weighs boolean[] by group, whether this lambda raises it
----@field start number
+---@field near? boolean whether t = 0, where every search starts, is known to be close
 ---@field rows integer
 ---@field small boolean whether solves are so cheap that the search can be thorough
 ---@field folds table<integer, table[]> models without each fold, by the number of folds
 ---@field sigma fun(): number a robust estimate of the noise
 
----@alias Pick { t: number, score: number, limit?: string, residuals?: Array }
+---@alias HeldOut { r: Array, weights?: Array }
+---@alias Pick { t: number, score: number, limit?: string }
 
 local rules = {}
 
 -- A held-out loss hardly feels the last digits of a fit.
 local ROUGH = 1e-4
+
+-- From this many rows on, a part of the folds holds enough of them to judge by.
+local MANY_ROWS = 500
 
 ---@param track Track
 ---@param model ConvexModel
@@ -49,26 +54,22 @@ end
 ---@param folds integer
 ---@param fold integer
 ---@param t number
----@return { loss: number, penalty: number, residuals: Array }
+---@return { loss: number, penalty: number, held: table<integer, HeldOut> }
 local function held_out(track, folds, fold, t)
   track.folds[folds] = track.folds[folds] or {}
   local known = track.folds[folds]
   known[fold] = known[fold] or { track.model:without(fold, folds) }
   local model, held = known[fold][1], known[fold][2]
   local result, multipliers = track.solve(model, t, track.small and ROUGH / 100 or ROUGH, true), track.multipliers(t)
-  local loss, residuals = 0, { arrays.zeros(0) }
+  local loss, errors = 0, {}
   for k in ipairs(model.groups) do
     if held[k] then
-      residuals[#residuals + 1] = Model.residual(held[k], result.z)
-      loss = loss + multipliers[k] * held_loss(held[k], residuals[#residuals])
+      errors[k] = { r = Model.residual(held[k], result.z), weights = held[k].weights }
+      loss = loss + multipliers[k] * held_loss(held[k], errors[k].r)
     end
   end
-  local usable = not result.infeasible and result.verdict.gap < 0.1 and loss == loss
-  return {
-    loss = usable and loss or math.huge,
-    penalty = penalty_of(track, model, result),
-    residuals = arrays.stack(residuals),
-  }
+  local usable = track.usable(result) and result.verdict.gap < 0.1 and loss == loss
+  return { loss = usable and loss or math.huge, penalty = penalty_of(track, model, result), held = errors }
 end
 
 ---A walk on the held-out loss of the first `count` folds. Fits that `done` already has are not made again.
@@ -88,7 +89,7 @@ local function validating(track, folds, count, done)
     for fold = 1, count do
       local key = ("%d %.8f"):format(fold, t)
       done[key] = done[key] or held_out(track, folds, fold, t)
-      sample.losses[fold], sample.parts[fold] = done[key].loss, done[key].residuals
+      sample.losses[fold], sample.parts[fold] = done[key].loss, done[key].held
       sample.penalty = sample.penalty + done[key].penalty
     end
     sample.score = track.rows * count / folds * math.log(math.abs(sample.losses:sum()) + floor)
@@ -101,33 +102,57 @@ end
 ---@return Pick
 local function pick(walk, t)
   local best = walk:best()
-  return {
-    t = t or best.t,
-    score = best.score,
-    limit = walk:limit(),
-    residuals = best.parts and arrays.stack(best.parts),
-  }
+  return { t = t or best.t, score = best.score, limit = walk:limit() }
 end
 
+---The walk of a first look: on five folds, or on two of them if there are many rows.
 ---@param track Track
----@param folds integer
----@param t number
----@return number
-function rules.score(track, folds, t) return validating(track, folds, folds, {}):at(t).score end
+---@return Walk
+local function glancing(track)
+  local folds = math.min(5, track.rows)
+  return validating(track, folds, track.rows < MANY_ROWS and folds or 2, {})
+end
 
----On a large problem two folds find the neighbourhood, and all of them only look closely.
+---The score that `scout` would give to t = 0.
 ---@param track Track
----@param rule { folds: integer, one_se?: boolean, quick?: boolean }
+---@return number
+function rules.score(track) return glancing(track):at(0).score end
+
+---Cross-validation in long strides. `held` gives a group's held-out errors at the best of them.
+---@param track Track
+---@param closely? boolean whether the score is to be compared with others
+---@return Pick|{ held: fun(k: integer): HeldOut }
+function rules.scout(track, closely)
+  local walk = glancing(track)
+  walk:bracket(2, 4)
+  walk:subdivide(closely and 1 or 0)
+  ---@param k integer
+  ---@return HeldOut
+  local function held(k)
+    local errors, weights = {}, {}
+    for _, part in ipairs(walk:best().parts) do
+      errors[#errors + 1], weights[#weights + 1] = part[k] and part[k].r, part[k] and part[k].weights
+    end
+    return { r = arrays.stack(errors), weights = weights[1] and arrays.stack(weights) }
+  end
+  return { t = walk:vertex(), score = walk:best().score, limit = walk:limit(), held = held }
+end
+
+---On a large problem two folds find the neighbourhood, and the others only look closely. A quick search leaves some
+---out where the rows are plenty.
+---@param track Track
+---@param rule { folds: integer, one_se?: boolean, quick?: boolean, sampled?: boolean }
 ---@return Pick
 function rules.cv(track, rule)
-  local done, folds, start = {}, rule.folds, track.start
-  if not track.small then
+  local done, folds, start = {}, rule.folds, 0
+  if not (track.small or track.near) then
     local scout = validating(track, folds, 2, done)
-    scout:bracket(start, 2, 4)
+    scout:bracket(2, 4)
     start = scout:best().t
   end
-  local walk = validating(track, folds, folds, done)
-  walk:bracket(start, 1, track.small and 25 or 1)
+  local count = rule.sampled and track.rows >= 10 * MANY_ROWS and 3 or folds
+  local walk = validating(track, folds, count, done)
+  walk:bracket(1, track.small and (track.near and 4 or 15) or 1, start)
   walk:subdivide(rule.quick and 0 or 2)
   local t = walk:vertex()
   if rule.one_se then
@@ -173,7 +198,7 @@ local function fitting(track, score)
           loss + multipliers[k] * model:value(k, result)
       end
     end
-    local value = not result.infeasible and score(rss, result.edf, loss)
+    local value = track.usable(result) and score(rss, result.edf, loss)
     return {
       t = t,
       score = value == value and value or math.huge,
@@ -189,7 +214,7 @@ end
 ---@return Pick
 local function jagged(track, score)
   local walk = fitting(track, score)
-  walk:bracket(track.start, track.small and 0.3 or 1.5, track.small and 200 or 30)
+  walk:bracket(track.small and 0.3 or 1.5, track.small and 200 or 30)
   walk:subdivide(track.small and 6 or 3)
   return pick(walk)
 end
@@ -211,12 +236,19 @@ function rules.bic(track)
   return jagged(track, function(rss, edf) return rss / variance + edf() * math.log(track.rows) end)
 end
 
+---Stein's unbiased estimate of the risk, or Mallows' Cp.
+---@param track Track
+---@return Pick
+function rules.sure(track)
+  local variance = track.sigma() ^ 2
+  return jagged(track, function(rss, edf) return rss / variance + 2 * edf() end)
+end
+
 ---Where a score that rises with lambda crosses zero, or the end that comes nearest.
 ---@param walk Walk
----@param start number
 ---@return Pick
-local function crossing(walk, start)
-  local last = walk:at(start)
+local function crossing(walk)
+  local last = walk:at(0)
   local way = last.score < 0 and 1 or -1
   for _ = 1, 25 do
     local new = walk:at(last.t + 2.5 * way)
@@ -241,33 +273,50 @@ end
 ---@return Pick
 function rules.discrepancy(track, rule)
   local goal = track.rows * rule.sigma ^ 2
-  return crossing(fitting(track, function(rss) return math.log(rss / goal + 1e-6) end), track.start)
+  return crossing(fitting(track, function(rss) return math.log(rss / goal + 1e-6) end))
 end
 
 ---@param track Track
 ---@param rule Auto
 ---@return Pick
 function rules.edf(track, rule)
-  return crossing(
-    fitting(track, function(_, edf)
-      local off = math.log((rule.edf + 1) / (edf() + 1))
-      return math.abs(off) < 1e-5 and 0 or off
-    end),
-    track.start
-  )
+  local found = crossing(fitting(track, function(_, edf)
+    local off = math.log((rule.edf + 1) / (edf() + 1))
+    return math.abs(off) < 1e-5 and 0 or off
+  end))
+  -- Within the range the degrees of freedom may jump over the goal; the nearest then serves.
+  local nearest = (rule.edf + 1) / math.exp(found.score) - 1
+  if found.limit and math.abs(nearest - rule.edf) > 0.5 then
+    local sentence = "%s: no lambda gives %g degrees of freedom; the nearest is %.4g"
+    check.fail(sentence, track.model.problem.who, rule.edf, nearest)
+  end
+  return found
 end
 
----The whole range in which the fit changes.
+---A walk over the whole range in which the fit changes.
 ---@param track Track
 ---@return Walk
-function rules.survey(track)
+local function survey(track)
   local worst = 0
   local walk = fitting(track, function(_, _, loss)
     worst = math.max(worst, loss)
     return 100 * math.log(math.abs(loss) + 1e-3 * worst + 1e-300)
   end)
-  walk:bracket(track.start, 1.5, math.huge)
+  walk:bracket(1.5, math.huge)
   return walk
+end
+
+---That range, without the ends in which the fit hardly moves.
+---@param track Track
+---@return number low, number high
+function rules.range(track)
+  local walk = survey(track)
+  local low, high = walk:range(1e-3)
+  for _, back in ipairs { 0.75, 0.375, 0.1875, 0.09375 } do
+    walk:at(high - back)
+    low, high = walk:range(1e-3)
+  end
+  return low, high
 end
 
 ---The sharpest bend of log loss against log regularizer, by the circle through three points. They are kept some way
@@ -275,7 +324,7 @@ end
 ---@param track Track
 ---@return Pick
 function rules.lcurve(track)
-  local walk = rules.survey(track)
+  local walk = survey(track)
   local low, high = walk:range(1e-6)
   local points = {}
   for t = low, high, 0.375 do

@@ -16,7 +16,9 @@ local tuning = require "solvers.convex.tuning"
 ---@field base Session for the groups, and the uses of the unknowns
 ---@field groups TermGroup[]
 ---@field main integer
----@field model? ConvexModel
+---@field model? ConvexModel for the present knots and shapes
+---@field closed? ConvexModel the same, with Huber's delta in place
+---@field pilot? Pilot
 ---@field bases Basis[]
 local Session = require "base.class"()
 
@@ -67,6 +69,26 @@ function Session:multipliers(values)
   return list
 end
 
+---Solves without the groups whose multiplier is 0.
+---@param model ConvexModel
+---@param multipliers number[]
+---@param tolerance number
+---@return Result
+local function solve_some(model, multipliers, tolerance)
+  local kept = {}
+  local rest = model:edited(function(group, k)
+    kept[#kept + 1] = multipliers[k] > 0 and multipliers[k] or nil
+    return multipliers[k] > 0 and group or nil
+  end)
+  rest.special = false
+  local result = rest:solve(kept, tolerance)
+  result.residuals = {}
+  for k, group in ipairs(model.groups) do
+    result.residuals[k] = Model.residual(group, result.z)
+  end
+  return result
+end
+
 ---Solves for given lambdas, under the bound on a term if there is one.
 ---@param model ConvexModel
 ---@param values table<Auto, number>
@@ -76,18 +98,26 @@ end
 function Session:fit(model, values, tolerance, rough)
   local bound = self.problem.bound
   if not bound then return model:solve(self:multipliers(values), tolerance, rough) end
+  ---@param result Result
+  ---@return Result, number, number
+  local function split(result)
+    local objective, term = 0, 0
+    for k, multiplier in ipairs(self:multipliers(setmetatable({ [bound] = 1 }, { __index = values }))) do
+      if self.groups[k].auto == bound then
+        term = term + multiplier * model:value(k, result)
+      else
+        objective = objective + multiplier * model:value(k, result)
+      end
+    end
+    return result, objective, term
+  end
   local result, least = require "solvers.convex.bounded"({
     limit = bound.limit,
-    start = tuning.balanced(self, model, bound, values),
+    start = math.log(tuning.balanced(self, model, bound, values)),
     tolerance = tolerance,
     solve = function(nu)
-      local multipliers, sums =
-        self:multipliers(setmetatable({ [bound] = nu }, { __index = values })), { [true] = 0, [false] = 0 }
-      local result = model:solve(multipliers, tolerance)
-      for k, group in ipairs(self.groups) do
-        sums[group.auto == bound] = sums[group.auto == bound] + multipliers[k] * model:value(k, result)
-      end
-      return result, sums[false], sums[true] / nu
+      local multipliers = self:multipliers(setmetatable({ [bound] = nu }, { __index = values }))
+      return split(nu > 0 and model:solve(multipliers, tolerance) or solve_some(model, multipliers, tolerance))
     end,
   }, self.problem.who)
   return least and setmetatable({ infeasible = true, least = least }, { __index = result }) or result
@@ -155,6 +185,20 @@ local function state_of(block, z, zeros)
   return { basis = basis, z = z }
 end
 
+---The trouble, if some function's coefficients cancel too far for a share of the tolerance.
+---@param model ConvexModel
+---@param result Result
+---@param share number
+---@return string?
+function Session:cancellation(model, result, share)
+  local states = {}
+  for j, unknown in ipairs(self.problem.unknowns) do
+    states[unknown] = state_of(model.blocks[j], result.z[j])
+  end
+  local problem = setmetatable({ tolerance = share * self.problem.tolerance }, { __index = self.problem })
+  return remarks.cancellation(problem --[[@as Problem]], self.groups, self.main, states)
+end
+
 ---@param model ConvexModel
 ---@param result Result
 ---@param values table<Auto, number>
@@ -185,11 +229,12 @@ function Session:answer(model, result, values)
     end
     answer.delta = answer.delta or own.g.kind == "huber" and own.g.parameter or nil
   end
+  answer.delta = self.pilot and self.pilot.delta or answer.delta
   for j, unknown in ipairs(self.problem.unknowns) do
     answer.states[unknown] = state_of(model.blocks[j], result.z[j], result.zeros[j])
   end
   self:judge(answer, model, result)
-  answer.trouble = answer.trouble or remarks.cancellation(self.problem, self.groups, self.main, answer.states)
+  answer.trouble = answer.trouble or self:cancellation(model, result, 1)
   return answer
 end
 
@@ -227,7 +272,7 @@ function Session:solve(given)
   local answer, choice
   repeat
     local model
-    model, choice = tuning.choose(self, chooser, choice)
+    model, choice = tuning.choose(self, chooser)
     local values = setmetatable(
       {},
       { __index = function(_, auto) return choice.values[auto] or chooser.given[auto] end }
@@ -235,7 +280,10 @@ function Session:solve(given)
     local result = self:fit(model, values, self.problem.tolerance)
     answer = self:answer(model, result, values)
     local again = not answer.trouble and self:grow(answer, result, #chooser.autos > 0)
-    if again then self.model = nil end
+    if again then
+      -- What too few knots took for noise says nothing of lambda or delta on more.
+      self.model, self.closed, self.pilot = nil, nil, nil
+    end
   until not again
   answer.choice, answer.criterion = choice, choice.criterion
   return answer

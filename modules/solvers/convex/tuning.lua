@@ -1,5 +1,4 @@
 -- Chooses all that a convex problem leaves open: lambdas, Huber's delta, and kernels' widths and scales.
-local Chooser = require "solvers.choose"
 local arrays = require "linalg.arrays"
 local catalog = require "losses.catalog"
 local check = require "base.check"
@@ -12,198 +11,300 @@ local tuning = {}
 -- Entries of the operators up to which a problem is small.
 local SMALL = 6000
 
-local HUBER = 1.345
+-- Unregularized columns up to which they are projected out of the others' norms.
+local MOST_FREE = 30
 
----The typical norm of a group's columns and of its rows, its mean weight, and the rows in a cone.
----@param group ConvexGroup
----@return number column, number row, number weight, number cone
-local function sizes_of(group)
-  local squares = {}
-  for i, piece in ipairs(group.pieces) do
-    squares[i] = operator.column_squares(piece.A)
-  end
-  squares = arrays.stack(squares)
-  squares = squares:take(arrays.where(squares, 0))
-  local column = #squares > 0 and math.exp(arrays.log(squares):mean() / 2) or 1
-  local rows = math.max(#group.b, 1)
-  local weight = group.weights and math.exp(arrays.log(group.weights + 1e-300):mean()) or 1
-  return column,
-    column * math.sqrt(math.max(#squares, 1) / rows),
-    weight,
-    group.starts and rows / (#group.starts - 1) or rows
+---@class ConvexChoice
+---@field values table<Auto, number>
+---@field limits table<Auto, string>
+---@field score? number
+---@field criterion? string
+
+---What a first fit under the absolute loss tells of the noise.
+---@class Pilot
+---@field delta number
+---@field t? number how far its regularizers ended from their balance
+---@field score? number
+
+---The squared norms of A's columns, less what the free ones explain. That part depends on the sites' origin and unit.
+---@param A Operator
+---@param free Array
+---@return Array
+local function unexplained(A, free)
+  local squares = operator.column_squares(A)
+  if not operator.is_dense(A) or #free == 0 or #free > math.min(MOST_FREE, A.rows - 1) then return squares end
+  local P = operator.take_columns(A, free) --[[@as Array]]
+  local U, sizes = arrays.scale_columns(P, arrays.reciprocal(squares:take(free) ^ 0.5)):svd()
+  local kept = arrays.where(sizes, 1e-10)
+  if #kept == 0 then return squares end
+  return arrays.abs(squares - arrays.column_squares(arrays.take_columns(U, kept):t() * A))
 end
 
----The logarithm of the value at which an auto's term pulls on a coefficient as hard as the data do, when both are
----disturbed by the data's spread. It follows any change of unit.
+---A group's squared column norms, over the coefficients of all blocks.
+---@param model ConvexModel
+---@param group ConvexGroup
+---@param against? Array[] another group's
+---@return Array[] by block
+local function column_squares(model, group, against)
+  local squares = {}
+  for j, block in ipairs(model.blocks) do
+    squares[j] = arrays.zeros(block.size)
+  end
+  for _, piece in ipairs(group.pieces) do
+    squares[piece.block] = unexplained(piece.A, against and arrays.where(against[piece.block], -1, 0) or arrays.zeros(0))
+  end
+  return squares
+end
+
+---The geometric mean of the positive entries; 1 of none.
+---@param v Array
+---@return number
+local function typical(v)
+  v = v:take(arrays.where(v, 0))
+  return #v > 0 and math.exp(arrays.log(v):mean()) or 1
+end
+
+---How hard a group pulls for each unit of a column's norm, at residuals of that size.
+---@param group ConvexGroup
+---@param size number
+---@return number
+local function pull(group, size)
+  local cone = math.max(#group.b, 1) / (group.starts and math.max(#group.starts - 1, 1) or 1)
+  return (group.weights and typical(group.weights) or 1) * group.g.slope(size, cone)
+end
+
+---The multiplier of `other` at which it pulls on a coefficient as hard as `data` does, when both are disturbed by
+---the data's spread. Only the coefficients that both reach count, so that it follows any change of unit.
+---@param model ConvexModel
+---@param data ConvexGroup
+---@param other ConvexGroup
+---@return number
+local function balance(model, data, other)
+  if data == other then return 1 end
+  local by_block = column_squares(model, other)
+  local ours, theirs = arrays.stack(column_squares(model, data, by_block)), arrays.stack(by_block)
+  local shared = arrays.sign(ours) * arrays.sign(theirs)
+  if shared:sum() == 0 then shared = arrays.ones(#ours) end
+  local ratio, spread = math.sqrt(typical(shared * theirs) / typical(shared * ours)), noise.spread(data.b)
+  local size = spread * ratio * math.sqrt(math.max(arrays.sign(theirs):sum(), 1) / math.max(#other.b, 1))
+  local multiplier = pull(data, spread) / (ratio * pull(other, size))
+  return multiplier > 0 and multiplier < math.huge and multiplier or 1
+end
+
+---The value at which an auto's term is in balance with the main loss, or, if it is on that loss, with another term.
 ---@param session ConvexSession
 ---@param model ConvexModel
 ---@param auto table
 ---@param values table<Auto, number>
 ---@return number
 function tuning.balanced(session, model, auto, values)
-  local main, multipliers = model.groups[session.main], session:multipliers(values)
-  local spread = noise.spread(main.b)
-  local reach = spread / sizes_of(main)
-  ---@param k integer
-  ---@return number
-  local function pull(k)
-    local column, row, weight, cone = sizes_of(model.groups[k])
-    local g = model.groups[k].g
-    return weight
-      * column
-      * (g.open and catalog.absolute() or g).slope(k == session.main and spread or reach * row, cone)
-  end
-  local own, other
+  local main, own, other = session.main, nil, nil
   for k, group in ipairs(session.groups) do
     if group.auto == auto then
-      own = own or k
-    elseif (group.role == "loss" or group.role == "penalty") and (not other or k == session.main) then
-      other = k
+      own = k == main and k or own or k
+    elseif group.role == "loss" or group.role == "penalty" then
+      other = k == main and k or other or k
     end
   end
-  local t = other and math.log(multipliers[other] * pull(other) / (session.groups[own].factor * pull(own))) or 0
-  return t - t == 0 and t or 0
+  if not (own and other) then return 1 end
+  ---@param k integer
+  ---@return number
+  local function relative(k) return balance(model, model.groups[main], model.groups[k]) end
+  return session:multipliers(values)[other] / relative(other) * relative(own) / session.groups[own].factor
 end
 
+---Whether each row of data has a coefficient of its own, which no other term ties to the rest. Nothing then predicts
+---a held-out row.
+---@param model ConvexModel
+---@return boolean
+local function isolated(model)
+  local losses = 0
+  for _, group in ipairs(model.groups) do
+    local A = group.pieces[1].A
+    if #model.blocks > 1 or operator.is_dense(A) or operator.width(A) > 1 then return false end
+    if group.role == "loss" and #arrays.where(operator.column_squares(A), 0) < A.rows then return false end
+    losses = losses + (group.role == "loss" and 1 or 0)
+  end
+  return losses == 1
+end
+
+---What any track on a model has.
 ---@param session ConvexSession
 ---@param model ConvexModel
----@param values table<Auto, number> of every auto
----@param autos Auto[] those that move together
----@return Track, fun(t: number): table<Auto, number>
-local function track_of(session, model, values, autos)
-  local moving, entries, rows, weighs = {}, 0, 0, {}
-  for _, auto in ipairs(autos) do
-    moving[auto] = true
-  end
-  local way = moving[session.groups[session.main].auto or moving] and -1 or 1
-  for k, group in ipairs(model.groups) do
+---@return Track
+local function bare_track(session, model)
+  local entries, rows = 0, 0
+  for _, group in ipairs(model.groups) do
     for _, piece in ipairs(group.pieces) do
       entries = entries + operator.entries(piece.A)
     end
     rows = rows + (group.role == "loss" and #group.b or 0)
-    weighs[k] = group.role == "penalty" and (moving[session.groups[k].auto or moving] or false) == (way == 1)
+  end
+  model.folds = model.folds or {}
+  local track = { model = model, weighs = {}, rows = rows, small = entries <= SMALL, folds = model.folds }
+  function track.usable(result) return not result.infeasible and not session:cancellation(model, result, 0.1) end
+  return track --[[@as Track]]
+end
+
+---@param session ConvexSession
+---@param model ConvexModel
+---@param values table<Auto, number> of every auto, at t = 0
+---@param autos Auto[] those that move together
+---@return Track, fun(t: number): table<Auto, number>
+local function track_of(session, model, values, autos)
+  local track, moving, main = bare_track(session, model), {}, session.main
+  for _, auto in ipairs(autos) do
+    moving[auto] = true
+  end
+  -- An auto() on the loss is searched as its reciprocal, so that a larger t always means a smoother fit.
+  local on_loss = moving[session.groups[main].auto] or false
+  for k, group in ipairs(session.groups) do
+    track.weighs[k] = group.role == "penalty" and (moving[group.auto] or false) ~= on_loss
   end
   ---@param t number
   ---@return table<Auto, number>
   local function at(t)
     local moved = {}
     for auto, value in pairs(values) do
-      moved[auto] = moving[auto] and value * math.exp(way * t) or value
+      moved[auto] = moving[auto] and value * math.exp(on_loss and -t or t) or value
     end
     return moved
   end
-  model.folds = model.folds or {}
-  local track =
-    { model = model, weighs = weighs, start = 0, rows = rows, small = entries <= SMALL, folds = model.folds }
   function track.solve(which, t, tolerance, rough) return session:fit(which, at(t), tolerance, rough) end
   function track.multipliers(t)
     local list = session:multipliers(at(t))
-    return (arrays.array(list) / list[session.main]):totable()
+    return (arrays.array(list) / list[main]):totable()
   end
   function track.sigma()
-    local held = not noise.of_signal(session.groups[session.main])
-      and rules.cv(track, { folds = math.min(5, rows), quick = true }).residuals
-    return held and math.max(noise.of(held), 1e-8 * noise.spread(model.groups[session.main].b))
-      or noise.of_signal(session.groups[session.main])
+    local group = model.groups[main]
+    local sigma = noise.of_signal(session.groups[main])
+    if sigma then return sigma end
+    local held = isolated(model) and { r = group.b, weights = group.weights } or rules.scout(track).held(main)
+    return math.max(noise.of(held.r * (held.weights or 1) ^ 0.5), noise.least(group.b))
   end
   return track, at
 end
 
----The rule to use: by default cross-validation under the problem's own loss, in fewer folds where solves are dear.
----@param chooser Chooser
+---Huber's delta comes from a fit under the absolute loss. Where there are regularizers, it comes from the held-out
+---errors at the best common multiple of their balanced multipliers: the errors of the fit itself shrink with lambda.
+---@param session ConvexSession
+---@param model ConvexModel
+---@return Pilot? nil if no delta is open
+local function pilot_of(session, model)
+  local open, penalized
+  for k, group in ipairs(model.groups) do
+    open, penalized = open or group.g.open and k, penalized or group.role == "penalty" and not group.g.open
+  end
+  if not open then return nil end
+  model = model:with(function(g) return g.open and catalog.absolute() or nil end)
+  local track, data, balanced = bare_track(session, model), model.groups[session.main], {}
+  for k, group in ipairs(model.groups) do
+    track.weighs[k] = group.role == "penalty"
+    balanced[k] = (group.role == "loss" or group.role == "penalty") and balance(model, data, group) or 1
+  end
+  function track.multipliers(t)
+    local list = {}
+    for k, multiplier in ipairs(balanced) do
+      list[k] = multiplier * math.exp(track.weighs[k] and t or 0)
+    end
+    return list
+  end
+  function track.solve(which, t, tolerance, rough) return which:solve(track.multipliers(t), tolerance, rough) end
+  local b = model.groups[open].b
+  if penalized and model.groups[open].role == "loss" and #b >= 5 then
+    local pick = rules.scout(track)
+    return { delta = noise.huber(pick.held(open).r, b), t = pick.t, score = pick.score }
+  end
+  local result = track.solve(model, 0, 1e-6)
+  return { delta = noise.huber(result.residuals[open], b, not result.infeasible and result.edf() or 0) }
+end
+
+---@param model ConvexModel
+---@param pilot? Pilot
+---@return ConvexModel
+local function with_delta(model, pilot)
+  return pilot and model:with(function(g) return g.open and catalog.huber(pilot.delta) or nil end) or model
+end
+
+---By default, cross-validation under the problem's own loss, in fewer folds where solves are dear.
+---@param rule Auto|table as the user named it
 ---@param track Track
+---@param who string
 ---@return table
-local function rule_of(chooser, track)
-  local rule = chooser.rule
-  if rule.default then return { rule = "cv", folds = math.min(track.small and 10 or 5, track.rows), quick = true } end
-  if rule.rule == "reml" then
-    check.fail('%s: the rule "reml" needs every term to be quadratic; use auto(), "cv" or "bic"', chooser.who)
+local function rule_for(rule, track, who)
+  if track.rows < 2 then check.fail("%s: one row of data cannot choose anything", who) end
+  if rule.default and isolated(track.model) then
+    return { rule = "sure" }
+  elseif rule.default then
+    return { rule = "cv", folds = math.min(track.small and 10 or 5, track.rows), quick = true, sampled = true }
+  elseif rule.rule == "reml" then
+    check.fail('%s: the rule "reml" needs every term to be quadratic; use auto(), "cv" or "bic"', who)
   elseif rule.rule == "cv" and track.rows < rule.folds then
-    check.fail(
-      "%s: cross-validation in %d folds needs at least that many rows, and there are %d",
-      chooser.who,
-      rule.folds,
-      track.rows
-    )
+    local sentence = "%s: cross-validation in %d folds needs at least that many rows, and there are %d"
+    check.fail(sentence, who, rule.folds, track.rows)
   end
   return rule
 end
 
----Several lambdas move together first, and then one at a time.
+---The given values, and the others in balance times e^t, or its reciprocal on the loss.
 ---@param session ConvexSession
 ---@param chooser Chooser
 ---@param model ConvexModel
----@param start? table<Auto, number>
----@param rule? table in place of the problem's
----@return Choice|{ criterion: string, residuals?: Array }
-local function lambdas(session, chooser, model, start, rule)
-  local values, choice, turns = {}, { limits = {} }, { chooser.autos }
+---@param t number
+---@return table<Auto, number>
+local function starting(session, chooser, model, t)
+  local values = {}
   for auto, value in pairs(chooser.given) do
     values[auto] = value
   end
   for _, auto in ipairs(chooser.autos) do
-    values[auto] = start and start[auto] or math.exp(tuning.balanced(session, model, auto, chooser.given))
+    local way = auto == session.groups[session.main].auto and -1 or 1
+    values[auto] = tuning.balanced(session, model, auto, chooser.given) * math.exp(way * t)
   end
-  for round = 1, #chooser.autos > 1 and 2 or 0 do
-    for _, auto in ipairs((round == 1 or #chooser.autos <= 3) and chooser.autos or {}) do
-      turns[#turns + 1] = { auto }
-    end
-  end
-  for _, autos in ipairs(turns) do
-    local track, at = track_of(session, model, values, autos)
-    local used = rule and rule_of({ rule = rule } --[[@as Chooser]], track) or rule_of(chooser, track)
-    if track.rows < 2 then check.fail("%s: one row of data cannot choose anything", chooser.who) end
-    local pick = #autos > 0 and rules[used.rule](track, used)
-      or { t = 0, score = rules.score(track, used.folds or 5, 0) }
-    values, choice.score, choice.criterion, choice.residuals = at(pick.t), pick.score, used.rule, pick.residuals
-    if #autos == 1 then choice.limits[autos[1]] = pick.limit end
-  end
-  choice.values = values
-  return choice
+  return values
 end
 
+---Whether no lambda can help, since the constraints alone cannot be met.
+---@param session ConvexSession
 ---@param model ConvexModel
----@param g Convex
----@return ConvexModel
-local function with_huber(model, g)
-  return model:with(function(old) return old.open and g or nil end)
+---@param values table<Auto, number>
+---@return boolean
+local function hopeless(session, model, values)
+  local limited = session.problem.bound ~= nil
+  for _, group in ipairs(model.groups) do
+    limited = limited or group.role == "bound" or group.role == "equality" or group.g.kind == "log_barrier"
+  end
+  return limited and session:fit(model, values, 1e-6, true).infeasible or false
 end
 
----Huber's delta is 1.345 times the noise. That comes from a fit under the absolute loss: from its held-out errors if
----it chooses a lambda. Under fixed regularizers the loss's scale matters, so delta is iterated instead.
+---Several lambdas move together first, and then one at a time: twice over if they are few.
 ---@param session ConvexSession
 ---@param chooser Chooser
 ---@param model ConvexModel
----@return ConvexModel, table<Auto, number>? start
-local function with_delta(session, chooser, model)
-  local open, penalized = nil, false
-  for k, group in ipairs(model.groups) do
-    open, penalized = open or group.g.open and k, penalized or group.role == "penalty"
+---@param values table<Auto, number> where to start
+---@param near? boolean whether that is known to be close
+---@return ConvexChoice
+local function lambdas(session, chooser, model, values, near)
+  local choice, turns, count = { limits = {}, values = values }, { chooser.autos }, #chooser.autos
+  if hopeless(session, model, values) then return choice end
+  for turn = 1, count == 1 and 0 or count <= 3 and 2 * count or count do
+    turns[#turns + 1] = { chooser.autos[(turn - 1) % count + 1] }
   end
-  if not open then return model end
-  local least, start, delta = 1e-8 * noise.spread(model.groups[open].b), nil, math.huge
-  if #chooser.autos > 0 then
-    local pilot = lambdas(session, chooser, with_huber(model, catalog.absolute()), nil, { default = true })
-    delta, start = math.max(HUBER * noise.of(assert(pilot.residuals)), least), {}
-    for _, auto in ipairs(chooser.autos) do
-      start[auto] = pilot.values[auto] * (auto == session.groups[open].auto and 1 / delta or delta)
-    end
-  else
-    for _ = 1, penalized and 12 or 1 do
-      local g = not penalized and catalog.absolute() or delta < math.huge and catalog.huber(delta) or catalog.squared()
-      local result, before = session:fit(with_huber(model, g), chooser.given, 1e-6), delta
-      delta =
-        math.max(HUBER * noise.of(result.residuals[open], not penalized and result.edf and result.edf() or 0), least)
-      if math.abs(delta / before - 1) < 0.02 then break end
-    end
+  for turn, autos in ipairs(turns) do
+    local track, at = track_of(session, model, choice.values, autos)
+    local rule = rule_for(chooser.rule, track, chooser.who)
+    track.near = turn == 1 and near or turn > count + 1
+    local pick = rules[rule.rule](track, rule)
+    choice.values, choice.criterion = at(pick.t), rule.rule
+    if #autos == 1 then choice.limits[autos[1]] = pick.limit end
   end
-  return with_huber(model, catalog.huber(delta)), start
+  return choice
 end
 
 ---With squared terms only, REML chooses as if the inequalities were not there.
 ---@param session ConvexSession
 ---@param chooser Chooser
----@return Choice?
+---@return ConvexChoice?
 local function by_reml(session, chooser)
   local problem = session.problem
   local relaxed = setmetatable({ terms = {}, solver = false, notes = {} }, { __index = problem })
@@ -212,62 +313,99 @@ local function by_reml(session, chooser)
     relaxed.terms[#relaxed.terms + 1] = term.role ~= "bound" and term or nil
   end
   if chooser.name ~= "reml" and #relaxed.terms < #problem.terms then return nil end
-  local base = require("solvers.quadratic").new(relaxed)
+  local base = require("solvers.quadratic").new(relaxed --[[@as Problem]])
   local choice = base:solve(chooser.given).choice
   for j, use in ipairs(base.uses) do
     session.base.uses[j].shape, session.base.uses[j].knots = use.shape, session.base.uses[j].knots or use.knots
   end
-  choice.criterion, session.model = chooser.name, nil
-  return choice
+  session.model, session.closed = nil, nil
+  return { values = choice.values, limits = choice.limits, criterion = chooser.name }
 end
 
+---Leaves the session at the widths and scales that `score` likes best.
 ---@param session ConvexSession
----@param chooser Chooser
----@return ConvexModel, Choice
-local function shapes(session, chooser)
-  local best, best_shape
+---@param score fun(model: ConvexModel): number
+local function reshape(session, score)
+  local least, best = math.huge, nil
   require "solvers.shape"(session.base.tunables, function(t)
     session.base:shape(t)
-    local model, start = with_delta(session, chooser, session:bind())
-    local comparable = chooser.rule.default or chooser.name == "cv" or chooser.name == "loo"
-    local choice = lambdas(session, chooser, model, start, not comparable and { default = true } or nil)
-    if not best or choice.score < best.score then
-      best, best_shape = choice, t
+    local own = score(session:bind())
+    if not best or own < least then
+      least, best = own, t
     end
-    return { score = choice.score, hides = function() return false end }
+    return { score = own, hides = function() return false end }
   end, 0.15)
-  session.base:shape(best_shape)
-  local model = with_delta(session, chooser, session:bind())
-  return model, #chooser.autos > 0 and lambdas(session, chooser, model, best.values) or best
+  session.base:shape(assert(best))
+  session.model, session.closed = nil, nil
+end
+
+---Widths and scales are judged by the held-out loss, each at its own best lambda. Scores compare only under one
+---delta, so the absolute loss stands in for a Huber loss whose delta is open until the noise is known.
+---@param session ConvexSession
+---@param chooser Chooser
+local function shapes(session, chooser)
+  local t, open = 0, false
+  ---@param model ConvexModel
+  ---@return number
+  local function held_out(model)
+    local track = track_of(session, model, starting(session, chooser, model, t), chooser.autos)
+    if #chooser.autos == 0 then return rules.score(track) end
+    local pick = rules.scout(track, true)
+    t = pick.limit and t or t + pick.t
+    return pick.score
+  end
+  for _, term in ipairs(session.problem.terms) do
+    open = open or term.atom.g.open
+  end
+  if open and not session.pilot then
+    reshape(session, function(model)
+      return pilot_of(session, model).score or held_out(model:with(function(g) return g.open and catalog.absolute() end))
+    end)
+    session.pilot = pilot_of(session, session:bind())
+  end
+  reshape(session, function(model) return held_out(with_delta(model, session.pilot)) end)
+end
+
+---The session's model, with Huber's delta in place. One delta serves every lambda.
+---@param session ConvexSession
+---@return ConvexModel
+local function closed(session)
+  session.model = session.model or session:bind()
+  session.pilot = session.pilot or pilot_of(session, session.model)
+  session.closed = session.closed or with_delta(session.model, session.pilot)
+  return session.closed
 end
 
 ---@param session ConvexSession
 ---@param chooser Chooser
----@param earlier? Choice
----@return ConvexModel, Choice|table
-function tuning.choose(session, chooser, earlier)
-  local open = #chooser.autos > 0 or #session.base.tunables > 0
-  if open then chooser:check() end
-  local choice = open and by_reml(session, chooser)
-  if open and not choice and #session.base.tunables > 0 then return shapes(session, chooser) end
-  session.model = session.model or session:bind()
-  local model, start = with_delta(session, chooser, session.model)
-  if not open then return model, { values = {}, limits = {} } end
-  return model, choice or lambdas(session, chooser, model, start or earlier and earlier.values)
+---@return ConvexModel, ConvexChoice
+function tuning.choose(session, chooser)
+  local tuned = #session.base.tunables > 0
+  if #chooser.autos == 0 and not tuned then return closed(session), { values = {}, limits = {} } end
+  chooser:check()
+  local choice = by_reml(session, chooser)
+  if tuned and not choice then shapes(session, chooser) end
+  local model = closed(session)
+  if choice or #chooser.autos == 0 then return model, choice or { values = {}, limits = {}, criterion = "cv" } end
+  -- Near its best, Huber's loss is about half as steep as its balance supposes.
+  local t = session.pilot and session.pilot.t and session.pilot.t - math.log(2)
+  return model, lambdas(session, chooser, model, starting(session, chooser, model, t or 0), t ~= nil)
 end
 
+---The values of one auto between which the fit changes.
 ---@param session ConvexSession
 ---@param over Auto
 ---@return number low, number high
 function tuning.range(session, over)
   local open = #session.problem.autos > 1 or #session.base.tunables > 0
   local values = open and session:solve().choice.values or {}
-  session.model = session.model or session:bind()
-  values[over] = math.exp(tuning.balanced(session, session.model, over, values))
-  local model =
-    with_delta(session, Chooser.new(session.problem, session.groups, session.main, values, {}), session.model)
+  local model = closed(session)
+  values[over] = tuning.balanced(session, model, over, values)
   local track, at = track_of(session, model, values, { over })
-  local low, high = rules.survey(track):range(1e-3)
+  local low, high = 0.0, 0.0
+  if not hopeless(session, model, values) then
+    low, high = rules.range(track)
+  end
   low, high = at(low)[over], at(high)[over]
   return math.min(low, high), math.max(low, high)
 end

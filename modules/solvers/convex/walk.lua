@@ -49,11 +49,11 @@ function Walk:extend(way, step, margin)
   end
 end
 
----@param start number
 ---@param step number
 ---@param margin number
-function Walk:bracket(start, step, margin)
-  self:at(start)
+---@param start? number
+function Walk:bracket(step, margin, start)
+  self:at(start or 0)
   self:extend(1, step, margin)
   self:extend(-1, step, margin)
 end
@@ -86,7 +86,8 @@ function Walk:vertex()
   return before and after and not self:limit() and search.vertex(before, best, after) or best.t
 end
 
----The range in which the score makes all but a share `trim` of its change at either end.
+---The range in which the loss makes all but a share `trim` of its change at the top, and comes within that share of
+---its least value at the bottom, or a hundred times nearer if that is 0.
 ---@param trim number
 ---@return number low, number high
 function Walk:range(trim)
@@ -99,7 +100,8 @@ function Walk:range(trim)
     last = last - 1
   end
   local bottom, top = samples[first].loss, samples[last].loss
-  while first < last - 1 and samples[first + 1].loss - bottom <= trim * (top - bottom) do
+  local close = trim * math.min(math.max(bottom, (top - bottom) / 100), top - bottom)
+  while first < last - 1 and samples[first + 1].loss - bottom <= close do
     first = first + 1
   end
   while first < last - 1 and top - samples[last - 1].loss <= trim * (top - bottom) do
