@@ -39,9 +39,9 @@ all: $(BUILD)/batten $(BUILD)/batten.so
 $(BUILD)/batten: $(HOST_OBJECTS) $(OBJECTS)
 	$(CC) -fopenmp $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(shell pkg-config --libs lua5.4)
 
-# Never unloaded: OpenMP's threads outlive the Lua state that started them.
+# Never unloaded: OpenMP's threads outlive the Lua state that started them. For initfirst, see interp/spin.h.
 $(BUILD)/batten.so: $(OBJECTS)
-	$(CC) -shared -fopenmp -Wl,-z,nodelete $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+	$(CC) -shared -fopenmp -Wl,-z,nodelete,-z,initfirst $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)

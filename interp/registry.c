@@ -2,9 +2,11 @@
  * `table` or a module `data` without disturbing it. */
 #include "interp/registry.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "interp/bind.h"
+#include "interp/spin.h"
 
 /* clang-format off */
 #define NATIVE_MODULES(X) \
@@ -31,6 +33,9 @@
 #define ENTRY(name, open) {name, open},
 NATIVE_MODULES(DECLARE)
 static const luaL_Reg native_modules[] = {NATIVE_MODULES(ENTRY){NULL, NULL}};
+
+/* batten.so is linked to start before the libraries that it loads. */
+__attribute__((constructor)) static void limit_spinning(void) { setenv(BT_SPIN_VARIABLE, BT_SPIN_COUNT, 0); }
 
 #define LOADED lua_upvalueindex(1)
 #define ENVIRONMENT lua_upvalueindex(2)

@@ -3,15 +3,21 @@ local run, with_file = support.run, support.with_file
 
 describe("the command line", function()
   it("runs a file with its arguments, past a #! line", function()
-    with_file("lua", "#!/usr/bin/env batten\nprint(arg[0], #arg, arg[-1], ...)", function(path)
-      assert.same({ path .. "\t2\t1\ta b\t-e\n", "", 0 }, { run { "--threads", "1", path, "a b", "-e" } })
-    end)
+    with_file(
+      "lua",
+      "#!/usr/bin/env batten\nprint(arg[0], #arg, arg[-1], ...)",
+      function(path)
+        assert.same({ path .. "\t2\t1\ta b\t-e\n", "", 0 }, { run { "--threads", "1", path, "a b", "-e" } })
+      end
+    )
   end)
 
   it("runs each -e in order, then the file, and leaves standard input alone", function()
-    with_file("lua", "print(x, io.read())", function(path)
-      assert.equal("3\tline\n", (run({ "-e", "x = 1", "-ex = x + 2", "--", path }, "line\n")))
-    end)
+    with_file(
+      "lua",
+      "print(x, io.read())",
+      function(path) assert.equal("3\tline\n", (run({ "-e", "x = 1", "-ex = x + 2", "--", path }, "line\n"))) end
+    )
     assert.equal("", (run({ "-e", "x = 1" }, "print 'unread'")))
   end)
 
@@ -73,20 +79,27 @@ describe("an error", function()
       local check = require "batten.internal" "base.check"
       local function inner() check.finite("fit", "lambda", "x") end
       inner()]]
-    assert.equal('batten: stdin:2: fit: lambda must be a finite number, not "x"\n'
-      .. "  at stdin:2, in 'inner'\n  from stdin:3\n", errors)
+    assert.equal(
+      'batten: stdin:2: fit: lambda must be a finite number, not "x"\n' .. "  at stdin:2, in 'inner'\n  from stdin:3\n",
+      errors
+    )
   end)
 
-  it("points at the user's line when Batten's own code trips", function()
-    assert.matches("^batten: stdin:2: ", failure "\nrequire 'batten.internal'('base.check').suggest('a', nil)")
-  end)
+  it(
+    "points at the user's line when Batten's own code trips",
+    function()
+      assert.matches("^batten: stdin:2: ", failure "\nrequire 'batten.internal'('base.check').suggest('a', nil)")
+    end
+  )
 
   it("may be any value", function()
     assert.equal("batten: stdin:1: 42\n", failure "error(42)")
     assert.equal("batten: stdin:1: error raised with a nil value\n", failure "error()")
     assert.equal("batten: stdin:1: why\n", failure "error { message = 'why' }")
-    assert.equal("batten: stdin:1: odd\n",
-      failure "error(setmetatable({}, { __tostring = function() return 'odd' end }))")
+    assert.equal(
+      "batten: stdin:1: odd\n",
+      failure "error(setmetatable({}, { __tostring = function() return 'odd' end }))"
+    )
     assert.matches("a table value", failure "error(setmetatable({}, { __tostring = error }))")
   end)
 
@@ -110,13 +123,15 @@ describe("an error", function()
 end)
 
 describe("the prompt", function()
-  it("prints expressions and keeps globals", function()
-    assert.same({ "> > 3\tnil\n> \n", "", 0 }, { run({ "-e", "x = 1", "-i" }, "y = 2\nx + y, nil\n") })
-  end)
+  it(
+    "prints expressions and keeps globals",
+    function() assert.same({ "> > 3\tnil\n> \n", "", 0 }, { run({ "-e", "x = 1", "-i" }, "y = 2\nx + y, nil\n") }) end
+  )
 
-  it("reads on until a statement or an expression is whole", function()
-    assert.equal("> >> >> 1\n2\n> >> 3\n> \n", (run({ "-i" }, "for i = 1, 2 do\nprint(i)\nend\n1 +\n2\n")))
-  end)
+  it(
+    "reads on until a statement or an expression is whole",
+    function() assert.equal("> >> >> 1\n2\n> >> 3\n> \n", (run({ "-i" }, "for i = 1, 2 do\nprint(i)\nend\n1 +\n2\n"))) end
+  )
 
   it("goes on after an error", function()
     local out, errors, status = run({ "-i" }, "error 'first'\nx = = 1\n5\nif x then\n")
@@ -127,7 +142,8 @@ end)
 
 describe("stock Lua", function()
   it("gets the names from require, and no global", function()
-    local script = ("package.cpath = %q\n"):format(support.batten .. ".so") .. [[
+    local script = ("package.cpath = %q\n"):format(support.batten .. ".so")
+      .. [[
       setmetatable(_G, { __newindex = function(_, name) error("set the global " .. name) end })
       local names = {}
       for name in pairs(require "batten") do names[#names + 1] = name end
@@ -136,5 +152,23 @@ describe("stock Lua", function()
     local names = require "batten.internal"("base.check").sorted_keys(require "batten")
     local expected = "number\t" .. table.concat(names, " ") .. "\n"
     assert.same({ expected, "", 0 }, { support.shell((os.getenv "STOCK_LUA" or "lua5.4") .. " -", script) })
+  end)
+end)
+
+describe("idle threads", function()
+  local stock = ("%s -e 'package.cpath = %q; require \"batten\"'"):format(
+    os.getenv "STOCK_LUA" or "lua5.4",
+    support.batten .. ".so"
+  )
+  local function spins(setting, command)
+    local _, errors = support.shell(("env -u GOMP_SPINCOUNT OMP_DISPLAY_ENV=verbose %s %s"):format(setting, command))
+    return tonumber(errors:match "GOMP_SPINCOUNT = '(%d+)'")
+  end
+
+  it("spin briefly, unless the user says otherwise", function()
+    for _, command in ipairs { support.quote(support.batten) .. " -e ''", stock } do
+      assert.equal(2000, spins("", command))
+      assert.equal(77, spins("GOMP_SPINCOUNT=77", command))
+    end
   end)
 end)
