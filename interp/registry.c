@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "interp/bind.h"
 #include "interp/spin.h"
 
@@ -79,6 +80,7 @@ static void push_copy_of_globals(lua_State *L) {
 
 int luaopen_batten(lua_State *L) {
   luaL_checkversion(L);
+  bt_keep_freed_memory();
   push_copy_of_globals(L);
   int environment = lua_gettop(L);
   lua_newtable(L);

@@ -1,5 +1,6 @@
 #include "base/memory.h"
 
+#include <malloc.h>
 #include <math.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -28,9 +29,14 @@ double bt_memory_limit(void) {
   return limit;
 }
 
+void bt_keep_freed_memory(void) {
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
+}
+
 void bt_advise_large(void *block, size_t bytes) {
 #ifdef MADV_HUGEPAGE
-  if (bytes < (size_t)4 << 20) return;
+  if (bytes < (size_t)3 << 20) return;
   size_t page = (size_t)sysconf(_SC_PAGESIZE), skip = page - (uintptr_t)block % page;
   (void)madvise((char *)block + skip, bytes - skip, MADV_HUGEPAGE);
 #endif
