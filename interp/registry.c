@@ -12,6 +12,7 @@
 /* clang-format off */
 #define NATIVE_MODULES(X) \
   X("base.native", bt_open_base) \
+  X("base.ticker", bt_open_ticker) \
   X("data.json", bt_open_json) \
   X("data.native", bt_open_data) \
   X("kernels.native", bt_open_kernels) \

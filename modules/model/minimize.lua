@@ -5,6 +5,7 @@ local arrays = require "linalg.arrays"
 local check = require "base.check"
 local compile = require "model.compile"
 local note = require "base.note"
+local progress = require "base.progress"
 
 local minimize = {}
 
@@ -49,6 +50,7 @@ end
 ---@param spec table
 ---@return Solution
 function minimize.quietly(who, spec)
+  local _ <close> = progress.start(who)
   local problem = compile.problem(who, spec, {})
   return conclude(problem, session_for(problem):solve())
 end
@@ -78,6 +80,7 @@ function minimize.sweep(spec)
   if not (Auto.is(over) and found) then
     check.fail "sweep: over must be an auto() that multiplies a term of the objective"
   end
+  local task <close> = progress.start "sweep"
   local session, path = session_for(problem, true), {}
   local values = spec.values ~= nil and arrays.flat(arrays.array(spec.values))
   if not values then
@@ -90,6 +93,7 @@ function minimize.sweep(spec)
     end
   end
   for i = 1, #values do
+    task:advance(i, #values)
     local given = { [over] = values[i] }
     path[i] =
       conclude(problem, (values[i] > 0 and session or session_for(compile.without(problem, over))):solve(given), given)

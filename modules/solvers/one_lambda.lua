@@ -3,6 +3,7 @@
 -- where that range ends at no extra cost.
 local arrays = require "linalg.arrays"
 local criteria = require "solvers.criteria"
+local progress = require "base.progress"
 local search = require "solvers.search"
 
 ---@class Line
@@ -36,6 +37,7 @@ end
 ---@return fun(t: number): Sample
 function Line:sampler(score)
   return function(t)
+    progress.count "choosing lambda, trial"
     local point = self.family:at(self.multipliers(t))
     local value = point and score(self.family, point, t)
     return { t = t, score = value == value and value or math.huge, determinant = point and point.determinant }

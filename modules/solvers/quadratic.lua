@@ -4,6 +4,7 @@ local Chooser = require "solvers.choose"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local groups = require "solvers.groups"
+local progress = require "base.progress"
 
 ---@class Session
 ---@field problem Problem
@@ -108,8 +109,10 @@ end
 ---@param chooser Chooser
 ---@return Family, Choice
 function Session:tune_shapes(chooser)
-  local best, best_shape
+  local tried, best, best_shape = 0, nil, nil
   require "solvers.shape"(self.tunables, function(t)
+    tried = tried + 1
+    local _ <close> = progress.start("tuning the kernel, trial " .. tried)
     self:shape(t)
     local family = self:family(30)
     local choice = chooser:choose(family, true, best)

@@ -6,6 +6,7 @@
 local arrays = require "linalg.arrays"
 local criteria = require "solvers.criteria"
 local native = require "solvers.native"
+local progress = require "base.progress"
 
 ---@class Landscape
 ---@field family Family
@@ -69,6 +70,7 @@ end
 ---@param t number[]
 ---@return { t: number[], score: number, point?: Point, rise?: Array, fall?: Array }
 local function visit(land, name, t)
+  progress.count "choosing lambdas, trial"
   local point = land.family:at(land.multipliers(t))
   local score = point and criteria[name](land.family, point)
   return { t = t, score = score == score and score or math.huge, point = point }

@@ -4,6 +4,7 @@ local Newton = require "solvers.convex.newton"
 local arrays = require "linalg.arrays"
 local certificate = require "solvers.convex.certificate"
 local operator = require "linalg.operator"
+local progress = require "base.progress"
 
 ---@class Outcome
 ---@field x Array
@@ -229,6 +230,7 @@ return function(system, stages, tolerance, rough)
       return { x = run.x, verdict = verdict, steps = steps, infeasible = true }
     end
     local shortfall = certificate.shortfall(verdict, tolerance)
+    progress.detail("interior point, step %d, gap %.0e", steps, shortfall * tolerance)
     if shortfall <= 1 and rough then break end
     -- A polish fails on a wrong active set, which only a much smaller mu will mend.
     if

@@ -1,6 +1,7 @@
 -- A search along t = log lambda where every sample is a convex solve, and so is dear. A sample has a score, in units
 -- of -2 log likelihood, and the regularizer's value, which tells the flat end where the fit is at its smoothest
 -- from the one where it is at its roughest.
+local progress = require "base.progress"
 local search = require "solvers.search"
 
 ---@class Walk
@@ -22,6 +23,7 @@ function Walk:at(t)
     place = place + 1
   end
   if not (self.samples[place] and self.samples[place].t < t + 1e-9) then
+    progress.count "choosing lambda, trial"
     table.insert(self.samples, place, self.sample(t))
   end
   return self.samples[place]
