@@ -17,7 +17,7 @@ LANGUAGE = -std=gnu11 -D_GNU_SOURCE -fopenmp -Wall -Wextra $(INCLUDES)
 # Error-free sums and the random stream depend on each operation rounding as written.
 COMPILE = $(CC) $(LANGUAGE) -fPIC -fvisibility=hidden -fno-math-errno -ffp-contract=off $(CFLAGS) -MMD -MP
 LIBS = -L$(BLAS_LIB) -Wl,--disable-new-dtags,-rpath,$(BLAS_LIB) -Wl,--as-needed \
-  -lopenblas -lcholmod -lsleef -lnlopt -ljansson -lmd -lm
+  -lopenblas -lcholmod -lsleef -lnlopt -ljansson -lmd -lpng -lm
 
 # A file named *.simd.c is compiled once for each vector unit; base/simd.h picks among them at run time.
 UNITS := baseline $(if $(filter x86_64%,$(MULTIARCH)),avx2 avx512)

@@ -26,6 +26,12 @@ bt_array *bt_data_check_vector(lua_State *L, int index, const char *who) {
   return a;
 }
 
+FILE *bt_data_check_file(lua_State *L, int index) {
+  luaL_Stream *stream = luaL_checkudata(L, index, LUA_FILEHANDLE);
+  luaL_argcheck(L, stream->closef, index, "the file is closed");
+  return stream->f;
+}
+
 bt_array *bt_data_push(lua_State *L, size_t rows, size_t cols, bool is_matrix) {
   return is_matrix ? bt_push_matrix(L, rows, cols) : bt_push_vector(L, rows);
 }
@@ -48,6 +54,7 @@ int bt_open_data(lua_State *L) {
   lua_newtable(L);
   bt_data_add_columns(L);
   bt_data_add_files(L);
+  bt_data_add_image(L);
   bt_data_add_look(L);
   bt_data_add_make(L);
   bt_data_add_math(L);

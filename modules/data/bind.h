@@ -9,6 +9,7 @@ enum { BT_DATA_METATABLE = 1, BT_DATA_METHODS, BT_DATA_MODULE };
 
 void bt_data_add_columns(lua_State *L);
 void bt_data_add_files(lua_State *L);
+void bt_data_add_image(lua_State *L);
 void bt_data_add_look(lua_State *L);
 void bt_data_add_make(lua_State *L);
 void bt_data_add_math(lua_State *L);
@@ -25,6 +26,9 @@ bt_data_shape bt_data_shape_of(const bt_array *a);
 
 /* The array at the index, which must have a single column. */
 bt_array *bt_data_check_vector(lua_State *L, int index, const char *who);
+
+/* The open Lua file at the index. */
+FILE *bt_data_check_file(lua_State *L, int index);
 
 /* Pushes an uninitialized vector or matrix. */
 bt_array *bt_data_push(lua_State *L, size_t rows, size_t cols, bool is_matrix);

@@ -6,12 +6,6 @@
 #include "data/bind.h"
 #include "data/output.h"
 
-static FILE *check_file(lua_State *L, int index) {
-  luaL_Stream *stream = luaL_checkudata(L, index, LUA_FILEHANDLE);
-  luaL_argcheck(L, stream->closef, index, "the file is closed");
-  return stream->f;
-}
-
 static int push_result(lua_State *L, int error) {
   if (bt_interrupted) bt_check_status(L, BT_INTERRUPTED);
   errno = error;
@@ -20,7 +14,7 @@ static int push_result(lua_State *L, int error) {
 
 /* read_binary(file, kind, size, swapped, rows [, cols]) -> an array, filled by columns */
 static int l_read_binary(lua_State *L) {
-  FILE *file = check_file(L, 1);
+  FILE *file = bt_data_check_file(L, 1);
   bt_binary_type type = {*luaL_checkstring(L, 2), bt_check_size(L, 3, "the size"), lua_toboolean(L, 4)};
   luaL_argcheck(L, type.size == 1 || type.size == 2 || type.size == 4 || type.size == 8, 3, "no such type");
   bt_array *a = bt_data_push_sized(L, 5, "data.read");
@@ -34,7 +28,7 @@ static int l_read_binary(lua_State *L) {
 static int l_write_binary(lua_State *L) {
   const bt_array *a = bt_check_array(L, 2);
   return push_result(
-      L, fwrite(a->data, sizeof(double), bt_count(a), check_file(L, 1)) == bt_count(a) ? 0 : errno);
+      L, fwrite(a->data, sizeof(double), bt_count(a), bt_data_check_file(L, 1)) == bt_count(a) ? 0 : errno);
 }
 
 /* Points the spans at the strings of the list on top of the stack, which keeps them alive. */
@@ -80,7 +74,7 @@ static int l_write_rows(lua_State *L) {
   }
   bt_output_column *columns = bt_push_block(L, width, sizeof *columns);
   gather_columns(L, rows, columns, bt_push_block(L, lists * rows, sizeof(bt_span)));
-  int error = bt_output_rows(check_file(L, 1), columns, width, rows, *luaL_checkstring(L, 4));
+  int error = bt_output_rows(bt_data_check_file(L, 1), columns, width, rows, *luaL_checkstring(L, 4));
   if (error == EDOM)
     bt_error(L, "data.write: a column of dates holds a time that is no date of the years 1 to 9999");
   return push_result(L, error);

@@ -6,6 +6,7 @@ local check = require "base.check"
 local formats = {
   npy = function() return (require "data.npy") end,
   pgm = function() return (require "data.pgm") end,
+  png = function() return (require "data.png") end,
 }
 
 ---Keeps files that are not text from being read or written as text.
@@ -18,7 +19,7 @@ local function refuse(endings, reason)
   end
 end
 
-refuse("png", "PNG images are not supported in this release; use a .pgm file")
+refuse("jpg jpeg gif bmp tif tiff webp ppm", "this kind of image is not supported; use a .png or .pgm file")
 refuse("xls xlsx ods", "spreadsheets are not supported; use a CSV file")
 refuse("gz bz2 xz zst zip npz", "compressed files and archives are not supported; use a plain file")
 

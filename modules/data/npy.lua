@@ -1,5 +1,6 @@
 -- NumPy's .npy files: a magic string, a version, a Python dictionary that describes the array, and its bytes.
 local check = require "base.check"
+local input = require "data.input"
 local native = require "data.native"
 local note = require "base.note"
 
@@ -12,11 +13,9 @@ local SIZES = { f = "248", i = "1248", u = "1248", b = "1" }
 
 ---@param path string
 ---@param file file*
+---@param start string the magic string and the version
 ---@return string
-local function read_header(path, file)
-  local start, why = file:read(8)
-  if why then check.fail("cannot read %s: %s", path, why) end
-  if not start then check.fail("%s is empty", path) end
+local function read_header(path, file, start)
   if #start < 8 or start:sub(1, 6) ~= MAGIC then check.fail("%s is not a NumPy .npy file", path) end
   local version = start:byte(7)
   if version < 1 or version > 3 then check.fail("%s: version %d of the .npy format is not supported", path, version) end
@@ -44,7 +43,9 @@ local function element_type(path, header)
     check.fail("%s holds elements of type %s; only real numbers, integers and booleans can be read", path, found)
   end
   local swapped = order:find "[<>]" ~= nil and order ~= OUR_ORDER
-  return kind == "b" and "u" or kind, tonumber(size) --[[@as integer]], swapped
+  return kind == "b" and "u" or kind,
+    tonumber(size), --[[@as integer]]
+    swapped
 end
 
 ---@param path string
@@ -56,7 +57,9 @@ local function layout(path, header)
     check.fail("%s: the .npy header is damaged: it gives no shape or order", path)
   end
   local sides = {}
-  for side in shape:gmatch "%d+" do sides[#sides + 1] = tonumber(side) + 0.0 end
+  for side in shape:gmatch "%d+" do
+    sides[#sides + 1] = tonumber(side) + 0.0
+  end
   if #sides > 2 then check.fail("%s has %d dimensions; only vectors and matrices can be read", path, #sides) end
   return { sides[1] or 1, sides[2] }, order == "True"
 end
@@ -65,10 +68,7 @@ end
 ---@param file file*
 ---@param wanted number bytes
 local function check_length(path, file, wanted)
-  local here = file:seek()
-  if not here then return end -- a pipe
-  local left = file:seek "end" - here
-  file:seek("set", here)
+  local left = input.left(file) or wanted
   if wanted > left then
     check.fail("%s is cut short: its header claims %.0f bytes of data, but it holds %d", path, wanted, left)
   end
@@ -80,16 +80,16 @@ end
 ---@return Array
 function npy.read(path, options)
   check.options("data.read of a .npy file", options, {})
-  local file <close>, why = io.open(path, "rb")
-  if not file then check.fail("cannot read %s", why) end
-  ---@cast file file*
-  local header = read_header(path, file)
+  local file <close>, start = input.open(path, #MAGIC + 2)
+  local header = read_header(path, file, start)
   local sides, by_columns = layout(path, header)
   local kind, size, swapped = element_type(path, header)
   local rows, cols = sides[1], sides[2]
   check_length(path, file, rows * (cols or 1) * size)
   local transposed = cols and not by_columns
-  if transposed then rows, cols = cols, rows end
+  if transposed then
+    rows, cols = cols, rows
+  end
   local array, failure = native.read_binary(file, kind, size, swapped, rows, cols)
   if not array then check.fail("cannot read %s: %s", path, failure) end
   return transposed and array:t() or array
@@ -101,7 +101,11 @@ function npy.write(path, value)
   local array = native.array(value)
   local is_matrix = native.is_matrix(array)
   local header = ("{'descr': '%sf8', 'fortran_order': %s, 'shape': (%d,%s), }"):format(
-    OUR_ORDER, is_matrix and "True" or "False", array.rows, is_matrix and " " .. array.cols or "")
+    OUR_ORDER,
+    is_matrix and "True" or "False",
+    array.rows,
+    is_matrix and " " .. array.cols or ""
+  )
   header = header .. (" "):rep(-(#MAGIC + 4 + #header + 1) % 64) .. "\n" -- the data start at a multiple of 64
   require "data.save"(path, function(file)
     local done, why = file:write(MAGIC, "\1\0", string.pack("<s2", header))

@@ -42,7 +42,9 @@ describe("the same table", function()
       local d, notes = read(form[2])
       near({ d.x, d.y }, { { 1, 2 }, { 0.5, -4 } }, 0)
       if #form == 2 then assert.equal("", notes) end
-      for i = 3, #form do assert.truthy(notes:find(form[i], 1, true), notes) end
+      for i = 3, #form do
+        assert.truthy(notes:find(form[i], 1, true), notes)
+      end
     end)
   end
 end)
@@ -119,7 +121,9 @@ describe("a broken file", function()
     { "UTF-16", "x\0\n\0001\0\n\0", "utf-16" },
     { "too many columns", ("1,"):rep(1000001), "1000000 columns" },
   } do
-    it("is named: " .. form[1], function() raises(function() read(form[2]) end, "file.csv", table.unpack(form, 3)) end)
+    it("is named: " .. form[1], function()
+      raises(function() read(form[2]) end, "file.csv", table.unpack(form, 3))
+    end)
   end
 
   it("never crashes the reader, or fails without naming the file", function()
@@ -127,11 +131,15 @@ describe("a broken file", function()
     local pieces = { "1", "2.5", "3,", ",", ";", "\t", " ", "\n", "\n", "\r", '"', "#", "x", "Total", "-", "é", ":" }
     for _ = 1, 1500 do
       local text = {}
-      for i = 1, roll(30) do text[i] = pieces[roll(#pieces)] end
+      for i = 1, roll(30) do
+        text[i] = pieces[roll(#pieces)]
+      end
       local bytes = table.concat(text)
       local ok, result = pcall(read, bytes, { header = ({ true, false })[roll(6)] })
       assert(ok or result:find "file%.csv: ", ("%q: %s"):format(bytes, result))
-      for _, column in pairs(ok and result or {}) do assert(#column == #result, bytes) end
+      for _, column in pairs(ok and result or {}) do
+        assert(#column == #result, bytes)
+      end
     end
   end)
 end)
@@ -151,14 +159,24 @@ describe("data.read", function()
     raises(function() read("1\n", { missing = { {} } }) end, "missing")
     raises(function() data.read() end, "path")
     raises(function() data.read "no-such-file.csv" end, "no-such-file.csv", "No such file")
-    raises(function() read("", nil, "PNG") end, "images are not supported")
+    raises(function() read("", nil, "JPG") end, "image is not supported")
     raises(function() read("", nil, "xlsx") end, "CSV")
   end)
 
-  it("reads a pipe", function()
-    assert.equal("[1, 2]\n", (support.shell(("cat | %s -e %s"):format(support.quote(support.batten),
-      support.quote "print(data.read('/dev/stdin').x)"), "x\n1\n2\n")))
-  end)
+  it(
+    "reads a pipe",
+    function()
+      assert.equal(
+        "[1, 2]\n",
+        (
+          support.shell(
+            ("cat | %s -e %s"):format(support.quote(support.batten), support.quote "print(data.read('/dev/stdin').x)"),
+            "x\n1\n2\n"
+          )
+        )
+      )
+    end
+  )
 
   it("reads a large file in parts, though quoted lines look like rows", function()
     local n, lines = 30000, { "i,note,y" }
