@@ -6,6 +6,7 @@
 #include "solvers/image.h"
 #include "solvers/signal.h"
 #include "solvers/signal_rows.h"
+#include "solvers/trend.h"
 
 static double *check_values(lua_State *L, int index, size_t count) {
   const bt_array *values = bt_check_array(L, index);
@@ -39,11 +40,16 @@ static int l_entries(lua_State *L) {
   return 5;
 }
 
-/* differences(A, b, weights) -> place, gain, weight; nothing unless A holds all first differences */
+/* differences(A, b, weights) -> place, gain, weight; nothing unless A holds all differences of one order */
 static int l_differences(lua_State *L) {
   const bt_term_rows rows = check_rows(L, true);
-  const bt_gathered out = push_gathered(L, rows.A->rows, rows.A->cols - 1);
-  return bt_gather_differences(&rows, &out) ? 3 : 0;
+  lua_settop(L, 3);
+  for (size_t order = 1; order <= BT_MAX_TREND_ORDER && order < rows.A->cols; order++) {
+    const bt_gathered out = push_gathered(L, rows.A->rows, rows.A->cols - order);
+    if (bt_gather_differences(&rows, order, &out)) return 3;
+    lua_settop(L, 3);
+  }
+  return 0;
 }
 
 static void check_some_data(lua_State *L, const double *weight, size_t n) {
@@ -64,6 +70,22 @@ static int l_signal(lua_State *L) {
   double *tension = bt_push_vector(L, n - 1)->data;
   lua_pushinteger(L, (lua_Integer)bt_solve_signal(&signal, scratch, z, slope, tension));
   return 4;
+}
+
+/* trend(weight, target, cost, lambda, tension to start from) -> z, slope, tension, knots, steps */
+static int l_trend(lua_State *L) {
+  const bt_array *weight = bt_check_array(L, 1), *cost = bt_check_array(L, 3), *start = bt_check_array(L, 5);
+  const size_t n = bt_count(weight), order = n - bt_count(cost);
+  const bt_signal signal = {n, weight->data, check_values(L, 2, n), cost->data, luaL_checknumber(L, 4)};
+  BT_NEED(L, order >= 2 && order <= BT_MAX_TREND_ORDER && bt_count(start) == bt_count(cost));
+  void *scratch = bt_push_block(L, bt_trend_scratch(n), 1);
+  double *z = bt_push_vector(L, n)->data, *slope = bt_push_vector(L, n)->data,
+         *tension = bt_push_copy(L, start)->data;
+  size_t knots = 0, steps = 0;
+  bt_check_status(L, bt_solve_trend(&signal, (int)order, scratch, z, slope, tension, &knots, &steps));
+  lua_pushinteger(L, (lua_Integer)knots);
+  lua_pushinteger(L, (lua_Integer)steps);
+  return 5;
 }
 
 /* Pushes a field of the image, which is the first argument, and returns its index. */
@@ -139,7 +161,7 @@ int bt_open_variation(lua_State *L) {
       {"entries", l_entries}, {"differences", l_differences},
       {"signal", l_signal},   {"roughness", l_roughness},
       {"flatten", l_flatten}, {"image", l_image},
-      {NULL, NULL},
+      {"trend", l_trend},     {NULL, NULL},
   };
   luaL_newlib(L, functions);
   return 1;

@@ -1,7 +1,10 @@
 #include "solvers/signal_rows.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
+
+#include "solvers/trend.h"
 
 /* Finds the entries of row i that are not zero, and tells whether there are just `count`. */
 static bool find_entries(const bt_sparse *A, size_t i, size_t count, size_t *found) {
@@ -38,17 +41,29 @@ bool bt_gather_entries(const bt_term_rows *rows, const bt_gathered *out, double 
   return A->rows > 0;
 }
 
-bool bt_gather_differences(const bt_term_rows *rows, const bt_gathered *out) {
+bool bt_gather_differences(const bt_term_rows *rows, size_t order, const bt_gathered *out) {
   const bt_sparse *A = rows->A;
-  memset(out->weight, 0, (A->cols - 1) * sizeof *out->weight);
-  for (size_t i = 0, k[2]; i < A->rows; i++) {
-    if (!find_entries(A, i, 2, k) || A->value[k[0]] != -A->value[k[1]] || rows->b[i] != 0) return false;
-    const bool ascending = A->column[k[0]] < A->column[k[1]];
-    const size_t from = k[!ascending], to = k[ascending];
-    if (A->column[to] != A->column[from] + 1) return false;
-    add_row(rows, i, (size_t)A->column[from], A->value[to], out);
+  memset(out->weight, 0, (A->cols - order) * sizeof *out->weight);
+  for (size_t i = 0, k[BT_MAX_TREND_ORDER + 1] = {0}; i < A->rows; i++) {
+    if (!find_entries(A, i, order + 1, k) || rows->b[i] != 0) return false;
+    double taps[BT_MAX_TREND_ORDER + 1] = {0};
+    size_t first = A->cols;
+    for (size_t m = 0; m <= order; m++) first = bt_min(first, (size_t)A->column[k[m]]);
+    for (size_t m = 0; m <= order; m++) {
+      size_t offset = (size_t)A->column[k[m]] - first;
+      if (offset > order) return false;
+      taps[offset] = A->value[k[m]];
+    }
+    /* Binomial coefficients of alternating sign, as exactly as one product can give them. */
+    double binomial = 1;
+    for (size_t m = 1; m <= order; m++) {
+      binomial *= -(double)(order - m + 1);
+      binomial /= (double)m;
+      if (fabs(taps[m] - binomial * taps[0]) > 4 * DBL_EPSILON * fabs(taps[m]) * (order > 1)) return false;
+    }
+    add_row(rows, i, first, taps[order], out);
   }
-  for (size_t j = 0; j + 1 < A->cols; j++)
+  for (size_t j = 0; j + order < A->cols; j++)
     if (out->weight[j] == 0) return false;
   return true;
 }

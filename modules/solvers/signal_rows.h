@@ -1,4 +1,4 @@
-/* Reads the rows of a loss or a penalty as terms on single entries of the unknown, or on its first
+/* Reads the rows of a loss or a penalty as terms on single entries of the unknown, or on its
  * differences. Each routine returns false, with its output undefined, if the rows are not of that form. */
 #ifndef BT_SIGNAL_ROWS_H
 #define BT_SIGNAL_ROWS_H
@@ -22,7 +22,7 @@ typedef struct {
  * several rows. */
 bool bt_gather_entries(const bt_term_rows *rows, const bt_gathered *out, double *target, bool *repeated);
 
-/* A term for each difference; none may be left out or have a target. */
-bool bt_gather_differences(const bt_term_rows *rows, const bt_gathered *out);
+/* A term for each difference of that order; none may be left out or have a target. */
+bool bt_gather_differences(const bt_term_rows *rows, size_t order, const bt_gathered *out);
 
 #endif

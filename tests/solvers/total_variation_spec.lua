@@ -35,9 +35,7 @@ local function solve(problem, lambda, tolerance)
   return assert(specialist.recognize(problem)):solve({ 1, lambda }, tolerance or 1e-8)
 end
 
-local function lengths(v)
-  return sqrt(v:take(arrays.range(1, #v, 2)) ^ 2 + v:take(arrays.range(2, #v, 2)) ^ 2)
-end
+local function lengths(v) return sqrt(v:take(arrays.range(1, #v, 2)) ^ 2 + v:take(arrays.range(2, #v, 2)) ^ 2) end
 
 -- Fails unless the duals are feasible and close the gap. Returns the objective.
 local function certify(problem, multipliers, answer, tolerance)
@@ -84,8 +82,12 @@ describe("the total variation of a signal", function()
   it("recovers a planted staircase, exactly flat, at any offset", function()
     local n, rng = 3000, data.random(2)
     local levels, z, flow = rng:normal(30), data.zeros(n), 1.8 * rng:uniform(n - 1) - 0.9
-    for i = 1, n do z[i] = levels[(i + 99) // 100] end
-    for i = 100, n - 1, 100 do flow[i] = sign(z[i + 1] - z[i]) end
+    for i = 1, n do
+      z[i] = levels[(i + 99) // 100]
+    end
+    for i = 100, n - 1, 100 do
+      flow[i] = sign(z[i + 1] - z[i])
+    end
     local b = z + operator.apply(operator.difference(n, 1), flow, true) / 2
     for _, offset in ipairs { 0, -1e4, 1e9 } do
       local answer = solve(model(fit_all("squared", b + offset), jumps(n)), 1)
@@ -142,11 +144,11 @@ describe("the total variation of a signal", function()
     local loss, shifted, periodic = fit_all("squared", b), jumps(6), gradient("cone", 2, 3)
     shifted.b, periodic.image.periodic = data.ones(5), true
     for _, case in ipairs {
-      { "first differences", loss, penalty("absolute", operator.difference(6, 2)) },
-      { "first differences", loss, penalty("absolute", operator.difference(6, 1, true)) },
-      { "first differences", loss, penalty("absolute", operator.take_rows(D, data.vector { 1, 2, 2, 4, 5 })) },
-      { "first differences", loss, penalty("absolute", patterns.stencil(5, 6, { 1, 1 })) },
-      { "first differences", loss, shifted },
+      { "differences of one order", loss, penalty("absolute", operator.difference(6, 5)) },
+      { "differences of one order", loss, penalty("absolute", operator.difference(6, 1, true)) },
+      { "differences of one order", loss, penalty("absolute", operator.take_rows(D, data.vector { 1, 2, 2, 4, 5 })) },
+      { "differences of one order", loss, penalty("absolute", patterns.stencil(5, 6, { 1, 1 })) },
+      { "differences of one order", loss, shifted },
       { "single entries", { kind = "squared", A = patterns.stencil(5, 6, { 1, 1 }), b = data.ones(5) }, jumps(6) },
       { "one squared loss", fit_all("absolute", b), jumps(6) },
       { "one squared loss", loss, jumps(6), jumps(6) },
@@ -172,7 +174,9 @@ end
 
 local function each_kind(use)
   for _, loss in ipairs { "squared", "absolute" } do
-    for _, norm in ipairs { "cone", "absolute" } do use(loss, norm) end
+    for _, norm in ipairs { "cone", "absolute" } do
+      use(loss, norm)
+    end
   end
 end
 
@@ -275,7 +279,9 @@ describe("the total variation of an image", function()
     local function flood(k, level)
       if k < 1 or k > m * n or seen[k] or abs(z[k] - level) > 1e-7 then return end
       seen[k] = true
-      for _, step in ipairs { m, -m, k % m ~= 0 and 1 or 0, k % m ~= 1 and -1 or 0 } do flood(k + step, level) end
+      for _, step in ipairs { m, -m, k % m ~= 0 and 1 or 0, k % m ~= 1 and -1 or 0 } do
+        flood(k + step, level)
+      end
     end
     for k = 1, m * n do
       regions = regions + (seen[k] and 0 or 1)
