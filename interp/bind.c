@@ -86,7 +86,7 @@ bt_array *bt_push_zeros(lua_State *L, size_t rows, size_t cols, bool is_matrix) 
 
 bt_array *bt_push_copy(lua_State *L, const bt_array *source) {
   bt_array *a = bt_push_like(L, source);
-  memcpy(a->data, source->data, bt_count(a) * sizeof(double));
+  bt_copy(a->data, source->data, bt_count(a) * sizeof(double));
   return a;
 }
 

@@ -5,9 +5,12 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
+
+#include "base/sizes.h"
 
 static double container_limit(void) {
   char text[32] = "";
@@ -27,6 +30,14 @@ double bt_memory_limit(void) {
       limit = fmin(limit, (double)space.rlim_cur);
   }
   return limit;
+}
+
+void bt_copy(void *to, const void *from, size_t bytes) {
+  enum { PIECE = 2 << 20 };
+  if (bytes <= PIECE) return (void)memcpy(to, from, bytes);
+#pragma omp parallel for
+  for (size_t at = 0; at < bytes; at += PIECE)
+    memcpy((char *)to + at, (const char *)from + at, bt_min(PIECE, bytes - at));
 }
 
 void bt_keep_freed_memory(void) {

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "data/arrange.h"
 #include "data/bind.h"
 
@@ -29,7 +30,7 @@ static int l_reshape(lua_State *L) {
   bt_array *out = bt_data_push_sized(L, 2, "reshape");
   if (bt_count(out) != bt_count(a))
     bt_error(L, "reshape: %s cannot become %s", bt_data_shape_of(a).text, bt_data_shape_of(out).text);
-  memcpy(out->data, a->data, bt_count(a) * sizeof(double));
+  bt_copy(out->data, a->data, bt_count(a) * sizeof(double));
   return 1;
 }
 

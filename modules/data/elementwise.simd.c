@@ -42,6 +42,7 @@ static void apply(bt_each_op op, bt_each_operand x, bt_each_operand y, size_t n,
   case BT_EACH_NEGATE: EACH(-a);
   case BT_EACH_ABS: EACH(magnitude(a));
   case BT_EACH_SIGN: EACH(sign(a));
+  case BT_EACH_LESSER: EACH(bt_select(a < b, a, b));
   case BT_EACH_POWER: power(x, y, n, out); break;
   case BT_EACH_SQRT: EACH(bt_sqrt(a));
   case BT_EACH_SIN: EACH(BT_SLEEF(sin, u10)(a));

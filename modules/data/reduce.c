@@ -28,7 +28,7 @@ static double sum_of(bt_reduce_terms terms, size_t n) {
   return isfinite(total.error) ? total.sum + total.error : total.sum;
 }
 
-static bt_reduce_range range_of(const double *x, size_t n) {
+bt_reduce_range bt_reduce_extent(const double *x, size_t n) {
   const bt_reduce_kernels *kernels = BT_SIMD(bt_reduce_table);
   if (n == 0) return (bt_reduce_range){NAN, NAN};
   if (n < THREADED) return kernels->range(x, n);
@@ -42,9 +42,9 @@ static bt_reduce_range range_of(const double *x, size_t n) {
   return kernels->range(ends, sizeof ends / sizeof *ends);
 }
 
-double bt_reduce_min(const double *x, size_t n) { return range_of(x, n).low; }
+double bt_reduce_min(const double *x, size_t n) { return bt_reduce_extent(x, n).low; }
 
-double bt_reduce_max(const double *x, size_t n) { return range_of(x, n).high; }
+double bt_reduce_max(const double *x, size_t n) { return bt_reduce_extent(x, n).high; }
 
 double bt_reduce_sum(const double *x, size_t n) {
   return sum_of((bt_reduce_terms){.kind = BT_TERMS_VALUES, .x = x}, n);
@@ -78,7 +78,7 @@ static double distance(const double *x, size_t n, double center, double p, doubl
     double squares = sum_of(terms, n);
     if (squares > 0x1p-900 && squares < INFINITY) return sqrt(squares / divisor);
   }
-  bt_reduce_range range = range_of(x, n);
+  bt_reduce_range range = bt_reduce_extent(x, n);
   terms.unit = fmax(fabs(range.low - center), fabs(range.high - center));
   if (isinf(p) || terms.unit == 0 || !isfinite(terms.unit)) return terms.unit;
   return terms.unit * pow(sum_of(terms, n) / divisor, 1 / p);

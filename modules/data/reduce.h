@@ -50,4 +50,7 @@ typedef struct {
 
 BT_SIMD_DECLARE(bt_reduce_kernels, bt_reduce_table);
 
+/* The least and the greatest value in one pass. */
+bt_reduce_range bt_reduce_extent(const double *x, size_t n);
+
 #endif

@@ -2,7 +2,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "data/elementwise.h"
+#include "data/reduce.h"
 #include "linalg/binding.h"
+
+enum { THREADED = 200000 };
 
 /* empty(rows [, cols]) -> an uninitialized array: pages that are never written cost no memory */
 static int l_empty(lua_State *L) {
@@ -21,6 +25,7 @@ static int l_cut(lua_State *L) {
   char part = luaL_optstring(L, 6, "")[0];
   BT_NEED(L, row + rows <= A->rows && col + cols <= A->cols);
   bt_array *out = part ? bt_push_zeros(L, rows, cols, true) : bt_push_matrix(L, rows, cols);
+#pragma omp parallel for if (cols > 1 && rows * cols > THREADED)
   for (size_t j = 0; j < cols; j++) {
     size_t first = part == 'L' ? bt_min(j, rows) : 0, last = part == 'U' ? bt_min(j + 1, rows) : rows;
     memcpy(bt_column(out, j) + first, bt_column(A, col + j) + row + first, (last - first) * sizeof(double));
@@ -37,6 +42,7 @@ static int l_place(lua_State *L) {
   bool adds = !lua_isnoneornil(L, 5);
   double factor = luaL_optnumber(L, 5, 1);
   BT_NEED(L, row + B->rows <= A->rows && col + B->cols <= A->cols);
+#pragma omp parallel for if (B->cols > 1 && A != B && bt_count(B) > THREADED)
   for (size_t j = 0; j < B->cols; j++) {
     double *to = bt_column(A, col + j) + row;
     const double *from = bt_column(B, j);
@@ -66,7 +72,7 @@ static int l_scale_rows(lua_State *L) {
   const bt_array *A = bt_check_array(L, 1), *d = bt_check_array(L, 2);
   BT_NEED(L, bt_count(d) == A->rows);
   bt_array *out = bt_push_like(L, A);
-#pragma omp parallel for if (bt_count(A) > 200000)
+#pragma omp parallel for if (bt_count(A) > THREADED)
   for (size_t j = 0; j < A->cols; j++) {
     double *to = bt_column(out, j);
     const double *from = bt_column(A, j);
@@ -76,14 +82,16 @@ static int l_scale_rows(lua_State *L) {
   return 1;
 }
 
-/* scale_columns(A, d [, origin]) -> the matrix whose column j is d_j (A_j - origin_j) */
+/* scale_columns(A, d [, origin, ones]) -> the columns d_j (A_j - origin_j), after that many of ones */
 static int l_scale_columns(lua_State *L) {
   const bt_array *A = bt_check_array(L, 1), *d = bt_check_array(L, 2), *origin = bt_opt_array(L, 3);
   BT_NEED(L, bt_count(d) == A->cols && (!origin || bt_count(origin) == A->cols));
-  bt_array *out = bt_push_matrix(L, A->rows, A->cols);
-#pragma omp parallel for if (bt_count(A) > 200000)
+  size_t ones = bt_opt_size(L, 4);
+  bt_array *out = bt_push_matrix(L, A->rows, ones + A->cols);
+  for (size_t i = 0; i < ones * A->rows; i++) out->data[i] = 1;
+#pragma omp parallel for if (bt_count(A) > THREADED)
   for (size_t j = 0; j < A->cols; j++) {
-    double *to = bt_column(out, j), shift = origin ? origin->data[j] : 0;
+    double *to = bt_column(out, ones + j), shift = origin ? origin->data[j] : 0;
     const double *from = bt_column(A, j);
 #pragma omp simd
     for (size_t i = 0; i < A->rows; i++) to[i] = d->data[j] * (from[i] - shift);
@@ -95,21 +103,26 @@ static int l_scale_columns(lua_State *L) {
 static int l_take_columns(lua_State *L) {
   const bt_array *A = bt_check_array(L, 1), *indices = bt_check_indices(L, 2, A->cols);
   bt_array *out = bt_push_matrix(L, A->rows, bt_count(indices));
+#pragma omp parallel for if (bt_count(out) > THREADED)
   for (size_t j = 0; j < out->cols; j++)
     memcpy(bt_column(out, j), bt_column(A, (size_t)indices->data[j] - 1), A->rows * sizeof(double));
   return 1;
 }
 
-/* row_products(A [, B]) -> the sum along each row of A times B, or of A squared */
+/* row_products(A [, B, weights]) -> the weighted sum along each row of A times B, or of A squared */
 static int l_row_products(lua_State *L) {
   const bt_array *A = bt_check_array(L, 1), *B = lua_isnoneornil(L, 2) ? A : bt_check_array(L, 2);
-  BT_NEED(L, A->rows == B->rows && A->cols == B->cols);
+  const bt_array *w = bt_opt_array(L, 3);
+  BT_NEED(L, A->rows == B->rows && A->cols == B->cols && (!w || bt_count(w) == A->cols));
   double *out = bt_push_zeros(L, A->rows, 1, false)->data;
-  for (size_t j = 0; j < A->cols; j++) {
-    const double *a = bt_column(A, j), *b = bt_column(B, j);
+  enum { STRETCH = 2048 };
+#pragma omp parallel for if (bt_count(A) > THREADED)
+  for (size_t first = 0; first < A->rows; first += STRETCH)
+    for (size_t j = 0, last = bt_min(first + STRETCH, A->rows); j < A->cols; j++) {
+      const double *a = bt_column(A, j), *b = bt_column(B, j), weight = w ? w->data[j] : 1;
 #pragma omp simd
-    for (size_t i = 0; i < A->rows; i++) out[i] += a[i] * b[i];
-  }
+      for (size_t i = first; i < last; i++) out[i] += weight * a[i] * b[i];
+    }
   return 1;
 }
 
@@ -118,8 +131,13 @@ static int l_column_squares(lua_State *L) {
   const bt_array *A = bt_check_array(L, 1), *w = bt_opt_array(L, 2);
   BT_NEED(L, !w || bt_count(w) == A->rows);
   double *out = bt_push_vector(L, A->cols)->data;
+#pragma omp parallel for if (A->cols > 1 && bt_count(A) > THREADED)
   for (size_t j = 0; j < A->cols; j++) {
     const double *a = bt_column(A, j);
+    if (!w && A->rows > 100) {
+      out[j] = bt_reduce_dot(a, a, A->rows);
+      continue;
+    }
     double sum = 0;
 #pragma omp simd reduction(+ : sum)
     for (size_t i = 0; i < A->rows; i++) sum += (w ? w->data[i] : 1) * a[i] * a[i];
@@ -134,16 +152,26 @@ static int l_column_ranges(lua_State *L) {
   double *least = bt_push_vector(L, A->cols)->data, *greatest = bt_push_vector(L, A->cols)->data;
   for (size_t j = 0; j < A->cols; j++) {
     const double *a = bt_column(A, j);
-    double low = INFINITY, high = -INFINITY;
-#pragma omp simd reduction(min : low) reduction(max : high)
-    for (size_t i = 0; i < A->rows; i++) {
-      low = a[i] < low ? a[i] : low;
-      high = a[i] > high ? a[i] : high;
+    bt_reduce_range range = bt_reduce_extent(a, A->rows);
+    if (isnan(range.low)) {
+      range = (bt_reduce_range){INFINITY, -INFINITY};
+      for (size_t i = 0; i < A->rows; i++)
+        range = (bt_reduce_range){fmin(range.low, a[i]), fmax(range.high, a[i])};
     }
-    least[j] = low;
-    greatest[j] = high;
+    least[j] = range.low;
+    greatest[j] = range.high;
   }
   return 2;
+}
+
+/* lesser(A, B or a number) -> the lesser of each pair; B's where one is NaN */
+static int l_lesser(lua_State *L) {
+  const double bound = lua_tonumber(L, 2);
+  const bt_array *A = bt_check_array(L, 1), *B = lua_isnumber(L, 2) ? NULL : bt_check_array(L, 2);
+  BT_NEED(L, !B || bt_count(B) == bt_count(A));
+  bt_each(BT_EACH_LESSER, (bt_each_operand){A->data, false}, (bt_each_operand){B ? B->data : &bound, !B},
+          bt_count(A), bt_push_like(L, A)->data);
+  return 1;
 }
 
 int bt_open_blocks(lua_State *L) {
@@ -158,6 +186,7 @@ int bt_open_blocks(lua_State *L) {
       {"row_products", l_row_products},
       {"column_squares", l_column_squares},
       {"column_ranges", l_column_ranges},
+      {"lesser", l_lesser},
       {NULL, NULL},
   };
   luaL_newlib(L, functions);

@@ -1,6 +1,7 @@
 /* linalg.indices: finding, ordering and grouping rows. An index counts from 1 and is held in a vector. */
 #include <math.h>
 
+#include "data/reduce.h"
 #include "linalg/binding.h"
 #include "linalg/sort.h"
 
@@ -44,10 +45,8 @@ static int l_where(lua_State *L) {
  * an infinity, and 0 in the rest */
 static int l_flaws(lua_State *L) {
   const bt_array *A = bt_check_array(L, 1);
-  double probe = 0;
-#pragma omp simd reduction(+ : probe)
-  for (size_t i = 0; i < bt_count(A); i++) probe += A->data[i] * 0;
-  if (probe == 0) return 0;
+  bt_reduce_range range = bt_reduce_extent(A->data, bt_count(A));
+  if (bt_count(A) == 0 || (isfinite(range.low) && isfinite(range.high))) return 0;
   double *out = bt_push_zeros(L, A->rows, 1, false)->data;
   for (size_t j = 0; j < A->cols; j++)
     for (size_t i = 0; i < A->rows; i++)

@@ -165,11 +165,15 @@ end
 ---Some columns of the slabs with the given roles, as one dense matrix.
 ---@param columns Array
 ---@param roles table<string, boolean>
+---@param most? integer rows to take from each, evenly spread
 ---@return Array
-function Layout:columns(columns, roles)
+function Layout:columns(columns, roles, most)
   local list = { arrays.zeros(0, #columns) }
   for k, slab in ipairs(self.slabs) do
-    if roles[self.groups[k].role] then list[#list + 1] = operator.dense(operator.take_columns(slab.A, columns)) end
+    if roles[self.groups[k].role] then
+      local A = most and slab.A.rows > most and operator.take_rows(slab.A, arrays.spread(slab.A.rows, most)) or slab.A
+      list[#list + 1] = operator.dense(operator.take_columns(A, columns))
+    end
   end
   return arrays.stack(list)
 end
@@ -264,8 +268,12 @@ function Layout:drop_undetermined()
   local free = self:free()
   free = free:take(arrays.where(free, self.inner))
   local sizes = self:norms(function(j) return self.seen[j] end)
-  local split = rank.dependence(self:columns(free, DATA), sizes:take(free), self:noise())
-  if not split then return end
+  local split
+  -- Columns that are independent on some rows are so on all.
+  for _, most in ipairs { 4 * #free + 1000, math.maxinteger } do
+    split = rank.dependence(self:columns(free, DATA, most), sizes:take(free), self:noise())
+    if not split then return end
+  end
   local metric = self:norms(function(j) return self.blocks[j].metric and self.blocks[j].metric ^ 2 end):take(free)
   local n, rest, r = self.size, arrays.others(free, self.size), #split.kept
   local least = operator.compose(operator.placement(free, n), operator.sparse(rank.least_norm(split, metric)))

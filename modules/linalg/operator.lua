@@ -15,6 +15,9 @@ local sparse = require "linalg.sparse"
 local operator = { is_dense = arrays.is_array, selection = patterns.selection, kronecker = patterns.kronecker }
 local is_dense = operator.is_dense
 
+-- Entries above which a pass over an operator is worth avoiding.
+local LARGE = 1e5
+
 ---@param n integer
 ---@return Sparse
 function operator.identity(n) return patterns.stencil(n, n, { 1 }) end
@@ -74,6 +77,10 @@ function operator.compose(A, B)
   if is_dense(B) then
     return operator.apply(A, B --[[@as Array]])
   end
+  if B.rows == B.cols and B.entries == B.rows and operator.entries(A) > LARGE + 10 * B.rows then
+    local probe = arrays.range(1, B.rows) + math.pi
+    if arrays.largest(sparse.apply(B, probe) - probe) == 0 then return A end -- B is the identity
+  end
   return (is_dense(A) and sparse.apply_right or sparse.product)(A, B)
 end
 
@@ -123,17 +130,23 @@ function operator.columns(A, skip, count)
   return is_dense(A) and arrays.cut(A, 0, skip, A.rows, count) or sparse.columns(A, skip, count)
 end
 
+local known_squares = setmetatable({}, { __mode = "k" })
+
 ---@param A Operator
 ---@param weights? Array
 ---@return Array
 function operator.column_squares(A, weights)
-  return (is_dense(A) and arrays.column_squares or sparse.column_squares)(A, weights)
+  local squares = is_dense(A) and arrays.column_squares or sparse.column_squares
+  if weights or operator.entries(A) <= LARGE + 10 * A.cols then return squares(A, weights) end
+  known_squares[A] = known_squares[A] or squares(A)
+  return known_squares[A]:copy()
 end
 
 ---@param A Operator
+---@param weights? Array by column
 ---@return Array
-function operator.row_squares(A)
-  return is_dense(A) and arrays.row_products(A) or sparse.column_squares(sparse.transpose(A))
+function operator.row_squares(A, weights)
+  return is_dense(A) and arrays.row_products(A, A, weights) or sparse.column_squares(sparse.transpose(A), weights)
 end
 
 ---The sum of operators placed in a larger one. It is dense if the dense parts fill a fair share of it.

@@ -11,6 +11,8 @@ local operator = require "linalg.operator"
 ---@field count integer columns before the polynomial's
 ---@field smooth_rows? Array
 ---@field whitened? boolean
+---@field source RbfBasis the centers that are really used
+---@field map Array to their coefficients
 local Features = Basis.class "rbf"
 
 ---Z'G Z = L L', by pivoted Cholesky: L in pivot order, and that order.
@@ -29,19 +31,18 @@ local function factor(rbf, saddle)
   return L, order
 end
 
----The whitened u of a kernel of low rank, which needs no n by n matrix: with Z'G Z = Q T'T Q', it is T Q'Z'c.
----@param saddle Saddle
----@return Array?
-local function of_low_rank(saddle)
-  local L = saddle.n >= 300 and saddle.matrix.low_rank(saddle.n // 3)
-  if not L then return nil end
-  local _, reflectors = saddle:split(L)
-  local tau = dense.qr(reflectors, true)
-  local pivots = arrays.abs(arrays.diagonal(reflectors))
-  local r = #arrays.where(pivots, 1e-7)
-  local rest = arrays.cut(reflectors, 0, 0, r, reflectors.cols, "U")
-  local inverse = dense.solve_triangle(require("linalg.triangle").of(rest:t()), "U", arrays.eye(r))
-  return dense.apply_q(arrays.place(arrays.zeros(reflectors.rows, r), inverse, 0, 0), reflectors, tau, false)
+---A smooth kernel spans its whole space, to rounding, on a few centers.
+---@param rbf RbfBasis
+---@param chosen Array
+---@param use Use
+---@return FeatureBasis
+local function on_some_centers(rbf, chosen, use)
+  local few = require("spaces.rbf").new(rbf.kernel, rbf.centers:take(chosen), rbf.scale, rbf.polynomial)
+  few.spanning = false
+  local self = Features.new(few, use)
+  local rows = arrays.stack { chosen, arrays.range(rbf.centers.rows + 1, rbf.size) }
+  self.natural, self.transform = rbf, arrays.accumulate(self.transform, rows, rbf.size)
+  return self
 end
 
 ---@param rbf RbfBasis
@@ -52,13 +53,13 @@ function Features.new(rbf, use)
   for _, penalty in ipairs(use.penalties) do
     uses[penalty.kind == "smoothness" and "smoothness" or "coefficients"] = true
   end
-  local saddle = rbf:system().saddle
-  local self = { natural = rbf, dimension = rbf.dimension, noise = rbf.polynomial.noise }
+  local self = { natural = rbf, source = rbf, dimension = rbf.dimension, noise = rbf.polynomial.noise }
   self.whitened = uses.smoothness and not uses.coefficients
-  local U = self.whitened and of_low_rank(saddle)
-  local columns = U and U.cols or n
-  require("base.native").check_memory(32.0 * columns * (n + use.sites.rows), ("this problem on %d centers"):format(n))
-  if uses.smoothness and not U then
+  local chosen = self.whitened and rbf:pivots()
+  if chosen then return on_some_centers(rbf, chosen, use) end
+  require("base.native").check_memory(32.0 * n * (n + use.sites.rows), ("this problem on %d centers"):format(n))
+  local saddle, U = rbf:system().saddle, nil
+  if uses.smoothness then
     local L, order = factor(rbf, saddle)
     if self.whitened then
       local inverse = arrays.cut(L, 0, 0, L.cols, L.cols)
@@ -72,6 +73,7 @@ function Features.new(rbf, use)
   self.count, self.size, self.constant = U.cols, U.cols + m, m > 0 and U.cols + 1 or nil
   self.transform = arrays.place(arrays.zeros(n + m, self.size), saddle:coefficients(U), 0, 0)
   arrays.place(self.transform, arrays.eye(m), n, U.cols)
+  self.map = self.transform
   self.metric = arrays.stack { arrays.ones(U.cols), rbf.polynomial.metric }
   return setmetatable(self, Features)
 end
@@ -80,7 +82,7 @@ end
 ---@param k? integer
 ---@return Array
 function Features:design(X, k)
-  return Basis.in_batches(X, self.natural.size, function(rows) return self.natural:design(rows, k) * self.transform end)
+  return Basis.in_batches(X, self.source.size, function(rows) return self.source:design(rows, k) * self.map end)
 end
 
 ---@return Roughness

@@ -54,10 +54,7 @@ end
 ---@return Array
 function Linear:design(X, k, axis)
   local skip = self.size - self.dimension
-  if (k or 0) == 0 then
-    local centred = arrays.scale_columns(X, self.live, self.center)
-    return skip == 0 and centred or arrays.beside { arrays.ones(X.rows), centred }
-  end
+  if (k or 0) == 0 then return arrays.scale_columns(X, self.live, self.center, skip) end
   local B = arrays.zeros(X.rows, self.size)
   return arrays.place(B, (k == 1 and self.live[axis or 1] or 0) + 0 * X:col(axis or 1), 0, skip + (axis or 1) - 1)
 end

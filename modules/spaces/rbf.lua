@@ -16,6 +16,7 @@ local rank = require "linalg.rank"
 ---@field points Array the centers, scaled
 ---@field group? Array the center at each of the problem's sites, where the centers are the sites
 ---@field chosen? table<Auto, number|Array> the values of the autos that stand for its width and scales
+---@field spanning? Array|false the pivots, once they have been looked for
 local Rbf = Basis.class "rbf"
 Rbf.regularizers = { ridge = true, smoothness = "plain" }
 
@@ -241,6 +242,21 @@ function Rbf:system(weights, store)
   }
   local saddle = Saddle.new(matrix, P, weights and weights:take(order), store)
   return { saddle = saddle, order = order, points = points, P = P, map = map }
+end
+
+---Some centers whose kernels span those of all to rounding, if a third of them or fewer will do.
+---@return Array?
+function Rbf:pivots()
+  if self.spanning == nil then
+    local L, list = self.centers.rows >= 300 and self.kernel:low_rank(self.points, self.centers.rows // 3), {}
+    for j = 1, L and L.cols or 0 do
+      local column = assert(L):col(j)
+      list[j] = arrays.where(column - column:max(), -1e-300)[1]
+    end
+    local all = arrays.array(list)
+    self.spanning = L and all:take(select(2, arrays.distinct(all))) or false
+  end
+  return self.spanning or nil
 end
 
 ---@param k integer

@@ -79,11 +79,11 @@ function Dense:factor(multipliers)
   return border and Factor.new { slabs = self.slabs, multipliers = multipliers, border = border, x = x }
 end
 
----The factor alone, without a solution. Weights that are the same vector as last time reuse their Gram matrix.
+---Weights that are the same vector as last time reuse their Gram matrix.
 ---@param weights Array[]
----@return Factor?
-function Dense:reweighted(weights)
-  local H, p = arrays.zeros(self.size, self.size), self.size
+---@return Triangle?
+function Dense:weighted_cholesky(weights)
+  local H = arrays.zeros(self.size, self.size)
   for k, slab in ipairs(self.slabs) do
     if operator.is_dense(slab.A) then
       if not self.last[k] or self.last[k].weights ~= weights[k] then
@@ -94,14 +94,38 @@ function Dense:reweighted(weights)
       sparse.add_gram(H, { { slab.A, 0, 0 } }, weights[k])
     end
   end
-  local border = Triangle.cholesky(H)
-  if not border then
-    local R = arrays.zeros(p + 1, p + 1)
-    for k, slab in ipairs(self.slabs) do
-      require("linalg.compress").fold(R, { pieces = { { block = 1, A = slab.A } }, b = slab.b, weights = weights[k] })
-    end
-    border = Triangle.new { matrix = arrays.cut(R, 0, 0, p, p) }
+  return Triangle.cholesky(H)
+end
+
+---QR, for weights too far apart for Cholesky. That is usually the fault of a few heavy rows, and then only those
+---need it: the others start the triangle from their Gram matrix.
+---@param weights Array[]
+---@return Triangle?
+function Dense:weighted_qr(weights)
+  local p, light, heavy, tall = self.size, {}, {}, false
+  for k, w in ipairs(weights) do
+    local few = #w > 8 * p
+    local even = #w == 0 or w:min() == w:max()
+    heavy[k] = arrays.rows(arrays.order(-w), 0, even and 0 or few and 2 * p or #w)
+    light[k], tall = w - arrays.accumulate(w:take(heavy[k]), heavy[k], #w), tall or few
   end
+  local start, R = tall and self:weighted_cholesky(light), arrays.zeros(p + 1, p + 1)
+  if start then
+    arrays.place(R, arrays.scale_rows(arrays.cut(start.matrix, 0, 0, p, p, "L"), 1 / start.scale):t(), 0, 0)
+  end
+  for k, slab in ipairs(self.slabs) do
+    local A, w =
+      start and operator.take_rows(slab.A, heavy[k]) or slab.A, start and weights[k]:take(heavy[k]) or weights[k]
+    require("linalg.compress").fold(R, { pieces = { { block = 1, A = A } }, b = 0 * w, weights = w })
+  end
+  return Triangle.new { matrix = arrays.cut(R, 0, 0, p, p) }
+end
+
+---The factor alone, without a solution.
+---@param weights Array[]
+---@return Factor?
+function Dense:reweighted(weights)
+  local border = self:weighted_cholesky(weights) or self:weighted_qr(weights)
   return border and Factor.new { slabs = self.slabs, border = border }
 end
 
