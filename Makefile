@@ -50,7 +50,7 @@ $(BUILD)/obj/%.o: %.c
 define unit_rule
 $(BUILD)/obj/%.$(1).o: %.simd.c
 	@mkdir -p $$(@D)
-	$$(COMPILE) -O3 $$(UNIT_$(1)) -DBT_UNIT=$(1) -c $$< -o $$@
+	$$(COMPILE) -O3 -fno-trapping-math $$(UNIT_$(1)) -DBT_UNIT=$(1) -c $$< -o $$@
 endef
 $(foreach unit,$(UNITS),$(eval $(call unit_rule,$(unit))))
 

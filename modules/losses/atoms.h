@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/simd.h"
+
 /* g(r) = scale_i times the maximum of y x - q y^2 / 2 over low <= y <= high, where x = r - shift. Two
  * variants: with a power, g = scale_i |x|^power; with a barrier, g = -scale_i barrier log(|x| / |shift|) on
  * the open side. */
@@ -28,32 +30,47 @@ typedef struct {
   double value, gap, violation;
 } bt_balance;
 
-/* rho is the size that each residual might have, and mu the products u s to start with. */
-void bt_box_start(const bt_box *box, const bt_box_state *at, const double *r, const double *rho, double mu);
+typedef struct {
+  double slope, curvature;
+} bt_bend;
 
-/* An equality has W = 0 here: its weight is for the caller to choose. */
-void bt_box_weights(const bt_box *box, const bt_box_state *at, double *W);
+typedef struct {
+  /* rho is the size that each residual might have, and mu the products u s to start with. */
+  void (*start)(const bt_box *box, const bt_box_state *at, const double *r, const double *rho, double mu);
 
-/* e for products of `target`, less the last step's second-order term if `corrected`. */
-void bt_box_side(const bt_box *box, const bt_box_state *at, const double *r, double target, bool corrected,
-                 double *e);
+  /* An equality has W = 0 here: its weight is for the caller to choose. */
+  void (*weights)(const bt_box *box, const bt_box_state *at, double *W);
 
-/* Completes the step from dy, and returns how many times it can be taken before the boundary. */
-double bt_box_aim(const bt_box *box, const bt_box_state *at, const double *dy);
+  /* e for products of `target`, less the last step's second-order term if `corrected`. */
+  void (*side)(const bt_box *box, const bt_box_state *at, const double *r, double target, bool corrected,
+               double *e);
 
-/* The sum of the products' distances from their goals after `alpha` steps. */
-double bt_box_products(const bt_box *box, const bt_box_state *at, double alpha);
+  /* Completes the step from dy, and returns how many times it can be taken before the boundary. */
+  double (*aim)(const bt_box *box, const bt_box_state *at, const double *dy);
 
-void bt_box_move(const bt_box *box, const bt_box_state *at, double alpha);
+  /* The sum of the products' distances from their goals after `alpha` steps. */
+  double (*products)(const bt_box *box, const bt_box_state *at, double alpha);
 
-/* y is first moved into the conjugate's domain. */
-bt_balance bt_box_certify(const bt_box *box, const double *r, double *y);
+  void (*move)(const bt_box *box, const bt_box_state *at, double alpha);
 
-/* For a piecewise linear-quadratic box: `held` is 1 on the rows that sit at a kink or bound, which are those
- * whose weight grew, and `curved` on those in the quadratic piece. y is the dual variable, set to its bound
- * in the rest. */
-void bt_box_pattern(const bt_box *box, const bt_box_state *at, const double *r, const double *W,
-                    const double *before, double *held, double *curved, double *y);
+  /* y is first moved into the conjugate's domain. */
+  bt_balance (*certify)(const bt_box *box, const double *r, double *y);
+
+  /* For a piecewise linear-quadratic box: y = g'(r) and, unless it is NULL, W = g''(r). In the linear pieces
+   * W is `damping` times y / r. */
+  void (*derivatives)(const bt_box *box, const double *r, double damping, double *y, double *W);
+
+  /* For q > 0: the first two derivatives of g(r + alpha dr) in alpha. */
+  bt_bend (*along)(const bt_box *box, const double *r, const double *dr, double alpha);
+
+  /* For a piecewise linear-quadratic box: `held` is 1 on the rows that sit at a kink or bound, which are
+   * those whose weight grew, and `curved` on those in the quadratic piece. y is the dual variable, set to its
+   * bound in the rest. */
+  void (*pattern)(const bt_box *box, const bt_box_state *at, const double *r, const double *W,
+                  const double *before, double *held, double *curved, double *y);
+} bt_box_loops;
+
+BT_SIMD_DECLARE(bt_box_loops, bt_boxes);
 
 /* g(r) = bound times the sum of the Euclidean norms of the cones; cone i is rows starts[i] up to starts[i +
  * 1]. */

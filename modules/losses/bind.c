@@ -57,14 +57,14 @@ static int l_box_start(lua_State *L) {
   bt_push_zeros(L, n, BT_BOX_COLUMNS - 1, true);
   lua_setfield(L, 1, "state");
   BOX;
-  bt_box_start(&box, &at, vector(L, 2, n), vector(L, 3, n), luaL_checknumber(L, 4));
+  BT_SIMD(bt_boxes)->start(&box, &at, vector(L, 2, n), vector(L, 3, n), luaL_checknumber(L, 4));
   return 0;
 }
 
 /* weights(atom) -> W */
 static int l_box_weights(lua_State *L) {
   BOX;
-  bt_box_weights(&box, &at, bt_push_vector(L, box.n)->data);
+  BT_SIMD(bt_boxes)->weights(&box, &at, bt_push_vector(L, box.n)->data);
   return 1;
 }
 
@@ -73,33 +73,50 @@ static int l_box_side(lua_State *L) {
   BOX;
   const double *r = vector(L, 2, box.n), target = luaL_checknumber(L, 3);
   bool corrected = lua_toboolean(L, 4);
-  bt_box_side(&box, &at, r, target, corrected, bt_push_vector(L, box.n)->data);
+  BT_SIMD(bt_boxes)->side(&box, &at, r, target, corrected, bt_push_vector(L, box.n)->data);
   return 1;
 }
 
 /* aim(atom, r, dr, dy) -> the longest step */
 static int l_box_aim(lua_State *L) {
   BOX;
-  return push_number(L, bt_box_aim(&box, &at, vector(L, 4, box.n)));
+  return push_number(L, BT_SIMD(bt_boxes)->aim(&box, &at, vector(L, 4, box.n)));
 }
 
 /* products(atom, alpha) -> their sum */
 static int l_box_products(lua_State *L) {
   BOX;
-  return push_number(L, bt_box_products(&box, &at, luaL_checknumber(L, 2)));
+  return push_number(L, BT_SIMD(bt_boxes)->products(&box, &at, luaL_checknumber(L, 2)));
 }
 
 /* move(atom, alpha) */
 static int l_box_move(lua_State *L) {
   BOX;
-  bt_box_move(&box, &at, luaL_checknumber(L, 2));
+  BT_SIMD(bt_boxes)->move(&box, &at, luaL_checknumber(L, 2));
   return 0;
 }
 
 /* certify(atom, r, y) -> value, gap, violation. y is clipped in place. */
 static int l_box_certify(lua_State *L) {
   const bt_box box = check_box(L);
-  return push_balance(L, bt_box_certify(&box, vector(L, 2, box.n), vector(L, 3, box.n)));
+  return push_balance(L, BT_SIMD(bt_boxes)->certify(&box, vector(L, 2, box.n), vector(L, 3, box.n)));
+}
+
+/* derivatives(atom, r [, damping]) -> y, and W if there is a damping */
+static int l_box_derivatives(lua_State *L) {
+  const bt_box box = check_box(L);
+  const double *r = vector(L, 2, box.n), damping = luaL_optnumber(L, 3, 0);
+  double *y = bt_push_vector(L, box.n)->data, *W = damping > 0 ? bt_push_vector(L, box.n)->data : NULL;
+  BT_SIMD(bt_boxes)->derivatives(&box, r, damping, y, W);
+  return W ? 2 : 1;
+}
+
+/* along(atom, r, dr, alpha) -> slope, curvature */
+static int l_box_along(lua_State *L) {
+  const bt_box box = check_box(L);
+  bt_bend bend =
+      BT_SIMD(bt_boxes)->along(&box, vector(L, 2, box.n), vector(L, 3, box.n), luaL_checknumber(L, 4));
+  return push_number(L, bend.slope) + push_number(L, bend.curvature);
 }
 
 /* pattern(atom, r, W, W before) -> held, curved, y */
@@ -107,7 +124,7 @@ static int l_box_pattern(lua_State *L) {
   BOX;
   const double *r = vector(L, 2, box.n), *W = vector(L, 3, box.n), *before = vector(L, 4, box.n);
   double *held = bt_push_vector(L, box.n)->data, *curved = bt_push_vector(L, box.n)->data;
-  bt_box_pattern(&box, &at, r, W, before, held, curved, bt_push_vector(L, box.n)->data);
+  BT_SIMD(bt_boxes)->pattern(&box, &at, r, W, before, held, curved, bt_push_vector(L, box.n)->data);
   return 3;
 }
 
@@ -186,9 +203,17 @@ static int l_cones_certify(lua_State *L) {
 
 int bt_open_box(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"start", l_box_start},     {"weights", l_box_weights},   {"side", l_box_side},
-      {"aim", l_box_aim},         {"products", l_box_products}, {"move", l_box_move},
-      {"certify", l_box_certify}, {"pattern", l_box_pattern},   {NULL, NULL},
+      {"start", l_box_start},
+      {"weights", l_box_weights},
+      {"side", l_box_side},
+      {"aim", l_box_aim},
+      {"products", l_box_products},
+      {"move", l_box_move},
+      {"certify", l_box_certify},
+      {"pattern", l_box_pattern},
+      {"derivatives", l_box_derivatives},
+      {"along", l_box_along},
+      {NULL, NULL},
   };
   luaL_newlib(L, functions);
   return 1;

@@ -6,15 +6,15 @@ local function nonzeros(v) return abs(sign(v)):sum() end
 
 describe("the interior-point method", function()
   it("solves random combinations of space, loss, regularizer and constraint in any unit", function()
-    for seed = 1, 60 do
-      assert.is_nil(problems.check(seed))
+    for _, seed in ipairs { 173, table.unpack(data.linspace(1, 60, 60):totable()) } do
+      assert.is_nil(problems.check(math.tointeger(seed)))
     end
   end)
 
   it("meets the conditions of a long trend filter under a large lambda", function()
     local n, lambda = 20000, 1e6
     local y, v = sin(data.linspace(0, 20, n)) + 0.3 * data.random(1):normal(n), variable(n)
-    local fitted = minimize { loss.squared(v - y) + lambda * reg.tv(v, 2) }[v]
+    local fitted = minimize { loss.squared(v - y) + lambda * reg.tv(v, 2), solver = solver.interior_point() }[v]
     -- The dual variables are the residuals summed twice: they stay within lambda, reach it, and end at 0.
     local once, twice, most = 0, 0, 0
     for i = 1, n do

@@ -31,6 +31,8 @@ local native = require "losses.box"
 ---@field certify fun(self: ConvexAtom, r: Array, y: Array): number, number, number value, gap, violation
 ---@field settle fun(self: ConvexAtom, r: Array, form: Form): Form the exact conditions on the active set
 ---@field barrier? number
+---@field smooth? boolean whether it is Huber's: quadratic between two linear pieces
+---@field kinked? boolean whether it is two linear pieces
 ---@field low? number the least y
 ---@field scale? Array by row
 ---@field W? Array as last formed
@@ -47,7 +49,7 @@ local native = require "losses.box"
 local Box = require "base.class"()
 Box.start, Box.side, Box.aim, Box.products, Box.move =
   native.start, native.side, native.aim, native.products, native.move
-Box.certify = native.certify
+Box.certify, Box.derivatives, Box.along = native.certify, native.derivatives, native.along
 
 -- How much further a polish parts the weights of the rows that it holds from those that it lets go.
 Box.SEPARATION = 1e3
@@ -61,6 +63,8 @@ function Box.new(scale, fields)
   local sides = (self.low > -math.huge and 1 or 0) + (self.high < math.huge and 1 or 0)
   self.degree, self.limits = sides * #scale, self.q == 0 and sides < 2
   self.equality, self.fixed = self.q == 0 and sides == 0, self.q > 0 and sides == 0
+  self.smooth = sides == 2 and self.q > 0
+  self.kinked = sides == 2 and self.q == 0 and not self.power
   return self
 end
 

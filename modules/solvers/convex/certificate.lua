@@ -15,6 +15,7 @@ local operator = require "linalg.operator"
 ---@field sizes Array the norms of A's columns
 ---@field row_norms? Array
 ---@field transposed? Operator
+---@field last? Array the residuals that Newton's method last left
 
 ---@class Verdict
 ---@field value number
@@ -59,6 +60,16 @@ function certificate.pull(stages, of)
   return total, sizes
 end
 
+---The same for dual variables, with the slope of the objective's linear term if it has one.
+---@param stages Stage[]|{ tilt?: Array }
+---@param of fun(k: integer, i: integer): Array?
+---@return Array, Array
+function certificate.balance(stages, of)
+  local total, sizes = certificate.pull(stages, of)
+  if stages.tilt then return total + stages.tilt, sizes + arrays.abs(stages.tilt) end
+  return total, sizes
+end
+
 ---@param top number
 ---@param bottom number
 ---@return number
@@ -86,7 +97,7 @@ function certificate.of(stages, x, y, floors, residuals)
       magnitude = magnitude + (atom.barrier and 0 or math.abs(value))
     end
   end
-  local pull, sizes = certificate.pull(stages, function(k, i) return y[k][i] end)
+  local pull, sizes = certificate.balance(stages, function(k, i) return y[k][i] end)
   verdict.pull, verdict.excess = pull, verdict.excess + arrays.abs(x):dot(arrays.abs(pull))
   verdict.imbalance = arrays.largest(pull * arrays.reciprocal(sizes + floors.pull))
   magnitude = math.max(magnitude, math.abs(verdict.value))
@@ -122,6 +133,19 @@ function certificate.least_value(stages)
     end
   end
   return total
+end
+
+---What counts as nothing, for a solver that has no better idea.
+---@param stages Stage[]
+---@return { value: number, pull: Array|number, size: number }
+function certificate.floors(stages)
+  local pull = 0 ---@type Array|number
+  for _, stage in ipairs(stages) do
+    if stage.role == "loss" then
+      pull = pull + 1e-7 * stage.atoms[1]:cost(arrays.abs(stage.b)) / (stage.b:norm() + 1e-300) * stage.sizes
+    end
+  end
+  return { value = certificate.least_value(stages), pull = pull, size = 0 }
 end
 
 return certificate

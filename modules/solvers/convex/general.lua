@@ -4,7 +4,7 @@ local System = require "linalg.system"
 local arrays = require "linalg.arrays"
 local catalog = require "losses.catalog"
 local certificate = require "solvers.convex.certificate"
-local interior_point = require "solvers.convex.interior_point"
+local methods = require "solvers.convex.methods"
 local operator = require "linalg.operator"
 local refine = require "linalg.refine"
 
@@ -121,7 +121,7 @@ function General:result(outcome)
   local result = { z = z, zeros = zeros, residuals = residuals, verdict = outcome.verdict, steps = outcome.steps }
   result.infeasible, result.edf, result.notes =
     outcome.infeasible, outcome.edf, require("solvers.remarks").on_rank(layout)
-  result.solver, result.why = "interior_point", self.system.plan.method .. "; no specialist suits the problem"
+  result.solver, result.why = methods.name(outcome, self.system.plan.method)
   return result
 end
 
@@ -131,7 +131,7 @@ end
 ---@param rough? boolean
 ---@return Result?
 function General:solve(multipliers, tolerance, rough)
-  local outcome = interior_point(self.system, self:stages(multipliers), tolerance, rough)
+  local outcome = methods.run(self.model.problem, self.system, self:stages(multipliers), tolerance, rough)
   local settled = outcome and (outcome.infeasible or certificate.shortfall(outcome.verdict, tolerance) <= 1)
   local surer = not settled and self.system.unknowns <= 2500 and self.system:densely()
   if not surer then return outcome and self:result(outcome) end

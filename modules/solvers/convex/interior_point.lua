@@ -15,6 +15,7 @@ local progress = require "base.progress"
 ---@field infeasible? boolean
 ---@field held? table<integer, { rows: Array, shift: number }[]> by stage, the rows that the polish held exactly
 ---@field edf? fun(): number
+---@field method? "newton"|"screening" what stood in for the plain method
 
 ---@class Run
 ---@field stages Stage[]
@@ -159,24 +160,6 @@ function Run:infeasible()
   return false
 end
 
----The trace of the hat matrix under the weights of the last factorization.
----@return fun(): number
-function Run:later_edf()
-  local factor, weights, stages = assert(self.newton.factored), self.newton.weights, self.stages
-  if factor.edf then return factor.edf end
-  local rows = {}
-  for k, stage in ipairs(stages) do
-    rows[k] = stage.role == "loss" and stage.A
-  end
-  return function()
-    local edf = 0
-    for k, A in ipairs(rows) do
-      edf = edf + (A and weights[k]:dot(factor:inverse():forms(A)) or 0)
-    end
-    return edf
-  end
-end
-
 ---@param forms Form[][]
 ---@param verdict Verdict
 ---@return Outcome?
@@ -184,17 +167,16 @@ function Run:polish(forms, verdict)
   local exact = self:each(function(atom, k, i) return atom:settle(verdict.residuals[k], forms[k][i]) end)
   if not self.newton:factor(exact) then return nil end
   local step =
-    self.newton:direction(exact, (certificate.pull(self.stages, function(k, i) return exact[k][i].y end)), 15)
+    self.newton:direction(exact, (certificate.balance(self.stages, function(k, i) return exact[k][i].y end)), 15)
   local x, y = self.x + step.dx, self:each(function(_, k, i) return exact[k][i].y + step.dy[k][i] end)
-  local held = self:each(
-    function(atom, k, i)
-      return {
-        rows = exact[k][i].hard and arrays.where(exact[k][i].hard, 0) or arrays.zeros(0),
-        shift = atom.shift or 0,
-      }
-    end
-  )
-  return { x = x, y = y, verdict = certificate.of(self.stages, x, y, self.floors), held = held, edf = self:later_edf() }
+  local certified, size = certificate.of(self.stages, x, y, self.floors), 1e-10 * (arrays.largest(x) + self.reach)
+  -- Rows that contradict each other cannot all have been held.
+  local held = self:each(function(atom, k, i)
+    local shift, hard = atom.shift or 0, exact[k][i].hard
+    local room = hard and hard * (size * self.stages[k].row_norms - arrays.abs(certified.residuals[k] - shift))
+    return { rows = room and arrays.where(room, 0) or arrays.zeros(0), shift = shift }
+  end)
+  return { x = x, y = y, verdict = certified, held = held, edf = self.newton:later_edf() }
 end
 
 ---@param a? Outcome
@@ -222,7 +204,7 @@ return function(system, stages, tolerance, rough)
     local forms = run:each(function(atom, k) return atom:form(r[k], run.mu) end)
     local y = run:each(function(atom) return atom.y:copy() end)
     local verdict = certificate.of(stages, run.x, y, run.floors, r)
-    local here = { x = run.x, y = y, verdict = verdict, edf = run:later_edf() }
+    local here = { x = run.x, y = y, verdict = verdict, edf = run.newton:later_edf() }
     best = better(best, here) --[[@as Outcome]]
     idle = (best == here or certificate.shortfall(best.verdict, 1e-4) > 1) and 0 or idle + 1
     if run.degree == 0 then run.mu = math.min(run.mu, verdict.excess / run.rows) end

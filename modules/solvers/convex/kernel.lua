@@ -6,7 +6,7 @@
 -- weighted fit: (G + 2 lambda / Omega) dc + P dd = g / Omega.
 local arrays = require "linalg.arrays"
 local certificate = require "solvers.convex.certificate"
-local interior_point = require "solvers.convex.interior_point"
+local methods = require "solvers.convex.methods"
 local operator = require "linalg.operator"
 local pencil = require "linalg.pencil"
 
@@ -38,7 +38,7 @@ function Route.suits(problem, rbf)
       return false
     end
   end
-  return smooth == 1 and not rbf.kernel:low_rank(rbf.points, rbf.centers.rows // 3)
+  return smooth == 1 and not (rbf --[[@as RbfBasis]]):pivots()
 end
 
 ---@param model ConvexModel
@@ -58,6 +58,7 @@ end
 function Route:atom()
   local n, lambda = self.rbf.centers.rows, self.lambda
   local atom, W, none, step = { degree = 0 }, 2 * lambda / self.rbf:kernel_size() * arrays.ones(n), arrays.zeros(n), nil
+  atom.fixed, atom.W, atom.scale = true, W, W / 2
   function atom.cost() return 0 end
   atom.products = atom.cost
   function atom.slopes(_, y) return y:norm() end
@@ -137,7 +138,7 @@ function Route:solve(multipliers, tolerance, rough)
     stage.atoms = k == self.smooth and { self:atom() }
       or self.model.atoms(self.model.groups[k], multipliers[k], #stage.b)
   end
-  local outcome = interior_point({ backend = self, plan = { long = {} } }, stages, tolerance, rough)
+  local outcome = methods.run(self.model.problem, { backend = self, plan = { long = {} } }, stages, tolerance, rough)
   if not outcome then return nil end
   local c, system = outcome.y[self.smooth][1] / (2 * self.lambda), rbf:system()
   local sums = rbf.kernel:sum(rbf.points, rbf.points, c)
@@ -154,7 +155,7 @@ function Route:solve(multipliers, tolerance, rough)
   }
   result.natural = arrays.stack { c, system.map and system.map * d or d }
   result.values = { [self.smooth] = math.abs(c:dot(sums)) }
-  result.solver, result.why = "interior_point", "kernel; no specialist suits the problem"
+  result.solver, result.why = methods.name(outcome, "kernel")
   return result
 end
 

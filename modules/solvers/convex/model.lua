@@ -238,15 +238,11 @@ end
 function Model:by_specialist(multipliers, tolerance)
   local special = self.special --[[@as table]]
   local found, stages, y, z, at = special.solver:solve(multipliers, tolerance), special.stages, {}, {}, 0
-  local pull = 0
   for k, stage in ipairs(stages) do
     stage.sizes = stage.sizes or arrays.sqrt(operator.column_squares(stage.A))
     stage.atoms, y[k] = Model.atoms(self.groups[k], multipliers[k], #stage.b), { found.y[k] }
-    if stage.role == "loss" then
-      pull = pull + 1e-7 * stage.atoms[1]:cost(arrays.abs(stage.b)) / (stage.b:norm() + 1e-300) * stage.sizes
-    end
   end
-  local verdict = certificate.of(stages, found.z, y, { value = certificate.least_value(stages), pull = pull, size = 0 })
+  local verdict = certificate.of(stages, found.z, y, certificate.floors(stages))
   for j, block in ipairs(self.blocks) do
     z[j], at = arrays.rows(found.z, at, block.size), at + block.size
   end

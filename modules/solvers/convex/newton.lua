@@ -102,11 +102,12 @@ end
 ---@param forms Form[][] by stage and atom
 ---@return boolean whether the matrix could be factored
 function Newton:factor(forms)
+  ---@type any[], integer[], boolean
   local weights, ones, cones = {}, {}, false
   for k, list in ipairs(forms) do
     for _, form in ipairs(list) do
       local own = form.stiffness or form.W
-      weights[k] = weights[k] and weights[k] + own or own --[[@as Array]]
+      weights[k] = weights[k] and weights[k] + own or own
       ones[k], cones = 1, cones or form.axes ~= nil
     end
   end
@@ -209,7 +210,7 @@ function Newton:direction(forms, pull, passes, enough)
     local next, hard = self:correct(forms, step, open, pull)
     if pass == passes then return next end
     local sizes
-    pull, sizes = certificate.pull(self.stages, function(k, i) return forms[k][i].y + next.dy[k][i] end)
+    pull, sizes = certificate.balance(self.stages, function(k, i) return forms[k][i].y + next.dy[k][i] end)
     -- A poor first solve inflates the sizes themselves, so progress is measured on one scale throughout.
     scale = scale or arrays.reciprocal(sizes)
     local left, imbalance = arrays.largest(pull * scale), arrays.largest(pull * arrays.reciprocal(sizes))
@@ -224,6 +225,24 @@ function Newton:direction(forms, pull, passes, enough)
     step, least, hardest = next, left, hard
   end
   return step
+end
+
+---The trace of the hat matrix under the weights of the last factorization.
+---@return fun(): number
+function Newton:later_edf()
+  local factor, weights = self.factored, self.weights
+  if factor and factor.edf then return factor.edf end
+  local rows = {}
+  for k, stage in ipairs(self.stages) do
+    rows[k] = stage.role == "loss" and stage.A
+  end
+  return function()
+    local edf = factor and 0 or 0 / 0
+    for k, A in ipairs(rows) do
+      edf = edf + (A and factor and weights[k]:dot(factor:inverse():forms(A)) or 0)
+    end
+    return edf
+  end
 end
 
 return Newton

@@ -1,0 +1,187 @@
+-- Newton's method for Huber and squared terms alone, which have a gradient everywhere. Between factorizations it runs
+-- conjugate gradients on the last factor, and each step goes to the least objective along its line.
+local Newton = require "solvers.convex.newton"
+local arrays = require "linalg.arrays"
+local certificate = require "solvers.convex.certificate"
+local progress = require "base.progress"
+
+---@class Descent
+---@field stages Stage[] each with one atom
+---@field newton Newton
+---@field x Array
+---@field r Array[]
+---@field forms Form[][] as last factored
+---@field damping number the share of reweighted least squares' weight that a row beyond delta keeps
+local Descent = require "base.class"()
+
+local MOST_FACTORS, LEAST_DAMPING = 14, 1e-9
+
+---@param stages Stage[]
+---@return boolean
+local function suits(stages)
+  for _, stage in ipairs(stages) do
+    local atom = stage.atoms[1]
+    if #stage.atoms > 1 or not (atom.smooth or atom.fixed) then return false end
+  end
+  return true
+end
+
+---Newton's step from the residuals that the last solve on these rows left, or from zero: that is least squares.
+---@return boolean
+function Descent:start()
+  for k, stage in ipairs(self.stages) do
+    local atom = stage.atoms[1] --[[@as Box]]
+    local r = atom.smooth and stage.last or arrays.zeros(#stage.b)
+    local y, W = r, atom.W or atom.scale / atom.q
+    if atom.smooth then
+      y, W = atom:derivatives(r, 0.1)
+    end
+    self.forms[k] = { { y = y, W = W, e = -stage.b - r + y / W } }
+  end
+  if not self.newton:factor(self.forms) then return false end
+  local step = self.newton:direction(self.forms, arrays.zeros(self.stages[1].A.cols), 1)
+  self.x = step.dx
+  for k, stage in ipairs(self.stages) do
+    self.r[k], self.forms[k][1].e = step.dr[k] - stage.b, nil
+    if stage.atoms[1].fixed then stage.atoms[1]:start(self.r[k], self.r[k], 0) end
+  end
+  return true
+end
+
+---@return boolean
+function Descent:factor()
+  for k, stage in ipairs(self.stages) do
+    local atom = stage.atoms[1] --[[@as Box]]
+    if atom.smooth then self.forms[k][1].W = select(2, atom:derivatives(self.r[k], self.damping)) end
+  end
+  return self.newton:factor(self.forms)
+end
+
+---A squared term keeps its own y, which under a large lambda has digits that its residual lacks.
+---@return Array[][]
+function Descent:duals()
+  local y = {}
+  for k, stage in ipairs(self.stages) do
+    local atom = stage.atoms[1] --[[@as Box]]
+    y[k] = { atom.smooth and atom:derivatives(self.r[k]) or atom.y:copy() }
+  end
+  return y
+end
+
+---The root of the objective's slope along a step, by Newton's method inside a bracket.
+---@param step Direction
+---@return number
+function Descent:length(step)
+  local offset, rate, low, high, alpha = 0, 0, 0, math.huge, 1
+  for k, stage in ipairs(self.stages) do
+    if stage.atoms[1].fixed then
+      offset, rate = offset + stage.atoms[1].y:dot(step.dr[k]), rate + step.dy[k][1]:dot(step.dr[k])
+    end
+  end
+  for _ = 1, 40 do
+    local slope, curvature = offset + alpha * rate, rate
+    for k, stage in ipairs(self.stages) do
+      local atom = stage.atoms[1] --[[@as Box]]
+      if atom.smooth then
+        local first, second = atom:along(self.r[k], step.dr[k], alpha)
+        slope, curvature = slope + first, curvature + second
+      end
+    end
+    local next = alpha - slope / curvature
+    if math.abs(next - alpha) <= 1e-3 * alpha then return next end
+    low, high = slope < 0 and alpha or low, slope < 0 and high or alpha
+    alpha = next > low and next < math.min(high, 100 * alpha) and next or math.min((low + high) / 2, 4 * alpha)
+  end
+  return alpha
+end
+
+---@param step Direction
+---@param earlier Direction
+---@param beta number
+function Descent:conjugate(step, earlier, beta)
+  arrays.place(step.dx, earlier.dx, 0, 0, beta)
+  for k, stage in ipairs(self.stages) do
+    arrays.place(step.dr[k], earlier.dr[k], 0, 0, beta)
+    if stage.atoms[1].fixed then arrays.place(step.dy[k][1], earlier.dy[k][1], 0, 0, beta) end
+  end
+end
+
+---@param step Direction
+---@return number alpha
+function Descent:advance(step)
+  local alpha = self:length(step)
+  self.x = self.x + alpha * step.dx
+  for k, stage in ipairs(self.stages) do
+    local atom = stage.atoms[1]
+    arrays.place(self.r[k], step.dr[k], 0, 0, alpha)
+    if atom.fixed then
+      atom:aim(self.r[k], step.dr[k], step.dy[k][1])
+      atom:move(alpha)
+    end
+  end
+  return alpha
+end
+
+---Steps until the imbalance is below the goal, or no longer falls.
+---@param goal number
+---@param floors table
+---@param patience number how many steps cost as much as a factorization
+---@return integer steps
+function Descent:run(goal, floors, patience)
+  local factors, since, steps, earlier, first = 1, 0, 0, nil, nil
+  while factors <= MOST_FACTORS do
+    local y = self:duals()
+    local pull, sizes = certificate.pull(self.stages, function(k) return y[k][1] end)
+    local imbalance = arrays.largest(pull * arrays.reciprocal(sizes + floors.pull))
+    if imbalance <= goal or imbalance ~= imbalance then break end
+    -- A new factor is worth its cost unless the present rate reaches the goal sooner.
+    first = first or imbalance
+    local rate = since > 0 and math.log(first / imbalance) / since or math.huge
+    if since >= math.min(patience, 3) and math.log(imbalance / goal) > rate * 2 * patience or since > 4 * patience then
+      if imbalance < 1e3 * goal and rate < 0.1 or not self:factor() then break end
+      factors, since, earlier, first = factors + 1, 0, nil, imbalance
+    end
+    local step = self.newton:direction(self.forms, pull, 1)
+    local energy = -step.dx:dot(pull)
+    local beta = earlier and (energy + step.dx:dot(earlier.pull)) / earlier.energy or 0
+    if beta > 0 then self:conjugate(step, assert(earlier).step, beta) end
+    progress.detail("step %d, imbalance %.0e", steps + 1, imbalance)
+    local alpha = self:advance(step)
+    if since == 0 and factors > 1 then
+      self.damping =
+        math.min(math.max(self.damping * (alpha > 0.7 and 0.03 or alpha < 0.3 and 10 or 1), LEAST_DAMPING), 1)
+    end
+    earlier, since, steps = { step = step, pull = pull, energy = energy }, since + 1, steps + 1
+  end
+  return steps
+end
+
+---@param system any as for the interior-point method
+---@param stages Stage[]
+---@param tolerance number
+---@param rough? boolean
+---@return Outcome? nil if the method falls short
+local function solve(system, stages, tolerance, rough)
+  local self = { stages = stages, newton = Newton.new(system, stages), r = {}, forms = {}, damping = 0.1 }
+  setmetatable(self, Descent)
+  if not self:start() then return nil end
+  local floors, p, method = certificate.floors(stages), stages[1].A.cols, system.plan.method
+  local patience = method == "banded" and 1 or method == "sparse" and 6 or math.min(1 + p / 20, 25)
+  local steps =
+    self:run(tolerance * (rough and 1e-2 or math.max(1e-4, math.min(1e-14 / tolerance, 0.1))), floors, patience)
+  local y = self:duals()
+  local verdict = certificate.of(stages, self.x, y, floors)
+  if certificate.shortfall(verdict, tolerance) > 1 then return nil end
+  for k, stage in ipairs(stages) do
+    stage.last = verdict.residuals[k]
+  end
+  ---@return number
+  local function edf()
+    self.damping = LEAST_DAMPING
+    self:factor()
+    return self.newton:later_edf()()
+  end
+  return { x = self.x, y = y, verdict = verdict, steps = steps + 1, floors = floors, edf = edf, method = "newton" }
+end
+
+return { suits = suits, solve = solve }

@@ -1,0 +1,143 @@
+-- Piecewise linear losses on far more rows than unknowns, after Portnoy and Koenker (1997). A row that stays on one
+-- side of its kinks adds only a linear term. Each round keeps a sample of the rows, in which those near a kink are
+-- likelier, and sums the rest into that term; the rounds close in until every row that can change sides is kept.
+local Box = require "losses.atoms.box"
+local arrays = require "linalg.arrays"
+local certificate = require "solvers.convex.certificate"
+local interior_point = require "solvers.convex.interior_point"
+local operator = require "linalg.operator"
+
+local MOST_ROUNDS = 10
+
+---@class Screening
+---@field system System
+---@field stages Stage[]
+---@field k integer the tall stage
+---@field size number about how many rows a round keeps
+---@field leverage Array how far each row moves with the unknowns, compared with the others
+local Screening = require "base.class"()
+
+---@param system System
+---@param stages Stage[]
+---@return Screening?
+local function new(system, stages)
+  local k = 1
+  for i, stage in ipairs(stages) do
+    k = #stage.b > #stages[k].b and i or k
+    if system.plan.long[i] then return nil end
+  end
+  local tall = stages[k]
+  local n, p = #tall.b, tall.A.cols
+  local size = math.max(2.5 * math.sqrt(n * p), 1500)
+  for _, atom in ipairs(tall.atoms) do
+    if not atom.kinked or n < 5 * size then return nil end
+  end
+  local squares = operator.row_squares(tall.A, arrays.reciprocal(tall.sizes ^ 2))
+  local self = { system = system, stages = stages, k = k, size = size }
+  self.leverage = arrays.sqrt((squares / squares:mean() + 1) / 2)
+  return setmetatable(self, Screening)
+end
+
+---The chance of keeping each row, when the residuals may yet move by about `reach` times their leverage.
+---@param r? Array nil before the first round
+---@param reach? number
+---@return Array, boolean whether the nearest rows are all kept
+function Screening:chances(r, reach)
+  if not (r and reach) then
+    local importance = self.leverage ^ 2 * self.stages[self.k].atoms[1].scale
+    return arrays.lesser(self.size / importance:sum() * importance, 1), false
+  end
+  local distance
+  for _, atom in ipairs(self.stages[self.k].atoms) do
+    local own = arrays.abs(r - (atom.shift or 0))
+    distance = distance and arrays.lesser(distance, own) or own
+  end
+  distance = distance / self.leverage
+  local some = distance:take(arrays.spread(#r, 4000))
+  local band = some[arrays.order(some)[math.ceil(4000 * self.size / #r / 1.5)]]
+  local near = (math.max(band, reach) + 1e-300) / distance
+  -- A row that alone holds some unknown must stay, however far it is from a kink.
+  local least = self.size / (5 * #r) * self.leverage ^ 2
+  local chances = arrays.lesser(near * near * near + least, 1)
+  local share = 1.5 * self.size / chances:sum()
+  return share < 1 and share * chances or chances, share >= 1
+end
+
+---Solves on a sample. With the duals y, the rows' linear parts are summed exactly, and only the rest is sampled.
+---@param chances Array
+---@param rng Random
+---@param tolerance number
+---@param rough boolean
+---@param y? Array[] by atom
+---@return Outcome?, Array rows
+function Screening:round(chances, rng, tolerance, rough, y)
+  local tall, k = self.stages[self.k], self.k
+  local rows = arrays.where(chances - rng:uniform(#chances), 0)
+  local stages, slabs, weights =
+    { table.unpack(self.stages) }, { table.unpack(self.system.layout.slabs) }, 1 / chances:take(rows)
+  local A, b, rest = operator.take_rows(tall.A, rows), tall.b:take(rows), arrays.zeros(#chances)
+  slabs[k] = { A = A, b = b }
+  stages[k] = { A = A, b = b, role = tall.role, sizes = arrays.sqrt(operator.column_squares(A)), atoms = {} }
+  for i, atom in ipairs(tall.atoms) do
+    local box = atom --[[@as Box]]
+    stages[k].atoms[i] = Box.new(box.scale:take(rows) * weights, { low = box.low, high = box.high, shift = box.shift })
+    if y then arrays.place(rest, y[i] - arrays.accumulate(y[i]:take(rows) * weights, rows, #rest), 0, 0, 1) end
+  end
+  stages.tilt = y and operator.apply(tall.A, rest, true)
+  local system = setmetatable({ backend = self.system:backend_for(slabs) }, { __index = self.system })
+  return interior_point(system, stages, tolerance, rough), rows
+end
+
+---Turns a sample's outcome into the whole problem's.
+---@param outcome Outcome
+---@param rows Array
+---@param chances Array
+---@param y Array[] the duals that the round was given
+---@param r Array[] the new residuals
+function Screening:widen(outcome, rows, chances, y, r)
+  for i, sampled in ipairs(outcome.y[self.k]) do
+    outcome.y[self.k][i] = y[i] + arrays.accumulate(sampled * chances:take(rows) - y[i]:take(rows), rows, #chances)
+  end
+  for _, held in ipairs(outcome.held and outcome.held[self.k] or {}) do
+    held.rows = rows:take(held.rows)
+  end
+  outcome.verdict = certificate.of(self.stages, outcome.x, outcome.y, outcome.floors, r)
+end
+
+---@param system System
+---@param stages Stage[]
+---@param tolerance number
+---@param rough? boolean
+---@return Outcome? nil if the rows do not suit, or the rounds do not close in
+return function(system, stages, tolerance, rough)
+  local self = new(system, stages)
+  if not self then return nil end
+  local tall, rng, steps, y, before, move = stages[self.k], arrays.random(1), 0, nil, nil, nil
+  for _ = 1, MOST_ROUNDS do
+    -- Each round leaves an error in proportion to its move; the first, to the residuals' spread.
+    local chances, whole = self:chances(before, move and move * math.sqrt(tall.A.cols / self.size))
+    local outcome, rows = self:round(chances, rng, whole and tolerance or 1e-4, rough or not whole, y)
+    if not outcome or outcome.infeasible then return nil end
+    steps = steps + outcome.steps
+    if certificate.shortfall(outcome.verdict, 1e-3) > 1 then
+      -- The sample had no minimum: it missed rows that hold the answer in some direction.
+      self.size, move = 1.5 * self.size, move and 3 * move
+      if self.size > #tall.b / 2 then return nil end
+    else
+      local r = certificate.residuals(stages, outcome.x)
+      if whole then
+        self:widen(outcome, rows, chances, assert(y), r)
+        outcome.steps, outcome.method = steps, "screening"
+        if certificate.shortfall(outcome.verdict, rough and tolerance or math.min(tolerance, 1e-12)) <= 1 then
+          return outcome
+        end
+      end
+      local change = before and 2 * (r[self.k] - before) or r[self.k] - r[self.k]:median()
+      move, before, y = 3 * (arrays.abs(change) / self.leverage):median(), r[self.k], {}
+      for i, atom in ipairs(tall.atoms) do
+        y[i] = (atom --[[@as Box]]):derivatives(before)
+      end
+    end
+  end
+  return nil
+end

@@ -1,0 +1,114 @@
+-- Newton's method, screening and the trend filter's active set, each against the plain interior-point method.
+local support = require "tests.support"
+local near = support.near
+
+-- Solves both ways, and returns the default's solution.
+local function agreed(spec, name, phrase)
+  local s = minimize(spec)
+  spec.solver = solver.interior_point()
+  local plain = minimize(spec)
+  assert.equal(name, s.solver)
+  assert.matches(phrase or "", tostring(s))
+  near(s.objective / plain.objective, 1, 2e-8) -- each is within 1e-8 of the optimum
+  return s, plain
+end
+
+local function heavy_tails(rng, n) return rng:normal(n) / (abs(rng:normal(n)) + 1e-4) end
+
+describe("Newton's method", function()
+  it("fits Huber's loss on every back end, in any unit", function()
+    for seed, unit in ipairs { 1e-7, 1, 1e6 } do
+      local rng, n = data.random(seed), 260
+      local X, noise = rng:uniform(n, 2), 0.05 * heavy_tails(rng, n)
+      local x, y = X:col(1), unit * (sin(4 * X:col(1)) + noise)
+      for _, case in ipairs {
+        { space.polynomial(6), x, 1e-6 },
+        { space.spline(), x, 1e-3 },
+        { space.spline(), x, 1e9 },
+        { space.grid { points = { 30, 30 } }, X, 1e-3 },
+        { space.rbf(kernel.thin_plate()), X, 0.1 },
+      } do
+        local f, sites, lambda = table.unpack(case)
+        local misfit = loss.huber(f(sites) - y, 0.1 * unit, { weights = exp(rng:normal(n)) })
+        local s, plain = agreed({ misfit + lambda * reg.smoothness(f) }, "newton")
+        near(s[f](sites) / unit, plain[f](sites) / unit, 1e-7) -- both end on the same active set
+        near(s.edf, plain.edf, 1e-3)
+      end
+    end
+  end)
+
+  it("still reaches the optimum under a delta far below the noise", function()
+    local rng, v = data.random(4), variable(8)
+    local A = rng:normal(200, 8)
+    local objective = loss.huber(A * v - heavy_tails(rng, 200), 1e-7)
+    near(minimize { objective }.objective / minimize { objective, solver = solver.interior_point() }.objective, 1, 2e-8)
+  end)
+
+  it("refuses a kink by name", function()
+    local v = variable(2)
+    local spec = { loss.absolute(v - { 1, 2 }), solver = solver.newton() }
+    support.raises(function() minimize(spec) end, "solver.newton cannot do")
+  end)
+end)
+
+describe("screening", function()
+  local n = 12000
+
+  it("finds the vertex of a tall quantile fit with far sites, a rare column and weights", function()
+    for seed, tau in ipairs { 0.5, 0.1, 0.7 } do
+      local rng, f = data.random(seed), space.linear()
+      local rare = (1 + sign(rng:uniform(n) - 0.999)) / 2
+      local X = data.columns { rng:normal(n), exp(2 * rng:normal(n)), rare }
+      local y = X * { 1, 2, 3 } + heavy_tails(rng, n)
+      local s =
+        agreed({ loss.quantile(f(X), y, tau, { weights = 1 + rng:uniform(n) }) }, "interior_point", "near a kink")
+      local r = s[f](X) - y
+      assert.equal(4, r:map(function(e) return math.abs(e) < 1e-11 and 1 or 0 end):sum())
+      near(s.edf, 4, 1e-2)
+    end
+  end)
+
+  it("keeps regularizers, bounds and exact zeros", function()
+    local rng, v = data.random(4), variable(6)
+    local A = rng:normal(n, 6)
+    local objective = loss.insensitive(A * v - A * { 2, 0, 0, -1, 0.3, 0 } - rng:normal(n), 0.5) + 400 * reg.l1(v)
+    local x = agreed({ objective, v:at_most(1.5) }, "interior_point", "near a kink")[v]
+    assert.same({ 1.5, 0, 0, 0 }, { x[1], x[2], x[3], x[6] })
+  end)
+
+  it("serves a monotone spline", function()
+    local rng, f = data.random(5), space.spline { knots = 60 }
+    local x = rng:uniform(2 * n)
+    local objective = loss.absolute(f(x) - tanh(9 * x - 4) - rng:normal(2 * n)) + 1e-3 * reg.smoothness(f)
+    agreed({ objective, f:increasing() }, "interior_point", "near a kink")
+  end)
+
+  it("gives way where most rows tie on the kink", function()
+    local rng, f = data.random(6), space.linear()
+    local x = rng:uniform(n):map(function(u) return u // 0.2 end)
+    local y = 2 * x + rng:normal(n):map(function(e) return (e + 1) // 2 end)
+    near(agreed({ loss.absolute(f(x) - y) }, "interior_point")[f].coefficients, { 0, 2 }, 1e-9)
+  end)
+end)
+
+describe("the trend filter", function()
+  it("agrees at every order, lambda, weighting and unit", function()
+    for seed = 1, 45 do
+      local rng, k = data.random(seed), 2 + seed % 3
+      local n, unit = k + 1 + math.floor(300 * rng:uniform() ^ 2), 10 ^ (16 * rng:uniform() - 8)
+      local v, y = variable(n), unit * (5 + abs(sin(data.linspace(0, 7, n))) + 0.1 * rng:normal(n))
+      local misfit = loss.squared(v - y, { weights = exp(seed % 2 * rng:normal(n)) })
+      local rough = seed % 4 == 0 and reg.l1(diff(v, k), { weights = 1 + rng:uniform(n - k) }) or reg.tv(v, k)
+      local s, plain = agreed({ misfit + unit * 10 ^ (6 * rng:uniform() - 3) * rough }, "total_variation")
+      near(s[v] / unit, plain[v] / unit, 1e-7)
+    end
+  end)
+
+  it("gives a sweep the answers of single solves", function()
+    local v, lambda, values = variable(500), auto(), { 100, 0.1, 10, 1e4 }
+    local y = sin(data.linspace(0, 9, 500)) + 0.2 * data.random(1):normal(500)
+    for i, s in ipairs(sweep { loss.squared(v - y) + lambda * reg.tv(v, 2), over = lambda, values = values }) do
+      near(s[v], minimize { loss.squared(v - y) + values[i] * reg.tv(v, 2) }[v], 1e-10)
+    end
+  end)
+end)
