@@ -87,5 +87,5 @@ sanitize:
 clean:
 	rm -rf $(BUILD)
 
-include tools/lint.mk tests/bench/bench.mk
+include tools/lint.mk tests/bench/bench.mk tests/fuzz/fuzz.mk
 -include $(OBJECTS:.o=.d) $(HOST_OBJECTS:.o=.d)

@@ -26,6 +26,14 @@ static size_t line_number(const bt_text *text, size_t offset) {
   return 1 + bt_text_count_lines(text->bytes, text->bytes + offset);
 }
 
+static int check_lines(lua_State *L, const char *path, bt_text *text) {
+  size_t start = bt_text_first_long_line(text);
+  if (start == text->size) return 1;
+  size_t line = line_number(text, start);
+  bt_text_free(text);
+  bt_error(L, "%s: line %zu is longer than %d MiB, which is the limit", path, line, BT_LONGEST_LINE >> 20);
+}
+
 /* load_text(path [, encoding]) -> text, to be closed */
 static int l_load_text(lua_State *L) {
   const char *path = luaL_checkstring(L, 1), *encoding = luaL_optstring(L, 2, NULL);
@@ -34,7 +42,7 @@ static int l_load_text(lua_State *L) {
   luaL_setmetatable(L, TEXT_TYPE);
   int error = bt_text_load(path, (size_t)(bt_memory_limit() / 2), encoding, text);
   size_t fault = error ? text->size : bt_text_first_fault(text);
-  if (!error && fault == text->size) return 1;
+  if (!error && fault == text->size) return check_lines(L, path, text);
   size_t line = !error || error == EILSEQ ? line_number(text, fault) : 0;
   bool is_nul = !error && text->bytes[fault] == 0;
   bt_text_free(text);
@@ -45,6 +53,8 @@ static int l_load_text(lua_State *L) {
   if (error == ENOTSUP && encoding)
     bt_error(L, "%s: unknown encoding \"%s\"; `iconv -l` lists them", path, encoding);
   if (line == 0) bt_error(L, "cannot read %s: %s", path, strerror(error));
+  if (is_nul && line > 2) /* in UTF-16, the first line end has one */
+    bt_error(L, "%s: line %zu holds a NUL byte, so the file is damaged or is not text", path, line);
   bt_error(L, "%s: line %zu is not %s text%s; name the file's encoding, as in { encoding = \"%s\" }", path,
            line, encoding ? encoding : "UTF-8", is_nul ? " (it holds a NUL byte)" : "",
            is_nul ? "utf-16" : "windows-1252\" } or { encoding = \"utf-16");
@@ -199,12 +209,13 @@ static int l_survey(lua_State *L) {
 }
 
 static void push_field(lua_State *L, bt_field field) {
-  if (!field.is_quoted && *field.text.start != '\'') {
-    lua_pushlstring(L, field.text.start, (size_t)(field.text.end - field.text.start));
+  size_t length = (size_t)(field.text.end - field.text.start);
+  if (*field.text.start != '\'' && !(field.is_quoted && memchr(field.text.start, '"', length))) {
+    lua_pushlstring(L, field.text.start, length);
     return;
   }
   luaL_Buffer buffer;
-  char *room = luaL_buffinitsize(L, &buffer, (size_t)(field.text.end - field.text.start));
+  char *room = luaL_buffinitsize(L, &buffer, length);
   luaL_pushresultsize(&buffer, bt_split_unescape(field, room));
 }
 
@@ -235,11 +246,13 @@ static void push_outcome(lua_State *L, const bt_text *text, bt_rows_outcome outc
   set_boolean(L, "is_unclosed", outcome.fault == BT_ROWS_UNCLOSED);
 }
 
-/* text:read(dialect, from, to, readings) -> a vector for each column, its set of kinds, and the outcome */
+/* text:read(dialect, from, to, readings [, reading]) -> a vector for each column, its set of kinds, and the
+ * outcome. A column is read under its own reading and the common one. */
 static int l_read(lua_State *L) {
   const bt_text *text = check_text(L);
   bt_span lines = {check_place(L, 3, text), check_place(L, 4, text)};
   luaL_checktype(L, 5, LUA_TTABLE);
+  lua_Integer common = luaL_optinteger(L, 6, 0);
   bt_dialect dialect = check_dialect(L);
   luaL_argcheck(L, dialect.least_width > 0 && lines.start <= lines.end, 2, "no table");
   bt_rows_plan plan = bt_rows_divide(&dialect, lines);
@@ -249,7 +262,7 @@ static int l_read(lua_State *L) {
   lua_newtable(L);
   for (size_t j = 0; j < dialect.width; j++) {
     lua_rawgeti(L, 5, (lua_Integer)j + 1);
-    columns[j] = (bt_rows_column){.reading = (unsigned)lua_tointeger(L, -1)};
+    columns[j] = (bt_rows_column){.reading = (unsigned)(lua_tointeger(L, -1) | common)};
     columns[j].values = bt_push_vector(L, room)->data;
     lua_rawseti(L, -3, (lua_Integer)j + 1);
     lua_pop(L, 1);
@@ -349,7 +362,7 @@ static void push_constants(lua_State *L) {
   lua_newtable(L);
   CELL(EMPTY), CELL(MISSING), CELL(TEXT), CELL(NUMBER), CELL(POINT), CELL(COMMA), CELL(POINT_OR_GROUP);
   CELL(COMMA_OR_GROUP), CELL(DATE), CELL(DMY), CELL(MDY), CELL(DMY_OR_MDY), CELL(CLOCK), CELL(VALUES);
-  READ(POINT_GROUPS), READ(COMMA_GROUPS), READ(MONTH_FIRST);
+  READ(POINT_GROUPS), READ(COMMA_GROUPS), READ(MONTH_FIRST), READ(YEAR_FIRST);
   set_integer(L, "MOST_COLUMNS", BT_MOST_COLUMNS);
 }
 

@@ -9,8 +9,8 @@ enum { LONGEST_GROUPED = 64 };
 static const char *const blanks[] = {" ", "\t", "\u00a0", "\u202f", "\u2009", "\ufeff", NULL};
 static const char *const other_groupers[] = {" ", "'", "\u00a0", "\u202f", "\u2009", "\u2019", NULL};
 static const char *const signs[] = {"+", "-", "\u2212", NULL};
-static const char *const missing_words[] = {"na",   "nan", "-nan", "n/a", "#n/a",
-                                            "null", "-",   "?",    "***", NULL};
+static const char *const missing_words[] = {"na",   "nan",  "-nan", "n/a", "#n/a", "#nv", "#n/b",
+                                            "#n/d", "null", "-",    "?",   "***",  NULL};
 
 static size_t length_of(bt_span text) { return (size_t)(text.end - text.start); }
 
@@ -25,12 +25,10 @@ static size_t edge_length(bt_span text, const char *const *choices, bool at_end)
   return 0;
 }
 
-static bool is_graphic(char c) { return c > ' ' && c < 0x7f; }
-
-bt_span bt_span_trim(bt_span text) {
-  for (size_t length = 1; length > 0 && !is_graphic(*text.start); text.start += length)
+bt_span bt_span_trim_blanks(bt_span text) {
+  for (size_t length = 1; length > 0 && !bt_is_graphic(*text.start); text.start += length)
     length = edge_length(text, blanks, false);
-  for (size_t length = 1; length > 0 && text.end > text.start && !is_graphic(text.end[-1]);
+  for (size_t length = 1; length > 0 && text.end > text.start && !bt_is_graphic(text.end[-1]);
        text.end -= length)
     length = edge_length(text, blanks, true);
   return text;
@@ -89,10 +87,10 @@ bt_cell_kind bt_cell_read(bt_span text, unsigned reading, double *value) {
       if (bt_span_is(text, *word)) return BT_CELL_MISSING;
   bool is_iso =
       length_of(text) >= 10 && text.start[4] == '-' && text.start[7] == '-'; /* no number, at any rate */
-  if (is_iso) return bt_date_read(text, reading & BT_READ_MONTH_FIRST, value);
+  if (is_iso) return bt_date_read(text, reading, value);
   size_t sign = edge_length(text, signs, false);
   bt_cell_kind kind = read_unsigned((bt_span){text.start + sign, text.end}, reading, value);
-  if (kind == BT_CELL_TEXT) return bt_date_read(text, reading & BT_READ_MONTH_FIRST, value);
+  if (kind == BT_CELL_TEXT) return bt_date_read(text, reading, value);
   if (sign > 0 && *text.start != '+') *value = -*value;
   return kind;
 }

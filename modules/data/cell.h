@@ -24,15 +24,24 @@ typedef enum {
 
 /* How to settle the kinds that have two readings. Without these, a lone mark is the decimal mark and the day
  * comes first. */
-enum { BT_READ_POINT_GROUPS = 1, BT_READ_COMMA_GROUPS = 2, BT_READ_MONTH_FIRST = 4 };
+enum { BT_READ_POINT_GROUPS = 1, BT_READ_COMMA_GROUPS = 2, BT_READ_MONTH_FIRST = 4, BT_READ_YEAR_FIRST = 8 };
 
 /* The byte at `end` is no part of a number, and BT_DECIMAL_LOOKAHEAD more are readable. */
 typedef struct {
   const char *start, *end;
 } bt_span;
 
+static inline bool bt_is_graphic(char c) { return c > ' ' && c < 0x7f; }
+
+static inline bool bt_is_letter(char c) { return (unsigned char)((c | 0x20) - 'a') < 26; }
+
+bt_span bt_span_trim_blanks(bt_span text);
+
 /* Without the spaces, tabs, no-break spaces and byte-order marks at its ends. */
-bt_span bt_span_trim(bt_span text);
+static inline bt_span bt_span_trim(bt_span text) {
+  bool is_trim = text.start < text.end && bt_is_graphic(*text.start) && bt_is_graphic(text.end[-1]);
+  return is_trim ? text : bt_span_trim_blanks(text);
+}
 
 /* Whether the text is the lower-case word, in any letter case. */
 bool bt_span_is(bt_span text, const char *word);

@@ -17,32 +17,46 @@ static bool accept(bt_span *text, char c) {
   return found;
 }
 
-static part read_digits(bt_span *text, int most) {
+static inline part read_digits(bt_span *text, int most) {
   part number = {0, 0};
   for (; number.digits < most && text->start < text->end && bt_is_digit(*text->start); number.digits++)
     number.value = number.value * 10 + (*text->start++ - '0');
   return number.digits > 0 ? number : (part){-1, 0};
 }
 
+/* -1 unless all are digits. */
+static inline int fixed_digits(const char *p, int count) {
+  int value = 0;
+  for (int i = 0; i < count; i++) {
+    if (!bt_is_digit(p[i])) return -1;
+    value = value * 10 + (p[i] - '0');
+  }
+  return value;
+}
+
 static bt_span read_word(bt_span *text) {
   const char *start = text->start;
-  while (text->start < text->end && (unsigned char)((*text->start | 0x20) - 'a') < 26) text->start++;
+  while (text->start < text->end && bt_is_letter(*text->start)) text->start++;
   return (bt_span){start, text->start};
+}
+
+/* The place, from 1, of the name that the word is or shortens to three letters; 0 for none. */
+static int find_name(bt_span word, const char *const *names, int count) {
+  ptrdiff_t length = word.end - word.start;
+  for (int i = 0; i < count && length >= 3; i++) {
+    ptrdiff_t same = 0;
+    while (same < length && (word.start[same] | 0x20) == names[i][same]) same++;
+    if (same == length && (length == 3 || !names[i][same] || bt_span_is(word, "sept"))) return i + 1;
+  }
+  return 0;
 }
 
 static part read_part(bt_span *text) {
   static const char *const months[] = {"january", "february", "march",     "april",   "may",      "june",
                                        "july",    "august",   "september", "october", "november", "december"};
   if (bt_is_digit(*text->start)) return read_digits(text, 4);
-  bt_span word = read_word(text);
-  ptrdiff_t length = word.end - word.start;
-  for (int month = 0; month < 12 && length >= 3; month++) {
-    ptrdiff_t same = 0;
-    while (same < length && (word.start[same] | 0x20) == months[month][same]) same++;
-    if (same == length && (length == 3 || !months[month][same] || bt_span_is(word, "sept")))
-      return (part){month + 1, 0};
-  }
-  return (part){-1, 0};
+  int month = find_name(read_word(text), months, 12);
+  return (part){month ? month : -1, 0};
 }
 
 /* One of - / . and spaces, the last also after a comma or a point; 0 for none. */
@@ -53,6 +67,13 @@ static char read_divider(bt_span *text) {
   while (accept(text, ' '))
     if (divider != '.') divider = ' ';
   return divider;
+}
+
+static void skip_weekday(bt_span *text) {
+  static const char *const days[] = {"monday", "tuesday",  "wednesday", "thursday",
+                                     "friday", "saturday", "sunday"};
+  bt_span rest = *text;
+  if (bt_is_letter(*rest.start) && find_name(read_word(&rest), days, 7) && read_divider(&rest)) *text = rest;
 }
 
 /* NaN for a day that does not exist. Two-digit years run from 1969 to 2068, as in POSIX. */
@@ -90,10 +111,20 @@ static double month_alone(const part p[2], char divider) {
 }
 
 /* The value is NaN if this is no date. */
-static bt_cell_kind read_day(bt_span *text, bool month_first, double *value) {
+static bt_cell_kind read_day(bt_span *text, unsigned reading, double *value) {
+  const char *c = text->start;
+  if (text->end - c >= 10 && c[4] == '-' && c[7] == '-') { /* ISO 8601, the usual form in large files */
+    int y = fixed_digits(c, 4), month = fixed_digits(c + 5, 2), day = fixed_digits(c + 8, 2);
+    *value = midnight((part){y, 4}, month, day);
+    if (!isnan(*value)) {
+      text->start += 10;
+      return BT_CELL_DATE;
+    }
+  }
   part p[3];
   char dividers[2];
   *value = NAN;
+  skip_weekday(text);
   for (int i = 0; i < 3; i++) {
     p[i] = read_part(text);
     if (p[i].value < 0) return BT_CELL_TEXT;
@@ -103,15 +134,16 @@ static bt_cell_kind read_day(bt_span *text, bool month_first, double *value) {
     }
     if (i < 2 && !(dividers[i] = read_divider(text))) return BT_CELL_TEXT;
   }
+  if (dividers[0] == '.') accept(text, '.');
   bool named = p[0].digits == 0 || p[1].digits == 0;
   if (p[2].digits == 0 || p[0].digits + p[1].digits == 0) return BT_CELL_TEXT;
   if (!named && (dividers[0] != dividers[1] || dividers[0] == ' ' || dividers[0] == ',')) return BT_CELL_TEXT;
-  if (p[0].digits == 4)
+  if (p[0].digits == 4 || (reading & BT_READ_YEAR_FIRST && p[0].digits == 2 && p[2].digits <= 2))
     *value = midnight(p[0], p[1].value, p[2].value);
   else if (named)
     *value = midnight(p[2], p[p[0].digits != 0].value, p[p[0].digits == 0].value);
   else
-    return order_numbers(p, dividers[0], month_first, value);
+    return order_numbers(p, dividers[0], reading & BT_READ_MONTH_FIRST, value);
   return BT_CELL_DATE;
 }
 
@@ -148,9 +180,11 @@ static int read_half_day(bt_span *text, int hours) {
   return hours >= 1 && hours <= 12 ? hours % 12 + 12 * afternoon : -1;
 }
 
-/* `day` plus a time such as 9:30, 09:30:05.25, 9:30 PM or 09:30+02:00; NaN if the text is none. */
-static double add_time(double day, bt_span text) {
-  int hours = read_digits(&text, 2).value, minutes = accept(&text, ':') ? read_sixtieths(&text) : -1;
+/* `day` plus a time such as 9:30, 09:30:05.25, 9:30 PM or 09:30+02:00; NaN if the text is none. Without
+ * a date, a time with seconds may be a duration of more than a day. */
+static double add_time(double day, bt_span text, bool is_clock) {
+  int hours = read_digits(&text, is_clock ? 4 : 2).value,
+      minutes = accept(&text, ':') ? read_sixtieths(&text) : -1;
   if (minutes < 0) return NAN;
   bool has_seconds = accept(&text, ':');
   int seconds = has_seconds ? read_sixtieths(&text) : 0;
@@ -158,24 +192,32 @@ static double add_time(double day, bt_span text) {
   text = bt_span_trim(text);
   hours = read_half_day(&text, hours);
   int whole = hours * 3600 + minutes * 60 + seconds;
-  if (hours < 0 || seconds < 0 || whole > DAY) return NAN;
+  if (hours < 0 || seconds < 0 || (whole > DAY && !(is_clock && has_seconds))) return NAN;
   return day + whole - read_zone(text) + fraction;
 }
 
-bt_cell_kind bt_date_read(bt_span text, bool month_first, double *value) {
+bt_cell_kind bt_date_read(bt_span text, unsigned reading, double *value) {
   ptrdiff_t length = text.end - text.start;
   if (length < 4 || length > LONGEST_DATE) return BT_CELL_TEXT;
   double seconds = 0;
-  bool is_clock = text.start[1] == ':' || text.start[2] == ':';
-  bt_cell_kind kind = is_clock ? BT_CELL_CLOCK : read_day(&text, month_first, &seconds);
+  bool is_clock =
+      text.start[1] == ':' || text.start[2] == ':' || text.start[3] == ':' || text.start[4] == ':';
+  bt_cell_kind kind = is_clock ? BT_CELL_CLOCK : read_day(&text, reading, &seconds);
   if (isnan(seconds)) return BT_CELL_TEXT;
   if (text.start < text.end) {
     if (!is_clock && !accept(&text, 'T') && read_divider(&text) != ' ') return BT_CELL_TEXT;
-    seconds = add_time(seconds, text);
+    seconds = add_time(seconds, text, is_clock);
   }
   if (isnan(seconds)) return BT_CELL_TEXT;
   *value = seconds;
   return kind;
+}
+
+static char *write_pair(char *out, char before, int value) {
+  if (before) *out++ = before;
+  *out++ = (char)('0' + value / 10);
+  *out++ = (char)('0' + value % 10);
+  return out;
 }
 
 char *bt_date_write(double seconds, bool with_time, char *out) {
@@ -184,9 +226,11 @@ char *bt_date_write(double seconds, bool with_time, char *out) {
   double whole = floor(seconds), fraction = seconds - whole;
   struct tm t;
   gmtime_r(&(time_t){(time_t)whole}, &t);
-  out += snprintf(out, BT_DECIMAL_TEXT, "%04d-%02d-%02d", t.tm_year + 1900, t.tm_mon + 1, t.tm_mday);
+  int year = t.tm_year + 1900;
+  out = write_pair(write_pair(out, 0, year / 100), 0, year % 100);
+  out = write_pair(write_pair(out, '-', t.tm_mon + 1), '-', t.tm_mday);
   if (!with_time && fmod(seconds, DAY) == 0) return out;
-  out += strftime(out, sizeof " 00:00:00", " %H:%M:%S", &t);
+  out = write_pair(write_pair(write_pair(out, ' ', t.tm_hour), ':', t.tm_min), ':', t.tm_sec);
   if (fraction == 0) return out;
   long double unit = 1;
   for (int places = 1; places < BT_DECIMAL_DIGITS; places++) {

@@ -5,8 +5,8 @@
 #include "data/cell.h"
 
 /* Returns one of the kinds of date, BT_CELL_CLOCK with the seconds since midnight, or BT_CELL_TEXT and leaves
- * the value alone. `month_first` settles BT_CELL_DMY_OR_MDY. */
-bt_cell_kind bt_date_read(bt_span text, bool month_first, double *value);
+ * the value alone. The reading settles the order of a date's parts. */
+bt_cell_kind bt_date_read(bt_span text, unsigned reading, double *value);
 
 /* Writes ISO 8601 that reads back exactly, and returns the end; NULL if there is no such text. `out` has room
  * for BT_DECIMAL_TEXT bytes. The time of day is left out if it is midnight, unless `with_time`. */

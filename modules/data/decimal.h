@@ -2,6 +2,7 @@
 #ifndef BT_DATA_DECIMAL_H
 #define BT_DATA_DECIMAL_H
 
+#include <endian.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -30,17 +31,19 @@ char *bt_decimal_write(double x, char *out);
 
 static inline bool bt_is_digit(char c) { return (unsigned char)(c - '0') < 10; }
 
+/* The eight bytes at p, the first in the lowest place. */
+static inline uint64_t bt_eight_bytes(const char *p) {
+  uint64_t word;
+  memcpy(&word, p, sizeof word);
+  return le64toh(word);
+}
+
 /* Appends the digits at p to *value, modulo 2^64, and returns their end. Up to eight are combined at once,
  * pairwise in one word, so that their number costs no branch. */
 static inline const char *bt_decimal_digits(const char *p, uint64_t *value) {
   static const uint32_t tens[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
   for (;;) {
-    uint64_t word;
-    memcpy(&word, p, sizeof word);
-#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
-    word = __builtin_bswap64(word);
-#endif
-    word ^= 0x3030303030303030U;
+    uint64_t word = bt_eight_bytes(p) ^ 0x3030303030303030U;
     uint64_t others = (word | (word + 0x7676767676767676U)) & 0x8080808080808080U;
     int count = others ? __builtin_ctzll(others) / 8 : 8;
     word = word << (32 - 4 * count) << (32 - 4 * count);

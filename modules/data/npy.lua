@@ -7,7 +7,7 @@ local note = require "base.note"
 local npy = {}
 
 local MAGIC = "\x93NUMPY"
-local LONGEST_HEADER = 65535
+local LONGEST_HEADER, LONGEST_EMPTY_SIDE = 65535, 1000000
 local OUR_ORDER = string.pack("=I2", 1) == "\1\0" and "<" or ">"
 local SIZES = { f = "248", i = "1248", u = "1248", b = "1" }
 
@@ -61,6 +61,9 @@ local function layout(path, header)
     sides[#sides + 1] = tonumber(side) + 0.0
   end
   if #sides > 2 then check.fail("%s has %d dimensions; only vectors and matrices can be read", path, #sides) end
+  if #sides == 2 and math.min(sides[1], sides[2]) == 0 and math.max(sides[1], sides[2]) > LONGEST_EMPTY_SIDE then
+    check.fail("%s: its header claims an empty matrix of %g by %g", path, sides[1], sides[2])
+  end
   return { sides[1] or 1, sides[2] }, order == "True"
 end
 

@@ -25,7 +25,8 @@ static bool needs_quotes(bt_span text) {
   if (text.start == text.end || *text.start == '#' || *text.start == '%') return true;
   bt_span trimmed = bt_span_trim(text);
   for (const char *p = text.start; p < text.end; p++)
-    if (strchr(",;|\" \t\r\n", *p)) return true;
+    if (*p == ',' || *p == ';' || *p == '|' || *p == '"' || *p == ' ' || *p == '\t' || bt_is_line_end(*p))
+      return true;
   return trimmed.start != text.start || trimmed.end != text.end;
 }
 

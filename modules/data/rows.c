@@ -33,22 +33,38 @@ typedef struct {
   bt_rows_outcome outcome;
 } reader;
 
-static bt_cell_kind read_any_field(reader *r, const char **at, bool *more, unsigned reading, double *value) {
+static bt_span next_field(reader *r, const char **at, bool *more) {
   bt_field field;
   *more = bt_split_field(r->dialect, at, &field);
   if (field.is_unclosed) r->outcome.fault = BT_ROWS_UNCLOSED;
-  return bt_split_read(r->dialect, field.text, reading, value);
+  return field.text;
+}
+
+/* A word need not be examined in a column that is already known to be text. */
+static bt_cell_kind read_any_field(reader *r, const char **at, bool *more, size_t j, double *value) {
+  bt_span text = next_field(r, at, more);
+  *value = NAN;
+  if (r->kinds[j] & BT_CELL_TEXT && bt_is_letter(*text.start)) return BT_CELL_TEXT;
+  return bt_split_read(r->dialect, text, r->columns[j].reading, value);
 }
 
 /* Fields beyond the table must be empty, and those left out are. */
 static void finish_row(reader *r, const char **at, bool more, size_t count, size_t row) {
   bool ragged = count < r->dialect->least_width;
   for (size_t j = count; j < r->dialect->width; j++) r->columns[j].values[row] = NAN;
-  for (double unused; more;) ragged |= read_any_field(r, at, &more, 0, &unused) != BT_CELL_EMPTY;
+  for (double unused; more;)
+    ragged |= bt_split_read(r->dialect, next_field(r, at, &more), 0, &unused) != BT_CELL_EMPTY;
   if (ragged && !r->outcome.fault) r->outcome.fault = BT_ROWS_RAGGED;
 }
 
-/* Returns the start of the next record. A bare number, the usual field, is read in a single pass. */
+/* The end of a number, bare or in quotes, or NULL. */
+static inline const char *scan_number(const char *p, char other_mark, bt_decimal *number) {
+  if (*p != '"') return bt_decimal_scan(p, other_mark, number);
+  p = bt_decimal_scan(p + 1, ',', number);
+  return p && *p == '"' ? p + 1 : NULL;
+}
+
+/* Returns the start of the next record. A number, the usual field, is read in a single pass. */
 static const char *read_row(reader *r, const char *at, size_t row) {
   const char separator = r->dialect->separator, other_mark = separator == ',' ? '.' : ',';
   const size_t width = r->dialect->width;
@@ -57,13 +73,15 @@ static const char *read_row(reader *r, const char *at, size_t row) {
   for (; more && j < width; j++) {
     const bt_rows_column *column = &r->columns[j];
     bt_decimal number;
-    const char *end = bt_decimal_scan(bt_split_skip_padding(at, separator), other_mark, &number);
+    bool is_likely = !(r->kinds[j] & (BT_CELL_TEXT | BT_CELL_DATE | BT_CELL_CLOCK));
+    const char *end =
+        is_likely ? scan_number(bt_split_skip_padding(at, separator), other_mark, &number) : NULL;
     if (end && bt_split_end_field(end, separator, &at, &more)) {
       r->kinds[j] |= bt_cell_of_decimal(number, column->reading, column->values + row);
     } else {
       const char *next = at; /* copies, so that `at` and `more` can stay in registers */
       bool goes_on;
-      r->kinds[j] |= read_any_field(r, &next, &goes_on, column->reading, column->values + row);
+      r->kinds[j] |= read_any_field(r, &next, &goes_on, j, column->values + row);
       at = next;
       more = goes_on;
     }

@@ -12,10 +12,22 @@ static bool ends_bare_field(char c, char separator) {
   return c == separator || bt_is_line_end(c) || (c == '\t' && separator == ' ');
 }
 
+/* Eight bytes at a time: subtraction borrows first at a separator, or at a control character up to CR. */
+static const char *bare_field_end(const char *p, char separator) {
+  const uint64_t ones = 0x0101010101010101U;
+  for (;;) {
+    uint64_t word = bt_eight_bytes(p), other = word ^ ones * (unsigned char)separator;
+    uint64_t stops = (((other - ones) & ~other) | ((word - ones * ('\r' + 1)) & ~word)) & ones << 7;
+    p += stops ? __builtin_ctzll(stops) / 8 : 7;
+    if (stops && ends_bare_field(*p, separator)) return p;
+    p++;
+  }
+}
+
 /* Quotes that do not enclose the field, as in `"Big" Jim`, are part of its text. They may not span lines, for
  * that would swallow rows. */
 bool bt_split_field(const bt_dialect *dialect, const char **at, bt_field *field) {
-  const char *start = bt_split_skip_padding(*at, dialect->separator), *end = start;
+  const char *start = bt_split_skip_padding(*at, dialect->separator);
   bool more = false;
   *field = (bt_field){0};
   if (*start == '"') {
@@ -26,7 +38,7 @@ bool bt_split_field(const bt_dialect *dialect, const char **at, bt_field *field)
     }
     field->is_unclosed = !close || bt_text_count_lines(start, close) > 0;
   }
-  while (!ends_bare_field(*end, dialect->separator)) end++;
+  const char *end = bare_field_end(start, dialect->separator);
   field->text = bt_span_trim((bt_span){start, end});
   bt_split_end_field(end, dialect->separator, at, &more);
   return more;

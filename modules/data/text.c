@@ -95,6 +95,7 @@ int bt_text_load(const char *path, size_t most, const char *encoding, bt_text *t
   int error = read_file(path, most, text);
   if (!error && encoding) error = convert(encoding, text);
   if (!text->bytes) return error;
+  while (text->size > 0 && text->bytes[text->size - 1] == '\x1a') text->size--; /* DOS's end of file */
   memset(text->bytes + text->size, 0, SLACK);
   if (!error && (text->size == 0 || text->bytes[text->size - 1] != '\n')) text->bytes[text->size++] = '\n';
   return error;
@@ -147,6 +148,13 @@ size_t bt_text_first_fault(const bt_text *text) {
   for (size_t start = 0; start < text->size; start += BLOCK)
     fault = least(fault, first_fault(text, start, least(start + BLOCK, text->size)));
   return fault;
+}
+
+size_t bt_text_first_long_line(const bt_text *text) {
+  for (size_t start = 0, end; text->size - start > BT_LONGEST_LINE; start = end + 1)
+    for (end = start + BT_LONGEST_LINE; !bt_is_line_end(text->bytes[end]); end--)
+      if (end == start) return start;
+  return text->size;
 }
 
 size_t bt_text_count_lines(const char *start, const char *end) {

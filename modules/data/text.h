@@ -4,6 +4,8 @@
 
 #include <stddef.h>
 
+enum { BT_LONGEST_LINE = 64 << 20 };
+
 /* The bytes end with a line feed, and BT_DECIMAL_LOOKAHEAD zeros follow them. */
 typedef struct {
   char *bytes;
@@ -19,6 +21,9 @@ void bt_text_free(bt_text *text);
 
 /* The offset of the first NUL or byte that is not UTF-8, or the size if there is none. */
 size_t bt_text_first_fault(const bt_text *text);
+
+/* The offset of the first line of more than BT_LONGEST_LINE bytes, or the size if there is none. */
+size_t bt_text_first_long_line(const bt_text *text);
 
 /* The line ends, LF, CRLF or CR, from start up to end. The byte at `end` is readable. */
 size_t bt_text_count_lines(const char *start, const char *end);

@@ -16,12 +16,23 @@ describe("numbers", function()
   it("are the nearest doubles, as the C library finds them", function()
     local roll = helpers.dice(1)
     local cells = {
-      "9007199254740993", "9007199254740993." .. ("0"):rep(900) .. "1", "1e23", "2.2250738585072011e-308", "4.9e-324",
-      "2.4e-324", "1.7976931348623157e308", "1e999", "1e-99999999999", "-0", "0.000000000000000000000000001",
+      "9007199254740993",
+      "9007199254740993." .. ("0"):rep(900) .. "1",
+      "1e23",
+      "2.2250738585072011e-308",
+      "4.9e-324",
+      "2.4e-324",
+      "1.7976931348623157e308",
+      "1e999",
+      "1e-99999999999",
+      "-0",
+      "0.000000000000000000000000001",
     }
     for _ = 1, 20000 do
       local digits = {}
-      for i = 1, roll(22) do digits[i] = roll(10) - 1 end
+      for i = 1, roll(22) do
+        digits[i] = roll(10) - 1
+      end
       table.insert(digits, roll(#digits + 1), ".")
       cells[#cells + 1] = ("%s%se%d"):format(roll(2) == 1 and "-" or "", table.concat(digits), roll(140) - 70)
     end
@@ -33,10 +44,16 @@ describe("numbers", function()
   end)
 
   it("come in many spellings", function()
-    near(column { "+1.", ".5", "1D2", "\u{2212}3", "-Inf", "1,234,567.5", "1'234.5", "1,000" },
-      { 1, 0.5, 100, -3, -1 / 0, 1234567.5, 1234.5, 1000 }, 0)
-    near(column { "0,5", "1.234,5", "1\u{A0}234,5", "1.001", "1,001", "1,5e3" },
-      { 0.5, 1234.5, 1234.5, 1001, 1.001, 1500 }, 0)
+    near(
+      column { "+1.", ".5", "1D2", "\u{2212}3", "-Inf", "1,234,567.5", "1'234.5", "1,000" },
+      { 1, 0.5, 100, -3, -1 / 0, 1234567.5, 1234.5, 1000 },
+      0
+    )
+    near(
+      column { "0,5", "1.234,5", "1\u{A0}234,5", "1.001", "1,001", "1,5e3" },
+      { 0.5, 1234.5, 1234.5, 1001, 1.001, 1500 },
+      0
+    )
     near(read("y\n1,5\n2\n").y, { 1.5, 2 }, 0)
     near(read("y\n1,5\n2,5\n", { decimal = "," }).y, { 1.5, 2.5 }, 0)
   end)
@@ -60,6 +77,11 @@ describe("numbers", function()
     assert.same({ "0x1p+0", "NaN", "NaN", "NaN" }, exact(v))
   end)
 
+  it(
+    "may be missing in a spreadsheet's own language",
+    function() assert.same(exact { 1, 0 / 0, 0 / 0, 0 / 0 }, exact(column { "1", "#NV", "#N/D", "#N/B" })) end
+  )
+
   it("raise for other text, with its row", function()
     for _, text in ipairs { "4.O", "1e", "0x10", "12%", "1,23,4", "--1", "1.2.3" } do
       refused({ "1", "2", text, "4" }, nil, text, "row 3", "missing")
@@ -72,10 +94,21 @@ describe("dates", function()
 
   it("come in many spellings", function()
     for text, seconds in pairs {
-      ["2020-03-01"] = 0, ["2020/3/1"] = 0, ["01.03.2020"] = 0, ["1 March 2020"] = 0, ["Mar 1, 2020"] = 0,
-      ["01-MAR-20"] = 0, ["2020-03"] = 0, ["29/2/2020"] = -86400, ["2/29/20"] = -86400,
-      ["2020-03-01T01:02:03.25Z"] = 3723.25, ["2020-03-01 12:30 AM"] = 1800, ["2020-03-01 1:00:00 pm"] = 46800,
-      ["2020-03-01 00:00-0130"] = 5400, ["2020-03-01 02:00:00 +02:00"] = 0, ["2020-03-01 00:00:01 UTC"] = 1,
+      ["2020-03-01"] = 0,
+      ["2020/3/1"] = 0,
+      ["01.03.2020"] = 0,
+      ["1 March 2020"] = 0,
+      ["Mar 1, 2020"] = 0,
+      ["01-MAR-20"] = 0,
+      ["2020-03"] = 0,
+      ["29/2/2020"] = -86400,
+      ["2/29/20"] = -86400,
+      ["2020-03-01T01:02:03.25Z"] = 3723.25,
+      ["2020-03-01 12:30 AM"] = 1800,
+      ["2020-03-01 1:00:00 pm"] = 46800,
+      ["2020-03-01 00:00-0130"] = 5400,
+      ["2020-03-01 02:00:00 +02:00"] = 0,
+      ["2020-03-01 00:00:01 UTC"] = 1,
     } do
       assert.same({ text, DAY + seconds, DAY + seconds }, { text, data.date(text), column { text, text }[2] })
     end
@@ -101,6 +134,21 @@ describe("dates", function()
     refused({ "25/3/2020", "3/25/2020" }, nil, "row 2", "order")
     refused({ "25/3/2020" }, { dates = "mdy" }, "option")
     raises(function() data.date "1/3/2020" end, "dmy")
+  end)
+
+  it("may have a weekday or a final point, and times may be durations", function()
+    near(column { "Thursday, March 4, 2021", "Thu 4 Mar 2021", "2021. 03. 04." }, data.ones(3) * 1614816000, 0)
+    near(column { "23:59:59", "25:00:00", "100:00:00.5" }, { 86399, 90000, 360000.5 }, 0)
+    refused({ "2021-03-04 25:00:00" }, nil, "row 1")
+  end)
+
+  it("are not guessed where a year of two digits may come first", function()
+    local days = { "21/03/04", "21/03/05", "21/03/06" }
+    refused(days, nil, "year first", "ymd")
+    near(column(days, { dates = "ymd" }), { 1614816000, 1614902400, 1614988800 }, 0)
+    assert.equal(data.date "2004-03-21", column(days, { dates = "dmy" })[1])
+    assert.equal(data.date "2004-03-21", column { "21/03/04", "22/03/04", "22/03/05" }[1])
+    assert.equal(data.date "1999-03-04", data.date("99-03-04", "ymd"))
   end)
 
   it("get a note if they are a spreadsheet's day numbers", function()

@@ -34,6 +34,10 @@ describe("the same table", function()
     { "with a count at its end", "x y\n1 0.5\n2 -4\nRows: 2\n", "footer" },
     { "with totals", "x,y\n1,0.5\n2,-4\nTotal,-3.5\n", "Total" },
     { "with totals under labels", "n,x,y\na,1,0.5\nb,2,-4\nSum,3,-3.5\nMean,1.5,-1.75\n", "Sum" },
+    { "with statistics", "n,x,y\na,1,0.5\nb,2,-4\nMean,1.5,-1.75\nStd. dev.,0.7,3.2\nN,2,2\n", "Mean", "to line 6" },
+    { "with DOS's end-of-file mark", "x,y\r\n1,0.5\r\n2,-4\26" },
+    { "with quoted numbers", 'x,y\n"1","0,5"\n"2" ,"-4"\n' },
+    { "with control characters in its text", "x,n,y\n1,a\1b\vc\fdefghijk,0.5\n2,\8,-4\n" },
     { "with row names", "x y\nfirst 1 0.5\nsecond 2 -4\n" },
     { "with other separators in its text", 'x,n,y\n1,a;b|c 3 4,0.5\n2,"d,""e""\n5,6",-4\n' },
     { "with stray quotes in its text", 'x,n,y\n1,5" nail,0.5\n2,"Big" Jim,-4\n' },
@@ -61,6 +65,7 @@ describe("no row is lost", function()
     { "when the last is mistyped", "y\n1\n2\n3.O\n" },
     { "when labels follow a number", "id,n\n1,a\nb,c\nd,e\n" },
     { "when one is called Total", "n,y\nShell,1\nBP,4\nTotal,9\n" },
+    { "when the last are named like statistics", "n,y\nND,1\nSD,4\nMax,4\n" },
     { "when one starts with a hash", "x,y\n#N/A,1\n#DIV/0!,4\n#3,6\n" },
     { "in a table of text", "a,b\nc d,e\nf,g\nh,i\n" },
     { "in a single column with empty quotes", 'y\n1\n""\n3\n' },
@@ -155,7 +160,7 @@ describe("data.read", function()
   it("checks its arguments", function()
     raises(function() read("1\n", { seperator = "," }) end, "separator")
     raises(function() read("1\n", { separator = ",," }) end, "one character")
-    raises(function() read("1\n", { dates = "ymd" }) end, "dmy")
+    raises(function() read("1\n", { dates = "ydm" }) end, "dmy")
     raises(function() read("1\n", { missing = { {} } }) end, "missing")
     raises(function() data.read() end, "path")
     raises(function() data.read "no-such-file.csv" end, "no-such-file.csv", "No such file")
@@ -177,6 +182,30 @@ describe("data.read", function()
       )
     end
   )
+
+  it("does not split ragged rows at the spaces in their dates", function()
+    local rows = "1,3/14/21 1:00 PM,2.5,Logged\n2,3/14/21 2:00 PM,2.6,\n3,3/14/21 3:00 PM,2.6\n"
+    raises(function() read("Logger\nn,time,v,event\n" .. rows) end, "line 5", "3 fields")
+  end)
+
+  it("tells a damaged file from one in another encoding", function()
+    raises(function() read "x,y\n1,2\n3,4\n\0\0\0" end, "line 4", "damaged")
+  end)
+
+  it("refuses a line past the limits", function()
+    raises(function() read("x\n1\n" .. ("12345678"):rep(8 << 20) .. "9\n2\n") end, "line 3", "64 MiB")
+    raises(function() read(("1,"):rep(1000000) .. "1\n", { separator = "," }) end, "1000000 columns")
+  end)
+
+  it("leaves the collector as it was", function()
+    read "n\na\n"
+    assert.is_true(collectgarbage "isrunning")
+    collectgarbage "stop"
+    read "n\na\n"
+    local is_running = collectgarbage "isrunning"
+    collectgarbage "restart"
+    assert.is_false(is_running)
+  end)
 
   it("reads a large file in parts, though quoted lines look like rows", function()
     local n, lines = 30000, { "i,note,y" }

@@ -56,6 +56,26 @@ local function is_regular(trial)
   return true
 end
 
+---Whether another separator makes more values and less text of the rows that spaces seem to split, as it does
+---of `1,3/14/21 1:00 PM,2.5`. If its rows are ragged, that is then their fault.
+---@param trial Trial
+---@param spaces Trial
+---@return boolean
+local function explains_better(trial, spaces)
+  local shapes, values, texts = {}, 0, 0
+  for _, record in ipairs(trial.records) do
+    shapes[record.start] = record.shape
+  end
+  for _, record in ipairs(spaces.records) do
+    local shape = shapes[record.start]
+    if shape and #record.shape == spaces.width and record.shape:find "v" then
+      values = values + count(shape, "v") - count(record.shape, "v")
+      texts = texts + count(shape, "tk") - count(record.shape, "tk")
+    end
+  end
+  return values > 0 and texts < 0
+end
+
 ---A single column with decimal commas looks like two columns of whole numbers under a title.
 ---@param source Source
 ---@param commas Trial
@@ -70,8 +90,10 @@ local function settle_commas(source, commas, single)
   end
   if records[1].shape ~= "t" or records[2].after_gap then return commas end
   if single.rows > commas.rows then return single end
-  source:fail('%s could be one number or two; give { decimal = "," } or { separator = "," }',
-    source:cite(records[2].start))
+  source:fail(
+    '%s could be one number or two; give { decimal = "," } or { separator = "," }',
+    source:cite(records[2].start)
+  )
   return commas
 end
 
@@ -87,7 +109,10 @@ local function best_trial(source, most)
     if head:find(separator, 1, true) or (separator == " " and trials["\t"]) then
       local trial = separator == "" and single or try(source, separator, most)
       local score = trial.score * (is_regular(trial) and 100 * LONG_SAMPLE or 1)
-      if score > best_score * 1.05 then best, best_score = trial, score end
+      local wins = score > best_score * 1.05 and not (separator == " " and explains_better(best, trial))
+      if wins then
+        best, best_score = trial, score
+      end
       trials[separator] = trial
     end
   end

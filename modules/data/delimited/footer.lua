@@ -5,9 +5,15 @@ local native = require "data.native"
 local count = Source.count
 
 local LONGEST_FOOTER = 200 -- lines
-local SUMMARIES = {}
-for word in ("total totals subtotal sum mean average avg summe gesamt totaal totale somme suma"):gmatch "%a+" do
-  SUMMARIES[word] = true
+-- A sum or a mean can be checked against its column. Other statistics are known by following one.
+local STATISTICS = {}
+for kind, words in pairs {
+  summary = "total totals subtotal sum mean average avg summe gesamt mittelwert totaal totale somme moyenne suma",
+  other = "sd std stdev stddev standarddeviation se sem rsd cv var variance median min max minimum maximum range count n",
+} do
+  for word in words:gmatch "%a+" do
+    STATISTICS[word] = kind
+  end
 end
 
 local footer = {}
@@ -23,10 +29,10 @@ end
 
 ---@param source Source
 ---@param record Record
----@return boolean
-local function is_summary(source, record)
-  if not record.shape:find "^e*[tk].*v" then return false end
-  return SUMMARIES[label_of(source, record):lower():gsub("^grand ", ""):match "^(%a+) ?:?$"] == true
+---@return "summary"|"other"|nil
+local function statistic_of(source, record)
+  if not record.shape:find "^e*[tk].*v" then return nil end
+  return STATISTICS[label_of(source, record):lower():gsub("^grand ", ""):gsub("[ .:]", "")]
 end
 
 ---@param source Source
@@ -79,14 +85,18 @@ function footer.find(source, start, keep_summary)
   for i, record in ipairs(records) do
     gaps[i] = record.after_gap or i > 1 and gaps[i - 1] and not records[i - 1].shape:find "v"
   end
+  local in_doubt = false -- whether the lines below are a footer only if a summary comes before them
   for i = #records, 1, -1 do
     local record = records[i]
-    found.stop = record.stop
+    if not in_doubt then found.stop = record.stop end
     if record.start == start or i == 1 then break end
-    if not keep_summary and is_summary(source, record) then
+    local statistic = not keep_summary and statistic_of(source, record)
+    if statistic == "summary" then
       found.summary = not source.numeric[select(2, label_of(source, record))] and record or nil
+      in_doubt = false
     elseif not cannot_be_row(source, record, gaps[i]) then
-      break
+      if not statistic then break end
+      in_doubt = true
     end
   end
   return found

@@ -9,6 +9,9 @@ local NUMBERS = cell.VALUES & ~DATES & ~cell.CLOCK
 
 local meaning = {}
 
+---How cells are read under each order of a date's parts.
+meaning.ORDERS = { dmy = 0, mdy = cell.MONTH_FIRST, ymd = cell.YEAR_FIRST }
+
 ---@class Meaning
 ---@field reading? integer how to settle the cells that have two readings
 ---@field is_dates? boolean
@@ -74,8 +77,8 @@ local function of_dates(kinds, in_file, source)
   end
   if kinds & cell.DMY_OR_MDY == 0 then return { is_dates = true } end
   order = order or shown(in_file, cell.DMY, cell.MDY)
-  if order then return { is_dates = true, reading = order == cell.MDY and cell.MONTH_FIRST or nil } end
-  local reason = 'could have the day or the month first; give { dates = "dmy" } or { dates = "mdy" }'
+  if order then return { is_dates = true, reading = order == cell.MDY and not given and cell.MONTH_FIRST or nil } end
+  local reason = 'could have the day or the month first; give { dates = "dmy" }, "mdy" or "ymd"'
   return { culprits = cell.DMY_OR_MDY, reason = reason }
 end
 
@@ -97,15 +100,39 @@ local function of_column(kinds, in_file, source)
   return (kinds & DATES ~= 0 and of_dates or of_numbers)(kinds, in_file, source)
 end
 
+---Whether dates such as 21/03/04, 21/03/05 step mostly by one year, as days do if their year is taken for the day.
+---@param first string the text of one of them
+---@param seconds Array
+---@return boolean
+local function could_be_year_first(first, seconds)
+  if #seconds < 2 or not first:find "^%d%d%p%d%d?%p%d%d%f[%D]" then return false end
+  local days = native.abs(native.diff(seconds)) / 86400
+  local function steps_above(limit)
+    local sum, present = native.sum_present(native.sign(days - limit))
+    return (sum + present) / 2
+  end
+  return steps_above(363.5) - steps_above(367.5) > steps_above(0.999) / 2
+end
+
 ---@param source Source
----@param kinds integer[] for each column
+---@param body Body
+---@param first_row string[]
 ---@return Meaning[]
-function meaning.decide(source, kinds)
-  local in_file, meanings = 0, {}
+function meaning.decide(source, body, first_row)
+  local kinds, in_file, meanings = body.kinds, 0, {}
   for _, set in ipairs(kinds) do
     if set & cell.TEXT == 0 then in_file = in_file | set end
   end
-  for j, set in ipairs(kinds) do meanings[j] = of_column(set, in_file, source) end
+  for j, set in ipairs(kinds) do
+    meanings[j] = of_column(set, in_file, source)
+    if
+      meanings[j].is_dates
+      and not source.options.dates
+      and could_be_year_first(first_row[j] or "", body.columns[j])
+    then
+      meanings[j] = { culprits = DATES, reason = 'could have the year first; give { dates = "ymd" }, "dmy" or "mdy"' }
+    end
+  end
   return meanings
 end
 
@@ -121,18 +148,18 @@ end
 
 ---data.date(text [, order]) -> seconds since 1970 UTC
 ---@param text string
----@param order? "dmy"|"mdy"
+---@param order? "dmy"|"mdy"|"ymd"
 ---@return number
 function meaning.date(text, order)
   if type(text) ~= "string" then check.fail("data.date: a date as text expected, got %s", check.describe(text)) end
-  if order ~= nil and order ~= "dmy" and order ~= "mdy" then
-    check.fail('data.date: the order must be "dmy" or "mdy", not %s', check.describe(order))
+  if order ~= nil and not meaning.ORDERS[order] then
+    check.fail('data.date: the order must be "dmy", "mdy" or "ymd", not %s', check.describe(order))
   end
-  local kind, seconds = native.read_cell(text, order == "mdy" and cell.MONTH_FIRST or 0)
-  if kind & DATES == 0 or order and kind == (order == "dmy" and cell.MDY or cell.DMY) then
+  local kind, seconds = native.read_cell(text, meaning.ORDERS[order])
+  if kind & DATES == 0 or kind == ({ dmy = cell.MDY, mdy = cell.DMY })[order] then
     check.fail('data.date: "%s" is no valid date; write it as in "2001-05-01" or "2001-05-01 13:30"', text)
   end
-  if kind == cell.DMY_OR_MDY and not order then
+  if kind == cell.DMY_OR_MDY and (not order or order == "ymd") then
     check.fail('data.date: "%s" could have the day or the month first; add "dmy" or "mdy" as a second argument', text)
   end
   return seconds

@@ -12,6 +12,7 @@ local tables = require "data.table"
 local reader = {}
 
 local OPTIONS = { "separator", "decimal", "header", "skip", "missing", "dates", "encoding" }
+local COLLECTOR_PAUSE = setmetatable({}, { __close = function() collectgarbage "restart" end })
 
 ---Sorts the marks of a missing value into words, which match a cell's text, and numbers, which match its value.
 ---@param missing any
@@ -42,7 +43,7 @@ local function check_options(given)
   local options = {
     separator = choice("separator", "^[\t !#-*,/:-@\\^_`|~]$", 'one character such as ",", ";", "\\t" or " "'),
     decimal = choice("decimal", "^[.,]$", '"." or ","'),
-    dates = choice("dates", given.dates == "mdy" and "" or "^dmy$", '"dmy" or "mdy"'),
+    dates = choice("dates", meaning.ORDERS[given.dates] and "" or "^dmy$", '"dmy", "mdy" or "ymd"'),
     encoding = choice("encoding", "^[%w_.:-]+$", 'a name such as "latin1" or "utf-16"'),
     skip = given.skip ~= nil and check.integer("data.read", "skip", given.skip, 0) or nil,
   }
@@ -65,14 +66,17 @@ end
 ---@return Body
 local function read_rows(source, start, ending, readings)
   local text = source.text
-  local columns, kinds, outcome = text:read(source.dialect, start, ending.stop, readings)
+  local order = meaning.ORDERS[source.options.dates]
+  local columns, kinds, outcome = text:read(source.dialect, start, ending.stop, readings, order)
   if outcome.is_unclosed then source:fail("a quote in the row at %s is never closed", source:cite(outcome.reached)) end
   if outcome.is_ragged then source:fail_ragged(outcome.reached) end
   if outcome.reached > ending.stop then -- what looked like a footer lies within quotes
     return read_rows(source, start, { stop = text:size() }, readings)
   end
   for _, value in ipairs(source.options.missing_numbers) do
-    for _, column in ipairs(columns) do native.blank_out(column, value) end
+    for _, column in ipairs(columns) do
+      native.blank_out(column, value)
+    end
   end
   return { columns = columns, kinds = kinds, outcome = outcome, footer = ending }
 end
@@ -84,8 +88,10 @@ end
 ---@return Body, Meaning[]
 local function read_body(source, start, keep_summary)
   local body = read_rows(source, start, footer.find(source, start, keep_summary), {})
-  local meanings, readings = meaning.decide(source, body.kinds), {}
-  for j, column in ipairs(meanings) do readings[j] = column.reading end
+  local meanings, readings = meaning.decide(source, body, source.text:fields(source.dialect, start)), {}
+  for j, column in ipairs(meanings) do
+    readings[j] = column.reading
+  end
   if next(readings) then body = read_rows(source, start, body.footer, readings) end
   local summary = body.footer.summary
   if summary and not footer.sums_up(source, summary, body.columns, readings) then
@@ -103,8 +109,13 @@ end
 ---@param names string[]
 local function fetch_texts(source, start, body, meanings, names)
   local lists, path, dialect = {}, source.path, source.dialect
-  for j, column in ipairs(meanings) do lists[j] = column.culprits and true end
-  if next(lists) then source.text:collect(dialect, start, body.footer.stop, lists, body.outcome.rows) end
+  for j, column in ipairs(meanings) do
+    lists[j] = column.culprits and true
+  end
+  if not next(lists) then return end
+  local _ <close> = collectgarbage "isrunning" and COLLECTOR_PAUSE
+  collectgarbage "stop" -- none of the new strings is garbage
+  source.text:collect(dialect, start, body.footer.stop, lists, body.outcome.rows)
   for j, list in pairs(lists) do
     local name, column = names[j], meanings[j]
     body.columns[j] = tables.text_column(list, function(texts)
@@ -123,8 +134,12 @@ end
 local function used_columns(names, kinds)
   local function is_void(j) return (names[j] or "") == "" and kinds[j] & ~native.cell.EMPTY == 0 end
   local first, last = 1, #kinds
-  while last > first and is_void(last) do last = last - 1 end
-  while first < last and is_void(first) do first = first + 1 end
+  while last > first and is_void(last) do
+    last = last - 1
+  end
+  while first < last and is_void(first) do
+    first = first + 1
+  end
   return first, last
 end
 
