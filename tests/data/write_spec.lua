@@ -37,7 +37,9 @@ describe("writing delimited text", function()
   it("keeps names that look like data", function()
     for _, names in ipairs { { "1", "2" }, { "a, b", "NA" }, { "#", "x y" }, { "a;b" }, { "a b" }, { "t:", "v" } } do
       local pairs_of = {}
-      for j, name in ipairs(names) do pairs_of[j] = { name, { 1.5, 2 } } end
+      for j, name in ipairs(names) do
+        pairs_of[j] = { name, { 1.5, 2 } }
+      end
       local d = read(written(data.table(pairs_of)))
       assert.same({ names, 2 }, { data.names(d), #d })
     end
@@ -51,7 +53,9 @@ describe("writing delimited text", function()
       local rows, list = roll(6), {}
       for j = 1, roll(4) do
         local pool, column = roll(3) == 1 and texts or numbers, {}
-        for i = 1, rows do column[i] = pool[roll(#pool)] end
+        for i = 1, rows do
+          column[i] = pool[roll(#pool)]
+        end
         if pool == texts then column[roll(rows)] = "Bo" end
         list[j] = { ({ "t", "level", "a b", "x.1" })[j], column }
       end
@@ -62,9 +66,10 @@ describe("writing delimited text", function()
     end
   end)
 
-  it("goes to standard output in its turn", function()
-    assert.equal("a\n1\nb\n", (support.run { "-e", "print 'a' data.write('/dev/stdout', { 1 }) print 'b'" }))
-  end)
+  it(
+    "goes to standard output in its turn",
+    function() assert.equal("a\n1\nb\n", (support.run { "-e", "print 'a' data.write('/dev/stdout', { 1 }) print 'b'" })) end
+  )
 
   it("writes dates as dates", function()
     local text = "day,at\n1969-12-31,2020-03-01 00:00:00\nNaN,2020-03-01 10:20:30.123\n"
@@ -108,7 +113,7 @@ describe(".npy", function()
 
   it("refuses what it cannot read", function()
     raises(function() load("<f8", "False", "99999999999, 99999999999", "") end, "cut short")
-    raises(function() load("<f8", "False", "0, 99999999999999999", "") end, "memory")
+    raises(function() load("<f8", "False", "0, 99999999999999999", "") end, "file.npy", "claims an empty")
     raises(function() load("<c16", "False", "1,", "") end, "<c16")
     raises(function() load("|O", "False", "1,", "") end, "|O")
     raises(function() load("<f8", "False", "1, 1, 1", "") end, "3 dimensions")
@@ -122,7 +127,9 @@ end)
 describe("an atomic write", function()
   local function files_beside(path)
     local count = -2
-    for _ in lfs.dir(path:match "^(.*)/") do count = count + 1 end
+    for _ in lfs.dir(path:match "^(.*)/") do
+      count = count + 1
+    end
     return count
   end
 
@@ -134,7 +141,9 @@ describe("an atomic write", function()
           error "my own words"
         end)
       end, "my own words")
-      raises(function() atomic(path, function() return nil, "no luck" end) end, path, "no luck")
+      raises(function()
+        atomic(path, function() return nil, "no luck" end)
+      end, path, "no luck")
       assert.same({ "old", 1 }, { support.read_file(path), files_beside(path) })
     end)
   end)
