@@ -1,11 +1,11 @@
 std = "lua54"
 max_line_length = 120
-exclude_files = { "build" }
+exclude_files = { "build", "editor" }
 
 -- Scripts and specs see the public names as globals; Batten's own source does not.
 stds.batten = {
   read_globals = {
-    "abs", "auto", "clock", "convolve", "cos", "data", "diff", "exp", "fit", "interpolate", "kernel", "log", "loss",
+    "abs", "auto", "clock", "convolve", "cos", "data", "diff", "exp", "fit", "help", "interpolate", "kernel", "log", "loss",
     "minimize", "pi", "reg", "sign", "sin", "solver", "space", "sqrt", "sweep", "tanh", "variable",
   },
 }

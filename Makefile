@@ -18,6 +18,8 @@ LANGUAGE = -std=gnu11 -D_GNU_SOURCE -fopenmp -Wall -Wextra $(INCLUDES)
 COMPILE = $(CC) $(LANGUAGE) -fPIC -fvisibility=hidden -fno-math-errno -ffp-contract=off $(CFLAGS) -MMD -MP
 LIBS = -L$(BLAS_LIB) -Wl,--disable-new-dtags,-rpath,$(BLAS_LIB) -Wl,--as-needed \
   -lopenblas -lcholmod -lsleef -lnlopt -ljansson -lmd -lpng -lm
+# Linked in, since loading libedit and its two libraries would add 0.3 ms to the start of every script.
+EDIT_LIBS ?= -Wl,-Bstatic -ledit -ltinfo -lbsd -Wl,-Bdynamic
 
 # A file named *.simd.c is compiled once for each vector unit; base/simd.h picks among them at run time.
 UNITS := baseline $(if $(filter x86_64%,$(MULTIARCH)),avx2 avx512)
@@ -28,16 +30,17 @@ UNIT_avx512 := -mavx512f -mavx512dq -mavx512vl -mavx2 -mfma -mprefer-vector-widt
 C_FILES := $(sort $(wildcard interp/*.c modules/*/*.c))
 SIMD_FILES := $(filter %.simd.c,$(C_FILES))
 HOST_FILES := $(sort $(wildcard interp/host/*.c))
-LUA_FILES := $(filter-out %/types.lua,$(sort $(wildcard interp/*.lua modules/*/*.lua modules/*/*/*.lua)))
+LUA_FILES := $(filter-out %/types.lua,$(sort $(wildcard interp/*.lua interp/*/*.lua modules/*/*.lua modules/*/*/*.lua)))
+HELP_PAGES := $(sort $(wildcard modules/help/pages/*.txt))
 OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(SIMD_FILES),$(C_FILES))) $(BUILD)/obj/embedded.o \
   $(foreach unit,$(UNITS),$(SIMD_FILES:%.simd.c=$(BUILD)/obj/%.$(unit).o))
 HOST_OBJECTS := $(HOST_FILES:%.c=$(BUILD)/obj/%.o)
 
-.PHONY: all install ready demo test sanitize clean
+.PHONY: all install reference ready demo test sanitize clean
 all: $(BUILD)/batten $(BUILD)/batten.so
 
 $(BUILD)/batten: $(HOST_OBJECTS) $(OBJECTS)
-	$(CC) -fopenmp $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(shell pkg-config --libs lua5.4)
+	$(CC) -fopenmp $(CFLAGS) $(LDFLAGS) -o $@ $^ $(EDIT_LIBS) $(LIBS) $(shell pkg-config --libs lua5.4)
 
 # Never unloaded: OpenMP's threads outlive the Lua state that started them. For initfirst, see interp/spin.h.
 $(BUILD)/batten.so: $(OBJECTS)
@@ -54,9 +57,9 @@ $(BUILD)/obj/%.$(1).o: %.simd.c
 endef
 $(foreach unit,$(UNITS),$(eval $(call unit_rule,$(unit))))
 
-$(BUILD)/embedded.c: tools/embed.lua $(LUA_FILES)
+$(BUILD)/embedded.c: tools/embed.lua $(LUA_FILES) $(HELP_PAGES)
 	@mkdir -p $(@D)
-	@$(LUA) tools/embed.lua $@ $(LUA_FILES)
+	@$(LUA) tools/embed.lua $@ $(LUA_FILES) $(HELP_PAGES)
 
 $(BUILD)/obj/embedded.o: $(BUILD)/embedded.c
 	@mkdir -p $(@D)
@@ -65,6 +68,11 @@ $(BUILD)/obj/embedded.o: $(BUILD)/embedded.c
 install: all
 	install -D $(BUILD)/batten $(DESTDIR)$(PREFIX)/bin/batten
 	install -D -m 644 $(BUILD)/batten.so $(DESTDIR)$(PREFIX)/lib/lua/5.4/batten.so
+	install -D -m 644 editor/batten.lua $(DESTDIR)$(PREFIX)/share/batten/editor/batten.lua
+
+# Rewrites the two files that are made from modules/help/pages/.
+reference: $(BUILD)/batten
+	$(BUILD)/batten tools/reference.lua
 
 # Installs what is missing, then builds in a new make, which sees the compiler and libraries just installed.
 ready:

@@ -1,4 +1,6 @@
 -- The message handler for a user's code: an error becomes text that points at the user's line.
+local spelling = require "interp.spelling"
+
 local MOST_FRAMES, MOST_LEVELS = 10, 200 -- a runaway recursion has far more of both
 
 ---@param value any what was raised
@@ -16,14 +18,17 @@ end
 
 ---The active calls of Lua code that is not Batten's, innermost first.
 ---@return debuginfo[]
+---@return integer? level of the first, as the caller counts it
 local function user_frames()
-  local frames = {}
+  local frames, first = {}, nil
   for level = 2, MOST_LEVELS do
     local frame = debug.getinfo(level, "Sln")
     if not frame then break end
-    if frame.currentline > 0 and not frame.source:find "^=%[batten%]" then frames[#frames + 1] = frame end
+    if frame.currentline > 0 and not frame.source:find "^=%[batten%]" then
+      frames[#frames + 1], first = frame, first or level - 1
+    end
   end
-  return frames
+  return frames, first
 end
 
 ---@param frame debuginfo
@@ -43,9 +48,11 @@ local function traceback(frames)
 end
 
 ---@param value any what was raised
+---@param names? string[] the user's variables, where there are more than the globals
 ---@return string
-return function(value)
-  local message, frames = as_text(value), user_frames()
+return function(value, names)
+  local message, frames, level = as_text(value), user_frames()
+  if level then message = message .. spelling.advice(message, level, names) end
   local located = message:find "^[^\n]-:%d+: " and not message:find "^%[batten%]"
   if frames[1] and not located then message = place(frames[1]) .. ": " .. message end
   return #frames > 1 and message .. traceback(frames) or message

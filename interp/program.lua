@@ -2,10 +2,15 @@
 local command = require "interp.command"
 local explain = require "interp.explain"
 
----What interp/host/services.c provides.
+---What interp/host/services.c and editor.c provide.
 ---@class Host
 ---@field call fun(fn: function, handler: function): "ok"|"error"|"interrupted", any an xpcall that also ends a Ctrl-C
 ---@field threads fun(count?: integer): integer
+---@field be_patient fun() from now on it takes a third Ctrl-C, not a second, to end the process
+---@field open_editor fun(history_file?: string)
+---@field edit fun(sign: string, complete: function): string?, boolean a line, or nil and whether Ctrl-C was the cause
+---@field remember fun(entry: string, history_file?: string)
+---@field glob fun(pattern: string): string[]
 ---@field on_terminal boolean whether standard input is one
 ---@field version string
 ---@field lua string
@@ -26,15 +31,24 @@ end
 ---@param host Host
 ---@return string
 local function version(host)
-  return ("Batten %s\n%s\nBLAS: %s, core %s\nvector unit: %s\nthreads: %d\n"):format(host.version, host.lua,
-    host.blas:match "^%S* ?%S*", host.blas_core, require("base.native").vector_unit(), host.threads())
+  return ("Batten %s\n%s\nBLAS: %s, core %s\nvector unit: %s\nthreads: %d\n"):format(
+    host.version,
+    host.lua,
+    host.blas:match "^%S* ?%S*",
+    host.blas_core,
+    require("base.native").vector_unit(),
+    host.threads()
+  )
 end
 
 ---Batten's names, and `arg` as `lua` lays it out: the script at 0, its arguments above, all else below.
 ---@param words string[]
 ---@param script integer
 local function set_globals(words, script)
-  for name, value in pairs(require "interp.api") do _G[name] = value end
+  for name, value in pairs(require "interp.api") do
+    _G[name] = value
+  end
+  require("interp.spelling").watch_globals()
   _G.arg = table.move(words, 0, #words, -script, {})
 end
 
@@ -46,7 +60,9 @@ local function loaded(chunk, problem) return chunk or error(problem, 0) end
 ---@param parsed Command
 ---@param words string[]
 local function run_code(parsed, words)
-  for _, code in ipairs(parsed.code) do loaded(load(code, "=(command line)"))() end
+  for _, code in ipairs(parsed.code) do
+    loaded(load(code, "=(command line)"))()
+  end
   if parsed.script or parsed.from_stdin then
     local path = not parsed.from_stdin and words[parsed.script] or nil
     loaded(loadfile(path))(table.unpack(words, (parsed.script or #words) + 1))
@@ -65,8 +81,10 @@ local function run(host, parsed, words)
   local outcome, message = host.call(function() run_code(parsed, words) end, explain)
   if outcome ~= "ok" then return complain(outcome, outcome == "error" and message or "interrupted") end
   if parsed.interactive then
-    if host.on_terminal then print(("Batten %s on %s. Ctrl-D leaves."):format(host.version, host.lua)) end
-    require "interp.prompt"(host)
+    if host.on_terminal then
+      print(("Batten %s on %s. help() lists the names, Tab completes, Ctrl-D leaves."):format(host.version, host.lua))
+    end
+    require "interp.prompt.loop"(host)
   end
   return STATUS.ok
 end

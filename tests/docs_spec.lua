@@ -1,10 +1,13 @@
 -- Every Lua block of the docs, and every script, runs alone and without error.
+-- Those of the reference are run by help/reference_spec.lua, which also checks what they print.
 local lfs = require "lfs"
 local support = require "tests.support"
 
 local function files(find_arguments)
   local found = {}
-  for path in support.shell("find " .. find_arguments):gmatch "[^\n]+" do found[#found + 1] = path end
+  for path in support.shell("find " .. find_arguments):gmatch "[^\n]+" do
+    found[#found + 1] = path
+  end
   table.sort(found)
   return found
 end
@@ -38,11 +41,12 @@ local function assert_runs(script)
 end
 
 describe("the docs", function()
-  for _, page in ipairs(files "README.md docs -name '*.md'") do
+  for _, page in ipairs(files "README.md docs -name '*.md' ! -name reference.md") do
     for _, block in ipairs(blocks(page)) do
-      it(("run the block at %s:%d"):format(page, block.line), function()
-        support.with_file("lua", block.code, assert_runs)
-      end)
+      it(
+        ("run the block at %s:%d"):format(page, block.line),
+        function() support.with_file("lua", block.code, assert_runs) end
+      )
     end
   end
 end)

@@ -10,6 +10,7 @@ enum { POLL_PERIOD = 1000, GRACE = 1000 };
 
 static lua_State *main_thread;
 static int grace_left;
+static volatile sig_atomic_t warns, warned;
 
 static bool in_own_code(lua_State *L, lua_Debug *frame) {
   lua_getinfo(L, "S", frame);
@@ -28,7 +29,11 @@ static void hook(lua_State *L, lua_Debug *frame) {
 
 static void on_signal(int number) {
   (void)number;
-  if (bt_interrupted) _exit(BT_EXIT_INTERRUPTED);
+  static const char warning[] =
+      "\nstopping after this step; one more Ctrl-C ends batten and loses the variables\n";
+  if (bt_interrupted && (!warns || warned)) _exit(BT_EXIT_INTERRUPTED);
+  warned = bt_interrupted;
+  if (warned) (void)!write(STDERR_FILENO, warning, sizeof warning - 1);
   bt_interrupted = 1;
   lua_sethook(main_thread, hook, LUA_MASKCOUNT, 1); /* the one call that Lua allows in a signal handler */
 }
@@ -65,6 +70,8 @@ void bt_watch_interrupts(lua_State *L) {
   watch_coroutines(L, "wrap");
   handle_signal(on_signal);
 }
+
+void bt_warn_before_ending(void) { warns = 1; }
 
 bool bt_end_interruption(void) {
   if (!bt_interrupted) return false;

@@ -11,6 +11,9 @@ enum { BT_EXIT_INTERRUPTED = 130 };
 /* Starts watching on behalf of the main thread L and the coroutines that it will make. */
 void bt_watch_interrupts(lua_State *L);
 
+/* From now on the second Ctrl-C only warns, and the third ends the process. */
+void bt_warn_before_ending(void);
+
 /* Whether there was a Ctrl-C since the last call. Lua code runs normally again afterwards. */
 bool bt_end_interruption(void);
 

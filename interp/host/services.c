@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "interp/bind.h"
+#include "interp/host/editor.h"
 #include "interp/host/interrupt.h"
 #include "interp/registry.h"
 #include "linalg/machine.h"
@@ -27,14 +28,22 @@ static int l_threads(lua_State *L) {
   return 1;
 }
 
+static int l_be_patient(lua_State *L) {
+  (void)L;
+  bt_warn_before_ending();
+  return 0;
+}
+
 static void set_text(lua_State *L, const char *name, const char *text) {
   lua_pushstring(L, text);
   lua_setfield(L, -2, name);
 }
 
 void bt_push_services(lua_State *L) {
-  static const luaL_Reg functions[] = {{"call", l_call}, {"threads", l_threads}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"call", l_call}, {"threads", l_threads}, {"be_patient", l_be_patient}, {NULL, NULL}};
   luaL_newlib(L, functions);
+  luaL_setfuncs(L, bt_editor_functions, 0);
   set_text(L, "version", BT_VERSION);
   set_text(L, "lua", LUA_RELEASE);
   set_text(L, "blas", bt_blas_build());

@@ -44,12 +44,11 @@ local function distance(a, b)
   return old[#b]
 end
 
----The end of a message about an unknown name: the nearest known one, if any is near, and the others.
+---The first of the known names that are fewest edits away, if any is near.
 ---@param name any
 ---@param known string[]
----@return string
-function check.suggest(name, known)
-  if #known == 0 then return "there are none" end
+---@return string?
+function check.nearest(name, known)
   local word = tostring(name):lower():sub(1, 64)
   local best, least = nil, math.max(1, #word // 3) + 1
   for _, candidate in ipairs(known) do
@@ -58,6 +57,16 @@ function check.suggest(name, known)
       best, least = candidate, edits
     end
   end
+  return best
+end
+
+---The end of a message about an unknown name: the nearest known one, if any is near, and the others.
+---@param name any
+---@param known string[]
+---@return string
+function check.suggest(name, known)
+  if #known == 0 then return "there are none" end
+  local best = check.nearest(name, known)
   local list = table.concat(known, ", ", 1, math.min(#known, 40)) .. (#known > 40 and ", ..." or "")
   return (best and ("did you mean '%s'? Known: %s"):format(best, list)) or ("known: " .. list)
 end

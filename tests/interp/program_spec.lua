@@ -135,7 +135,7 @@ describe("the prompt", function()
 
   it("goes on after an error", function()
     local out, errors, status = run({ "-i" }, "error 'first'\nx = = 1\n5\nif x then\n")
-    assert.same({ "> > > 5\n> >> > \n", 0 }, { out, status })
+    assert.same({ "> > > 5\n> >> \n> \n", 0 }, { out, status })
     assert.matches("^stdin:1: first\nstdin:1: unexpected symbol near '='\nstdin:1: 'end' expected", errors)
   end)
 end)

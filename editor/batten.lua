@@ -1,0 +1,1526 @@
+---@meta
+-- Batten's names, for lua-language-server. `make reference` writes this file from modules/help/pages/; edit those.
+
+---@alias ArrayLike Array|Table|number[]|number[][]|Array[]
+---@alias Sites ArrayLike|number
+---@alias Operand Expression|ArrayLike|number
+
+---Prints the entry for a name, a function or a value. Without an argument it lists every name by topic. A string may be
+---a whole name, its last part, a topic, or words to search for.
+---```lua
+---help "loss.huber"
+---help(data.linspace)
+---help(data.ones(3))
+---```
+---@param subject? any
+function help(subject) end
+
+---Wall seconds from an arbitrary start.
+---```lua
+---local start = clock()
+---print(clock() >= start) --> true
+---```
+---@return number
+function clock() end
+
+---Makes, reads and writes arrays and tables.
+---@class batten.data
+---@field day number # A day in seconds.
+---@field year number # A mean year, 365.2425 days, in seconds.
+data = {}
+
+---A vector that holds a copy of the numbers.
+---```lua
+---print(2 * data.vector{ 1, 2, 3 }) --> [2, 4, 6]
+---```
+---@param list ArrayLike
+---@return Array
+function data.vector(list) end
+
+---A matrix that holds a copy of the rows.
+---```lua
+---print(data.matrix{ { 1, 2 }, { 3, 4 } }:get(2, 1)) --> 3
+---```
+---@param rows ArrayLike
+---@return Array
+function data.matrix(rows) end
+
+---A matrix of vectors and matrices side by side.
+---```lua
+---print(data.columns{ { 1, 2 }, { 3, 4 } }:row(1)) --> [1, 3]
+---```
+---@param list ArrayLike[]
+---@return Array
+function data.columns(list) end
+
+---A vector of n zeros, or an n by m matrix of them.
+---```lua
+---print(data.zeros(3)) --> [0, 0, 0]
+---```
+---@param n integer
+---@param m? integer
+---@return Array
+function data.zeros(n, m) end
+
+---A vector of n ones, or an n by m matrix of them.
+---```lua
+---print(data.ones(2, 3):sum()) --> 6
+---```
+---@param n integer
+---@param m? integer
+---@return Array
+function data.ones(n, m) end
+
+---The n by n identity matrix.
+---```lua
+---print(data.eye(3):col(2)) --> [0, 1, 0]
+---```
+---@param n integer
+---@return Array
+function data.eye(n) end
+
+---n values at equal steps, from exactly a to exactly b.
+---```lua
+---print(data.linspace(0, 1, 5)) --> [0, 0.25, 0.5, 0.75, 1]
+---```
+---@param a number
+---@param b number
+---@param n integer
+---@return Array
+function data.linspace(a, b, n) end
+
+---n values at equal ratios, from exactly a to exactly b.
+---```lua
+---print(data.geomspace(1, 1000, 4)) --> [1, 10, 100, 1000]
+---```
+---@param a number
+---@param b number
+---@param n integer
+---@return Array
+function data.geomspace(a, b, n) end
+
+---A row for each node of the grid with these coordinates. The first coordinate runs fastest.
+---```lua
+---print(data.mesh({ 1, 2 }, { 10, 20 }):col(1)) --> [1, 2, 1, 2]
+---```
+---@param xs ArrayLike
+---@param ... ArrayLike
+---@return Array
+function data.mesh(xs, ...) end
+
+---The number π.
+---```lua
+---print(pi) --> 3.14159
+---```
+---@type number
+pi = nil
+
+---The sine of a number or of each element, in radians.
+---```lua
+---print(sin{ 0, pi / 2 }) --> [0, 1]
+---```
+---@generic T: number|Array
+---@param x T
+---@return T
+function sin(x) end
+
+---The cosine of a number or of each element, in radians.
+---```lua
+---print(cos{ 0, pi }) --> [1, -1]
+---```
+---@generic T: number|Array
+---@param x T
+---@return T
+function cos(x) end
+
+---The hyperbolic tangent of a number or of each element.
+---```lua
+---print(tanh(log(2))) --> 0.6
+---```
+---@generic T: number|Array
+---@param x T
+---@return T
+function tanh(x) end
+
+---e to the power of a number or of each element.
+---```lua
+---print(exp{ 0, 1 }) --> [1, 2.71828]
+---```
+---@generic T: number|Array
+---@param x T
+---@return T
+function exp(x) end
+
+---The natural logarithm of a number or of each element. Below 0 it is NaN.
+---```lua
+---print(log{ 1, 2, -1 }) --> [0, 0.693147, NaN]
+---```
+---@generic T: number|Array
+---@param x T
+---@return T
+function log(x) end
+
+---The square root of a number or of each element. Below 0 it is NaN.
+---```lua
+---print(sqrt{ 4, 9 }) --> [2, 3]
+---```
+---@generic T: number|Array
+---@param x T
+---@return T
+function sqrt(x) end
+
+---The absolute value of a number or of each element.
+---```lua
+---print(abs{ -2, 3 }) --> [2, 3]
+---```
+---@generic T: number|Array
+---@param x T
+---@return T
+function abs(x) end
+
+---−1, 0 or 1, for a number or for each element.
+---```lua
+---print(sign{ -2, 0, 3 }) --> [-1, 0, 1]
+---```
+---@generic T: number|Array
+---@param x T
+---@return T
+function sign(x) end
+
+---The k-th forward differences of an array or an expression. One difference is a[i + 1] − a[i], down each column, so
+---the result has k rows fewer. k defaults to 1.
+---```lua
+---print(diff({ 1, 4, 9, 16 }, 2)) --> [2, 2]
+---```
+---@overload fun(e: Expression, k?: integer): Expression
+---@param a ArrayLike
+---@param k? integer
+---@return Array
+function diff(a, k) end
+
+---The convolution of an array or an expression with centred taps of odd length. It is as long as a, which counts as
+---zero beyond its ends. A vector of taps runs down each column of a matrix, and a matrix of taps works in two
+---dimensions. An expression must be a vector.
+---```lua
+---print(convolve({ 0, 1, 0, 0 }, { 1, 2, 3 })) --> [1, 2, 3, 0]
+---```
+---@overload fun(e: Expression, taps: ArrayLike): Expression
+---@param a ArrayLike
+---@param taps ArrayLike
+---@return Array
+function convolve(a, taps) end
+
+---A vector or a matrix of doubles. `v[i]` reads or sets an element of a vector, and `#a` counts rows. `+ - * / ^` work
+---element by element, on arrays of one size or with a number, except that `*` with a matrix on the left and an array on
+---the right is the matrix product. A reduction runs over all elements, and is NaN if any of them is.
+---```lua
+---local v = data.vector{ 1, 2, 3 }
+---v[1] = 5
+---print(v ^ 2 + 1, #v) --> [26, 5, 10] 3
+---```
+---@class Array
+---@field rows integer # The number of rows, or a vector's length.
+---@field cols integer # The number of columns; 1 for a vector.
+---@field [integer] number
+---@operator add(ArrayLike|number): Array
+---@operator add(Expression): Expression
+---@operator sub(ArrayLike|number): Array
+---@operator sub(Expression): Expression
+---@operator mul(ArrayLike|number): Array
+---@operator mul(Expression): Expression
+---@operator div(ArrayLike|number): Array
+---@operator pow(ArrayLike|number): Array
+---@operator unm: Array
+---@operator len: integer
+local Array = {}
+
+---The element in row i and column j.
+---```lua
+---print(data.eye(2):get(1, 2)) --> 0
+---```
+---@param i integer
+---@param j integer
+---@return number
+function Array:get(i, j) end
+
+---Changes the element in row i and column j.
+---```lua
+---local A = data.zeros(2, 2)
+---A:set(1, 2, 7)
+---print(A:row(1)) --> [0, 7]
+---```
+---@param i integer
+---@param j integer
+---@param value number
+function Array:set(i, j, value) end
+
+---A copy of row i, as a vector.
+---```lua
+---print(data.matrix{ { 1, 2 }, { 3, 4 } }:row(2)) --> [3, 4]
+---```
+---@param i integer
+---@return Array
+function Array:row(i) end
+
+---A copy of column j, as a vector.
+---```lua
+---print(data.matrix{ { 1, 2 }, { 3, 4 } }:col(2)) --> [2, 4]
+---```
+---@param j integer
+---@return Array
+function Array:col(j) end
+
+---A copy of the elements or rows i to j inclusive. j defaults to the last, and j = i − 1 gives none.
+---```lua
+---print(data.vector{ 5, 6, 7, 8 }:slice(2, 3)) --> [6, 7]
+---```
+---@param i integer
+---@param j? integer
+---@return Array
+function Array:slice(i, j) end
+
+---A copy of the elements or rows at these indices.
+---```lua
+---print(data.vector{ 5, 6, 7 }:take{ 3, 1, 1 }) --> [7, 5, 5]
+---```
+---@param indices ArrayLike
+---@return Array
+function Array:take(indices) end
+
+---A copy that can be changed without changing a.
+---```lua
+---local v = data.ones(2)
+---v:copy()[1] = 9
+---print(v) --> [1, 1]
+---```
+---@return Array
+function Array:copy() end
+
+---A Lua list of the elements, or of the rows of a matrix.
+---```lua
+---print(table.unpack(data.vector{ 4, 5 }:totable())) --> 4 5
+---```
+---@return table
+function Array:totable() end
+
+---fn of each element.
+---```lua
+---print(data.vector{ 1.5, 2.5 }:map(math.floor)) --> [1, 2]
+---```
+---@param fn fun(x: number): number
+---@return Array
+function Array:map(fn) end
+
+---The product element by element, for matrices too.
+---```lua
+---local A = data.matrix{ { 1, 2 }, { 3, 4 } }
+---print(A:times(A):row(2)) --> [9, 16]
+---```
+---@param b ArrayLike|number
+---@return Array
+function Array:times(b) end
+
+---Σ aᵢ, or 0 if a is empty.
+---```lua
+---print(data.vector{ 1, 2, 6 }:sum()) --> 9
+---```
+---@return number
+function Array:sum() end
+
+---Σ aᵢ / n.
+---```lua
+---print(data.vector{ 1, 2, 6 }:mean()) --> 3
+---```
+---@return number
+function Array:mean() end
+
+---The middle element in order of size, or the mean of the middle two.
+---```lua
+---print(data.vector{ 1, 2, 6, 100 }:median()) --> 4
+---```
+---@return number
+function Array:median() end
+
+---The standard deviation, √(Σ (aᵢ − mean)² / (n − 1)).
+---```lua
+---print(data.vector{ 1, 3, 5 }:std()) --> 2
+---```
+---@return number
+function Array:std() end
+
+---The least element.
+---```lua
+---print(data.vector{ 3, 1, 2 }:min()) --> 1
+---```
+---@return number
+function Array:min() end
+
+---The greatest element.
+---```lua
+---print(data.vector{ 3, 1, 2 }:max()) --> 3
+---```
+---@return number
+function Array:max() end
+
+---(Σ |aᵢ|ᵖ)^(1/p), for p ≥ 1 or `math.huge`. p defaults to 2.
+---```lua
+---print(data.vector{ 3, -4 }:norm(), data.vector{ 3, -4 }:norm(1)) --> 5 7
+---```
+---@param p? number
+---@return number
+function Array:norm(p) end
+
+---Σ aᵢbᵢ.
+---```lua
+---print(data.vector{ 1, 2 }:dot{ 3, 4 }) --> 11
+---```
+---@param b ArrayLike
+---@return number
+function Array:dot(b) end
+
+---The transpose. That of a vector is a matrix of one row.
+---```lua
+---print(data.matrix{ { 1, 2 }, { 3, 4 } }:t():row(1)) --> [1, 3]
+---```
+---@return Array
+function Array:t() end
+
+---The x with a x = b, for a vector or a matrix b. It is the least-squares solution if a is tall, and that of least norm
+---if a is wide. It raises if a lacks full rank.
+---```lua
+---print(data.matrix{ { 2, 0 }, { 1, 1 } }:solve{ 2, 4 }) --> [1, 3]
+---```
+---@param b ArrayLike
+---@return Array
+function Array:solve(b) end
+
+---U, s and V of the thin decomposition a = U diag(s) Vᵀ, with s descending.
+---```lua
+---local U, s, V = data.matrix{ { 0, 2 }, { 3, 0 } }:svd()
+---print(s, U.cols, V.cols) --> [3, 2] 2 2
+---```
+---@return Array, Array, Array
+function Array:svd() end
+
+---The eigenvalues of a symmetric matrix, ascending.
+---```lua
+---print(data.matrix{ { 2, 1 }, { 1, 2 } }:eigenvalues()) --> [1, 3]
+---```
+---@return Array
+function Array:eigenvalues() end
+
+---The condition number: the largest singular value over the smallest.
+---```lua
+---print(data.matrix{ { 2, 1 }, { 1, 2 } }:cond()) --> 3
+---```
+---@return number
+function Array:cond() end
+
+---A generator of random numbers. Each pair of whole numbers has its own sequence; stream defaults to 0.
+---```lua
+---print(data.random(7):uniform() == data.random(7):uniform()) --> true
+---```
+---@param seed integer
+---@param stream? integer
+---@return Random
+function data.random(seed, stream) end
+
+---A stream of random numbers that is the same on every machine. Matrices fill by columns.
+---```lua
+---local rng = data.random(1)
+---print(rng:uniform(3), rng:normal(3))
+---```
+---@class Random
+local Random = {}
+
+---Values in [0, 1): a number, a vector of n, or an n by m matrix.
+---```lua
+---print(data.random(1):uniform(100000):mean()) --> 0.5
+---```
+---@overload fun(self: Random): number
+---@param n? integer
+---@param m? integer
+---@return Array
+function Random:uniform(n, m) end
+
+---Standard normal values: a number, a vector of n, or an n by m matrix.
+---```lua
+---print(data.random(1):normal(100000):std()) --> 1.0
+---```
+---@overload fun(self: Random): number
+---@param n? integer
+---@param m? integer
+---@return Array
+function Random:normal(n, m) end
+
+---The numbers 1 to n, shuffled.
+---```lua
+---print(data.random(1):permutation(4):sum()) --> 10
+---```
+---@param n integer
+---@return Array
+function Random:permutation(n) end
+
+---@class data.read.options
+---@field separator? string # one character; `" "` means runs of spaces and tabs (default: found)
+---@field decimal? "."|"," # the decimal mark; the other one then groups thousands (default: found)
+---@field header? boolean # whether the first row holds names (default: found)
+---@field skip? integer # how many lines to ignore at the start (default: 0)
+---@field missing? (number|string)[] # further numbers and words that mean a missing value (default: none)
+---@field dates? "dmy"|"mdy" # the order in dates such as 03/04/2021 (default: found)
+---@field encoding? string # any name that `iconv -l` lists, such as `"latin1"` or `"utf-16"` (default: UTF-8)
+
+---Reads a table, an array, an image or a fitted function. A table's separator, decimal mark and header are found from
+---the file. A preamble, comments, a row of units and a footer are passed over with a note, and no row of data ever is.
+---The options are for tables that are ambiguous.
+---```lua
+---io.open("gauge.csv", "w"):write("day;level\n1;2,5\n2;-99\n"):close()
+---print(data.read("gauge.csv", { missing = { -99 } }).level) --> [2.5, NaN]
+---```
+---@param path string
+---@param options? data.read.options
+---@return any
+function data.read(path, options) end
+
+---Writes a table, an array, an image or a fitted function. After any error the old file is as it was. `.tsv` has tabs
+---and other tables commas, and their numbers read back exactly. An image's values must lie in [0, 1].
+---```lua
+---data.write("third.npy", data.vector{ 1 / 3 })
+---print(data.read("third.npy")[1] == 1 / 3) --> true
+---```
+---@param path string
+---@param value ArrayLike|Fitted
+function data.write(path, value) end
+
+---A table of copies of these columns, each given as a name and its values.
+---```lua
+---local d = data.table{ { "x", { 1, 2 } }, { "site", { "a", "b" } } }
+---print(d.x, d.site[2]) --> [1, 2] b
+---```
+---@param columns { [1]: string, [2]: ArrayLike|string[] }[]
+---@return Table
+function data.table(columns) end
+
+---The list of a table's column names.
+---```lua
+---print(data.names(data.table{ { "x", { 1 } }, { "y", { 2 } } })[2]) --> y
+---```
+---@param d Table
+---@return string[]
+function data.names(d) end
+
+---A copy of a table without these columns, given by name or number.
+---```lua
+---local d = data.table{ { "x", { 1 } }, { "y", { 2 } } }
+---print(data.except(d, "x")[1]) --> [2]
+---```
+---@param d Table
+---@param ... string|integer|(string|integer)[]
+---@return Table
+function data.except(d, ...) end
+
+---A date, or a date and time, as seconds since 1970 UTC. The order is needed only where the text has two readings.
+---```lua
+---print(data.date "1970-01-02") --> 86400
+---```
+---@param text string
+---@param order? "dmy"|"mdy"
+---@return number
+function data.date(text, order) end
+
+---Named columns of one length. `d.name`, `d["a name"]` and `d[3]` give a column: a vector, or a Lua list of strings for
+---text. Names match in any letter case where that is unambiguous. `d.name = column` adds or replaces one, `#d` counts
+---rows, and `pairs(d)` gives each name and column in order. A table has no methods, so any name can be a column's.
+---```lua
+---local d = data.table{ { "x", { 1, 2, 3 } } }
+---d.square = d.x ^ 2
+---print(#d, d["Square"]) --> 3 [1, 4, 9]
+---```
+---@class Table
+---@field [string|integer] Array
+---@operator len: integer
+---@operator mul(Expression): Expression
+local Table = {}
+
+---An unknown number, vector or image.
+---```lua
+---local v = variable(2)
+---print(minimize{ loss.squared(v - { 3, 4 }) }[v]) --> [3, 4]
+---```
+---@param rows? integer
+---@param cols? integer
+---@return Expression
+function variable(rows, cols) end
+
+---Each of these makes an unknown function.
+---@class batten.space
+space = {}
+
+---@class space.linear.options
+---@field intercept? boolean # whether there is a b (default: true)
+---@field standardize? boolean # a regularizer sees each w times the population standard deviation of its column; the coefficients stay in your units (default: false)
+
+---f(x) = b + w·x. The coefficients are b and then w. Regularizers act on w alone.
+---```lua
+---local f = space.linear{ intercept = true }
+---print(minimize{ loss.squared(f{ 0, 1, 2 } - { 1, 3, 5 }) }[f].coefficients) --> [1, 2]
+---```
+---@param options? space.linear.options
+---@return Unknown
+function space.linear(options) end
+
+---Polynomials up to a total degree. The coefficients are those of 1, x, x², ... or of 1, x, y, x², xy, ...
+---```lua
+---local f = space.polynomial(2)
+---print(minimize{ loss.squared(f{ 0, 1, 2 } - { 1, 6, 17 }) }[f].coefficients) --> [1, 2, 3]
+---```
+---@param degree integer
+---@return Unknown
+function space.polynomial(degree) end
+
+---@class space.fourier.options
+---@field terms integer # the highest harmonic (required)
+---@field period? number # in the units of x (default: 2π)
+
+---Trigonometric polynomials in one dimension. The coefficients are those of 1, sin t, cos t, sin 2t, cos 2t, ... with t =
+---2πx / period.
+---```lua
+---local f, x = space.fourier{ terms = 1 }, data.linspace(0, 5, 9)
+---print(minimize{ loss.squared(f(x) - (1 + 2 * sin(x) + 3 * cos(x))) }[f].coefficients) --> [1, 2, 3]
+---```
+---@param options space.fourier.options
+---@return Unknown
+function space.fourier(options) end
+
+---f = Σ cⱼ fnⱼ, for your own functions. Each is called once with all sites, a vector for each coordinate, and returns a
+---vector, or a number for a constant. In 1-D an entry may be a list of a function and its derivatives.
+---```lua
+---local f, x = space.basis{ exp, sqrt }, data.vector{ 1, 2, 3 }
+---print(minimize{ loss.squared(f(x) - (2 * exp(x) - sqrt(x))) }[f].coefficients) --> [2, -1]
+---```
+---@param functions (function|function[])[]
+---@return Unknown
+function space.basis(functions) end
+
+---@class space.spline.options
+---@field order? integer # from 1 to 8; 2 is the cubic spline (default: 2)
+---@field period? number # makes the spline wrap around (default: none)
+---@field knots? "all"|integer|ArrayLike # `"all"`, a count of quantiles, or their places. Left out, above 2,000 sites (300 in an additive model) knots are added only until the fit settles (default: every distinct site)
+
+---Splines of degree 2·order − 1 in one dimension. They are natural: beyond the knots they go on as polynomials of
+---degree order − 1. The coefficients are those of the B-splines.
+---```lua
+---local f = space.spline{ order = 1 }
+---print(minimize{ loss.squared(f{ 0, 1, 2 } - { 0, 4, 2 }) }[f](1.5)) --> 3
+---```
+---@param options? space.spline.options
+---@return Unknown
+function space.spline(options) end
+
+---@class space.grid.options
+---@field from? number|number[] # where the axes start (default: the least site)
+---@field to? number|number[] # where they end; on a periodic axis this is `from` again (default: the greatest site)
+---@field points? integer|integer[] # nodes on each axis (default: 201, 65 or 17 in 1, 2 or 3 dimensions)
+---@field periodic? boolean|boolean[] # whether the axes wrap around (default: false)
+
+---Values on a regular grid in 1 to 3 dimensions, multilinear between the nodes. Each option is one value for all axes
+---or a list. The coefficients are the values at the nodes, first axis fastest. A site outside the grid raises.
+---```lua
+---local f = space.grid{ points = 3 }
+---print(minimize{ loss.squared(f{ 0, 1 } - { 2, 4 }) + reg.smoothness(f) }[f].coefficients) --> [2, 3, 4]
+---```
+---@param options? space.grid.options
+---@return Unknown
+function space.grid(options) end
+
+---@class space.rbf.options
+---@field degree? integer # of p; −1 for none. Below the order less 1 it raises (default: the kernel's order less 1, at least 0)
+---@field centers? ArrayLike # a row for each center (default: the distinct sites in use)
+---@field scale? ArrayLike|Auto # a divisor for each coordinate, or `auto()` to tune them (default: none)
+
+---Radial basis functions: f(x) = Σ cᵢ G(‖x − xᵢ‖) + p(x). G is the kernel and p a polynomial, and c is orthogonal to
+---the monomials of p at the centers xᵢ.
+---```lua
+---local f = space.rbf(kernel.thin_plate())
+---local x, y, z = { 0, 1, 0, 1 }, { 0, 0, 1, 1 }, { 0, 0, 0, 4 }
+---print(minimize{ loss.squared(f(x, y) - z) + reg.smoothness(f) }[f](0.5, 0.5)) --> 1
+---```
+---@param kernel Kernel
+---@param options? space.rbf.options
+---@return Unknown
+function space.rbf(kernel, options) end
+
+---A function to be found. `f(sites)` is an expression, and `f(x) + g(z)` an additive model, in which the first function
+---carries the constant and the others have mean zero. The constraints on shape are for splines and grids, and hold over
+---the whole grid or the whole range of the data.
+---```lua
+---local f = space.spline()
+---print(#f{ 1, 2, 3 }) --> 3
+---```
+---@class Unknown
+---@overload fun(...: Sites): Expression
+local Unknown = {}
+
+---The k-th derivative at sites in one dimension, as an expression. k defaults to 1.
+---```lua
+---local f = space.polynomial(1)
+---print(minimize{ loss.squared(f{ 0, 2 } - { 1, 1 }), f:derivative(0):equals(3) }[f].coefficients) --> [-2, 3]
+---```
+---@param sites Sites
+---@param k? integer
+---@return Expression
+function Unknown:derivative(sites, k) end
+
+---The constraint f ≥ c everywhere.
+---```lua
+---local f = space.grid{ points = 3 }
+---print(minimize{ loss.squared(f{ 1, 2, 3 } - { 2, -5, 3 }), f:at_least(1) }[f].coefficients) --> [2, 1, 3]
+---```
+---@param c number
+---@return Constraint
+function Unknown:at_least(c) end
+
+---The constraint f ≤ c everywhere.
+---```lua
+---local f = space.grid{ points = 3 }
+---print(minimize{ loss.squared(f{ 1, 2, 3 } - { 2, 9, 3 }), f:at_most(4) }[f].coefficients) --> [2, 4, 3]
+---```
+---@param c number
+---@return Constraint
+function Unknown:at_most(c) end
+
+---The constraint f′ ≥ 0, which makes f monotone. On a grid it holds along one axis, by default along each.
+---```lua
+---local f = space.grid{ points = 3 }
+---print(minimize{ loss.squared(f{ 1, 2, 3 } - { 1, 4, 2 }), f:increasing() }[f].coefficients) --> [1, 3, 3]
+---```
+---@param axis? integer
+---@return Constraint
+function Unknown:increasing(axis) end
+
+---The constraint f′ ≤ 0, which makes f monotone. On a grid it holds along one axis, by default along each.
+---```lua
+---local f = space.grid{ points = 3 }
+---print(minimize{ loss.squared(f{ 1, 2, 3 } - { 2, 4, 1 }), f:decreasing() }[f].coefficients) --> [3, 3, 1]
+---```
+---@param axis? integer
+---@return Constraint
+function Unknown:decreasing(axis) end
+
+---The constraint f″ ≥ 0. On a grid it holds along one axis, by default along each.
+---```lua
+---local f = space.grid{ points = 3 }
+---print(minimize{ loss.squared(f{ 1, 2, 3 } - { 0, 3, 0 }), f:convex() }[f].coefficients) --> [1, 1, 1]
+---```
+---@param axis? integer
+---@return Constraint
+function Unknown:convex(axis) end
+
+---The constraint f″ ≤ 0. On a grid it holds along one axis, by default along each.
+---```lua
+---local f = space.grid{ points = 3 }
+---print(minimize{ loss.squared(f{ 1, 2, 3 } - { 3, 0, 3 }), f:concave() }[f].coefficients) --> [2, 2, 2]
+---```
+---@param axis? integer
+---@return Constraint
+function Unknown:concave(axis) end
+
+---An affine function of the unknowns. Expressions add to and subtract from each other, arrays and numbers. They are
+---multiplied or divided by numbers and by vectors, element by element, and multiplied by a matrix on the left. `e[i]`
+---is one element and `#e` the number of rows; `diff` and `convolve` apply. One of length 1 broadcasts. An expression
+---keeps the values that its arrays had when it was written.
+---```lua
+---local v = variable(2)
+---local residual = data.matrix{ { 1, 1 }, { 1, -1 } } * v - { 3, 1 }
+---print(minimize{ loss.squared(residual) }[v]) --> [2, 1]
+---```
+---@class Expression
+---@field [integer] Expression
+---@operator add(Operand): Expression
+---@operator sub(Operand): Expression
+---@operator mul(ArrayLike|number): Expression
+---@operator div(ArrayLike|number): Expression
+---@operator unm: Expression
+---@operator len: integer
+local Expression = {}
+
+---The constraint e = c, for a number, an array or an expression c.
+---```lua
+---local v = variable(2)
+---print(minimize{ loss.squared(v - { 1, 2 }), v[1]:equals(5) }[v]) --> [5, 2]
+---```
+---@param c Operand
+---@return Constraint
+function Expression:equals(c) end
+
+---The constraint e ≥ c, element by element.
+---```lua
+---local v = variable(2)
+---print(minimize{ loss.squared(v - { -1, 2 }), v:at_least(0) }[v]) --> [0, 2]
+---```
+---@param c Operand
+---@return Constraint
+function Expression:at_least(c) end
+
+---The constraint e ≤ c, element by element.
+---```lua
+---local v = variable(2)
+---print(minimize{ loss.squared(v - { 1, 9 }), v:at_most{ 3, 4 } }[v]) --> [1, 4]
+---```
+---@param c Operand
+---@return Constraint
+function Expression:at_most(c) end
+
+---The elements or rows i to j inclusive. j defaults to the last.
+---```lua
+---print(#variable(5):slice(2, 4)) --> 3
+---```
+---@param i integer
+---@param j? integer
+---@return Expression
+function Expression:slice(i, j) end
+
+---The elements or rows at these indices.
+---```lua
+---local v = variable(2)
+---print(minimize{ loss.squared(v:take{ 1, 2, 2 } - { 1, 2, 4 }) }[v]) --> [1, 3]
+---```
+---@param indices ArrayLike
+---@return Expression
+function Expression:take(indices) end
+
+---The product with an array, element by element, for an image too.
+---```lua
+---local v = variable(2)
+---print(minimize{ loss.squared(v:times{ 2, 4 } - 8) }[v]) --> [4, 2]
+---```
+---@param a ArrayLike|number
+---@return Expression
+function Expression:times(a) end
+
+---Σ aᵢeᵢ, an expression of length 1.
+---```lua
+---local v = variable(2)
+---print(minimize{ reg.ridge(v), v:dot{ 1, 2 }:equals(5) }[v]) --> [1, 2]
+---```
+---@param a ArrayLike
+---@return Expression
+function Expression:dot(a) end
+
+---Σ eᵢ, an expression of length 1.
+---```lua
+---local v = variable(2)
+---print(minimize{ reg.ridge(v), v:sum():equals(1) }[v]) --> [0.5, 0.5]
+---```
+---@return Expression
+function Expression:sum() end
+
+---Σ eᵢ / n, an expression of length 1.
+---```lua
+---local v = variable(2)
+---print(minimize{ loss.squared(v - { 1, 3 }), v:mean():equals(0) }[v]) --> [-1, 1]
+---```
+---@return Expression
+function Expression:mean() end
+
+---The element of an image in row i and column j.
+---```lua
+---local u = variable(2, 2)
+---print(minimize{ loss.squared(u - 1), u:get(1, 2):equals(7) }[u]:row(1)) --> [1, 7]
+---```
+---@param i integer
+---@param j integer
+---@return Expression
+function Expression:get(i, j) end
+
+---Row i of an image.
+---```lua
+---print(#variable(2, 3):row(1)) --> 3
+---```
+---@param i integer
+---@return Expression
+function Expression:row(i) end
+
+---Column j of an image.
+---```lua
+---print(#variable(2, 3):col(1)) --> 2
+---```
+---@param j integer
+---@return Expression
+function Expression:col(j) end
+
+---The transpose of an image.
+---```lua
+---print(#variable(2, 3):t()) --> 3
+---```
+---@return Expression
+function Expression:t() end
+
+---A condition on the unknowns, listed after the objective. Methods such as `equals` and `at_least` make them, since
+---Lua's `==` and `>=` cannot.
+---```lua
+---local v = variable(2)
+---print(minimize{ loss.squared(v - { 2, -1 }), v:at_least(0), v:sum():equals(1) }[v]) --> [1, 0]
+---```
+---@class Constraint
+local Constraint = {}
+
+---Each of these makes a kernel. r is the distance and u = r / width.
+---@class batten.kernel
+kernel = {}
+
+---G = exp(−u²/2), of order 0. u is r / width, and a width left out is tuned.
+---```lua
+---print(kernel.gaussian(2)(2)) --> 0.606531
+---```
+---@param width? number|Auto
+---@return Kernel
+function kernel.gaussian(width) end
+
+---The Matérn kernel for nu = 1/2, 3/2 or 5/2, of order 0. G is exp(−u), (1 + √3u) exp(−√3u) or (1 + √5u + 5u²/3)
+---exp(−√5u). u is r / width, and a width left out is tuned.
+---```lua
+---print(kernel.matern(1 / 2, 1)(1)) --> 0.367879
+---```
+---@param nu number
+---@param width? number|Auto
+---@return Kernel
+function kernel.matern(nu, width) end
+
+---G = 1 / √(1 + u²), of order 0. u is r / width, and a width left out is tuned.
+---```lua
+---print(kernel.inverse_multiquadric(4)(3)) --> 0.8
+---```
+---@param width? number|Auto
+---@return Kernel
+function kernel.inverse_multiquadric(width) end
+
+---G = −√(1 + u²), of order 1. u is r / width, and a width left out is tuned.
+---```lua
+---print(kernel.multiquadric(4)(3)) --> -1.25
+---```
+---@param width? number|Auto
+---@return Kernel
+function kernel.multiquadric(width) end
+
+---G = (1 − u)₊⁴ (1 + 4u), of order 0 in up to 3 dimensions. u is r / width, and a width left out is tuned.
+---```lua
+---print(kernel.wendland(2){ 1, 3 }) --> [0.1875, 0]
+---```
+---@param width? number|Auto
+---@return Kernel
+function kernel.wendland(width) end
+
+---G = −r, r² log r, r³, −r⁴ log r, −r⁵, ... for k = 1 to 20, of order ⌊k/2⌋ + 1.
+---```lua
+---print(kernel.polyharmonic(3)(2)) --> 8
+---```
+---@param k integer
+---@return Kernel
+function kernel.polyharmonic(k) end
+
+---G = r² log r, of order 2. It is `kernel.polyharmonic(2)`.
+---```lua
+---print(kernel.thin_plate()(2)) --> 2.77259
+---```
+---@return Kernel
+function kernel.thin_plate() end
+
+---The polyharmonic kernel with k = 2m − d in d dimensions, of order m. It needs 2m > d. Since it depends on d, it has a
+---matrix but cannot be called on distances.
+---```lua
+---print(kernel.duchon(2):matrix{ 0, 2 }:row(1)) --> [0, 8]
+---```
+---@param m integer
+---@return Kernel
+function kernel.duchon(m) end
+
+---@class kernel.custom.options
+---@field value fun(r: Array): Array # G of a vector of distances; it must be finite at 0 (required)
+---@field order? integer # of its conditional positive definiteness (default: 0)
+
+---A kernel from your own function. A fit checks that it is definite on the centers. Such a fit cannot be saved.
+---```lua
+---local cauchy = kernel.custom{ value = function(r) return 1 / (1 + r ^ 2) end }
+---print(cauchy{ 0, 2 }) --> [1, 0.2]
+---```
+---@param options kernel.custom.options
+---@return Kernel
+function kernel.custom(options) end
+
+---A radial function. `k(r)` gives G at a distance, or at each of an array of them.
+---```lua
+---print(kernel.polyharmonic(1){ 1, 2 }) --> [-1, -2]
+---```
+---@class Kernel
+---@field width number? # The width, if the kernel has one and it is given or has been tuned.
+---@field order integer # The order of its conditional positive definiteness.
+---@overload fun(r: number): number
+---@overload fun(r: ArrayLike): Array
+local Kernel = {}
+
+---The matrix of G(‖Xᵢ − Yⱼ‖), for a site in each row. Y defaults to X.
+---```lua
+---print(kernel.polyharmonic(1):matrix{ { 0, 0 }, { 3, 4 } }:row(1)) --> [0, -5]
+---```
+---@param X ArrayLike
+---@param Y? ArrayLike
+---@return Array
+function Kernel:matrix(X, Y) end
+
+---Each of these measures a residual r. Given an expression it makes a term, and given an array a number.
+---@class batten.loss
+loss = {}
+
+---@class loss.squared.options
+---@field weights? ArrayLike|number # w, a factor for each element (default: 1)
+
+---Σ w r², for least squares.
+---```lua
+---print(loss.squared({ 1, 2 }, { weights = { 10, 1 } })) --> 14
+---```
+---@param r Operand
+---@param options? loss.squared.options
+---@return Term
+function loss.squared(r, options) end
+
+---@class loss.absolute.options
+---@field weights? ArrayLike|number # w, a factor for each element (default: 1)
+
+---Σ w |r|, which fits a median and is robust to outliers.
+---```lua
+---local c = variable()
+---print(minimize{ loss.absolute(c - { 1, 2, 100 }) }[c]) --> 2
+---```
+---@param r Operand
+---@param options? loss.absolute.options
+---@return Term
+function loss.absolute(r, options) end
+
+---@class loss.huber.options
+---@field weights? ArrayLike|number # w, a factor for each element (default: 1)
+
+---Σ w h(r), where h is r² within delta and 2·delta·|r| − delta² beyond. It is robust to outliers. delta defaults to
+---1.345 times a robust estimate of the noise, never below 1e-8 of the data's spread, and is reported as `s.delta`.
+---```lua
+---print(loss.huber({ 0.5, 3 }, 1)) --> 5.25
+---```
+---@overload fun(r: Operand, options: loss.huber.options): Term
+---@param r Operand
+---@param delta? number
+---@param options? loss.huber.options
+---@return Term
+function loss.huber(r, delta, options) end
+
+---@class loss.lp.options
+---@field weights? ArrayLike|number # w, a factor for each element (default: 1)
+
+---Σ w |r|ᵖ, for p ≥ 1.
+---```lua
+---print(loss.lp({ 1, -2 }, 3)) --> 9
+---```
+---@param r Operand
+---@param p number
+---@param options? loss.lp.options
+---@return Term
+function loss.lp(r, p, options) end
+
+---@class loss.insensitive.options
+---@field weights? ArrayLike|number # w, a factor for each element (default: 1)
+
+---Σ w max(|r| − eps, 0), the loss of support vector regression.
+---```lua
+---print(loss.insensitive({ 0.5, -3 }, 1)) --> 2
+---```
+---@param r Operand
+---@param eps number
+---@param options? loss.insensitive.options
+---@return Term
+function loss.insensitive(r, eps, options) end
+
+---@class loss.log_barrier.options
+---@field weights? ArrayLike|number # w, a factor for each element (default: 1)
+
+---−Σ w a² log(1 − (r/a)²), which is infinite from |r| = a.
+---```lua
+---print(loss.log_barrier({ 1 }, 2)) --> 1.15073
+---```
+---@param r Operand
+---@param a number
+---@param options? loss.log_barrier.options
+---@return Term
+function loss.log_barrier(r, a, options) end
+
+---@class loss.quantile.options
+---@field weights? ArrayLike|number # w, a factor for each element (default: 1)
+
+---Σ w max(tau·e, (tau − 1)·e) with e = y − fitted, which fits the quantile tau. tau lies between 0 and 1.
+---```lua
+---local c = variable()
+---print(minimize{ loss.quantile(c, { 1, 2, 3, 4, 5 }, 0.7) }[c]) --> 4
+---```
+---@param fitted Operand
+---@param y Operand
+---@param tau number
+---@param options? loss.quantile.options
+---@return Term
+function loss.quantile(fitted, y, tau, options) end
+
+---@class loss.norm.options
+---@field weights? ArrayLike|number # w, a factor for each element (default: 1)
+
+---√(Σ w r²), the Euclidean norm.
+---```lua
+---print(loss.norm({ 3, 2 }, { weights = { 1, 4 } })) --> 5
+---```
+---@param r Operand
+---@param options? loss.norm.options
+---@return Term
+function loss.norm(r, options) end
+
+---@class loss.max.options
+---@field weights? ArrayLike|number # w, a factor for each element (default: 1)
+
+---The greatest w |r|, for a minimax fit.
+---```lua
+---print(loss.max({ 3, -2 }, { weights = { 1, 4 } })) --> 8
+---```
+---@param r Operand
+---@param options? loss.max.options
+---@return Term
+function loss.max(r, options) end
+
+---@class loss.custom.options
+---@field value fun(r: Array): Array # the function (required)
+---@field slope fun(r: Array): Array # its first derivative (required)
+---@field curvature fun(r: Array): Array # its second derivative (required)
+
+---Makes a loss Σ w value(r) from a smooth convex function. Each of the three takes an array and returns one.
+---```lua
+---local soft = loss.custom{
+---  value = function(r) return sqrt(1 + r ^ 2) end,
+---  slope = function(r) return r / sqrt(1 + r ^ 2) end,
+---  curvature = function(r) return (1 + r ^ 2) ^ -1.5 end,
+---}
+---local c = variable()
+---print(minimize{ soft(c - { 1, 5 }) }[c]) --> 3
+---```
+---@param options loss.custom.options
+---@return fun(r: Operand, options?: loss.squared.options): Term
+function loss.custom(options) end
+
+---Each of these is a regularizer, of an expression or of a function. Those of a function's coefficients leave out the
+---constant, and the polynomial of an rbf.
+---@class batten.reg
+reg = {}
+
+---@class reg.ridge.options
+---@field weights? ArrayLike|number # w, a factor for each element (default: 1)
+
+---Σ w e², of an expression or of a function's coefficients. The constant and an rbf's polynomial are left out.
+---```lua
+---local c = variable()
+---print(minimize{ loss.squared(c - 6) + 2 * reg.ridge(c) }[c]) --> 2
+---```
+---@param e Operand|Unknown|Fitted
+---@param options? reg.ridge.options
+---@return Term
+function reg.ridge(e, options) end
+
+---@class reg.l1.options
+---@field weights? ArrayLike|number # w, a factor for each element (default: 1)
+
+---Σ w |e|, the lasso, of an expression or of a function's coefficients. The constant and an rbf's polynomial are left
+---out.
+---```lua
+---local v = variable(2)
+---print(minimize{ loss.squared(v - { 3, 0.5 }) + 2 * reg.l1(v) }[v]) --> [2, 0]
+---```
+---@param e Operand|Unknown|Fitted
+---@param options? reg.l1.options
+---@return Term
+function reg.l1(e, options) end
+
+---@class reg.l2.options
+---@field weights? ArrayLike|number # w, a factor for each element (default: 1)
+
+---√(Σ w e²), of an expression or of a function's coefficients. The constant and an rbf's polynomial are left out.
+---```lua
+---print(reg.l2{ 3, 4 }) --> 5
+---```
+---@param e Operand|Unknown|Fitted
+---@param options? reg.l2.options
+---@return Term
+function reg.l2(e, options) end
+
+---@class reg.group.options
+---@field weights? ArrayLike|number # w, a factor for each element (default: 1)
+
+---The sum of each group's √(Σ w e²), the group lasso. labels has a number or a name for each element or coefficient.
+---```lua
+---print(reg.group({ 3, 4, -2 }, { "a", "a", "b" })) --> 7
+---```
+---@param e Operand|Unknown|Fitted
+---@param labels ArrayLike|string[]
+---@param options? reg.group.options
+---@return Term
+function reg.group(e, labels, options) end
+
+---The roughness of a function. For a spline, polynomial or Fourier series it is ∫ (f⁽ᵏ⁾)², over one period if there is
+---one and else over the data's range. For a grid it is h·Σ (Δᵏf / hᵏ)². In several dimensions it sums every k-th
+---partial derivative, as in f_xx² + 2f_xy² + f_yy². k defaults to a spline's order, else 2. For an rbf it is cᵀGc and
+---takes no k; that is the bending energy over 8π for the thin plate, and over 12 for r³ in 1-D.
+---```lua
+---local f = space.polynomial(2)
+---local square = minimize{ loss.squared(f{ 0, 1, 2 } - { 0, 1, 4 }) }[f]
+---print(reg.smoothness(square)) --> 8
+---```
+---@param f Unknown|Fitted
+---@param k? integer
+---@return Term
+function reg.smoothness(f, k) end
+
+---@class reg.tv.options
+---@field anisotropic? boolean # sum the gradient's absolute values in place of its length (default: false)
+---@field weights? ArrayLike|number # a factor for each difference, or for each pixel (default: 1)
+
+---The total variation of a vector, an image or a grid function. For a vector it is Σ |Δᵏe|, and for a 1-D grid h·Σ |Δᵏf
+---/ hᵏ|. k defaults to 1, which gives flat stretches; a higher k is trend filtering. For an image it is the sum of the
+---lengths of the forward-difference gradient, which is zero across the far edge. For a 2-D grid it is the same with
+---differences over h, times the cell's area.
+---```lua
+---local v = variable(4)
+---print(minimize{ loss.squared(v - { 1, 1, 5, 5 }) + 4 * reg.tv(v) }[v]) --> [2, 2, 4, 4]
+---```
+---@overload fun(e: Operand|Unknown|Fitted, options: reg.tv.options): Term
+---@param e Operand|Unknown|Fitted
+---@param k? integer
+---@param options? reg.tv.options
+---@return Term
+function reg.tv(e, k, options) end
+
+---A sum of losses and regularizers. Terms add to each other, and are multiplied by non-negative numbers or an `auto()`.
+---```lua
+---local c = variable()
+---local objective = loss.squared(c - 4) / 2 + reg.l1(c)
+---print(minimize{ objective }[c]) --> 3
+---```
+---@class Term
+---@operator add(Term|number): Term
+---@operator sub(number): Term
+---@operator mul(number|Auto): Term
+---@operator div(number): Term
+local Term = {}
+
+---The constraint term ≤ c. A problem may have one.
+---```lua
+---local v = variable(2)
+---print(minimize{ loss.squared(v - { 6, 8 }), reg.l2(v):at_most(5) }[v]) --> [3, 4]
+---```
+---@param c number
+---@return Constraint
+function Term:at_most(c) end
+
+---@class minimize.options
+---@field tolerance? number # the largest `s.gap` that is accepted (default: 1e-8, or 1e-5 for total variation in 2-D)
+---@field solver? Solver # such as `solver.direct()` (default: chosen from the problem)
+---@field strict? boolean # raise on an answer short of the tolerance; with `false` it is returned, and `s.status` says so (default: true)
+---@field [integer] Term|Constraint
+
+---Solves `minimize{ objective, constraint, ..., option = value }`. It picks the solver, chooses each `auto()` and
+---checks that the answer is optimal.
+---```lua
+---local x = data.linspace(0, 1, 50)
+---local y = sin(6 * x) + 0.1 * data.random(1):normal(50)
+---local f, lambda = space.spline(), auto()
+---local s = minimize{ loss.huber(f(x) - y) + lambda * reg.smoothness(f), f(0):equals(0) }
+---print(s.status, s[f](0.25)) --> optimal 1.0
+---```
+---@param options minimize.options
+---@return Solution
+function minimize(options) end
+
+---@class sweep.options
+---@field over? Auto # the `auto()` to vary (default: the only one)
+---@field values? ArrayLike # its values, which may include 0 (default: 100 across the range in which the fit changes)
+---@field tolerance? number # the largest `s.gap` that is accepted (default: 1e-8, or 1e-5 for total variation in 2-D)
+---@field solver? Solver # such as `solver.direct()` (default: chosen from the problem)
+---@field strict? boolean # raise on an answer short of the tolerance; with `false` it is returned, and `s.status` says so (default: true)
+---@field [integer] Term|Constraint
+
+---Solves `sweep{ objective, constraint, ..., over = lambda }` at many values of lambda, and reuses work between them.
+---Any other `auto()` is chosen anew at each value.
+---```lua
+---local c, lambda = variable(), auto()
+---local path = sweep{ loss.squared(c - 6) + lambda * reg.ridge(c), over = lambda, values = { 1, 2 } }
+---print(path[1][c], path[2][c]) --> 3 2
+---```
+---@param options sweep.options
+---@return Path
+function sweep(options) end
+
+---@class fit.options
+---@field lambda? number|Auto|"reml"|"gcv"|"loo"|"cv"|"bic"|"lcurve" # a number, an `auto` or the name of its rule (default: `auto()`)
+---@field weights? ArrayLike # w, a factor for each row (default: 1)
+---@field kernel? Kernel # fit with this kernel's `space.rbf` (default: a cubic spline in 1-D, else the thin plate)
+---@field degree? integer # of the polynomial (default: as in `space.rbf`)
+---@field scale? ArrayLike|Auto # a divisor for each coordinate, or `auto()`; needed where one coordinate ranges over 100 times another (default: none)
+---@field tolerance? number # the largest `s.gap` that is accepted (default: 1e-8)
+---@field solver? Solver # such as `solver.direct()` (default: chosen from the problem)
+
+---Smooths data: the f with the least Σ w (f(x) − y)² + lambda · `reg.smoothness(f)`. It returns the fitted function and
+---the solution.
+---```lua
+---local x = data.linspace(0, 1, 200)
+---local g, s = fit(x, sin(6 * x) + 0.1 * data.random(1):normal(200))
+---print(g(0.25), s.sigma) --> 1.0 0.1
+---```
+---@param sites ArrayLike
+---@param y ArrayLike
+---@param options? fit.options
+---@return Fitted, Solution
+function fit(sites, y, options) end
+
+---@class interpolate.options
+---@field kernel? Kernel # fit with this kernel's `space.rbf` (default: a cubic spline in 1-D, else the thin plate)
+---@field degree? integer # of the polynomial (default: as in `space.rbf`)
+---@field scale? ArrayLike|Auto # a divisor for each coordinate, or `auto()`; needed where one coordinate ranges over 100 times another (default: none)
+---@field tolerance? number # the largest `s.gap` that is accepted (default: 1e-8)
+---@field solver? Solver # such as `solver.direct()` (default: chosen from the problem)
+
+---The smoothest function through the data: the limit of `fit` as lambda falls to 0. At a repeated site it passes
+---through the mean. If it cannot pass through the data it raises.
+---```lua
+---local g = interpolate({ 0, 1, 2 }, { 0, 1, 0 })
+---print(g(1), g(0.5)) --> 1 0.6875
+---```
+---@param sites ArrayLike
+---@param y ArrayLike
+---@param options? interpolate.options
+---@return Fitted, Solution
+function interpolate(sites, y, options) end
+
+---@class auto.options
+---@field by? "reml"|"gcv"|"loo"|"cv"|"bic"|"lcurve"|"discrepancy"|"edf" # the rule (default: as above, or the rule that the other options belong to)
+---@field folds? integer # for `"cv"` (default: 10)
+---@field one_se? boolean # for `"cv"`: take the largest lambda within one standard error of the least loss (default: false)
+---@field sigma? number # for `"discrepancy"`: make RSS = n·sigma² (default: none)
+---@field edf? number # make the degrees of freedom this many (default: none)
+
+---A number that the data choose, given a rule's name or a table of options. The default rule is REML where every term
+---is quadratic, and otherwise one that suits the problem's loss. With n rows in use, `"reml"` takes the least (n −
+---m)·log(objective) + log det(BᵀWB + S) − log det₊S, where B is the basis, S the whole penalty and m its nullity.
+---`"gcv"` takes the least n·RSS / (n − edf)², `"loo"` the least leave-one-out error, and `"cv"` the least held-out loss
+---on interleaved folds. `"bic"` takes the least RSS / σ² + edf·log n, with a robust σ found beforehand. `"lcurve"`
+---takes the corner of log loss against log regularizer.
+---```lua
+---local x = data.linspace(0, 1, 50)
+---local _, s = fit(x, sin(6 * x), { lambda = auto{ edf = 5 } })
+---print(s.edf) --> 5.00
+---```
+---@param rule? "reml"|"gcv"|"loo"|"cv"|"bic"|"lcurve"|auto.options
+---@return Auto
+function auto(rule) end
+
+---A number still to be chosen. It multiplies terms, and may be multiplied or divided by a number; it may also stand for
+---a kernel's width or an rbf's scale. `s[lambda]` is the value chosen.
+---```lua
+---local v, lambda = variable(4), auto{ edf = 1 }
+---print(minimize{ loss.squared(v - { 1, 2, 3, 4 }) + lambda * reg.ridge(v) }[lambda]) --> 3.00
+---```
+---@class Auto
+---@operator mul(Term): Term
+---@operator mul(number): Auto
+---@operator div(number): Auto
+local Auto = {}
+
+---Each of these forces a solver, as the option `solver`. One that cannot do the problem refuses by name.
+---@class batten.solver
+solver = {}
+
+---A factorization that suits a quadratic problem's structure, then iterative refinement.
+---```lua
+---print(minimize{ loss.squared(variable() - 1), solver = solver.direct() }.solver) --> direct
+---```
+---@return Solver
+function solver.direct() end
+
+---@class solver.svd.options
+---@field rcond? number # directions below this times the largest are left out, with a note (default: 1e-12)
+
+---The truncated singular value decomposition, for a quadratic problem.
+---```lua
+---local v, A = variable(2), data.matrix{ { 1, 0 }, { 0, 1e-9 } }
+---print(minimize{ loss.squared(A * v - 1), solver = solver.svd{ rcond = 1e-6 } }[v]) --> [1, 0]
+---```
+---@param options? solver.svd.options
+---@return Solver
+function solver.svd(options) end
+
+---The interior-point method, which takes any problem.
+---```lua
+---print(minimize{ loss.absolute(variable() - 1), solver = solver.interior_point() }.solver) --> interior_point
+---```
+---@return Solver
+function solver.interior_point() end
+
+---Newton's method, for Huber's loss with quadratic regularizers.
+---```lua
+---local c = variable()
+---print(minimize{ loss.huber(c - { 1, 2, 3, 50 }, 3), solver = solver.newton() }[c]) --> 3
+---```
+---@return Solver
+function solver.newton() end
+
+---Coordinate descent, for the lasso and the elastic net.
+---```lua
+---local v = variable(2)
+---local objective = loss.squared(data.matrix{ { 1, 1 }, { 1, -1 } } * v - { 3, 3 }) + 4 * reg.l1(v)
+---print(minimize{ objective, solver = solver.coordinate_descent() }[v]) --> [2, 0]
+---```
+---@return Solver
+function solver.coordinate_descent() end
+
+---Special methods for the total variation of a signal or an image, and for trend filters.
+---```lua
+---local v = variable(2)
+---print(minimize{ loss.squared(v - { 0, 4 }) + 2 * reg.tv(v), solver = solver.total_variation() }[v]) --> [1, 3]
+---```
+---@return Solver
+function solver.total_variation() end
+
+---A choice of solver, with its options.
+---```lua
+---print(solver.direct()) --> solver.direct
+---```
+---@class Solver
+local Solver = {}
+
+---The answer to a problem. `s[v]` is a variable's value, `s[f]` a fitted function and `s[lambda]` the value of an
+---`auto()`. `s[expression]` and `s[term]` are values at the optimum; an expression stays aligned with the input even
+---where rows were deleted.
+---```lua
+---local c = variable()
+---local s = minimize{ loss.squared(c - { 1, 5 }) }
+---print(s[c], s[c - { 1, 5 }], s[reg.l1(c)]) --> 3 [2, -2] 3
+---```
+---@class Solution
+---@field objective number # The objective, computed afresh from the returned answer.
+---@field gap number # The duality gap relative to the objective; for a linear solve, the backward error.
+---@field status "optimal"|"inaccurate"|"infeasible" # How the solve ended. It is always `"optimal"` unless `strict = false` was given.
+---@field solver string # The name of the solver that found the answer.
+---@field iterations integer # The solver's steps; for a direct solve, those of refinement.
+---@field edf number # The effective degrees of freedom: the trace of the hat matrix. With kinks or bounds it is that of the problem on its active set.
+---@field sigma number # The estimate of the noise, √(RSS / (n − edf)). RSS is weighted and n counts the rows in use. It is 0 for an interpolant.
+---@field lambda number? # The value of the only `auto()`, or the lambda of `fit` or `sweep`.
+---@field criterion string? # The rule that chose lambda, widths and scales.
+---@field delta number? # The delta of a Huber loss that was left to the data.
+---@field width number? # The width of the first kernel that has one, given or tuned.
+---@field scale Array? # The divisors of the coordinates in the first rbf that has them, given or tuned.
+---@field notes string[] # Sentences on rows dropped, sites merged, rank lost and lambda at its limit. Each is also printed to standard error.
+---@field [Unknown] Fitted
+---@field [Expression] Array
+---@field [Auto] number
+---@field [Term] number
+local Solution = {}
+
+---The list of solutions from `sweep`, in the order of its values. Each has its value as `s.lambda`.
+---```lua
+---local c = variable()
+---local path = sweep{ loss.squared(c - 6) + auto() * reg.l1(c), values = { 2, 20 } }
+---print(#path, path[2].lambda, path[2][c]) --> 2 20 0
+---```
+---@class Path
+---@field [integer] Solution
+local Path = {}
+
+---A function that was fitted. `g(sites)` gives a vector, or a number for one site given as numbers. It cannot be
+---changed, and its fields are copies. `data.write` saves it as `.json`, unless it has your own basis or kernel.
+---```lua
+---local f = space.polynomial(2)
+---local g = minimize{ loss.squared(f{ 0, 1, 2 } - { 0, 1, 4 }) }[f]
+---print(g(3), g{ 4, 5 }) --> 9 [16, 25]
+---```
+---@class Fitted
+---@field coefficients Array # The coefficients, constant first. For an rbf they are the kernel's c, and for a grid the values at the nodes.
+---@field dimension integer # The number of coordinates of a site.
+---@field polynomial Array? # An rbf's polynomial: the coefficients of 1, x, y, x², xy, ... in your coordinates.
+---@field centers Array? # An rbf's centers, a row for each.
+---@field kernel Kernel? # An rbf's kernel, with the width that was used.
+---@field scale Array? # An rbf's divisors of the coordinates, if it has any.
+---@field knots Array? # A spline's knots.
+---@field names string[]? # The names of a linear function's columns, if it was fitted to a table. It finds them by name in another table.
+---@overload fun(...: number): number
+---@overload fun(...: Sites): Array
+local Fitted = {}
+
+---The k-th derivative, in one dimension. k defaults to 1.
+---```lua
+---local f = space.polynomial(2)
+---local g = minimize{ loss.squared(f{ 0, 1, 2 } - { 0, 1, 4 }) }[f]
+---print(g:derivative(3), g:derivative(3, 2)) --> 6 2
+---```
+---@overload fun(self: Fitted, site: number, k?: integer): number
+---@param sites Sites
+---@param k? integer
+---@return Array
+function Fitted:derivative(sites, k) end
+
+---The gradient at sites, a row for each.
+---```lua
+---local g = interpolate({ { 0, 0 }, { 1, 0 }, { 0, 1 }, { 1, 1 } }, { 1, 3, 4, 6 })
+---print(g:gradient(0.5, 0.5):row(1)) --> [2, 3]
+---```
+---@param ... Sites
+---@return Array
+function Fitted:gradient(...) end
+
+---The integral from a to b, or over the box between two corners given as lists.
+---```lua
+---local f = space.polynomial(2)
+---local g = minimize{ loss.squared(f{ 0, 1, 2 } - { 0, 1, 4 }) }[f]
+---print(g:integral(0, 3)) --> 9
+---```
+---@param a number|ArrayLike
+---@param b number|ArrayLike
+---@return number
+function Fitted:integral(a, b) end
+
+---The standard error at sites: the posterior standard deviation of the function. Row i has noise of variance `s.sigma`²
+---/ wᵢ, the regularizer is the prior, and lambda counts as known. For an rbf it is the full kriging error. The problem
+---must be quadratic.
+---```lua
+---local f = space.polynomial(0)
+---local g = minimize{ loss.squared(f{ 1, 2, 3, 4 } - { 5, 5, 5, 9 }) }[f]
+---print(g:stderr(2)) --> 1
+---```
+---@overload fun(self: Fitted, ...: number): number
+---@param ... Sites
+---@return Array
+function Fitted:stderr(...) end
+
+---The lower and upper ends of a pointwise confidence band: g ± z · stderr. z is the normal quantile for the level,
+---which defaults to 0.95. The problem must be quadratic.
+---```lua
+---local f = space.polynomial(0)
+---local g = minimize{ loss.squared(f{ 1, 2, 3, 4 } - { 5, 5, 5, 9 }) }[f]
+---print(g:band(2)) --> 4.04004 7.95996
+---```
+---@overload fun(self: Fitted, ...: Sites): Array, Array
+---@param sites Sites
+---@param level? number
+---@return Array, Array
+function Fitted:band(sites, level) end
+
+---Draws from the posterior at sites, a column for each draw. The problem must be quadratic.
+---```lua
+---local f = space.polynomial(0)
+---local g = minimize{ loss.squared(f{ 1, 2, 3, 4 } - { 5, 5, 5, 9 }) }[f]
+---print(g:sample({ 2 }, 10000, data.random(1)):mean()) --> 6.0
+---```
+---@overload fun(self: Fitted, ...: Sites|Random): Array
+---@param sites Sites
+---@param count integer
+---@param rng Random
+---@return Array
+function Fitted:sample(sites, count, rng) end

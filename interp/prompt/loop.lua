@@ -1,0 +1,93 @@
+-- The prompt: reads an entry of one or more lines, runs it and prints its values, until the input ends.
+local Scope = require "interp.prompt.scope"
+local display = require "interp.prompt.display"
+local explain = require "interp.explain"
+local spelling = require "interp.spelling"
+
+---@class Input
+---@field read fun(sign: string, earlier: string): string?, boolean? nil at the end, and with it true for Ctrl-C
+---@field remember fun(entry: string)
+
+---@return string?
+local function history_file()
+  local home = os.getenv "HOME"
+  local path = os.getenv "BATTEN_HISTORY" or home and home .. "/.batten_history"
+  return path ~= "" and path or nil
+end
+
+---@param host Host
+---@param scope Scope
+---@return Input
+local function edited_input(host, scope)
+  local path = history_file()
+  host.open_editor(path)
+  return {
+    read = function(sign, earlier)
+      local function complete(text, width) return require "interp.prompt.complete"(earlier .. text, width, scope, host) end
+      local line, cancelled = host.edit(sign, complete)
+      return line and (line:gsub("\r?\n$", "")), cancelled
+    end,
+    remember = function(entry) host.remember(entry, path) end,
+  }
+end
+
+---@return Input
+local function piped_input()
+  return {
+    read = function(sign)
+      io.stdout:write(sign):flush()
+      local line = io.stdin:read "l"
+      if not line then io.stdout:write "\n" end
+      return line
+    end,
+    remember = function() end,
+  }
+end
+
+---Reads lines until they compile or cannot. Ctrl-C gives an empty entry, and the end of the input none.
+---@param input Input
+---@return string? entry
+local function read_entry(input)
+  local text, cancelled = input.read("> ", "")
+  while text and Scope.unfinished(text) do
+    local more
+    more, cancelled = input.read(">> ", text .. "\n")
+    if not more then break end
+    text = text .. "\n" .. more
+  end
+  if text and text:find "%S" then input.remember(text) end
+  return cancelled and "" or text
+end
+
+---@param entry string
+---@param scope Scope
+local function run(entry, scope)
+  local chunk, problem = scope:compile(entry)
+  if not chunk then error(problem, 0) end
+  spelling.forget()
+  local values, name = table.pack(chunk()), entry:match "^%s*([%a_][%w_]*)%s*$"
+  if values.n > 0 then print(display(values)) end
+  if name and values.n == 1 and values[1] == nil and name ~= "nil" and not scope.cells[name] then
+    local near = spelling.nearest(name, scope:names())
+    local advice = (name == "exit" or name == "quit") and "Ctrl-D leaves"
+      or near and ("did you mean '%s'?"):format(near)
+    if advice then require "base.note"(("'%s' is not defined; %s"):format(name, advice)) end
+  end
+end
+
+---@param host Host
+return function(host)
+  local scope = Scope.new()
+  local input = host.on_terminal and edited_input(host, scope) or piped_input()
+  local function step()
+    local entry = read_entry(input)
+    if entry then run(entry, scope) end
+    return not entry
+  end
+  host.be_patient()
+  repeat
+    local outcome, result = host.call(step, function(value) return explain(value, scope:names()) end)
+    io.stdout:flush()
+    if outcome ~= "ok" then io.stderr:write(outcome == "error" and result or "\ninterrupted", "\n") end
+  until outcome == "ok" and result
+end
