@@ -51,12 +51,19 @@ static int l_permutation(lua_State *L) {
   return 1;
 }
 
+static int l_tostring(lua_State *L) {
+  lua_pushliteral(L, "a generator of random numbers");
+  return 1;
+}
+
 void bt_data_add_random(lua_State *L) {
   static const luaL_Reg methods[] = {
       {"uniform", l_uniform}, {"normal", l_normal}, {"permutation", l_permutation}, {NULL, NULL}};
   luaL_newmetatable(L, RANDOM_TYPE);
   luaL_newlib(L, methods);
   lua_setfield(L, -2, "__index");
+  lua_pushcfunction(L, l_tostring);
+  lua_setfield(L, -2, "__tostring");
   lua_pop(L, 1);
   lua_pushcfunction(L, l_random);
   lua_setfield(L, BT_DATA_MODULE, "random");

@@ -3,16 +3,22 @@ local native = require "data.native"
 
 local show = {}
 
+local MOST_ROWS, MOST_COLUMNS, MOST_NAMES = 12, 8, 40
+
 ---The positions to show out of 1..n; false marks the gap.
 ---@param n integer
 ---@param most integer
 ---@return (integer|false)[]
 local function positions(n, most)
   local shown = {}
-  for i = 1, n <= most and n or most // 2 do shown[i] = i end
+  for i = 1, n <= most and n or most // 2 do
+    shown[i] = i
+  end
   if n > most then
     shown[#shown + 1] = false
-    for i = n - most // 2 + 1, n do shown[#shown + 1] = i end
+    for i = n - most // 2 + 1, n do
+      shown[#shown + 1] = i
+    end
   end
   return shown
 end
@@ -52,9 +58,9 @@ local function width(text) return utf8.len(text) or #text end
 ---@return string
 function show.grid(title, rows, cols, cell, names)
   if cols == 0 then return title end
-  local shown, lines = positions(rows, 12), { title }
+  local shown, lines = positions(rows, MOST_ROWS), { title }
   if names then table.insert(shown, 1, 0) end
-  for _, j in ipairs(positions(cols, 8)) do
+  for _, j in ipairs(positions(cols, MOST_COLUMNS)) do
     local texts, widest = {}, 0
     for k, i in ipairs(shown) do
       texts[k] = "..."
@@ -76,8 +82,30 @@ function show.array(a)
     return show.grid(title, a.rows, a.cols, function(i, j) return show.number(a:get(i, j)) end)
   end
   local texts = {}
-  for k, i in ipairs(positions(#a, 12)) do texts[k] = i and show.element(a, i) or "..." end
-  return ("[%s]%s"):format(table.concat(texts, ", "), #a > 12 and (" (%d values)"):format(#a) or "")
+  for k, i in ipairs(positions(#a, MOST_ROWS)) do
+    texts[k] = i and show.element(a, i) or "..."
+  end
+  return ("[%s]%s"):format(table.concat(texts, ", "), #a > MOST_ROWS and (" (%d values)"):format(#a) or "")
+end
+
+---@param count integer
+---@param noun string
+---@return string
+local function counted(count, noun) return ("%d %s%s"):format(count, noun, count == 1 and "" or "s") end
+
+---The columns that do not fit are named underneath.
+---@param t TableContents
+---@return string
+function show.table(t)
+  local title, hidden = ("table of %s and %s"):format(counted(t.rows, "row"), counted(#t.names, "column")), {}
+  local text = show.grid(title, t.rows, #t.names, function(i, j)
+    local column = t.columns[j]
+    return native.is_array(column) and show.element(column --[[@as Array]], i) or show.excerpt(tostring(column[i]), 24)
+  end, t.names)
+  for k, j in ipairs(positions(math.max(#t.names - MOST_COLUMNS, 0), MOST_NAMES)) do
+    hidden[k] = j and show.excerpt(t.names[j + MOST_COLUMNS // 2], 24) or "..."
+  end
+  return hidden[1] and ("%s\nnot shown: %s"):format(text, table.concat(hidden, ", ")) or text
 end
 
 return show

@@ -23,7 +23,9 @@ local contents = setmetatable({}, { __mode = "k" })
 function tables.text_column(texts, reason)
   local function refuse() check.fail("%s", reason(texts)) end
   local meta = { __array = refuse, __reason = reason }
-  for event in ("add sub mul div pow unm"):gmatch "%a+" do meta["__" .. event] = refuse end
+  for event in ("add sub mul div pow unm"):gmatch "%a+" do
+    meta["__" .. event] = refuse
+  end
   function meta.__index(_, key) return native.methods[key] and refuse end
   return setmetatable(texts, meta)
 end
@@ -70,7 +72,9 @@ end
 local function matches(t, name)
   if not t.position then
     t.position = {}
-    for j, known in ipairs(t.names) do t.position[known] = t.position[known] == nil and j end
+    for j, known in ipairs(t.names) do
+      t.position[known] = t.position[known] == nil and j
+    end
   end
   name = trim(name)
   if t.position[name] then return { t.position[name] } end
@@ -129,13 +133,7 @@ function meta.__pairs(self)
   end
 end
 
-function meta.__tostring(self)
-  local show, t = require "data.show", contents[self]
-  return show.grid(("table of %d rows and %d columns"):format(t.rows, #t.names), t.rows, #t.names, function(i, j)
-    local column = t.columns[j]
-    return native.is_array(column) and show.element(column, i) or show.excerpt(tostring(column[i]), 24)
-  end, t.names)
-end
+function meta.__tostring(self) return require("data.show").table(contents[self]) end
 
 ---A table that owns these columns, which are of one length.
 ---@param names string[]
@@ -193,7 +191,9 @@ function tables.except(d, ...)
   local t, keys = check_table("data.except", d), table.pack(...)
   if keys.n == 1 and type(keys[1]) == "table" then keys = keys[1] end
   local dropped, names, columns = {}, {}, {}
-  for i = 1, keys.n or #keys do dropped[find(t, keys[i])] = true end
+  for i = 1, keys.n or #keys do
+    dropped[find(t, keys[i])] = true
+  end
   for j, name in ipairs(t.names) do
     if not dropped[j] then
       names[#names + 1] = name

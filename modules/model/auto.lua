@@ -85,8 +85,13 @@ misuse.refuse_operators(Auto, Auto.__hint)
 
 ---@return string
 function Auto:__tostring()
-  return (self.factor ~= 1 and ("%g * "):format(self.factor) or "")
-    .. (self.rule and ('auto "%s"'):format(self.rule) or "auto()")
+  local settings = {}
+  for _, name in ipairs(check.sorted_keys(OWNERS)) do
+    settings[#settings + 1] = self.base[name] and ("%s = %s"):format(name, check.describe(self.base[name])) or nil
+  end
+  local how = settings[1] and ("{ %s }"):format(table.concat(settings, ", "))
+    or self.rule and (' "%s"'):format(self.rule)
+  return (self.factor ~= 1 and ("%g * "):format(self.factor) or "") .. "auto" .. (how or "()")
 end
 
 return Auto

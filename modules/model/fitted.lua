@@ -245,6 +245,6 @@ function Fitted.__newindex(_, key) check.fail("a fitted function cannot be chang
 misuse.refuse_operators(Fitted, "a fitted function has values only at sites: write g(x), not g")
 misuse.require_colon(methods, Fitted, "g")
 
-function Fitted.__tostring(g) return "a fitted function: " .. require("model.show").basis(g.basis) end
+function Fitted.__tostring(g) return require("model.show").fitted(g) end
 
 return Fitted
