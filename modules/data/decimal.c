@@ -1,5 +1,5 @@
-/* Three ways from digits to a double, each exact: one rounded operation on exact operands (Clinger); extended
- * precision, where its error cannot change the rounding; and strtod for the rest. */
+/* Three ways from digits to a double, each exact: one rounded operation on exact operands (Clinger); a
+ * product of 128 bits, where its error cannot change the rounding; and strtod for the rest. */
 #include "data/decimal.h"
 
 #include <float.h>
@@ -17,6 +17,11 @@
 
 enum { TABULATED = 60, EXACT = 22, DECISIVE_DIGITS = 770 };
 
+/* Far below 2^53, so that the numbers of one file mostly take the same way. */
+static const uint64_t FEW_DIGITS = 1000000000000;
+
+typedef unsigned __int128 uint128;
+
 static const long double powers[TABULATED] = {SIXTY(ITSELF)}, inverse_powers[TABULATED] = {SIXTY(INVERSE)};
 static const double short_powers[TABULATED] = {SIXTY(DOUBLE)};
 
@@ -31,16 +36,42 @@ static __attribute__((noinline)) double compose_slowly(uint64_t digits, int64_t 
   return strtod(text, NULL);
 }
 
+/* 10^e is about mantissa * scale / 2^65, with the mantissa's top bit set. */
+static struct wide_power {
+  uint128 mantissa;
+  double scale;
+} wide_powers[2 * TABULATED - 1];
+
+static struct wide_power normalized(uint128 mantissa, double scale) {
+  int shift = __builtin_clzll((uint64_t)(mantissa >> 64));
+  return (struct wide_power){mantissa << shift, scale / (1 << shift)};
+}
+
+/* Each step loses under 2^-123 of the value. */
+__attribute__((constructor)) static void tabulate(void) {
+  struct wide_power *one = wide_powers + TABULATED - 1;
+  *one = (struct wide_power){(uint128)1 << 127, 0x1p-62};
+  for (int e = 1; e < TABULATED; e++) {
+    one[e] = normalized((one[e - 1].mantissa >> 4) * 10, one[e - 1].scale * 16);
+    one[-e] = normalized(one[1 - e].mantissa / 10, one[1 - e].scale);
+  }
+}
+
+/* The top 63 bits as a double; the last is set to stand for those that are cut off. */
+static double round_top(uint128 x) { return (double)(int64_t)(x >> 65 | 1); }
+
 double bt_decimal_compose(uint64_t digits, int64_t exponent) {
-  if (digits <= (uint64_t)1 << DBL_MANT_DIG && llabs(exponent) <= EXACT) {
+  if (digits < FEW_DIGITS && llabs(exponent) <= EXACT) {
     double exact = (double)(int64_t)digits;
     return exponent < 0 ? exact / short_powers[-exponent] : exact * short_powers[exponent];
   }
-  if (llabs(exponent) < TABULATED) {
-    /* Three roundings lie behind x, and one more behind each bound. */
-    long double x = (long double)digits * power_of_ten(exponent);
-    double low = (double)(x * (1 - 3 * LDBL_EPSILON)), high = (double)(x * (1 + 3 * LDBL_EPSILON));
-    if (low == high) return low;
+  if (digits > 0 && llabs(exponent) < TABULATED) {
+    const struct wide_power *power = &wide_powers[TABULATED - 1 + exponent];
+    int shift = __builtin_clzll(digits);
+    uint128 top = digits << shift, error = 1 << 12;
+    uint128 x = top * (uint64_t)(power->mantissa >> 64) + (top * (uint64_t)power->mantissa >> 64);
+    double low = round_top(x - error), high = round_top(x + error);
+    if (low == high) return low * power->scale * (-2 * (double)(INT64_MIN >> shift));
   }
   return compose_slowly(digits, exponent);
 }

@@ -40,7 +40,7 @@ static inline uint64_t bt_eight_bytes(const char *p) {
 
 /* Appends the digits at p to *value, modulo 2^64, and returns their end. Up to eight are combined at once,
  * pairwise in one word, so that their number costs no branch. */
-static inline const char *bt_decimal_digits(const char *p, uint64_t *value) {
+static inline __attribute__((always_inline)) const char *bt_decimal_digits(const char *p, uint64_t *value) {
   static const uint32_t tens[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
   for (;;) {
     uint64_t word = bt_eight_bytes(p) ^ 0x3030303030303030U;
@@ -74,7 +74,12 @@ static inline __attribute__((always_inline)) const char *bt_decimal_scan(const c
   bool negative = *p == '-';
   const char *start = p + (negative | (*p == '+'));
   uint64_t digits = 0;
-  p = bt_decimal_digits(start, &digits);
+  if (bt_is_digit(*start) && !bt_is_digit(start[1])) { /* the usual whole part */
+    digits = (uint64_t)(*start - '0');
+    p = start + 1;
+  } else {
+    p = bt_decimal_digits(start, &digits);
+  }
   ptrdiff_t whole = p - start, fraction = 0;
   number->mark = 0;
   if (*p == '.' || (*p == other_mark && bt_is_digit(p[1]))) {

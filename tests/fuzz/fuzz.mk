@@ -12,7 +12,7 @@ fuzz:
 	  folder=$(BUILD)/fuzz/$$parser; mkdir -p $$folder/inputs; printf '%s: ' $$parser; \
 	  FUZZ_PARSER=$$parser FUZZ_FOLDER=$$folder OMP_NUM_THREADS=1 ASAN_OPTIONS=allocator_may_return_null=1 \
 	    nice $(BUILD)/fuzz/fuzzer -max_total_time=$(DURATION) -max_len=8192 -timeout=10 -artifact_prefix=$$folder/ \
-	    $$folder/inputs 2>$$folder/log || { grep -av '^#' $$folder/log; exit 1; }; \
+	    $$folder/inputs 2>$$folder/log || { grep -av -e '^#' -e NEW_FUNC $$folder/log; exit 1; }; \
 	  tail -n 1 $$folder/log; \
 	done
 

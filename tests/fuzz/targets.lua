@@ -5,6 +5,7 @@ end
 local internal = require "batten.internal"
 local native = internal "data.native"
 
+local input -- the bytes being tried, which a message may quote
 local folder = os.getenv "FUZZ_FOLDER"
 rawset(io, "stderr", { write = function() end }) -- no notes
 
@@ -27,9 +28,8 @@ end
 local function attempt(words, fn, ...)
   local ok, result = pcall(fn, ...)
   if ok then return result end
-  local own_words = result:gsub("near '.*", ""):gsub('".*"', "") -- without what it quotes of the input
   for _, sign_of_a_bug in ipairs { "attempt to ", "bad argument", "integer representation" } do
-    assert(not own_words:find(sign_of_a_bug, 1, true), result)
+    assert(not result:find(sign_of_a_bug, 1, true) or input:find(sign_of_a_bug, 1, true), result)
   end
   assert(result:find(words, 1, true), result)
 end
@@ -157,10 +157,8 @@ end
 targets.json = { seeds = function() return models end, try = try_model }
 
 -- Few changes of bytes leave JSON valid, so here they choose a model, then fields of it and what each becomes.
-local VALUES = {}
-for value in
-  ('0 1 2 3 4 7 -1 0.5 40 1e6 2147483647 1e18 1e308 -1e308 1e-320 true false null [] [0] [1,1] {} "" "rbf"'):gmatch "%S+"
-do
+local VALUES, NUMBERS = {}, "0 1 2 3 4 7 -1 0.5 40 1e6 2147483647 1e18 1e308 -1e308 1e-320"
+for value in (NUMBERS .. ' true false null [] [0] [1,1] {} "" "rbf"'):gmatch "%S+" do
   VALUES[#VALUES + 1] = value
 end
 
@@ -191,4 +189,7 @@ local target = targets[os.getenv "FUZZ_PARSER"] or error "no such parser"
 for i, seed in ipairs(target.seeds()) do
   put(("%s/inputs/seed-%d"):format(folder, i), seed)
 end
-return target.try
+return function(bytes)
+  input = bytes
+  target.try(bytes)
+end

@@ -9,7 +9,7 @@ local LONGEST_FOOTER = 200 -- lines
 local STATISTICS = {}
 for kind, words in pairs {
   summary = "total totals subtotal sum mean average avg summe gesamt mittelwert totaal totale somme moyenne suma",
-  other = "sd std stdev stddev standarddeviation se sem rsd cv var variance median min max minimum maximum range count n",
+  other = "sd std stdev stddev standarddeviation se sem rsd cv var variance median min max minimum maximum count n",
 } do
   for word in words:gmatch "%a+" do
     STATISTICS[word] = kind
