@@ -125,7 +125,9 @@ end
 ---@param text string
 ---@param scope Scope
 ---@param host Host
----@return string[] candidates, string word, string? mark the dot or colon before it
+---@return string[] candidates
+---@return string word
+---@return string? mark the dot or colon before it
 local function candidates(text, scope, host)
   local code, quote = blanked(text)
   if quote then
@@ -183,7 +185,9 @@ end
 ---@param width integer of the screen
 ---@param scope Scope
 ---@param host Host
----@return integer? deleted characters before the cursor, string? inserted, string? listing
+---@return integer? deleted characters before the cursor
+---@return string? inserted
+---@return string? listing
 return function(text, width, scope, host)
   if ("\n" .. text):find "\n[ \t]*$" then return 0, "  " end
   local all, word, mark = candidates(text, scope, host)

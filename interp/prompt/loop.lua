@@ -19,12 +19,14 @@ end
 ---@param scope Scope
 ---@return Input
 local function edited_input(host, scope)
-  local path = history_file()
+  local path, complete = history_file(), require "interp.prompt.complete"
   host.open_editor(path)
   return {
     read = function(sign, earlier)
-      local function complete(text, width) return require "interp.prompt.complete"(earlier .. text, width, scope, host) end
-      local line, cancelled = host.edit(sign, complete)
+      local line, cancelled = host.edit(
+        sign,
+        function(text, width) return complete(earlier .. text, width, scope, host) end
+      )
       return line and (line:gsub("\r?\n$", "")), cancelled
     end,
     remember = function(entry) host.remember(entry, path) end,

@@ -57,7 +57,8 @@ end
 ---@return string
 local function with_offers(text)
   local pieces, from, declares = {}, 1, false
-  for at, word in (text .. "\nend"):gmatch("()(" .. WORD .. ")") do
+  for place, word in (text .. "\nend"):gmatch("()(" .. WORD .. ")") do
+    local at = place --[[@as integer]]
     local before = declares and text:sub(from, at - 1) .. (at > #text and "\n" or "")
     if before and compiles(before .. ";;") and not compiles(before .. " ?") and compiles(text:sub(at)) then
       pieces[#pieces + 1], from, declares = before .. offer(names_in(before)), at, false

@@ -69,7 +69,8 @@ local function overview()
   return ("Batten's names, by topic:\n\n%s\n\n%s"):format(
     table.concat(lines, "\n"),
     wrap(
-      'Try help "fit", help(loss.huber), help(s) for any value s, help "arrays" for a topic, or help "monotone" to search.',
+      'Try help "fit", help(loss.huber), help(s) for any value s, help "arrays" for a topic, '
+        .. 'or help "monotone" to search.',
       ""
     )
   )
@@ -84,12 +85,11 @@ local function about_name(name)
     end
   end
   local found = lookup.named(name)
-  if found[1] then
-    for i, entry in ipairs(found) do
-      found[i] = in_full(entry)
-    end
-    return table.concat(found, "\n\n")
+  local texts = {}
+  for i, entry in ipairs(found) do
+    texts[i] = in_full(entry)
   end
+  if texts[1] then return table.concat(texts, "\n\n") end
   local near = lookup.nearest(name)
   found = lookup.mentioning(name)
   if found[1] then return ("Entries that mention '%s':\n\n%s"):format(name, summaries(found)) end

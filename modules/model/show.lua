@@ -126,7 +126,7 @@ local function formula(e, name, bare)
   local value = constant and constant_of(reversed and constant or -constant, name)
   local function part(i) return written(e.parts[i], name) end
   if reversed and value and value ~= 0 then
-    local first = type(value) == "number" and signed(value) or value
+    local first = type(value) == "number" and signed(value) or tostring(value)
     return summed(#e.parts + 1, function(i) return i == 1 and first or part(i - 1) end)
   end
   return summed(
@@ -277,7 +277,7 @@ local function coefficients(basis, z, low)
   local shown = #values <= FEW and arrays.range(1, #values) or arrays.where(arrays.abs(values), 0)
   if #shown > FEW then return #shown < #values and ("%d are not zero"):format(#shown) or nil end
   for k, i in ipairs(shown) do
-    i = math.tointeger(i)
+    i = math.floor(i)
     local name = label and require("data.show").excerpt(label(basis, i), 24) or #values > FEW and ("[%d]"):format(i)
     texts[k] = (name and name .. " = " or "") .. ("%.6g"):format(values[i])
   end

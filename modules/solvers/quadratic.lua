@@ -109,7 +109,8 @@ end
 ---@param chooser Chooser
 ---@return Family, Choice
 function Session:tune_shapes(chooser)
-  local tried, best, best_shape = 0, nil, nil
+  local tried = 0
+  local best, best_shape
   require "solvers.shape"(self.tunables, function(t)
     tried = tried + 1
     local _ <close> = progress.start("tuning the kernel, trial " .. tried)

@@ -119,7 +119,7 @@ describe("the reference", function()
   for path, module in pairs { ["docs/reference.md"] = "help.markdown", ["editor/batten.lua"] = "help.definitions" } do
     it(
       "is current in " .. path,
-      function() assert(support.read_file(path) == internal(module), path .. " is out of date: run `make reference`") end
+      function() assert(support.read_file(path) == internal(module), "out of date: run `make reference`") end
     )
   end
 end)

@@ -128,10 +128,10 @@ describe("the prompt", function()
     function() assert.same({ "> > 3\tnil\n> \n", "", 0 }, { run({ "-e", "x = 1", "-i" }, "y = 2\nx + y, nil\n") }) end
   )
 
-  it(
-    "reads on until a statement or an expression is whole",
-    function() assert.equal("> >> >> 1\n2\n> >> 3\n> \n", (run({ "-i" }, "for i = 1, 2 do\nprint(i)\nend\n1 +\n2\n"))) end
-  )
+  it("reads on until a statement or an expression is whole", function()
+    local out = run({ "-i" }, "for i = 1, 2 do\nprint(i)\nend\n1 +\n2\n")
+    assert.equal("> >> >> 1\n2\n> >> 3\n> \n", out)
+  end)
 
   it("goes on after an error", function()
     local out, errors, status = run({ "-i" }, "error 'first'\nx = = 1\n5\nif x then\n")

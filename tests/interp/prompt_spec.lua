@@ -79,7 +79,8 @@ describe("completion", function()
   local prelude = [[
     local batten, calls = require "batten", 0
     local fit, minimize, auto, space, loss = batten.fit, batten.minimize, batten.auto, batten.space, batten.loss
-    local d = batten.data.table{ { "time", { 1, 2, 3 } }, { "end", { 1, 2, 4 } }, { "a b", { 0, 0, 0 } }, { "a c", { 0, 0, 0 } } }
+    local d = batten.data.table{ { "time", { 1, 2, 3 } }, { "end", { 1, 2, 4 } },
+      { "a b", { 0, 0, 0 } }, { "a c", { 0, 0, 0 } } }
     local f, text = space.spline(), "abc"
     local path = batten.sweep{ loss.squared(f(d.time) - d[2]) + auto() * batten.reg.smoothness(f), values = { 1 } }
     local trap = setmetatable({ own = { inner = 1 } }, { __index = function() calls = calls + 1 end })]]
@@ -130,7 +131,7 @@ describe("a misspelt name", function()
   for script, advice in pairs {
     ["minimise{}"] = "(global 'minimise'); did you mean 'minimize'?",
     ["local width = 1 print(2 * widht)"] = "did you mean 'width'?",
-    ["local lambda = auto()\nminimize{\n lamda *\n reg.l1(variable()) }"] = "'lamda' is not defined: did you mean 'lambda'?",
+    ["local lambda = auto()\nminimize{\n lamda *\n reg.l1(variable()) }"] = "defined: did you mean 'lambda'?",
     ["fit({ 1, 2 }, nowhere)"] = "; 'nowhere' is not defined\n",
     ["data.ones(3):meen()"] = "did you mean 'mean'?",
     ["local v = data.ones(3) print(v.rosw + 1)"] = "did you mean 'rows'?",
