@@ -43,7 +43,7 @@ INLINE void absorb(bt_array *R, bt_array *top, size_t width, size_t first, doubl
                    double *restrict right, double *turns) {
 #pragma GCC unroll 4
   for (size_t k = 0; k < width; k++) {
-    if (row[k] == 0) continue;
+    if (row[k] == 0 || first + k >= R->cols) continue; /* an infinite weight makes even the padding NaN */
     double *kept = R->data + (first + k) * width, square = kept[0] * kept[0] + row[k] * row[k];
     if (square < DBL_MIN) continue;
     double length = sqrt(square),

@@ -154,3 +154,17 @@ describe("equalities", function()
     end
   end)
 end)
+
+describe("the banded factorization", function()
+  it("stays inside its triangle under an infinite weight", function()
+    local internal = require "batten.internal"
+    local A = internal("linalg.operator").stack {
+      internal("linalg.operator").difference(5, 3),
+      internal("linalg.operator").identity(5),
+    }
+    local scale = data.ones(7)
+    scale[2] = math.huge
+    local R = internal("linalg.band").qr(A, data.ones(7), 4, scale)
+    assert.is_true(R:sum() ~= R:sum()) -- the sanitizers see the rest
+  end)
+end)
