@@ -1,4 +1,5 @@
 -- Tables of named columns. A table has no fields or methods of its own, so that any name can be a column's.
+local captions = require "data.captions"
 local check = require "base.check"
 local native = require "data.native"
 
@@ -105,13 +106,20 @@ end
 
 local meta = { __name = "batten.table" }
 
-function meta.__index(self, key) return contents[self].columns[find(contents[self], key)] end
+function meta.__index(self, key)
+  local t = contents[self]
+  local j = find(t, key)
+  return captions.name(t.columns[j], { t.names[j] }, { t.columns[j] })
+end
 
 function meta.__len(self) return contents[self].rows end
 
 function meta.__names(self) return table.move(contents[self].names, 1, #contents[self].names, 1, {}) end
 
-function meta.__array(self) return native.columns(contents[self].columns) end
+function meta.__array(self)
+  local t = contents[self]
+  return captions.name(native.columns(t.columns), t.names, t.columns)
+end
 
 ---d.name = column adds or replaces a column.
 function meta.__newindex(self, key, value)

@@ -1,6 +1,7 @@
 -- Affine expressions of the unknowns: a constant plus parts. They are symbolic, since a function's basis is not
 -- known until a problem has been stated. An expression is never changed, and shares no array with the user.
 local arrays = require "linalg.arrays"
+local captions = require "data.captions"
 local check = require "base.check"
 local misuse = require "model.misuse"
 local operator = require "linalg.operator"
@@ -184,6 +185,7 @@ local function sum(a, b, sign)
   end
   local constant = b.constant and sign * b.constant
   if a.constant then constant = constant and a.constant + constant or a.constant:copy() end
+  if constant and not (a.constant and b.constant) then captions.carry(constant, a.constant or b.constant) end
   local shape = a.shape == "number" and b.shape or a.shape
   return new(#parts % MERGE_FROM == 0 and merged(parts, a.length) or parts, constant, a.rows, shape, a.cols)
 end

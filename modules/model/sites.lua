@@ -1,5 +1,6 @@
 -- Sites as users write them: a vector, a vector per coordinate, a matrix or table with a row per site, or numbers.
 local arrays = require "linalg.arrays"
+local captions = require "data.captions"
 local check = require "base.check"
 
 local sites = {}
@@ -35,7 +36,7 @@ function sites.of(who, ...)
   for k = 1, count do
     if type(columns[k]) == "number" then columns[k] = columns[k] * arrays.ones(rows) end
   end
-  return arrays.beside(columns), false
+  return captions.carry(arrays.beside(columns), table.unpack(columns)), false
 end
 
 ---The column names of a table.

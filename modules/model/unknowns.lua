@@ -1,5 +1,6 @@
 -- `variable` and `space`: what a problem solves for.
 local arrays = require "linalg.arrays"
+local captions = require "data.captions"
 local check = require "base.check"
 local expression = require "model.expression"
 local misuse = require "model.misuse"
@@ -32,6 +33,7 @@ function unknowns.variable(rows, cols)
   require("base.native").check_memory(100.0 * rows * cols, "a variable of this size")
   local unknown =
     { kind = "variable", space = require "spaces.plain", options = { size = rows * cols, scalar = shape == "number" } }
+  unknown.options.cols = cols > 1 and cols or nil
   return expression.new({ { unknown = unknown, scale = 1 } }, false, rows, shape, cols)
 end
 
@@ -51,6 +53,7 @@ local function at_sites(f, who, derivative, ...)
   local part =
     { unknown = f, scale = 1, derivative = derivative, sites = X == (...) and arrays.reshape(X, X.rows, X.cols) or X }
   if not arrays.is_matrix(part.sites) then part.sites = arrays.reshape(X, X.rows, 1) end
+  captions.carry(part.sites, X)
   return expression.new({ part }, false, X.rows, single and "number" or "vector")
 end
 

@@ -226,4 +226,37 @@ function Session:range(over)
   return math.min(low, high), math.max(low, high)
 end
 
+---A rule's score at each of some lambdas, and for cross-validation the held-out loss of each fold in use.
+---@class Profile
+---@field rows integer
+---@field folds? integer
+---@field [integer] { lambda: number, score: number, losses?: Array }
+
+---The rule's score across the range of one lambda, with the others where it chose them.
+---@param over Auto
+---@return Profile
+function Session:profile(over)
+  local whole = self:chooser()
+  local name = whole.name
+  local sigma, given = name == "bic" and self:noise() or nil, self:solve().choice.values
+  local chosen = given[over]
+  given[over] = nil
+  local chooser, family = self:chooser(given), #self.tunables > 0 and self:family(30) or self:cached(30)
+  chooser.rule, chooser.name, family.sigma = whole.rule, name, sigma
+  local line, land = chooser:line(family)
+  local low, high = line:range(0.05)
+  local middle = math.log(chosen) * select(2, chooser:signs())[1]
+  local profile = { rows = family.rows, folds = chooser.rule.folds }
+  local ts, list = arrays.linspace(math.min(low, middle - 1), math.max(high, middle + 1), 60), {}
+  for i, t in ipairs(ts) do
+    list[i] = land.multipliers { t }
+  end
+  local losses = name == "cv" and family:held_out(profile.folds, list) or nil
+  for i, t in ipairs(ts) do
+    local score = losses and 0 or chooser:score(family, list[i])
+    profile[i] = { lambda = land.values({ t })[over], score = score, losses = losses and losses:col(i) }
+  end
+  return profile
+end
+
 return Session

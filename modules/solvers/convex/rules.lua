@@ -19,7 +19,7 @@ local search = require "solvers.search"
 ---@field sigma fun(): number a robust estimate of the noise
 
 ---@alias HeldOut { r: Array, weights?: Array }
----@alias Pick { t: number, score: number, limit?: string }
+---@alias Pick { t: number, score: number, limit?: string, walk?: Walk }
 
 local rules = {}
 
@@ -102,7 +102,7 @@ end
 ---@return Pick
 local function pick(walk, t)
   local best = walk:best()
-  return { t = t or best.t, score = best.score, limit = walk:limit() }
+  return { t = t or best.t, score = best.score, limit = walk:limit(), walk = walk }
 end
 
 ---The walk of a first look: on five folds, or on two of them if there are many rows.

@@ -410,4 +410,21 @@ function tuning.range(session, over)
   return math.min(low, high), math.max(low, high)
 end
 
+---The rule's score across the range of one lambda, with the others where it chose them.
+---@param session ConvexSession
+---@param over Auto
+---@return Profile
+function tuning.profile(session, over)
+  local values = session:solve().choice.values
+  local track, at = track_of(session, closed(session), values, { over })
+  local rule = rule_for(session.base:chooser().rule, track, session.problem.who)
+  local walk, low, high = assert(rules[rule.rule](track, rule).walk), rules.range(track)
+  local profile = { rows = track.rows, folds = rule.folds or track.rows }
+  for i, t in ipairs(arrays.linspace(math.min(low, -1), math.max(high, 1), track.small and 40 or 20)) do
+    local sample = walk:at(t)
+    profile[i] = { lambda = at(t)[over], score = sample.score, losses = sample.losses }
+  end
+  return profile
+end
+
 return tuning

@@ -1,0 +1,75 @@
+/* plot.native: the loops over a plot's data, and starting gnuplot. */
+#include <errno.h>
+#include <math.h>
+
+#include "interp/bind.h"
+#include "plot/process.h"
+#include "plot/raster.h"
+
+/* The first two arguments, as coordinates of one length. */
+static size_t check_points(lua_State *L, const double **x, const double **y) {
+  const bt_array *across = bt_check_array(L, 1), *up = bt_check_array(L, 2);
+  luaL_argcheck(L, bt_count(across) == bt_count(up), 2, "must be as long as x");
+  *x = across->data;
+  *y = up->data;
+  return bt_count(across);
+}
+
+/* counts(x, y, across, up [, joined]) -> a matrix of across by up: the points, or segments, in each cell */
+static int l_counts(lua_State *L) {
+  const double *x, *y;
+  size_t n = check_points(L, &x, &y), across = bt_check_size(L, 3, "across"), up = bt_check_size(L, 4, "up");
+  bool joined = lua_toboolean(L, 5);
+  luaL_argcheck(L, across > 0 && up > 0, 3, "no cells");
+  bt_array *counts = bt_push_zeros(L, across, up, true);
+  if (joined)
+    bt_check_status(L, bt_raster_line(x, y, n, counts));
+  else
+    bt_raster_points(x, y, n, counts);
+  return 1;
+}
+
+/* outline(x, y, strips) -> the indices of the points that shape the line */
+static int l_outline(lua_State *L) {
+  const double *x, *y;
+  size_t n = check_points(L, &x, &y), strips = bt_check_size(L, 3, "strips");
+  double *kept = bt_push_block(L, n, sizeof *kept);
+  bt_push_copy(L, &(bt_array){bt_raster_outline(x, y, n, strips, kept), 1, false, kept});
+  return 1;
+}
+
+/* floor(v) -> each element rounded down */
+static int l_round_down(lua_State *L) {
+  const bt_array *v = bt_check_array(L, 1);
+  double *out = bt_push_like(L, v)->data;
+  for (size_t i = 0; i < bt_count(v); i++) out[i] = floor(v->data[i]);
+  return 1;
+}
+
+/* run(program, argument, input, output, errors, data) -> its exit status; or nil, a message and whether the
+ * program is missing. The files are open ones of Lua's. */
+static int l_run(lua_State *L) {
+  char *arguments[] = {(char *)luaL_checkstring(L, 1), (char *)luaL_checkstring(L, 2), NULL};
+  int files[BT_PROCESS_FILES], status = 0;
+  for (int k = 0; k < BT_PROCESS_FILES; k++) {
+    luaL_Stream *stream = luaL_checkudata(L, 3 + k, LUA_FILEHANDLE);
+    luaL_argcheck(L, stream->closef, 3 + k, "the file is closed");
+    files[k] = fileno(stream->f);
+  }
+  int error = bt_process_run(arguments, files, &status);
+  bt_check_status(L, bt_poll());
+  if (!error) return lua_pushinteger(L, status), 1;
+  errno = error;
+  luaL_fileresult(L, 0, NULL);
+  lua_pop(L, 1);
+  lua_pushboolean(L, error == ENOENT);
+  return 3;
+}
+
+int bt_open_plot(lua_State *L) {
+  static const luaL_Reg functions[] = {
+      {"counts", l_counts}, {"outline", l_outline}, {"floor", l_round_down}, {"run", l_run}, {NULL, NULL},
+  };
+  luaL_newlib(L, functions);
+  return 1;
+}

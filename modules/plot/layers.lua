@@ -1,0 +1,243 @@
+-- Layers, and those that draw plain arrays.
+local Axis = require "plot.axis"
+local arrays = require "linalg.arrays"
+local captions = require "data.captions"
+local check = require "base.check"
+local native = require "plot.native"
+
+---What the user asked of the axes, which a layer may read; it adds its categories there.
+---@alias View { x: AxisWish, y: AxisWish }
+
+---@class Layer
+---@field draw fun(view: View): Panel[]
+local Layer = require "base.class" "a layer"
+
+---@return string
+function Layer.__tostring() return "a layer of a plot: draw it with plot{ layer }" end
+
+local layers = { GREY = 0x4d4d4d, PALE = 0xb0b0b0 }
+
+local NAMED = {
+  blue = 0x0072b2,
+  red = 0xd55e00,
+  green = 0x009e73,
+  purple = 0xaa4499,
+  orange = 0xe69f00,
+  cyan = 0x56b4e9,
+  brown = 0x8c564b,
+  black = 0x000000,
+  grey = 0x808080,
+  gray = 0x808080,
+}
+layers.COLORS = { NAMED.blue, NAMED.red, NAMED.green, NAMED.purple, NAMED.orange, NAMED.cyan, NAMED.brown, NAMED.black }
+
+---@param draw fun(view: View): Panel[]
+---@return Layer
+function layers.new(draw) return setmetatable({ draw = draw }, Layer) end
+
+---@param value any
+---@return boolean
+function layers.is(value) return getmetatable(value) == Layer end
+
+---@param who string
+---@param what string
+---@param value any
+---@return string?
+function layers.text(who, what, value)
+  if value == nil or type(value) == "string" then return value end
+  if type(value) ~= "number" then check.fail("%s: %s must be text, not %s", who, what, check.describe(value)) end
+  return check.describe(value)
+end
+
+---Reads a layer's options.
+---@param who string
+---@param given any
+---@param ... string what it takes besides a label and a color
+---@return table options, string? label, integer? color
+function layers.options(who, given, ...)
+  local options = check.options(who, given, { "label", "color", ... })
+  local name = options.color
+  local color = NAMED[name] or type(name) == "string" and name:find "^#%x%x%x%x%x%x$" and tonumber(name:sub(2), 16)
+  if name ~= nil and not color then
+    local hint = check.suggest(name, check.sorted_keys(NAMED))
+    check.fail('%s: the color %s is no name and not like "#0072b2"; %s', who, check.describe(name), hint)
+  end
+  return options, layers.text(who, "the label", options.label), color or nil
+end
+
+---@param array any
+---@param column? integer
+---@param name? string for want of a caption
+---@return AxisWish
+function layers.wish(array, column, name)
+  local caption = captions.of(array, column)
+  return { name = caption.name or name, dates = caption.dates or nil }
+end
+
+---The places of texts along an axis, which gains those that are new.
+---@param wish AxisWish
+---@param texts string[]
+---@return Array
+function layers.categories(wish, texts)
+  local known, place, places = wish.categories or {}, {}, {}
+  for k, text in ipairs(known) do
+    place[text] = k
+  end
+  for i, text in ipairs(texts) do
+    if not place[text] then
+      known[#known + 1], place[text] = text, #known + 1
+    end
+    places[i] = place[text]
+  end
+  wish.categories = known
+  return arrays.array(places)
+end
+
+---@param who string
+---@param what string
+---@param value any
+---@return Array
+local function numbers(who, what, value)
+  local meta = getmetatable(value)
+  if not arrays.is_array(value) and (type(value) ~= "table" or meta and not meta.__array) then
+    local hint = type(meta) == "table" and meta.__symbolic and "; take its values from a solution, as in s[e]" or ""
+    check.fail("%s: %s must be numbers, not %s%s", who, what, check.describe(value), hint)
+  end
+  return arrays.array(value):copy()
+end
+
+---@param who string
+---@param what string
+---@param value any
+---@param length? integer
+---@return Array
+local function vector(who, what, value, length)
+  local v = numbers(who, what, value)
+  if v.cols ~= 1 then check.fail("%s: %s must be a vector, not a %d by %d matrix", who, what, v.rows, v.cols) end
+  if length and #v ~= length then check.fail("%s: x has %d values but %s has %d", who, length, what, #v) end
+  return arrays.flat(v)
+end
+
+---A column of text is categories, unless most of it is numbers: then the rest is a fault in the data.
+---@param value any
+---@return string[]?
+local function texts_of(value)
+  local texts, numeric = type(value) == "table" and type(rawget(value, 1)) == "string" and arrays.texts(value), 0
+  for i = 1, texts and getmetatable(value) and math.min(#texts, 100) or 0 do
+    numeric = numeric + (tonumber(texts[i]) and 1 or -1)
+  end
+  return numeric <= 0 and texts or nil
+end
+
+---@param kind "points"|"line"
+---@return fun(x: any, y: any, options?: table): Layer
+local function series(kind)
+  local who = "plot." .. kind
+  return function(x, y, options)
+    if y == nil or type(y) == "table" and not getmetatable(y) and type(next(y)) == "string" then
+      x, y, options = arrays.range(1, #numbers(who, "y", x)), x, y or options
+    end
+    local _, label, color = layers.options(who, options)
+    local across, up, texts = layers.wish(x), layers.wish(y), texts_of(x)
+    local X, Y = not texts and vector(who, "x", x), numbers(who, "y", y)
+    if #(texts or X) ~= Y.rows then check.fail("%s: x has %d values but y has %d", who, #(texts or X), Y.rows) end
+    if Y.cols > 200 then check.fail("%s: y has %d columns, and the limit is 200; plot.image shows a matrix", who, Y.cols) end
+    local names = Y.cols > 1 and require("model.sites").names(y)
+    return layers.new(function(view)
+      local list = {}
+      for j = 1, Y.cols do
+        list[j] = { kind = kind, x = X or layers.categories(view.x, assert(texts)), y = Y:col(j), color = color }
+        list[j].label = names and names[j] or j == 1 and label or nil
+        list[j].color = color or names and layers.COLORS[(j - 1) % #layers.COLORS + 1] or nil
+        list[j].width = Y.cols > 1 and not names and 1 or nil
+      end
+      return { { marks = list, x = across, y = names and {} or up } }
+    end)
+  end
+end
+
+layers.points, layers.line = series "points", series "line"
+
+---@param x ArrayLike
+---@param low ArrayLike
+---@param high ArrayLike
+---@param options? table
+---@return Layer
+function layers.band(x, low, high, options)
+  local who = "plot.band"
+  local _, label, color = layers.options(who, options)
+  local X = vector(who, "x", x)
+  local y, y2 = vector(who, "the lower edge", low, #X), vector(who, "the upper edge", high, #X)
+  local known = arrays.where(X, -math.huge)
+  local order = known:take(arrays.order(X:take(known)))
+  local mark = { kind = "band", x = X:take(order), y = y:take(order), y2 = y2:take(order), label = label, color = color }
+  return layers.new(function() return { { marks = { mark }, x = layers.wish(x), y = {} } } end)
+end
+
+---Bins of a round width near Freedman and Diaconis's, or Sturges's if that is narrower.
+---@param v Array
+---@param bins? integer
+---@return number first edge, number width, integer bins
+local function binning(v, bins)
+  local low, high = v:min(), v:max()
+  if high - low <= math.max(1e-13 * math.max(-low, high), 1e-300) then
+    local width = math.max(1, 1e-3 * math.abs(low))
+    return low - width / 2, width, 1
+  end
+  local half = high / 2 - low / 2
+  if bins then return low, half / bins * 2, bins end
+  local order = arrays.order(v)
+  local spread = v[order[math.ceil(0.75 * #v)]] - v[order[math.ceil(0.25 * #v)]]
+  local wanted = math.min(half / (math.log(#v, 2) + 1) * 2, spread > 0 and 2 * spread / #v ^ (1 / 3) or math.huge)
+  local whole = (v - native.floor(v)):max() == 0
+  local width = require("plot.ticks").round_step(math.max(0.7 * wanted, half / 75, whole and 1 or 0))
+  local first = math.floor(low / width) * width - (whole and width == 1 and 0.5 or 0)
+  return first, width, math.floor(high / width - first / width) + 1
+end
+
+---@param values ArrayLike
+---@param options? table
+---@return Layer
+function layers.histogram(values, options)
+  local who = "plot.histogram"
+  local given, label, color = layers.options(who, options, "bins")
+  local all, asked = arrays.flat(numbers(who, "the values", values)), given.bins
+  asked = asked ~= nil and check.integer(who, "bins", asked, 1, 2000) or nil
+  return layers.new(function(view)
+    local v = Axis.usable(all, view.x.log)
+    if #v == 0 then check.fail("%s: there is no %s value to count", who, view.x.log and "positive" or "finite") end
+    v = view.x.log and arrays.log(v) or v
+    local first, width, bins = binning(v, asked)
+    -- A value that rounding puts just outside the bins belongs to the nearest.
+    local place = 1e-9 + (v / width - first / width) / bins * (1 - 1e-9) - 5e-10
+    local counts, edges = arrays.flat(native.counts(place, 0 * place, bins, 1)), first + width * arrays.range(0, bins)
+    edges = view.x.log and arrays.exp(edges) or edges
+    local used = arrays.where(counts, 0)
+    local mark = { kind = "bars", x = edges:take(used), x2 = edges:take(used + 1), y = counts:take(used) }
+    mark.y2, mark.label, mark.color = arrays.array { view.y.log and 0.7 or 0 }, label, color
+    return { { marks = { mark }, x = layers.wish(values), y = { name = "count", whole = true } } }
+  end)
+end
+
+---A matrix as it is printed: row 1 at the top, and square cells.
+---@param A Array
+---@param fields table more of its mark
+---@return Panel
+function layers.picture(A, fields)
+  fields.kind, fields.z, fields.grey = "image", A:t(), true
+  fields.x, fields.y = arrays.array { 0.5, A.cols + 0.5 }, arrays.array { 0.5, A.rows + 0.5 }
+  local x, y = { tight = true, whole = true }, { tight = true, whole = true, reversed = true }
+  return { marks = { fields }, x = x, y = y, equal = true }
+end
+
+---@param A ArrayLike
+---@param options? table
+---@return Layer
+function layers.image(A, options)
+  local label = layers.text("plot.image", "the label", check.options("plot.image", options, { "label" }).label)
+  local Z = numbers("plot.image", "the image", A)
+  if Z.rows * Z.cols == 0 then check.fail "plot.image: the image is empty" end
+  return layers.new(function() return { layers.picture(Z, { name = label }) } end)
+end
+
+return layers

@@ -1,0 +1,249 @@
+-- Turns marks into clauses of gnuplot's plot command. However many the data, a clause holds only what can be seen.
+local arrays = require "linalg.arrays"
+local native = require "plot.native"
+
+---Something drawn, in the units of the data.
+---@class Mark
+---@field kind "points"|"line"|"band"|"bars"|"spans"|"rule"|"image"|"texts"
+---@field x? Array of an image, its two edges; of a rule, either x or y
+---@field y? Array
+---@field x2? Array the other side of a bar, or end of a span
+---@field y2? Array and of a band
+---@field z? Array an image, whose rows run along x
+---@field texts? string[]
+---@field label? string
+---@field color? integer 0xRRGGBB; without one, a mark takes its layer's
+---@field width? number of a line
+---@field size? number of points
+---@field grey? boolean for an image
+---@field contours? boolean
+---@field levels? Array values that an image's scale must hold
+---@field name? string of that scale
+
+---Where a mark is drawn.
+---@class Canvas
+---@field script Script
+---@field width number
+---@field height number
+---@field text boolean whether it is made of characters
+---@field x Axis
+---@field y Axis
+---@field z? Axis
+---@field z_ticks? Tick[]
+
+---@alias Clause { source: string, style: string, key?: string } `key` is the style in the legend, if it differs
+
+local marks = {}
+
+local MOST_POINTS, MOST_VERTICES, MOST_PIXELS = 4000, 20000, 1024
+local SYMBOLS = { points = "o+x%&$", line = "*#=~@^" }
+local SHADES = ".:-=+*#%@"
+
+---@param color integer
+---@param opacity? number
+---@return string
+local function ink(color, opacity) return ("lc rgb '#%02x%06x'"):format(255 - math.floor(255 * (opacity or 1)), color) end
+
+---The centres of some cells of a matrix, as fractions.
+---@param cells Array indices
+---@param Z Array
+---@return Array x, Array y
+local function centres(cells, Z)
+  local column = native.floor((cells - 1) / Z.rows)
+  return (cells - 0.5 - column * Z.rows) / Z.rows, (column + 0.5) / Z.cols
+end
+
+---In characters, everything is a symbol in each cell that it touches.
+---@param canvas Canvas
+---@param counts Array
+---@param symbol string
+---@return Clause
+local function symbols(canvas, counts, symbol)
+  local x, y = centres(arrays.where(counts, 0), counts)
+  local style = ("points pt '%s'"):format(symbol)
+  return { source = #x > 0 and canvas.script:columns { x, y } or "keyentry", style = style }
+end
+
+---@param canvas Canvas
+---@param x Array
+---@param y Array
+---@param joined boolean
+---@return Array
+local function in_characters(canvas, x, y, joined)
+  local across, up = math.floor(4 * canvas.width), math.floor(4 * canvas.height)
+  local counts = native.counts(x, y, across, up)
+  return joined and counts + native.counts(x, y, across, up, true) or counts
+end
+
+---Too many to draw one by one: a picture that is darker where more fall, and in which a single one still shows.
+---@param canvas Canvas
+---@param x Array
+---@param y Array
+---@param color integer
+---@param joined boolean
+---@return Clause
+local function cloud(canvas, x, y, color, joined)
+  local cell = math.max(joined and 1 or 1.6, math.sqrt(canvas.width * canvas.height / 3e5))
+  local counts = native.counts(x, y, math.ceil(canvas.width / cell), math.ceil(canvas.height / cell), joined)
+  local shade = native.floor(8 * arrays.log(counts + 1 - arrays.sign(counts)) / math.log(math.max(counts:max(), 8))) / 8
+  local dx, dy = 0.5 / counts.rows, 0.5 / counts.cols
+  local source = canvas.script:grid(arrays.sign(counts):times(110 + 145 * shade), { dx, 1 - dx }, { dy, 1 - dy })
+  local using = (" using (%d):(%d):(%d):1"):format(color >> 16, color >> 8 & 255, color & 255)
+  return { source = source .. using, style = "rgbalpha" }
+end
+
+---@type table<string, fun(canvas: Canvas, mark: Mark, x: Array, y: Array, turn: integer): Clause ...>
+local draw = {}
+
+---@param kind string
+---@param turn integer
+---@return string
+local function symbol(kind, turn) return SYMBOLS[kind]:sub((turn - 1) % 6 + 1, (turn - 1) % 6 + 1) end
+
+function draw.points(canvas, mark, x, y, turn)
+  if canvas.text then return symbols(canvas, in_characters(canvas, x, y, false), symbol("points", turn)) end
+  local key = "points pt 7 ps 0.55 " .. ink(mark.color)
+  if #x > MOST_POINTS then
+    local clause = cloud(canvas, x, y, mark.color, false)
+    clause.key = key
+    return clause
+  end
+  local size = mark.size or #x <= 150 and 0.55 or #x <= 700 and 0.42 or 0.26
+  local style = ("points pt 7 ps %g lw 0.01 %s"):format(size, ink(mark.color, #x <= 150 and 0.9 or 0.6))
+  return { source = canvas.script:columns { x, y }, style = style, key = key }
+end
+
+function draw.line(canvas, mark, x, y, turn)
+  if canvas.text then return symbols(canvas, in_characters(canvas, x, y, true), symbol("line", turn)) end
+  local kept = native.outline(x, y, math.ceil(2 * canvas.width))
+  local busy = arrays.abs(arrays.diff(require("plot.axis").usable(y:take(kept)))):sum() > 25
+  local style = ("lines lw %g %s"):format(mark.width or busy and 0.9 or 2, ink(mark.color))
+  if #kept <= MOST_VERTICES then return { source = canvas.script:columns { x:take(kept), y:take(kept) }, style = style } end
+  local clause = cloud(canvas, x, y, mark.color, true)
+  clause.key = style
+  return clause
+end
+
+function draw.band(canvas, mark, x, y)
+  local y2 = canvas.y:place(mark.y2)
+  if canvas.text then
+    return symbols(canvas, in_characters(canvas, x, y, true) + in_characters(canvas, x, y2, true), ".")
+  end
+  local strips = math.ceil(canvas.width)
+  local kept = arrays.stack { native.outline(x, y, strips), native.outline(x, y2, strips) }
+  kept = arrays.where(arrays.accumulate(kept, kept, #x), 0)
+  local style = "filledcurves fs transparent solid 0.22 noborder " .. ink(mark.color)
+  return { source = canvas.script:columns { x:take(kept), y:take(kept), y2:take(kept) }, style = style }
+end
+
+---Separate segments, as one line with breaks.
+---@param from Array
+---@param to Array
+---@return Array
+local function broken(from, to) return arrays.flat(arrays.beside({ from, to, from * (0 / 0) }):t()) end
+
+function draw.spans(canvas, mark, x, y, turn)
+  x, y = broken(x, canvas.x:place(mark.x2 or mark.x)), broken(y, canvas.y:place(mark.y2 or mark.y))
+  if canvas.text then return symbols(canvas, in_characters(canvas, x, y, true), mark.x2 and "-" or "|") end
+  return draw.line(canvas, { kind = "line", color = mark.color, width = mark.width or 1 }, x, y, turn)
+end
+
+function draw.bars(canvas, mark, x, y, turn)
+  local x2, base = canvas.x:place(mark.x2), 0 * x + (canvas.y.log and 0 or canvas.y:place(0))
+  if canvas.text then
+    local middle = (x + x2) / 2
+    return symbols(canvas, in_characters(canvas, broken(middle, middle), broken(base, y), true), symbol("line", turn + 1))
+  end
+  local style = "boxxyerror fs transparent solid 0.45 border lw 0.6 " .. ink(mark.color)
+  local source = canvas.script:columns { (x + x2) / 2, (y + base) / 2, (x2 - x) / 2, (y - base) / 2 }
+  return { source = source, style = style }
+end
+
+function draw.rule(canvas, mark, x, y)
+  local across = arrays.array { 0, 1 }
+  x, y = x and x[1] + 0 * across or across, y and y[1] + 0 * across or across
+  if canvas.text then return symbols(canvas, in_characters(canvas, x, y, true), mark.x and ":" or "-") end
+  return { source = canvas.script:columns { x, y }, style = "lines lw 1 dt (5,4) " .. ink(mark.color) }
+end
+
+function draw.texts(canvas, mark, x, y)
+  for i, text in ipairs(mark.texts) do
+    local side = x[i] > 0.8 and "right offset -0.8,-0.5" or "left offset 0.8,0.4"
+    if x[i] >= 0 and x[i] <= 1 and y[i] >= 0 and y[i] <= 1 then
+      canvas.script:add("set label %s at %f,%f %s front", canvas.script.quote(text), x[i], y[i], side)
+    end
+  end
+end
+
+---A matrix with that many rows: each is the mean of those that it covers, or repeats the nearest.
+---@param Z Array
+---@param rows integer
+---@return Array
+local function resampled(Z, rows)
+  if rows >= Z.rows then return Z:take(1 + native.floor((arrays.range(1, rows) - 0.5) * Z.rows / rows)) end
+  local group = 1 + native.floor((arrays.range(1, Z.rows) - 0.5) * rows / Z.rows)
+  local known, values = arrays.zeros(Z.rows * Z.cols), arrays.flat(Z)
+  local cells = arrays.where(values, -1e300, 1e300)
+  known, values = arrays.accumulate(arrays.ones(#cells), cells, #known), arrays.accumulate(values:take(cells), cells, #known)
+  return arrays.accumulate(arrays.reshape(values, Z.rows, Z.cols), group, rows)
+    / arrays.accumulate(arrays.reshape(known, Z.rows, Z.cols), group, rows)
+end
+
+---@param canvas Canvas
+---@param Z Array in fractions of its scale
+---@param x Array
+---@param y Array
+---@return Clause ...
+local function shades(canvas, Z, x, y)
+  Z = resampled(resampled(Z, math.ceil(2 * canvas.width)):t(), math.ceil(2 * canvas.height)):t()
+  local clauses, levels = {}, native.floor(0.999 * #SHADES * Z)
+  for k = 1, #SHADES do
+    local across, up = centres(arrays.where(levels, k - 2, k - 1), Z)
+    local counts = in_characters(canvas, x[1] + (x[2] - x[1]) * across, y[1] + (y[2] - y[1]) * up, false)
+    clauses[k] = symbols(canvas, counts, SHADES:sub(k, k))
+  end
+  return table.unpack(clauses)
+end
+
+---@param canvas Canvas
+---@param source string
+---@return Clause?
+local function contours(canvas, source)
+  local levels = {}
+  for _, tick in ipairs(canvas.z_ticks) do
+    levels[#levels + 1] = ("%f"):format(tick.at)
+  end
+  if #levels == 0 then return nil end
+  local name = "$contours" .. canvas.script.bytes
+  canvas.script:add("set contour; unset surface; set cntrparam levels discrete %s", table.concat(levels, ","))
+  canvas.script:add("set table %s; splot %s with lines; unset table; unset contour", name, source)
+  return { source = name .. " using 1:2", style = "lines lw 0.7 " .. ink(0, 0.45) }
+end
+
+function draw.image(canvas, mark, x, y)
+  local Z = canvas.z:place(mark.z)
+  if canvas.text then return shades(canvas, Z, x, y) end
+  local ends = {}
+  for k, edges in ipairs { x, y } do
+    local rows = math.min(math.max(Z.rows, 2), MOST_PIXELS)
+    Z = resampled(Z, rows)
+    Z = (edges[1] > edges[2] and Z:take(rows + 1 - arrays.range(1, rows)) or Z):t()
+    local half = (edges:max() - edges:min()) / (2 * rows)
+    ends[k] = { edges:min() + half, edges:max() - half }
+  end
+  local image = { source = canvas.script:grid(Z, ends[1], ends[2]), style = "image" }
+  return image, mark.contours and contours(canvas, canvas.script:grid(Z, ends[1], ends[2], true)) or nil
+end
+
+---@param canvas Canvas
+---@param mark Mark
+---@param turn integer how many marks of its kind the panel has up to this one
+---@return Clause[]
+function marks.clauses(canvas, mark, turn)
+  if #(mark.x or mark.y) == 0 then return {} end
+  return { draw[mark.kind](canvas, mark, mark.x and canvas.x:place(mark.x), mark.y and canvas.y:place(mark.y), turn) }
+end
+
+marks.SHADES = SHADES
+
+return marks
