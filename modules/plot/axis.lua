@@ -104,14 +104,15 @@ end
 ---@return Tick[]
 function Axis:ticks(length, spacing, extent, typeset)
   local list = {}
-  for count = self.categories and math.min(#self.categories, 200) or math.max(length // spacing, 5), 1, -1 do
+  for count = self.categories and math.min(#self.categories, 200) or math.max(length // spacing, 6), 1, -1 do
     local last, clear = nil, true
     list = self:candidates(count)
     for _, tick in ipairs(list) do
       tick.at = self:place(tick.at)
       if tick.text then
         tick.text = typeset and not self.categories and ticks.typeset(tick.text) or tick.text
-        clear = clear and not (last and math.abs(tick.at - last.at) * length < (extent(tick.text) + extent(last.text)) / 2)
+        clear = clear
+          and not (last and math.abs(tick.at - last.at) * length < (extent(tick.text) + extent(last.text)) / 2)
         last = tick
       end
     end

@@ -67,12 +67,13 @@ local function scores(s, over)
   return marks, name
 end
 
+---Solutions on both sides of the chosen one.
 ---@param s Solution
 ---@param over Auto
 ---@return Solution[]
 local function swept(s, over)
   local spec = statement(s)
-  spec.over = over
+  spec.over, spec.values = over, s[over] * arrays.geomspace(1e-3, 1e3, 25)
   return require("model.minimize").sweep(spec)
 end
 
@@ -107,8 +108,12 @@ function criterion.criterion(s)
     local panels = {}
     for k, over in ipairs(chosen) do
       local marks, name = (SHOWN[s.criterion] and scores or steered)(s, over)
-      marks[#marks + 1] = { kind = "rule", x = arrays.array { s[over] }, color = layers.COLORS[2], label = paths.called(s[over]) }
-      panels[k] = { marks = marks, x = { name = #chosen > 1 and "λ" .. k or "λ", log = true }, y = { name = name } }
+      local values = require("plot.axis").usable(marks[1].y)
+      local wide = s.criterion ~= "reml" and values:min() > 0 and values:max() > 5 * values:min()
+      marks[#marks + 1] =
+        { kind = "rule", x = arrays.array { s[over] }, color = layers.COLORS[2], label = paths.called(s[over]) }
+      panels[k] =
+        { marks = marks, x = { name = #chosen > 1 and "λ" .. k or "λ", log = true }, y = { name = name, log = wide } }
     end
     return panels
   end)

@@ -17,7 +17,7 @@ local native = require "plot.native"
 ---@field size? number of points
 ---@field grey? boolean for an image
 ---@field contours? boolean
----@field levels? Array values that an image's scale must hold
+---@field levels? Array values that set an image's scale, in place of its own
 ---@field name? string of that scale
 
 ---Where a mark is drawn.
@@ -102,13 +102,13 @@ local function symbol(kind, turn) return SYMBOLS[kind]:sub((turn - 1) % 6 + 1, (
 
 function draw.points(canvas, mark, x, y, turn)
   if canvas.text then return symbols(canvas, in_characters(canvas, x, y, false), symbol("points", turn)) end
-  local key = "points pt 7 ps 0.55 " .. ink(mark.color)
+  local key = "points pt 7 ps 0.65 " .. ink(mark.color)
   if #x > MOST_POINTS then
     local clause = cloud(canvas, x, y, mark.color, false)
     clause.key = key
     return clause
   end
-  local size = mark.size or #x <= 150 and 0.55 or #x <= 700 and 0.42 or 0.26
+  local size = mark.size or #x <= 150 and 0.65 or #x <= 700 and 0.5 or 0.32
   local style = ("points pt 7 ps %g lw 0.01 %s"):format(size, ink(mark.color, #x <= 150 and 0.9 or 0.6))
   return { source = canvas.script:columns { x, y }, style = style, key = key }
 end
@@ -116,9 +116,11 @@ end
 function draw.line(canvas, mark, x, y, turn)
   if canvas.text then return symbols(canvas, in_characters(canvas, x, y, true), symbol("line", turn)) end
   local kept = native.outline(x, y, math.ceil(2 * canvas.width))
-  local busy = arrays.abs(arrays.diff(require("plot.axis").usable(y:take(kept)))):sum() > 25
+  local busy = arrays.abs(arrays.diff(require("plot.axis").usable(y:take(kept)))):sum() > 8
   local style = ("lines lw %g %s"):format(mark.width or busy and 0.9 or 2, ink(mark.color))
-  if #kept <= MOST_VERTICES then return { source = canvas.script:columns { x:take(kept), y:take(kept) }, style = style } end
+  if #kept <= MOST_VERTICES then
+    return { source = canvas.script:columns { x:take(kept), y:take(kept) }, style = style }
+  end
   local clause = cloud(canvas, x, y, mark.color, true)
   clause.key = style
   return clause
@@ -152,7 +154,11 @@ function draw.bars(canvas, mark, x, y, turn)
   local x2, base = canvas.x:place(mark.x2), 0 * x + (canvas.y.log and 0 or canvas.y:place(0))
   if canvas.text then
     local middle = (x + x2) / 2
-    return symbols(canvas, in_characters(canvas, broken(middle, middle), broken(base, y), true), symbol("line", turn + 1))
+    return symbols(
+      canvas,
+      in_characters(canvas, broken(middle, middle), broken(base, y), true),
+      symbol("line", turn + 1)
+    )
   end
   local style = "boxxyerror fs transparent solid 0.45 border lw 0.6 " .. ink(mark.color)
   local source = canvas.script:columns { (x + x2) / 2, (y + base) / 2, (x2 - x) / 2, (y - base) / 2 }
@@ -163,7 +169,7 @@ function draw.rule(canvas, mark, x, y)
   local across = arrays.array { 0, 1 }
   x, y = x and x[1] + 0 * across or across, y and y[1] + 0 * across or across
   if canvas.text then return symbols(canvas, in_characters(canvas, x, y, true), mark.x and ":" or "-") end
-  return { source = canvas.script:columns { x, y }, style = "lines lw 1 dt (5,4) " .. ink(mark.color) }
+  return { source = canvas.script:columns { x, y }, style = "lines lw 1 dt 2 " .. ink(mark.color) }
 end
 
 function draw.texts(canvas, mark, x, y)
@@ -184,7 +190,8 @@ local function resampled(Z, rows)
   local group = 1 + native.floor((arrays.range(1, Z.rows) - 0.5) * rows / Z.rows)
   local known, values = arrays.zeros(Z.rows * Z.cols), arrays.flat(Z)
   local cells = arrays.where(values, -1e300, 1e300)
-  known, values = arrays.accumulate(arrays.ones(#cells), cells, #known), arrays.accumulate(values:take(cells), cells, #known)
+  known, values =
+    arrays.accumulate(arrays.ones(#cells), cells, #known), arrays.accumulate(values:take(cells), cells, #known)
   return arrays.accumulate(arrays.reshape(values, Z.rows, Z.cols), group, rows)
     / arrays.accumulate(arrays.reshape(known, Z.rows, Z.cols), group, rows)
 end
@@ -198,24 +205,24 @@ local function shades(canvas, Z, x, y)
   Z = resampled(resampled(Z, math.ceil(2 * canvas.width)):t(), math.ceil(2 * canvas.height)):t()
   local clauses, levels = {}, native.floor(0.999 * #SHADES * Z)
   for k = 1, #SHADES do
-    local across, up = centres(arrays.where(levels, k - 2, k - 1), Z)
+    local across, up =
+      centres(arrays.where(levels, k > 1 and k - 2 or -math.huge, k < #SHADES and k - 1 or math.huge), Z)
     local counts = in_characters(canvas, x[1] + (x[2] - x[1]) * across, y[1] + (y[2] - y[1]) * up, false)
     clauses[k] = symbols(canvas, counts, SHADES:sub(k, k))
   end
   return table.unpack(clauses)
 end
 
+---Lines at the ticks of the scale, and halfway between.
 ---@param canvas Canvas
 ---@param source string
 ---@return Clause?
 local function contours(canvas, source)
-  local levels = {}
-  for _, tick in ipairs(canvas.z_ticks) do
-    levels[#levels + 1] = ("%f"):format(tick.at)
-  end
-  if #levels == 0 then return nil end
+  local first, second = table.unpack(canvas.z_ticks)
+  if not second then return nil end
+  local step = (second.at - first.at) / 2
   local name = "$contours" .. canvas.script.bytes
-  canvas.script:add("set contour; unset surface; set cntrparam levels discrete %s", table.concat(levels, ","))
+  canvas.script:add("set contour; unset surface; set cntrparam levels incremental %f,%f,1", first.at % step, step)
   canvas.script:add("set table %s; splot %s with lines; unset table; unset contour", name, source)
   return { source = name .. " using 1:2", style = "lines lw 0.7 " .. ink(0, 0.45) }
 end

@@ -1,6 +1,7 @@
 -- Lays out a figure and has gnuplot draw it. Lengths are pixels of the SVG, or characters on a terminal.
 local Axis = require "plot.axis"
 local Script = require "plot.gnuplot"
+local arrays = require "linalg.arrays"
 local marks = require "plot.marks"
 
 ---@class Panel
@@ -32,8 +33,12 @@ local quote = Script.quote
 ---@type table<string, fun(width: number, height: number): string>
 local TERMINALS = {
   svg = function(w, h) return ("svg size %d,%d dynamic font 'sans-serif,13' background 'white' round"):format(w, h) end,
-  png = function(w, h) return ("pngcairo size %d,%d font 'sans,9' fontscale 2 lw 2 pointscale 2 round"):format(2 * w, 2 * h) end,
-  pdf = function(w, h) return ("pdfcairo size %fin,%fin font 'sans,9' fontscale 0.75 lw 0.75 pointscale 0.9 round"):format(w / 96, h / 96) end,
+  png = function(w, h)
+    return ("pngcairo size %d,%d font 'sans,9' fontscale 2 lw 2 pointscale 2 round"):format(2 * w, 2 * h)
+  end,
+  pdf = function(w, h)
+    return ("pdfcairo size %fin,%fin font 'sans,9' fontscale 0.75 lw 0.75 pointscale 0.9 round"):format(w / 96, h / 96)
+  end,
   text = function(w, h) return ("dumb nofeed mono size %d,%d"):format(w, h) end,
 }
 
@@ -63,6 +68,13 @@ local function measure_ticks(page, list)
   return width, height
 end
 
+---A place as a fraction of the page. A terminal's coordinates are the middles of its characters.
+---@param page Page
+---@param at number
+---@param length number the page's width or height
+---@return number
+local function fraction(page, at, length) return page.text and (at // 1 + 0.3) / (length - 1) or at / length end
+
 ---A text whose first line is centred on that height, or on that abscissa if it is turned.
 ---@param page Page
 ---@param text? string
@@ -71,7 +83,8 @@ end
 ---@param how string
 local function write(page, text, x, y, how)
   if not text or text == "" then return end
-  page.script:add("set label %s at screen %f,%f %s front", quote(text), x / page.width, y / page.height, how)
+  x, y = fraction(page, x, page.width), fraction(page, y, page.height)
+  page.script:add("set label %s at screen %f,%f %s front", quote(text), x, y, how)
 end
 
 ---@param page Page
@@ -84,17 +97,26 @@ local function set_ticks(page, name, list)
     entries[i] = ("%s %f %d"):format(quote((tick.text or ""):gsub("%%", "%%%%")), at, tick.text and 0 or 1)
   end
   local scale = page.text and "0" or "0.6,0.3"
-  page.script:add(#list > 0 and "set %stics out nomirror scale %s (%s)" or "unset %stics", name, scale, table.concat(entries, ","))
+  page.script:add(
+    #list > 0 and "set %stics out nomirror scale %s (%s)" or "unset %stics",
+    name,
+    scale,
+    table.concat(entries, ",")
+  )
 end
 
+---Under a given range of x, the other axis fits what can be seen.
 ---@param panel Panel
 ---@return Axis x, Axis y, Axis? z, Mark? image
 local function axes_of(panel)
   local xs, ys, zs, image = {}, {}, {}, nil
   for _, mark in ipairs(panel.marks) do
-    for field, list in pairs { x = xs, x2 = xs, y = ys, y2 = ys, z = zs, levels = zs } do
-      list[#list + 1] = mark[field]
+    local range = (mark.kind == "points" or mark.kind == "line" or mark.kind == "band") and panel.x.range
+    local within = range and arrays.where(mark.x, range[1] - 1e-12 * math.abs(range[1]) - 1e-300, range[2])
+    for field, list in pairs { x = xs, x2 = xs, y = ys, y2 = ys } do
+      list[#list + 1] = within and mark[field] and mark[field]:take(within) or mark[field]
     end
+    zs[#zs + 1] = mark.levels or mark.z
     image = image or mark.z and mark
   end
   return Axis.new(panel.x, xs), Axis.new(panel.y, ys), image and Axis.new({ tight = true }, zs), image
@@ -112,7 +134,7 @@ local function legend_room(page, panel, room)
     count, widest, tallest = count + (mark.label and 1 or 0), math.max(widest, width), math.max(tallest, height)
   end
   if count == 0 then return 0, 0 end
-  local entry = widest + 6 * page.letter
+  local entry = widest + 7 * page.letter
   if count * entry <= room and tallest <= page.line then return 1.2 * page.line, 0 end
   return 0, math.min(entry, room / 2)
 end
@@ -184,33 +206,39 @@ local function draw_panel(page, panel, cell)
   local heading = text and (y.name or image) and math.max(tall(y.name), 1) or 0
   local box = { top = cell.top - 0.8 * line - 1.3 * tall(panel.title) - above - heading }
   local rough = math.max(box.top - cell.bottom - 3 * line, line)
-  local y_ticks = y:ticks(rough, 2.8 * line, tall, not text)
-  local z_ticks = z and z:ticks(rough, image and image.contours and 1.6 * line or 2.8 * line, tall, not text)
+  local y_ticks = y:ticks(rough, 2.3 * line, tall, not text)
+  local z_ticks = z and z:ticks(rough, 2.4 * line, tall, not text)
   local y_room = math.max(measure_ticks(page, y_ticks), 3 * letter) + (text and 2 or 2 * letter + tall(y.name))
   local z_room = z_ticks and not text and measure_ticks(page, z_ticks) + 4 * letter + tall(image and image.name) or 0
   box.left = cell.left + math.min(y_room + letter, (cell.right - cell.left) / 2)
   box.right = math.max(cell.right - 3 * letter - beside - z_room, box.left + 4 * letter)
-  local x_ticks = x:ticks(box.right - box.left, 8 * letter, wide, not text)
+  local x_ticks = x:ticks(box.right - box.left, 7 * letter, wide, not text)
   local x_room = select(2, measure_ticks(page, x_ticks)) + (text and 0 or 0.6 * line)
   box.bottom = cell.bottom + math.min(x_room + tall(x.name) + 0.6 * line, (cell.top - cell.bottom) / 2)
   box.top = math.max(box.top, box.bottom + 2 * line)
   if panel.equal then
     equalize(page, box, x, y)
-    x_ticks = x:ticks(box.right - box.left, 8 * letter, wide, not text)
+    x_ticks = x:ticks(box.right - box.left, 7 * letter, wide, not text)
   end
   local canvas = { script = script, text = text, x = x, y = y, z = z, z_ticks = z_ticks }
   canvas.width, canvas.height = box.right - box.left, box.top - box.bottom
 
   script:add "unset colorbox; unset key"
   for side, length in pairs { left = page.width, right = page.width, bottom = page.height, top = page.height } do
-    script:add("set %smargin at screen %f", side:sub(1, 1), box[side] / length)
+    script:add("set %smargin at screen %f", side:sub(1, 1), fraction(page, box[side], length))
   end
   script:add("set border %d front lw 0.8 lc rgb '#333333'", image and 15 or 3)
   script:add((text or image) and "unset grid" or "set grid back lt 1 lw 0.6 lc rgb '#e8e8e8'")
   set_ticks(page, "x", x_ticks)
   set_ticks(page, "y", y_ticks)
   local middle = (box.left + box.right) / 2
-  write(page, panel.title, middle, box.top + heading + above + tall(panel.title) + (text and 0 or -0.1 * line), "center")
+  write(
+    page,
+    panel.title,
+    middle,
+    box.top + heading + above + tall(panel.title) + (text and 0 or -0.1 * line),
+    "center"
+  )
   write(page, x.name, middle, box.bottom - x_room - (text and 1 or 0.6 * line), "center")
   if text then
     write(page, y.name, cell.left + 1, box.top + heading, "left")
@@ -222,8 +250,8 @@ local function draw_panel(page, panel, cell)
     script:add(
       "set key at screen %f,%f %s top Left reverse samplen 1.5 noautotitle",
       (above > 0 and box.right or box.right + z_room + letter) / page.width,
-      (box.top + (above > 0 and above + heading or 0)) / page.height,
-      above > 0 and "right vertical maxrows 1" or "left vertical maxrows auto"
+      fraction(page, box.top + (above > 0 and above + heading or 0), page.height),
+      above > 0 and "right vertical maxrows 1 width 2" or "left vertical maxrows auto"
     )
   end
   plot_marks(canvas, panel)
@@ -265,5 +293,5 @@ return function(figure, format)
   end
   script:add "unset multiplot; unset output"
   local drawn = script:run()
-  return page.text and drawn:gsub(" +\n", "\n"):gsub("^\n+", ""):gsub("\n+$", "\n") or drawn
+  return page.text and (drawn .. "\n"):gsub(" +\n", "\n"):gsub("^\n+", ""):gsub("\n+$", "\n") or drawn
 end

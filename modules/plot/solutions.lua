@@ -9,7 +9,7 @@ local operator = require "linalg.operator"
 
 local solutions = {}
 
-local MOST_PANELS, MOST_NAMES = 64, 40
+local MOST_PANELS, MOST_NAMES, MOST_SITES = 64, 40, 4000
 
 ---One loss, read as fit - data. Rows that were deleted are missing in all three arrays.
 ---@class Observed
@@ -29,9 +29,9 @@ local function observed(s, atom)
   end
   -- One function times a vector is a residual over its standard deviation.
   scale = scale or #e.parts == 1 and e.parts[1].sites and e.parts[1].scale or 1
-  local r, kept = arrays.flat(arrays.array(e.shape == "number" and { s[e] } or s[e])), nil
-  kept = require("model.compile").kept_rows("plot", e, atom.weights)
-  if kept then r = r / arrays.accumulate(arrays.ones(#kept), kept, #r) * arrays.accumulate(arrays.ones(#kept), kept, #r) end
+  local r = arrays.flat(arrays.array(e.shape == "number" and { s[e] } or s[e]))
+  local kept = require("model.compile").kept_rows("plot", e, atom.weights)
+  if kept then r = r + 0 / arrays.accumulate(arrays.ones(#kept), kept, #r) end
   local y = (0 * r - e.constant) / scale
   return { e = e, r = r, y = y, fit = y + r / scale, wish = layers.wish(e.constant) }
 end
@@ -177,13 +177,17 @@ local function of_function(s, f, name, all, view)
   local panels = functions.panels(g, view, style)
   if seen and d == 1 then
     local x = seen.sites:col(1)
-    table.insert(panels[1].marks, 1, dots(period and x - period * native.floor(x / period) or x, seen.y, alone and "data" or nil))
+    table.insert(
+      panels[1].marks,
+      #panels[1].marks,
+      dots(period and x - period * native.floor(x / period) or x, seen.y, alone and "data" or nil)
+    )
     panels[1].x.cyclic, panels[1].y.dates = period ~= nil, alone and seen.wish.dates or nil
-    if not alone then panels[1].marks[1].color = layers.PALE end
-  elseif d == 2 then
+  elseif d == 2 and functions.sites_of(g)[1] then
     local X = arrays.stack(functions.sites_of(g))
-    table.insert(panels[1].marks, { kind = "points", x = X:col(1), y = X:col(2), color = 0x1a1a1a })
-    panels[1].marks[2].size = X.rows <= 300 and 0.36 or 0.2
+    local mark =
+      { kind = "points", x = X:col(1), y = X:col(2), color = 0x1a1a1a, size = X.rows <= 300 and 0.45 or 0.25 }
+    panels[1].marks[2] = X.rows <= MOST_SITES and mark or nil -- more would hide the map
   end
   return panels, seen ~= nil and d <= 2
 end
@@ -196,7 +200,8 @@ local function variable_values(s, unknown)
   local values, ordered = part_values(s, { unknown = unknown, scale = 1 }), false
   for _, item in ipairs(Solution.inside(s).problem.objective.items) do
     for _, part in ipairs(item.atom.expression and item.atom.expression.parts or {}) do
-      ordered = ordered or part.unknown == unknown and (part.differences or part.map and not operator.is_dense(part.map))
+      ordered = ordered
+        or part.unknown == unknown and (part.differences or part.map and not operator.is_dense(part.map))
     end
   end
   local cols = unknown.options.cols
@@ -207,7 +212,7 @@ end
 ---@param seen? Array the data, of its size
 ---@return Panel[]
 local function of_image(A, seen)
-  local panels = { layers.picture(A, { levels = seen }) }
+  local panels = { layers.picture(A, {}) }
   if seen then
     table.insert(panels, 1, layers.picture(arrays.reshape(seen, A.rows, A.cols), { levels = A }))
     panels[1].title, panels[2].title = "data", "fit"
@@ -314,7 +319,9 @@ function solutions.residuals(s, options)
   local data = observations(s)[1] or check.fail "plot.residuals: the problem has no loss with data in it"
   return layers.new(function()
     local r = data.y - data.fit
-    if data.e.cols > 1 then return { layers.picture(arrays.reshape(r, data.e.rows, data.e.cols), { name = label or "residual" }) } end
+    if data.e.cols > 1 then
+      return { layers.picture(arrays.reshape(r, data.e.rows, data.e.cols), { name = label or "residual" }) }
+    end
     local x, wish = abscissa(data)
     local marks = {
       { kind = "rule", y = arrays.zeros(1), color = layers.GREY },

@@ -1,10 +1,10 @@
--- A curve with its band, and its derivative: three solar cycles, and how fast the sunspots came and went.
-local d = data.read "scripts/data/sunspots.csv"
-local g, s = fit(d.year, d.sunspots)
+-- A curve with its band, and its derivative: the velocity of a damped spring, from noisy readings of its position.
+local t = data.linspace(0, 10, 120)
+local position = exp(-t / 4) * cos(2 * t) + 0.08 * data.random(1):normal(#t)
+local g, s = fit(t, position)
 print(s)
 plot.panels {
-  { s, xrange = { 1975, 2008 } },
-  { plot.curve(g, { derivative = 1 }), xrange = { 1975, 2008 }, ylabel = "change per year" },
-  columns = 1,
+  { s, xlabel = "time", ylabel = "position" },
+  { plot.curve(g, { derivative = 1 }), xlabel = "time", ylabel = "velocity" },
   file = arg[1],
 }

@@ -1,7 +1,7 @@
 -- Non-negative deconvolution: three peaks, blurred and noisy, recovered with lambda at the corner of the L-curve.
-local t, bell = data.linspace(1, 120, 120), kernel.gaussian(2.5)
-local truth = bell(abs(t - 35)) + 0.7 * bell(abs(t - 48)) + 0.5 * bell(abs(t - 85))
-local taps = kernel.gaussian(5)(abs(data.linspace(-15, 15, 31))) / 12.5
+local t, bell = data.linspace(1, 70, 70), kernel.gaussian(1.8)
+local truth = bell(abs(t - 20)) + 0.7 * bell(abs(t - 28)) + 0.5 * bell(abs(t - 52))
+local taps = kernel.gaussian(3)(abs(data.linspace(-9, 9, 19))) / 7.5
 local y = convolve(truth, taps) + 0.01 * data.random(1):normal(#t)
 
 local x = variable(#t)

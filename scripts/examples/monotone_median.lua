@@ -1,8 +1,6 @@
--- A monotone median, and two more quantiles, of what Engel's households spent on food.
+-- A monotone median of what Engel's households spent on food.
 local d = data.read "scripts/data/engel.csv"
-local f = space.spline()
-local function quantile(tau)
-  local s = minimize { loss.quantile(f(d.income), d.foodexp, tau) + auto() * reg.smoothness(f), f:increasing() }
-  return plot.curve(s[f], { label = ("%g%%"):format(100 * tau) })
-end
-plot { plot.points(d.income, d.foodexp, { color = "grey" }), quantile(0.5), quantile(0.1), quantile(0.9), file = arg[1] }
+local f = space.spline { knots = 12 }
+local s = minimize { loss.quantile(f(d.income), d.foodexp, 0.5) + auto() * reg.smoothness(f), f:increasing() }
+print(s)
+plot { s, ylabel = "spent on food", file = arg[1] }
