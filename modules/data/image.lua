@@ -31,6 +31,17 @@ function image.check_header(path, rows, cols, needed, held)
   end
 end
 
+---@param path string
+---@param row integer
+---@param col integer
+---@param level number
+local function refuse_pixel(path, row, col, level)
+  local place = ("cannot write %s: the pixel in row %d, column %d"):format(path, row, col)
+  if level ~= level then check.fail("%s is missing; fill it in, or write a .npy file", place) end
+  local remedies = "clip with (abs(A) - abs(A - 1) + 1) / 2, or rescale with (A - A:min()) / (A:max() - A:min())"
+  check.fail("%s is %g, and grey levels run from 0 to 1; %s", place, level, remedies)
+end
+
 ---The value as a matrix that can be written.
 ---@param path string
 ---@param value ArrayLike
@@ -42,11 +53,8 @@ function image.pixels(path, value)
   end
   image.check_size(path, pixels.rows, pixels.cols)
   local row, col, level = native.image_fault(pixels)
-  if not row then return pixels end
-  local place = ("cannot write %s: the pixel in row %d, column %d"):format(path, row, col)
-  if level ~= level then check.fail("%s is missing; fill it in, or write a .npy file", place) end
-  local remedies = "clip with (abs(A) - abs(A - 1) + 1) / 2, or rescale with (A - A:min()) / (A:max() - A:min())"
-  return check.fail("%s is %g, and grey levels run from 0 to 1; %s", place, level, remedies)
+  if row then refuse_pixel(path, row, col, level) end
+  return pixels
 end
 
 return image

@@ -43,9 +43,7 @@ local function element_type(path, header)
     check.fail("%s holds elements of type %s; only real numbers, integers and booleans can be read", path, found)
   end
   local swapped = order:find "[<>]" ~= nil and order ~= OUR_ORDER
-  return kind == "b" and "u" or kind,
-    tonumber(size), --[[@as integer]]
-    swapped
+  return kind == "b" and "u" or kind, tonumber(size, 10), swapped
 end
 
 ---@param path string

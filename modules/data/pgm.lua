@@ -38,7 +38,8 @@ local function read_bytes(path, file, rows, cols, size)
     file:seek("cur", -1)
   end
   local levels, why = native.read_binary(file, "u", size, IS_LITTLE_ENDIAN, cols, rows)
-  return levels or check.fail("cannot read %s: %s", path, why)
+  if not levels then check.fail("cannot read %s: %s", path, why) end
+  return levels
 end
 
 ---@param path string
@@ -48,7 +49,8 @@ function pgm.read(path, options)
   check.options("data.read of a .pgm file", options, {})
   local file <close>, magic = input.open(path, 2)
   if magic ~= "P5" and magic ~= "P2" then check.fail("%s is not a grey map: it does not start with P5 or P2", path) end
-  local header = native.read_plain(file, 3) or check.fail("%s: the header is damaged or cut short", path)
+  local header = native.read_plain(file, 3)
+  if not header then check.fail("%s: the header is damaged or cut short", path) end
   local cols, rows, white = header[1], header[2], header[3]
   if white < 1 or white > 65535 then check.fail("%s: the level of white must be 1 to 65535, not %.0f", path, white) end
   local levels = (magic == "P2" and read_text or read_bytes)(path, file, rows, cols, white > 255 and 2 or 1)

@@ -21,9 +21,9 @@ function png.read(path, options)
   if #start < HEADER:packsize() then check.fail("%s is cut short: it ends within its header", path) end
   local _, _, chunk, cols, rows, depth, colour = HEADER:unpack(start)
   if chunk ~= "IHDR" then check.fail("%s is damaged: it does not start with its header", path) end
-  local held = input.left(file) or check.fail("cannot read %s: a PNG image must be a file, not a pipe", path)
+  local held = input.left(file) or math.huge
   image.check_header(path, rows, cols, depth / 8 * (CHANNELS[colour] or 1) * rows * cols / MOST_COMPRESSION, held)
-  file:seek "set"
+  if not file:seek "set" then check.fail("cannot read %s: a PNG image must be a file, not a pipe", path) end
   local pixels, remark = native.read_png(file, rows, cols)
   if not pixels then check.fail("%s is damaged: %s", path, remark) end
   if remark then note(("%s: transparent pixels are read as the colours stored for them"):format(path)) end

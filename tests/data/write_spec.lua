@@ -66,10 +66,10 @@ describe("writing delimited text", function()
     end
   end)
 
-  it(
-    "goes to standard output in its turn",
-    function() assert.equal("a\n1\nb\n", (support.run { "-e", "print 'a' data.write('/dev/stdout', { 1 }) print 'b'" })) end
-  )
+  it("goes to standard output in its turn", function()
+    local output = support.run { "-e", "print 'a' data.write('/dev/stdout', { 1 }) print 'b'" }
+    assert.equal("a\n1\nb\n", output)
+  end)
 
   it("writes dates as dates", function()
     local text = "day,at\n1969-12-31,2020-03-01 00:00:00\nNaN,2020-03-01 10:20:30.123\n"
