@@ -119,7 +119,7 @@ pi = nil
 ---```lua
 ---print(sin{ 0, pi / 2 }) --> [0, 1]
 ---```
----@generic T: number|Array
+---@generic T
 ---@param x T
 ---@return T
 function sin(x) end
@@ -128,7 +128,7 @@ function sin(x) end
 ---```lua
 ---print(cos{ 0, pi }) --> [1, -1]
 ---```
----@generic T: number|Array
+---@generic T
 ---@param x T
 ---@return T
 function cos(x) end
@@ -137,7 +137,7 @@ function cos(x) end
 ---```lua
 ---print(tanh(log(2))) --> 0.6
 ---```
----@generic T: number|Array
+---@generic T
 ---@param x T
 ---@return T
 function tanh(x) end
@@ -146,7 +146,7 @@ function tanh(x) end
 ---```lua
 ---print(exp{ 0, 1 }) --> [1, 2.71828]
 ---```
----@generic T: number|Array
+---@generic T
 ---@param x T
 ---@return T
 function exp(x) end
@@ -155,7 +155,7 @@ function exp(x) end
 ---```lua
 ---print(log{ 1, 2, -1 }) --> [0, 0.693147, NaN]
 ---```
----@generic T: number|Array
+---@generic T
 ---@param x T
 ---@return T
 function log(x) end
@@ -164,7 +164,7 @@ function log(x) end
 ---```lua
 ---print(sqrt{ 4, 9 }) --> [2, 3]
 ---```
----@generic T: number|Array
+---@generic T
 ---@param x T
 ---@return T
 function sqrt(x) end
@@ -173,7 +173,7 @@ function sqrt(x) end
 ---```lua
 ---print(abs{ -2, 3 }) --> [2, 3]
 ---```
----@generic T: number|Array
+---@generic T
 ---@param x T
 ---@return T
 function abs(x) end
@@ -182,7 +182,7 @@ function abs(x) end
 ---```lua
 ---print(sign{ -2, 0, 3 }) --> [-1, 0, 1]
 ---```
----@generic T: number|Array
+---@generic T
 ---@param x T
 ---@return T
 function sign(x) end
@@ -537,7 +537,7 @@ function data.date(text, order) end
 ---print(#d, d["Square"]) --> 3 [1, 4, 9]
 ---```
 ---@class Table
----@field [string|integer] Array
+---@field [string|integer] any
 ---@operator len: integer
 ---@operator mul(Expression): Expression
 local Table = {}
@@ -1419,9 +1419,8 @@ local Solver = {}
 ---@field scale Array? # The divisors of the coordinates in the first rbf that has them, given or tuned.
 ---@field notes string[] # Sentences on rows dropped, sites merged, rank lost and lambda at its limit. Each is also printed to standard error.
 ---@field [Unknown] Fitted
----@field [Expression] Array
----@field [Auto] number
----@field [Term] number
+---@field [Expression] Array|any
+---@field [Auto|Term] number
 local Solution = {}
 
 ---The list of solutions from `sweep`, in the order of its values. Each has its value as `s.lambda`.
@@ -1450,8 +1449,7 @@ local Path = {}
 ---@field scale Array? # An rbf's divisors of the coordinates, if it has any.
 ---@field knots Array? # A spline's knots.
 ---@field names string[]? # The names of a linear function's columns, if it was fitted to a table. It finds them by name in another table.
----@overload fun(...: number): number
----@overload fun(...: Sites): Array
+---@overload fun(...: Sites): Array|any
 local Fitted = {}
 
 ---The k-th derivative, in one dimension. k defaults to 1.
@@ -1524,3 +1522,182 @@ function Fitted:band(sites, level) end
 ---@param rng Random
 ---@return Array
 function Fitted:sample(sites, count, rng) end
+
+---@class plot.options
+---@field title? string # above the figure (default: none)
+---@field xlabel? string # of the x axis (default: the column's name)
+---@field ylabel? string # of the y axis (default: the column's name)
+---@field xlog? boolean # whether the x axis is logarithmic (default: to suit the layers)
+---@field ylog? boolean # whether the y axis is logarithmic (default: to suit the layers)
+---@field xrange? number[] # the two ends of the x axis (default: to hold the layers)
+---@field yrange? number[] # the two ends of the y axis (default: to hold the layers)
+---@field xdates? boolean # show x as dates (default: whether the column was read as dates)
+---@field ydates? boolean # show y as dates (default: whether the column was read as dates)
+---@field file? string # a path that ends in `.svg`, `.png` or `.pdf` (default: the terminal)
+---@field width? integer # in pixels, from 150 to 5,000 (default: 640 for one panel)
+---@field height? integer # in pixels, from 150 to 5,000 (default: 420 for one panel)
+---@field columns? integer # panels in each row (default: one row of up to 3 panels, else a square)
+---@field [integer] Layer|Fitted|Solution|Path
+
+---Draws `plot{ layer, ..., option = value }`, with the layers over each other. A fitted function is a curve or a
+---contour map. A solution shows its data, fit and band, with a panel for each additive term. A path is the trade-off
+---curve of loss against regularizer.
+---```lua
+---local x = data.linspace(0, 1, 50)
+---local g, s = fit(x, sin(6 * x) + 0.1 * data.random(1):normal(50))
+---plot{ s, plot.points({ 0.25 }, { g(0.25) }, { label = "crest" }), title = "A wave" }
+---```
+---@class batten.plot
+---@overload fun(options: plot.options)
+plot = {}
+
+---@class plot.panels.options
+---@field title? string # above the figure (default: none)
+---@field file? string # a path that ends in `.svg`, `.png` or `.pdf` (default: the terminal)
+---@field width? integer # in pixels, from 150 to 5,000 (default: to suit the panels)
+---@field height? integer # in pixels, from 150 to 5,000 (default: to suit the panels)
+---@field columns? integer # panels in each row (default: one row of up to 3 panels, else a square)
+---@field [integer] table|Layer
+
+---Draws several panels as one figure. Each entry is a layer, or a table as for `plot` without the options below.
+---```lua
+---local x = data.linspace(0, 6, 50)
+---plot.panels{ { plot.line(x, sin(x)), title = "sin" }, { plot.line(x, cos(x)), title = "cos" }, columns = 1 }
+---```
+---@param options plot.panels.options
+function plot.panels(options) end
+
+---@class plot.points.options
+---@field label? string # its name in the legend (default: none)
+---@field color? string # a name, or a code such as `"#0072b2"` (default: the next in turn)
+
+---A point for each row. Given one array, it is y against 1, 2, ... Text in x makes categories, and a matrix or table as
+---y gives a series for each column.
+---```lua
+---plot{ plot.points({ 1, 2, 3 }, { 2, 4, 3 }, { label = "measured", color = "red" }) }
+---```
+---@param x ArrayLike|string[]
+---@param y? ArrayLike
+---@param options? plot.points.options
+---@return Layer
+function plot.points(x, y, options) end
+
+---@class plot.line.options
+---@field label? string # its name in the legend (default: none)
+---@field color? string # a name, or a code such as `"#0072b2"` (default: the next in turn)
+
+---A line through the rows in their order. It takes x and y as `plot.points` does.
+---```lua
+---local x = data.linspace(0, 6, 50)
+---plot{ plot.line(x, sin(x)) }
+---```
+---@param x ArrayLike|string[]
+---@param y? ArrayLike
+---@param options? plot.line.options
+---@return Layer
+function plot.line(x, y, options) end
+
+---@class plot.band.options
+---@field label? string # its name in the legend (default: none)
+---@field color? string # a name, or a code such as `"#0072b2"` (default: the next in turn)
+
+---The shaded area between two edges.
+---```lua
+---plot{ plot.band({ 1, 2, 3 }, { 0, 1, 1 }, { 2, 2, 3 }) }
+---```
+---@param x ArrayLike
+---@param low ArrayLike
+---@param high ArrayLike
+---@param options? plot.band.options
+---@return Layer
+function plot.band(x, low, high, options) end
+
+---@class plot.histogram.options
+---@field bins? integer # how many, up to 2,000 (default: a round width, by Freedman and Diaconis's rule or Sturges's)
+---@field label? string # its name in the legend (default: none)
+---@field color? string # a name, or a code such as `"#0072b2"` (default: the next in turn)
+
+---The counts of values in bins of equal width.
+---```lua
+---plot{ plot.histogram(data.random(1):normal(1000), { bins = 20 }) }
+---```
+---@param values ArrayLike
+---@param options? plot.histogram.options
+---@return Layer
+function plot.histogram(values, options) end
+
+---@class plot.image.options
+---@field label? string # the name of its values (default: none)
+
+---A matrix in shades of grey, with row 1 at the top.
+---```lua
+---plot{ plot.image(data.eye(8)) }
+---```
+---@param A ArrayLike
+---@param options? plot.image.options
+---@return Layer
+function plot.image(A, options) end
+
+---@class plot.curve.options
+---@field derivative? integer # its order, in one dimension (default: 0)
+---@field band? boolean|number # a confidence band, at this level or at 0.95; for the curve of a quadratic problem (default: false)
+---@field label? string # its name in the legend (default: none)
+---@field color? string # a name, or a code such as `"#0072b2"` (default: the next in turn)
+
+---A fitted function or its derivative.
+---```lua
+---local x = data.linspace(0, 1, 50)
+---local g = fit(x, sin(6 * x) + 0.1 * data.random(1):normal(50))
+---plot{ plot.curve(g, { band = true }), plot.curve(g, { derivative = 1 }) }
+---```
+---@param g Fitted
+---@param options? plot.curve.options
+---@return Layer
+function plot.curve(g, options) end
+
+---@class plot.residuals.options
+---@field label? string # its name in the legend (default: none)
+---@field color? string # a name, or a code such as `"#0072b2"` (default: the next in turn)
+
+---The data less the fit. They are drawn along the data's one coordinate, or else against the fit.
+---```lua
+---local x = data.linspace(0, 1, 50)
+---local _, s = fit(x, sin(6 * x) + 0.1 * data.random(1):normal(50))
+---plot{ plot.residuals(s) }
+---```
+---@param s Solution
+---@param options? plot.residuals.options
+---@return Layer
+function plot.residuals(s, options) end
+
+---The rule that chose lambda, against lambda, with the choice marked. There is a panel for each `auto()`.
+---```lua
+---local x = data.linspace(0, 1, 50)
+---local _, s = fit(x, sin(6 * x) + 0.1 * data.random(1):normal(50))
+---plot{ plot.criterion(s) }
+---```
+---@param s Solution
+---@return Layer
+function plot.criterion(s) end
+
+---@class plot.coefficients.options
+---@field of? Unknown|Expression # whose coefficients (default: the first unknown that is more than a number)
+---@field chosen? Solution|number # a lambda to mark on a path (default: none)
+
+---The coefficients along a path against lambda, or those of one solution as stems.
+---```lua
+---local v = variable(3)
+---plot{ plot.coefficients(sweep{ loss.squared(v - { 3, -2, 1 }) + auto() * reg.l1(v) }) }
+---```
+---@param source Path|Solution
+---@param options? plot.coefficients.options
+---@return Layer
+function plot.coefficients(source, options) end
+
+---A part of a figure. Nothing is drawn until it is listed in `plot` or `plot.panels`.
+---```lua
+---local zero = plot.line({ 0, 1 }, { 0, 0 })
+---plot{ zero, plot.points({ 0.5 }, { 1 }) }
+---```
+---@class Layer
+local Layer = {}

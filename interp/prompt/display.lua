@@ -56,8 +56,8 @@ end
 ---@param value any
 ---@return string
 local function outer(value)
-  if is_plain(value) then return contents(value, 1) end
-  return type(value) == "function" and require("help.lookup").signature_of(value) or tostring(value)
+  local signature = require("help.lookup").signature_of(value)
+  return signature or is_plain(value) and contents(value, 1) or tostring(value)
 end
 
 ---@param values { n: integer }

@@ -40,7 +40,8 @@ local function declare_table(entry, lines)
       lines[#lines + 1] = ("---@field %s %s # %s"):format(member.key, member.type, wording.text(member))
     end
   end
-  for _, annotation in ipairs(entry.annotations) do
+  local callable = entry.kind == "function" and ("@overload fun(options: %s)"):format(options_class(entry))
+  for _, annotation in ipairs(callable and { callable } or entry.annotations) do
     lines[#lines + 1] = "---" .. annotation
   end
   lines[#lines + 1] = (entry.kind == "class" and "local " or "") .. entry.name .. " = {}"
@@ -69,7 +70,7 @@ local function definition(entry)
   lines[2] = entry.example[1] and ("---```lua\n---%s\n---```"):format(table.concat(entry.example, "\n---"))
   if entry.kind == "value" then
     lines[#lines + 1] = ("---@type %s\n%s = nil"):format(entry.type, entry.name)
-  elseif entry.kind == "class" or entry.kind == "namespace" then
+  elseif entry.kind == "class" or entry.members[1] then
     declare_table(entry, lines)
   else
     declare_function(entry, lines)

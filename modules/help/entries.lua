@@ -9,7 +9,7 @@
 --   - name: type = default -- meaning              an option; those without a default are required
 --   @overload fun(x: number): number               an annotation, for the editor alone
 --   > print(1 + 1)  --> 2                          the example. The specs run it, and compare what follows -->
-local PAGES = { "program", "arrays", "files", "unknowns", "kernels", "terms", "solving", "results" }
+local PAGES = { "program", "arrays", "files", "unknowns", "kernels", "terms", "solving", "results", "plots" }
 
 ---@class Option
 ---@field name string
@@ -30,15 +30,15 @@ local PAGES = { "program", "arrays", "files", "unknowns", "kernels", "terms", "s
 ---@field options Option[]
 ---@field annotations string[]
 ---@field example string[] lines
----@field page Page
+---@field page HelpPage
 
----@class Page
+---@class HelpPage
 ---@field name string
 ---@field title string
 ---@field text string[]
 ---@field entries Entry[]
 
----@type { pages: Page[], list: Entry[], named: table<string, Entry>, classes: table<string, Entry> }
+---@type { pages: HelpPage[], list: Entry[], named: table<string, Entry>, classes: table<string, Entry> }
 local entries = { pages = {}, list = {}, named = {}, classes = {} }
 
 ---Splits at the commas that are outside all brackets.
@@ -55,7 +55,7 @@ local function parameters_of(text)
 end
 
 ---@param heading string
----@param page Page
+---@param page HelpPage
 ---@return Entry
 local function new_entry(heading, page)
   local entry = { members = {}, parameters = {}, text = {}, options = {}, annotations = {}, example = {}, page = page }

@@ -49,7 +49,8 @@ function lookup.entry_of(value) return by_value()[value] end
 ---@return string?
 function lookup.signature_of(value)
   local entry = lookup.entry_of(value)
-  return entry and ("%s: %s"):format(wording.signature(entry), (wording.summary(entry):gsub("`", "")))
+  if not entry or entry.kind == "namespace" then return nil end
+  return ("%s: %s"):format(wording.signature(entry), (wording.summary(entry):gsub("`", "")))
 end
 
 ---Every name that help answers to, besides the last parts of names.

@@ -23,12 +23,12 @@ function wording.signature(entry)
   return ("%s(%s)"):format(name, text)
 end
 
----@param entry Entry|Page
+---@param entry Entry|HelpPage
 ---@return string
 function wording.text(entry) return table.concat(entry.text, " ") end
 
 ---The first sentence.
----@param entry Entry|Page
+---@param entry Entry|HelpPage
 ---@return string
 function wording.summary(entry) return (wording.text(entry) .. " "):match "^(.-[^.]%.) " or wording.text(entry) end
 

@@ -32,12 +32,13 @@ local function run(entry)
   local environment = setmetatable({ print = capture, help = help }, { __index = _G })
   local chunk = assert(load(table.concat(entry.example, "\n"), "=" .. entry.name, "t", environment))
   function check.options(who, given, known, positional)
-    accepted[who] = accepted[who] or known
+    local inner_solve = positional and #entry.options == 0
+    accepted[who] = accepted[who] or not inner_solve and known
     return options(who, given, known, positional)
   end
   local ok, problem = support.temporary_folder(function(folder)
     assert(lfs.chdir(folder))
-    return pcall(chunk)
+    return pcall(internal("plot.output").collecting, function() end, chunk)
   end)
   check.options = options
   assert(lfs.chdir(support.root))

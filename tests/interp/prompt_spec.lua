@@ -94,6 +94,8 @@ describe("completion", function()
 
   for text, expected in pairs {
     ["x = minim"] = "x = minimize",
+    ["batten.plot{ batten.plot.his"] = "batten.plot{ batten.plot.histogram",
+    ["batten.plot{ s, xla"] = "batten.plot{ s, xlabel = ",
     ["whi"] = "while",
     ["'a' ..tex"] = "'a' ..text",
     ["text:upp"] = "text:upper",
