@@ -10,6 +10,7 @@ local check = require "base.check"
 ---@field quadratic? boolean
 ---@field value fun(r: Array, weights?: Array, labels?: Array): number
 ---@field atoms? fun(scale: Array): ConvexAtom[] whose sum it is, where each row is multiplied by its scale
+---@field verify? fun(r: Array) raises unless a user's slope is the derivative of their value at these residuals
 ---@field slope fun(size: number, rows: integer): number about how steep it is at residuals of that size
 
 local catalog = {}
@@ -202,6 +203,25 @@ local function guarded(fn, name)
   end
 end
 
+---The certificate trusts the slope. That of a convex function lies between those of its chords on either side.
+---@param loss table<string, fun(r: Array, trial?: boolean): Array>
+---@param r Array
+local function verify_slope(loss, r)
+  if #r == 0 or arrays.flaws(r) then return end
+  local h, here, slope = 1e-3 * arrays.abs(r):mean(), loss.value(r), loss.slope(r, true)
+  for _, step in ipairs { h, -h } do
+    local there = loss.value(r + step)
+    local slack = 1e-6 * arrays.largest(step * slope) + 1e-12 * (arrays.largest(here) + 1)
+    local wrong = arrays.where(here + step * slope - there, slack)
+    if #wrong > 0 then
+      local i = math.floor(wrong[1])
+      local sentence = "loss.custom: slope must be the derivative of a convex value, but at %g it is %g, and value "
+        .. "changes at the rate %g"
+      check.fail(sentence, r[i], slope[i], (there[i] - here[i]) / step)
+    end
+  end
+end
+
 ---@param options table
 ---@return Convex
 function catalog.custom(options)
@@ -221,7 +241,7 @@ function catalog.custom(options)
     function(scale) return { require("losses.atoms.smooth").new(scale, loss) } end,
     function(size) return math.abs(arrays.diff(loss.slope(arrays.array { -size, size }))[1]) / 2 end
   )
-  self.key = tostring(loss)
+  self.key, self.verify = tostring(loss), function(r) verify_slope(loss, r) end
   return self
 end
 

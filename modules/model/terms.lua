@@ -43,7 +43,9 @@ function terms.is_constraint(value) return getmetatable(value) == Constraint end
 ---@param value any
 ---@return Constraint
 function terms.constraint(e, kind, value)
-  if value == nil then check.fail("%s: a number or an array expected, got nil", kind) end
+  if value == nil or value ~= value then
+    check.fail("%s: a number or an array expected, got %s", kind, check.describe(value))
+  end
   local self = { name = kind, g = require("losses.catalog").constraint(kind) }
   if type(value) == "number" then
     self.shown, self.level = e, value

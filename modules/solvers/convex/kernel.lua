@@ -23,7 +23,8 @@ local Route = require "base.class"()
 -- Fewer centers are as quick on the dense back end.
 local FEWEST_CENTERS = 200
 
----Whether the problem has this form, and its kernel no low rank that the dense back end could use.
+---Whether the problem has this form. The dense back end is better at a kernel of low rank, and at sites that leave
+---the polynomial undetermined.
 ---@param problem Problem
 ---@param rbf RbfBasis|Basis
 ---@return boolean
@@ -38,7 +39,18 @@ function Route.suits(problem, rbf)
       return false
     end
   end
-  return smooth == 1 and not (rbf --[[@as RbfBasis]]):pivots()
+  ---@cast rbf RbfBasis
+  return smooth == 1 and not rbf:system().map and not rbf:pivots()
+end
+
+---A typical eigenvalue of G under the side conditions, by one fixed probe: the smoothness of rough values f is about
+---f'f over this. Unlike G's entries, it follows a change of the sites' unit.
+---@param rbf RbfBasis
+---@return number
+function Route.softness(rbf)
+  local saddle = rbf:system().saddle
+  local c = saddle:coefficients(arrays.sin(arrays.range(1, saddle.n - saddle.m) ^ 2))
+  return math.abs(c:dot(saddle.matrix.apply(c))) / c:dot(c)
 end
 
 ---@param model ConvexModel
@@ -126,11 +138,12 @@ function Route:reweighted(weights)
   return factor
 end
 
----The answer is certified on the values that its coefficients really give.
+---The answer is certified on the values that its coefficients really give. If nothing could be factored it is the
+---zero function with an infinite gap, so that a search can turn back and the session can go to the dense back end.
 ---@param multipliers number[]
 ---@param tolerance number
 ---@param rough? boolean
----@return Result?
+---@return Result
 function Route:solve(multipliers, tolerance, rough)
   local rbf, stages = self.rbf, self.stages
   self.lambda = multipliers[self.smooth]
@@ -139,7 +152,16 @@ function Route:solve(multipliers, tolerance, rough)
       or self.model.atoms(self.model.groups[k], multipliers[k], #stage.b)
   end
   local outcome = methods.run(self.model.problem, { backend = self, plan = { long = {} } }, stages, tolerance, rough)
-  if not outcome then return nil end
+  if not outcome then
+    local verdict = { gap = math.huge, imbalance = 0, violation = 0 }
+    return {
+      z = { 0 * stages[1].sizes },
+      natural = arrays.zeros(rbf.size),
+      zeros = {},
+      residuals = {},
+      verdict = verdict,
+    }
+  end
   local c, system = outcome.y[self.smooth][1] / (2 * self.lambda), rbf:system()
   local sums = rbf.kernel:sum(rbf.points, rbf.points, c)
   local d = system.saddle:polynomial(outcome.x - sums)
@@ -153,7 +175,7 @@ function Route:solve(multipliers, tolerance, rough)
     steps = outcome.steps,
     edf = outcome.edf,
   }
-  result.natural = arrays.stack { c, system.map and system.map * d or d }
+  result.natural = arrays.stack { c, d }
   result.values = { [self.smooth] = math.abs(c:dot(sums)) }
   result.solver, result.why = methods.name(outcome, "kernel")
   return result

@@ -3,6 +3,7 @@ local Model = require "solvers.convex.model"
 local Walk = require "solvers.convex.walk"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local noise = require "solvers.noise"
 local search = require "solvers.search"
 
 ---A model along one lambda.
@@ -14,6 +15,7 @@ local search = require "solvers.search"
 ---@field weighs boolean[] by group, whether this lambda raises it
 ---@field near? boolean whether t = 0, where every search starts, is known to be close
 ---@field rows integer
+---@field worst? number the loss of residuals as large as the data's spread
 ---@field small boolean whether solves are so cheap that the search can be thorough
 ---@field folds table<integer, table[]> models without each fold, by the number of folds
 ---@field sigma fun(): number a robust estimate of the noise
@@ -29,18 +31,6 @@ local ROUGH = 1e-4
 -- From this many rows on, a part of the folds holds enough of them to judge by.
 local MANY_ROWS = 500
 
----@param track Track
----@param model ConvexModel
----@param result Result
----@return number
-local function penalty_of(track, model, result)
-  local total = 0
-  for k, weighs in ipairs(track.weighs) do
-    total = total + (weighs and model:value(k, result) or 0)
-  end
-  return total
-end
-
 ---A loss that is no sum, or is infinite for large errors, judges held-out rows by their squares.
 ---@param group ConvexGroup
 ---@param r Array
@@ -50,11 +40,33 @@ local function held_loss(group, r)
   return g.atoms and g.kind ~= "log_barrier" and g.value(r, group.weights) or arrays.squares(r, group.weights)
 end
 
+---The regularizers that this lambda weighs, as 0 if they are only rounding; and whether they are so far above any
+---loss that it no longer counts.
+---@param track Track
+---@param model ConvexModel
+---@param result Result
+---@param t number
+---@return number, boolean
+local function penalty_of(track, model, result, t)
+  local total, multipliers = 0, track.multipliers(0)
+  if not track.worst then
+    track.worst = 0
+    for k, group in ipairs(track.model.written) do
+      local own = group.role == "loss" and held_loss(group, noise.spread(group.b) * arrays.ones(#group.b))
+      track.worst = track.worst + (own and multipliers[k] * math.abs(own) or 0)
+    end
+  end
+  for k, weighs in ipairs(track.weighs) do
+    total = total + (weighs and multipliers[k] * model:value(k, result) or 0)
+  end
+  return total > 1e-22 * track.worst and total or 0, total * math.exp(t) > 100 * track.worst
+end
+
 ---@param track Track
 ---@param folds integer
 ---@param fold integer
 ---@param t number
----@return { loss: number, penalty: number, held: table<integer, HeldOut> }
+---@return { loss: number, penalty: number, crushed: boolean, held: table<integer, HeldOut> }
 local function held_out(track, folds, fold, t)
   track.folds[folds] = track.folds[folds] or {}
   local known = track.folds[folds]
@@ -69,7 +81,8 @@ local function held_out(track, folds, fold, t)
     end
   end
   local usable = track.usable(result) and result.verdict.gap < 0.1 and loss == loss
-  return { loss = usable and loss or math.huge, penalty = penalty_of(track, model, result), held = errors }
+  local penalty, crushed = penalty_of(track, model, result, t)
+  return { loss = usable and loss or math.huge, penalty = penalty, crushed = crushed, held = errors }
 end
 
 ---A walk on the held-out loss of the first `count` folds. Fits that `done` already has are not made again.
@@ -90,7 +103,7 @@ local function validating(track, folds, count, done)
       local key = ("%d %.8f"):format(fold, t)
       done[key] = done[key] or held_out(track, folds, fold, t)
       sample.losses[fold], sample.parts[fold] = done[key].loss, done[key].held
-      sample.penalty = sample.penalty + done[key].penalty
+      sample.penalty, sample.crushed = sample.penalty + done[key].penalty, sample.crushed or done[key].crushed
     end
     sample.score = track.rows * count / folds * math.log(math.abs(sample.losses:sum()) + floor)
     return sample
@@ -199,12 +212,8 @@ local function fitting(track, score)
       end
     end
     local value = track.usable(result) and score(rss, result.edf, loss)
-    return {
-      t = t,
-      score = value == value and value or math.huge,
-      loss = loss,
-      penalty = penalty_of(track, model, result),
-    }
+    local penalty, crushed = penalty_of(track, model, result, t)
+    return { t = t, score = value == value and value or math.huge, loss = loss, penalty = penalty, crushed = crushed }
   end)
 end
 
@@ -281,8 +290,8 @@ end
 ---@return Pick
 function rules.edf(track, rule)
   local found = crossing(fitting(track, function(_, edf)
-    local off = math.log((rule.edf + 1) / (edf() + 1))
-    return math.abs(off) < 1e-5 and 0 or off
+    local own = edf()
+    return math.abs(own - rule.edf) < 1e-3 and 0 or math.log((rule.edf + 1) / (own + 1))
   end))
   -- Within the range the degrees of freedom may jump over the goal; the nearest then serves.
   local nearest = (rule.edf + 1) / math.exp(found.score) - 1
@@ -320,7 +329,8 @@ function rules.range(track)
 end
 
 ---The sharpest bend of log loss against log regularizer, by the circle through three points. They are kept some way
----apart, since with kinks the curve is full of small corners.
+---apart, since with kinks the curve is full of small corners. A fit that nearly interpolates lies on a flat stretch
+---before the steep leg of the L, and no bend there counts.
 ---@param track Track
 ---@return Pick
 function rules.lcurve(track)
@@ -330,17 +340,18 @@ function rules.lcurve(track)
   for t = low, high, 0.375 do
     local sample = walk:at(t)
     local point, last = { t = t, x = math.log(sample.loss), y = math.log(sample.penalty) }, points[#points]
-    local apart = not last or math.abs(point.x - last.x) + math.abs(point.y - last.y) > 0.05
+    local apart = not last or math.abs(point.x - last.x) + math.abs(point.y - last.y) > 0.15
     points[#points + 1] = (point.x + point.y) * 0 == 0 and apart and point or nil
   end
-  local best = { t = low, score = 0, limit = "lower" }
+  local best, steep = { t = low, score = 0, limit = "lower" }, false
   for i = 2, #points - 1 do
     local a, b, c = points[i - 1], points[i], points[i + 1]
     local sides = math.sqrt(
       ((b.x - a.x) ^ 2 + (b.y - a.y) ^ 2) * ((c.x - b.x) ^ 2 + (c.y - b.y) ^ 2) * ((c.x - a.x) ^ 2 + (c.y - a.y) ^ 2)
     )
     local bend = 2 * ((b.x - a.x) * (c.y - b.y) - (b.y - a.y) * (c.x - b.x)) / sides
-    if -bend < best.score then best = { t = b.t, score = -bend } end
+    steep = steep or a.y - b.y > 2 * (b.x - a.x)
+    if steep and -bend < best.score then best = { t = b.t, score = -bend } end
   end
   return best
 end

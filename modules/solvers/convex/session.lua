@@ -2,8 +2,10 @@
 -- a term, and gives the splines enough knots.
 local Assembly = require "solvers.assemble"
 local Chooser = require "solvers.choose"
+local Kernel = require "solvers.convex.kernel"
 local Model = require "solvers.convex.model"
 local Quadratic = require "solvers.quadratic"
+local Values = require "spaces.values"
 local arrays = require "linalg.arrays"
 local catalog = require "losses.catalog"
 local certificate = require "solvers.convex.certificate"
@@ -20,6 +22,7 @@ local tuning = require "solvers.convex.tuning"
 ---@field closed? ConvexModel the same, with Huber's delta in place
 ---@field pilot? Pilot
 ---@field bases Basis[]
+---@field densely? boolean whether the kernel back end has fallen short
 local Session = require "base.class"()
 
 -- A spline on fewer knots than sites has at least this many for each degree of freedom.
@@ -49,8 +52,10 @@ function Session:bind()
   local problem, uses, blocks, rows = self.problem, self.base.uses, {}, {}
   self.bases = {}
   for j, unknown in ipairs(problem.unknowns) do
-    self.bases[j] = unknown.space.bind(unknown.options, uses[j])
-    blocks[j] = self.bases[j].solvable and self.bases[j]:solvable(uses[j]) or self.bases[j]
+    local basis = unknown.space.bind(unknown.options, uses[j])
+    local by_values = basis.kind == "rbf" and not self.densely and Kernel.suits(problem, basis)
+    self.bases[j] = basis
+    blocks[j] = by_values and Values.new(basis) or basis.solvable and basis:solvable(uses[j]) or basis
   end
   local assembly = Assembly.new(problem, blocks)
   for k, group in ipairs(self.groups) do
@@ -193,7 +198,7 @@ end
 function Session:cancellation(model, result, share)
   local states = {}
   for j, unknown in ipairs(self.problem.unknowns) do
-    states[unknown] = state_of(model.blocks[j], result.z[j])
+    states[unknown] = state_of(model.blocks[j], result.natural or result.z[j])
   end
   local problem = setmetatable({ tolerance = share * self.problem.tolerance }, { __index = self.problem })
   return remarks.cancellation(problem --[[@as Problem]], self.groups, self.main, states)
@@ -218,6 +223,7 @@ function Session:answer(model, result, values)
   local multipliers = self:multipliers(values)
   for k, group in ipairs(self.groups) do
     local own, r = model.groups[k], result.residuals[k]
+    if own.g.verify then own.g.verify(r) end
     for _, member in ipairs((group.role == "loss" or group.role == "penalty") and group.members or {}) do
       local term = member.term
       answer.values[term.atom] = #group.members == 1 and group.factor == term.factor and model:value(k, result)
@@ -231,7 +237,7 @@ function Session:answer(model, result, values)
   end
   answer.delta = self.pilot and self.pilot.delta or answer.delta
   for j, unknown in ipairs(self.problem.unknowns) do
-    answer.states[unknown] = state_of(model.blocks[j], result.z[j], result.zeros[j])
+    answer.states[unknown] = state_of(model.blocks[j], result.natural or result.z[j], result.zeros[j])
   end
   self:judge(answer, model, result)
   answer.trouble = answer.trouble or self:cancellation(model, result, 1)
@@ -280,6 +286,9 @@ function Session:solve(given)
     local result = self:fit(model, values, self.problem.tolerance)
     answer = self:answer(model, result, values)
     local again = not answer.trouble and self:grow(answer, result, #chooser.autos > 0)
+    if answer.trouble and model.blocks[1].at_centers then
+      again, self.densely = true, true
+    end
     if again then
       -- What too few knots took for noise says nothing of lambda or delta on more.
       self.model, self.closed, self.pilot = nil, nil, nil

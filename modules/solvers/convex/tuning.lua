@@ -1,4 +1,5 @@
 -- Chooses all that a convex problem leaves open: lambdas, Huber's delta, and kernels' widths and scales.
+local Kernel = require "solvers.convex.kernel"
 local arrays = require "linalg.arrays"
 local catalog = require "losses.catalog"
 local check = require "base.check"
@@ -51,8 +52,11 @@ local function column_squares(model, group, against)
     squares[j] = arrays.zeros(block.size)
   end
   for _, piece in ipairs(group.pieces) do
-    squares[piece.block] = unexplained(piece.A, against and arrays.where(against[piece.block], -1, 0) or arrays.zeros(0))
+    squares[piece.block] =
+      unexplained(piece.A, against and arrays.where(against[piece.block], -1, 0) or arrays.zeros(0))
   end
+  local block = model.blocks[1]
+  if block.at_centers and group.role == "penalty" then squares[1] = squares[1] / Kernel.softness(block.natural) end
   return squares
 end
 
@@ -73,19 +77,21 @@ local function pull(group, size)
   return (group.weights and typical(group.weights) or 1) * group.g.slope(size, cone)
 end
 
----The multiplier of `other` at which it pulls on a coefficient as hard as `data` does, when both are disturbed by
+---The multiplier of group k at which it pulls on a coefficient as hard as the main loss does, when both are disturbed by
 ---the data's spread. Only the coefficients that both reach count, so that it follows any change of unit.
 ---@param model ConvexModel
----@param data ConvexGroup
----@param other ConvexGroup
+---@param main integer
+---@param k integer
 ---@return number
-local function balance(model, data, other)
-  if data == other then return 1 end
+local function balance(model, main, k)
+  if k == main then return 1 end
+  local data, other = model.groups[main], model.groups[k]
   local by_block = column_squares(model, other)
   local ours, theirs = arrays.stack(column_squares(model, data, by_block)), arrays.stack(by_block)
   local shared = arrays.sign(ours) * arrays.sign(theirs)
   if shared:sum() == 0 then shared = arrays.ones(#ours) end
-  local ratio, spread = math.sqrt(typical(shared * theirs) / typical(shared * ours)), noise.spread(data.b)
+  local ratio, spread =
+    math.sqrt(typical(shared * theirs) / typical(shared * ours)), noise.spread(model.written[main].b)
   local size = spread * ratio * math.sqrt(math.max(arrays.sign(theirs):sum(), 1) / math.max(#other.b, 1))
   local multiplier = pull(data, spread) / (ratio * pull(other, size))
   return multiplier > 0 and multiplier < math.huge and multiplier or 1
@@ -107,10 +113,10 @@ function tuning.balanced(session, model, auto, values)
     end
   end
   if not (own and other) then return 1 end
-  ---@param k integer
-  ---@return number
-  local function relative(k) return balance(model, model.groups[main], model.groups[k]) end
-  return session:multipliers(values)[other] / relative(other) * relative(own) / session.groups[own].factor
+  return session:multipliers(values)[other]
+    / balance(model, main, other)
+    * balance(model, main, own)
+    / session.groups[own].factor
 end
 
 ---Whether each row of data has a coefficient of its own, which no other term ties to the rest. Nothing then predicts
@@ -118,10 +124,11 @@ end
 ---@param model ConvexModel
 ---@return boolean
 local function isolated(model)
+  if #model.blocks > 1 or model.blocks[1].at_centers then return false end
   local losses = 0
   for _, group in ipairs(model.groups) do
     local A = group.pieces[1].A
-    if #model.blocks > 1 or operator.is_dense(A) or operator.width(A) > 1 then return false end
+    if operator.is_dense(A) or operator.width(A) > 1 then return false end
     if group.role == "loss" and #arrays.where(operator.column_squares(A), 0) < A.rows then return false end
     losses = losses + (group.role == "loss" and 1 or 0)
   end
@@ -133,7 +140,7 @@ end
 ---@param model ConvexModel
 ---@return Track
 local function bare_track(session, model)
-  local entries, rows = 0, 0
+  local entries, rows = model.blocks[1].at_centers and model.blocks[1].size ^ 2 or 0, 0
   for _, group in ipairs(model.groups) do
     for _, piece in ipairs(group.pieces) do
       entries = entries + operator.entries(piece.A)
@@ -197,10 +204,10 @@ local function pilot_of(session, model)
   end
   if not open then return nil end
   model = model:with(function(g) return g.open and catalog.absolute() or nil end)
-  local track, data, balanced = bare_track(session, model), model.groups[session.main], {}
+  local track, balanced = bare_track(session, model), {}
   for k, group in ipairs(model.groups) do
     track.weighs[k] = group.role == "penalty"
-    balanced[k] = (group.role == "loss" or group.role == "penalty") and balance(model, data, group) or 1
+    balanced[k] = (group.role == "loss" or group.role == "penalty") and balance(model, session.main, k) or 1
   end
   function track.multipliers(t)
     local list = {}
@@ -359,7 +366,8 @@ local function shapes(session, chooser)
   end
   if open and not session.pilot then
     reshape(session, function(model)
-      return pilot_of(session, model).score or held_out(model:with(function(g) return g.open and catalog.absolute() end))
+      return pilot_of(session, model).score
+        or held_out(model:with(function(g) return g.open and catalog.absolute() end))
     end)
     session.pilot = pilot_of(session, session:bind())
   end

@@ -1,15 +1,16 @@
 -- A search along t = log lambda where every sample is a convex solve, and so is dear. A sample has a score, in units
 -- of -2 log likelihood, and the regularizer's value, which tells the flat end where the fit is at its smoothest
--- from the one where it is at its roughest.
+-- from the one where it is at its roughest. Where constraints keep the regularizer from falling to 0, the smooth end
+-- is known by its having crushed the loss.
 local progress = require "base.progress"
 local search = require "solvers.search"
 
 ---@class Walk
----@field sample fun(t: number): Sample|{ penalty: number }
+---@field sample fun(t: number): Sample|{ penalty: number, crushed: boolean }
 ---@field samples table[] in order of t
 local Walk = require "base.class"()
 
-local MOST_STEPS, FLAT = 60, 0.02
+local MOST_STEPS, MOST_FAILURES, FLAT = 60, 15, 0.02
 
 ---@param sample fun(t: number): table
 ---@return Walk
@@ -29,9 +30,13 @@ function Walk:at(t)
   return self.samples[place]
 end
 
+---If every sample failed, the start serves as well as any.
 ---@return table sample, integer place
 function Walk:best()
   local place = search.best(self.samples)
+  while self.samples[place].score == math.huge and place > 1 and self.samples[place].t > 0 do
+    place = place - 1
+  end
   return self.samples[place], place
 end
 
@@ -44,8 +49,8 @@ function Walk:extend(way, step, margin)
   for count = 1, MOST_STEPS do
     if last.score > self:best().score + margin and last.score < math.huge or flats >= 2 then return end
     local new = self:at(last.t + way * step * (count > 3 and step > 1 and 1.5 or 1))
-    if new.score == math.huge and last.score < math.huge then return end
-    local ended = way == 1 and new.penalty <= last.penalty * math.exp(-step / 2)
+    if new.score == math.huge and (last.score < math.huge or count >= MOST_FAILURES) then return end
+    local ended = way == 1 and (new.crushed or new.penalty <= last.penalty * math.exp(-step / 2))
       or way == -1 and new.penalty > 0 and new.penalty <= 1.05 * last.penalty
     flats, last = ended and math.abs(new.score - last.score) < FLAT and flats + 1 or 0, new
   end
