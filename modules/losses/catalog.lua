@@ -10,7 +10,7 @@ local check = require "base.check"
 ---@field quadratic? boolean
 ---@field value fun(r: Array, weights?: Array, labels?: Array): number
 ---@field atoms? fun(scale: Array): ConvexAtom[] whose sum it is, where each row is multiplied by its scale
----@field verify? fun(r: Array) raises unless a user's slope is the derivative of their value at these residuals
+---@field verify? fun(r: Array, spread: number) raises unless a user's slope is the derivative of their value there
 ---@field slope fun(size: number, rows: integer): number about how steep it is at residuals of that size
 
 local catalog = {}
@@ -206,12 +206,13 @@ end
 ---The certificate trusts the slope. That of a convex function lies between those of its chords on either side.
 ---@param loss table<string, fun(r: Array, trial?: boolean): Array>
 ---@param r Array
-local function verify_slope(loss, r)
+---@param spread number of the data; it keeps the chords clear of the value's rounding
+local function verify_slope(loss, r, spread)
   if #r == 0 or arrays.flaws(r) then return end
-  local h, here, slope = 1e-3 * arrays.abs(r):mean(), loss.value(r), loss.slope(r, true)
+  local h, here, slope = 0.02 * arrays.abs(r):mean() + 2e-4 * spread, loss.value(r), loss.slope(r, true)
   for _, step in ipairs { h, -h } do
     local there = loss.value(r + step)
-    local slack = 1e-6 * arrays.largest(step * slope) + 1e-12 * (arrays.largest(here) + 1)
+    local slack = 1e-3 * h * arrays.largest(loss.slope(r + step, true)) + 1e-12 * arrays.largest(here)
     local wrong = arrays.where(here + step * slope - there, slack)
     if #wrong > 0 then
       local i = math.floor(wrong[1])
@@ -241,7 +242,7 @@ function catalog.custom(options)
     function(scale) return { require("losses.atoms.smooth").new(scale, loss) } end,
     function(size) return math.abs(arrays.diff(loss.slope(arrays.array { -size, size }))[1]) / 2 end
   )
-  self.key, self.verify = tostring(loss), function(r) verify_slope(loss, r) end
+  self.key, self.verify = tostring(loss), function(r, spread) verify_slope(loss, r, spread) end
   return self
 end
 

@@ -2,6 +2,7 @@
 local Model = require "solvers.convex.model"
 local Walk = require "solvers.convex.walk"
 local arrays = require "linalg.arrays"
+local certificate = require "solvers.convex.certificate"
 local check = require "base.check"
 local noise = require "solvers.noise"
 local search = require "solvers.search"
@@ -53,7 +54,7 @@ local function penalty_of(track, model, result, t)
     track.worst = 0
     for k, group in ipairs(track.model.written) do
       local own = group.role == "loss" and held_loss(group, noise.spread(group.b) * arrays.ones(#group.b))
-      track.worst = track.worst + (own and multipliers[k] * math.abs(own) or 0)
+      track.worst = track.worst + (own and own * 0 == 0 and multipliers[k] * math.abs(own) or 0)
     end
   end
   for k, weighs in ipairs(track.weighs) do
@@ -211,7 +212,8 @@ local function fitting(track, score)
           loss + multipliers[k] * model:value(k, result)
       end
     end
-    local value = track.usable(result) and score(rss, result.edf, loss)
+    local sound = track.usable(result) and certificate.shortfall(result.verdict, model.problem.tolerance) <= 1
+    local value = sound and score(rss, result.edf, loss)
     local penalty, crushed = penalty_of(track, model, result, t)
     return { t = t, score = value == value and value or math.huge, loss = loss, penalty = penalty, crushed = crushed }
   end)
@@ -328,9 +330,23 @@ function rules.range(track)
   return low, high
 end
 
----The sharpest bend of log loss against log regularizer, by the circle through three points. They are kept some way
----apart, since with kinks the curve is full of small corners. A fit that nearly interpolates lies on a flat stretch
----before the steep leg of the L, and no bend there counts.
+---The stretch in which the L turns from its steep leg to its flat one: where its slope, which is the loss over the
+---weighted regularizer, falls most. With kinks there are small corners too, above all where the fit nearly interpolates.
+---@param points { slope: number }[]
+---@return integer first, integer last
+local function turn_of(points)
+  local first, last, most, steepest = 1, 0, 1, 1
+  for i, point in ipairs(points) do
+    steepest = point.slope > points[steepest].slope and i or steepest
+    local fall = points[steepest].slope / point.slope
+    if points[steepest].slope > 2 and fall > most then
+      first, last, most = steepest, i, fall
+    end
+  end
+  return first, last
+end
+
+---The sharpest bend of log loss against log regularizer, by the circle through three points some way apart.
 ---@param track Track
 ---@return Pick
 function rules.lcurve(track)
@@ -340,18 +356,18 @@ function rules.lcurve(track)
   for t = low, high, 0.375 do
     local sample = walk:at(t)
     local point, last = { t = t, x = math.log(sample.loss), y = math.log(sample.penalty) }, points[#points]
-    local apart = not last or math.abs(point.x - last.x) + math.abs(point.y - last.y) > 0.15
-    points[#points + 1] = (point.x + point.y) * 0 == 0 and apart and point or nil
+    local apart = not last or math.abs(point.x - last.x) + math.abs(point.y - last.y) > 0.05
+    point.slope = math.exp(point.x - point.y - t)
+    points[#points + 1] = (point.x + point.y + sample.score) * 0 == 0 and apart and point or nil
   end
-  local best, steep = { t = low, score = 0, limit = "lower" }, false
-  for i = 2, #points - 1 do
+  local best, first, last = { t = low, score = 0, limit = "lower" }, turn_of(points)
+  for i = math.max(first, 2), math.min(last, #points - 1) do
     local a, b, c = points[i - 1], points[i], points[i + 1]
     local sides = math.sqrt(
       ((b.x - a.x) ^ 2 + (b.y - a.y) ^ 2) * ((c.x - b.x) ^ 2 + (c.y - b.y) ^ 2) * ((c.x - a.x) ^ 2 + (c.y - a.y) ^ 2)
     )
     local bend = 2 * ((b.x - a.x) * (c.y - b.y) - (b.y - a.y) * (c.x - b.x)) / sides
-    steep = steep or a.y - b.y > 2 * (b.x - a.x)
-    if steep and -bend < best.score then best = { t = b.t, score = -bend } end
+    if -bend < best.score then best = { t = b.t, score = -bend } end
   end
   return best
 end

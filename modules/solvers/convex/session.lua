@@ -10,6 +10,7 @@ local arrays = require "linalg.arrays"
 local catalog = require "losses.catalog"
 local certificate = require "solvers.convex.certificate"
 local check = require "base.check"
+local noise = require "solvers.noise"
 local remarks = require "solvers.remarks"
 local tuning = require "solvers.convex.tuning"
 
@@ -223,7 +224,7 @@ function Session:answer(model, result, values)
   local multipliers = self:multipliers(values)
   for k, group in ipairs(self.groups) do
     local own, r = model.groups[k], result.residuals[k]
-    if own.g.verify then own.g.verify(r) end
+    if own.g.verify then own.g.verify(r, noise.spread(own.b)) end
     for _, member in ipairs((group.role == "loss" or group.role == "penalty") and group.members or {}) do
       local term = member.term
       answer.values[term.atom] = #group.members == 1 and group.factor == term.factor and model:value(k, result)
