@@ -174,8 +174,8 @@ function Session:judge(answer, model, result)
   answer.trouble = answer.trouble
     or answer.infeasible and "the constraints are infeasible: no answer meets them all. Loosen or remove one"
     or (
-      "solver.%s stopped at a gap of %.2g, short of the tolerance %g: the problem is ill-conditioned, or has no minimum. Use "
-      .. "a larger tolerance, a regularizer, or a smaller basis"
+      "solver.%s stopped at a gap of %.2g, short of the tolerance %g: the problem is ill-conditioned, or has "
+      .. "no minimum. Use a larger tolerance, a regularizer, or a smaller basis"
     ):format(result.solver, certificate.shortfall(verdict, 1), tolerance)
 end
 
