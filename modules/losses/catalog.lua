@@ -8,6 +8,7 @@ local check = require "base.check"
 ---@field key? string equal for two that may share a group
 ---@field parameter? number the one that is printed
 ---@field quadratic? boolean
+---@field open? boolean whether its parameter is still to be estimated
 ---@field value fun(r: Array, weights?: Array, labels?: Array): number
 ---@field atoms? fun(scale: Array): ConvexAtom[] whose sum it is, where each row is multiplied by its scale
 ---@field verify? fun(r: Array, spread: number) raises unless a user's slope is the derivative of their value there

@@ -140,7 +140,7 @@ function loss.quantile(fitted, y, tau, options)
   if tau == nil then check.fail "loss.quantile takes the fit, the data and tau, as in loss.quantile(f(x), y, 0.9)" end
   return loss_of(
     "quantile",
-    catalog.quantile(tau),
+    catalog.quantile(tau --[[@as number]]),
     lifted("loss.quantile", fitted) - lifted("loss.quantile", y),
     options
   )
@@ -169,7 +169,7 @@ end
 ---@return Term|number
 local function of_function(atom, f)
   if not unknowns.is_function(f) then return atoms.value_on(atom, f.basis, f.z) end
-  atom.unknown = f
+  atom.unknown = f --[[@as Unknown]]
   return term_of(atom)
 end
 

@@ -269,7 +269,7 @@ function compile.without(problem, auto)
     rest.terms[#rest.terms + 1] = term.auto ~= auto and term or nil
   end
   local forced = problem.solver and problem.solver.name
-  if forced == "coordinate_descent" or forced == "total_variation" then rest.solver = false end
+  if forced == "coordinate_descent" or forced == "total_variation" then rawset(rest, "solver", false) end
   if #rest.terms == 0 then check.fail("%s: with lambda at 0 there is nothing to minimize", problem.who) end
   return rest
 end

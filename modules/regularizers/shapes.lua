@@ -38,7 +38,7 @@ end
 ---@param constraint Constraint|table
 ---@return Roughness
 return function(basis, constraint)
-  local order, along = constraint.order, constraint.axis
+  local order, along = assert(constraint.order), constraint.axis
   if along and along > basis.dimension then check.fail("%s: the function has no axis %d", constraint.name, along) end
   if order == 2 and basis.dimension > 1 then check.fail("%s is defined in 1 dimension only", constraint.name) end
   for axis = along or 1, order > 0 and (along or basis.dimension) or 0 do

@@ -45,7 +45,7 @@ function noise.of_signal(group)
   local part = #group.members == 1 and #group.members[1].term.parts == 1 and group.members[1].term.parts[1]
   if not part or part.derivative or #group.b < 3 or type(part.scale) ~= "number" then return nil end
   if part.sites and (part.sites.cols > 1 or part.map) or part.map and operator.width(part.map) > 1 then return nil end
-  local b, w = group.b, group.weights or arrays.ones(#group.b)
+  local b, w = assert(group.b), group.weights or arrays.ones(#group.b)
   if part.sites then
     local order = arrays.order(part.sites)
     b, w = b:take(order), w:take(order)

@@ -35,7 +35,7 @@ local function column_squares(model, group, against)
     local free = against and arrays.where(against[piece.block], -1, 0) or arrays.zeros(0)
     squares[piece.block] = unexplained(piece.A, free)
   end
-  local block = model.blocks[1]
+  local block = model.blocks[1] --[[@as ValueBasis]]
   if block.at_centers and group.role == "penalty" then squares[1] = squares[1] / Kernel.softness(block.natural) end
   return squares
 end
@@ -57,8 +57,8 @@ local function pull(group, size)
   return (group.weights and typical(group.weights) or 1) * group.g.slope(size, cone)
 end
 
----The multiplier of group k at which it pulls on a coefficient as hard as the main loss does, when both are disturbed by
----the data's spread. Only the coefficients that both reach count, so that it follows any change of unit.
+---The multiplier of group k at which it pulls on a coefficient as hard as the main loss does, when both are
+---disturbed by the data's spread. Only coefficients that both reach count, so that it follows any change of unit.
 ---@param model ConvexModel
 ---@param main integer
 ---@param k integer

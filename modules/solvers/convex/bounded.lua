@@ -38,12 +38,13 @@ end
 ---@return Result
 local function judged(result, gap, steps)
   local verdict = setmetatable({ gap = math.max(gap, result.verdict.gap) }, { __index = result.verdict })
-  return setmetatable({ verdict = verdict, steps = steps }, { __index = result })
+  return (setmetatable({ verdict = verdict, steps = steps }, { __index = result }))
 end
 
 ---@param problem Bounded
 ---@param who string
----@return Result, number? least the term's least value, if that is above the limit
+---@return Result result
+---@return number? least the term's least value, if that is above the limit
 return function(problem, who)
   local limit, goal, steps, floor = problem.limit, problem.tolerance / 100, 0, -math.huge
   ---@param t number

@@ -51,6 +51,7 @@ local operator = require "linalg.operator"
 ---@field carriers integer[]
 ---@field mean fun(block: integer): Array
 ---@field general? General
+---@field folds? table<integer, table[]> this model without each fold, by the number of folds
 ---@field special? table|false
 local Model = require "base.class"()
 

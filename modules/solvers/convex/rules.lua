@@ -199,7 +199,7 @@ end
 
 ---A walk on fits to all the data.
 ---@param track Track
----@param score fun(rss: number, edf: fun(): number, loss: number): number
+---@param score fun(rss: number, edf: (fun(): number), loss: number): number
 ---@return Walk
 local function fitting(track, score)
   local model = track.model
@@ -331,7 +331,7 @@ function rules.range(track)
 end
 
 ---The stretch in which the L turns from its steep leg to its flat one: where its slope, which is the loss over the
----weighted regularizer, falls most. With kinks there are small corners too, above all where the fit nearly interpolates.
+---weighted regularizer, falls most. With kinks there are small corners too, most where the fit nearly interpolates.
 ---@param points { slope: number }[]
 ---@return integer first, integer last
 local function turn_of(points)

@@ -267,9 +267,11 @@ function Session:grow(answer, result, searched)
     local size = self.bases[j].size
     local wanted = KNOTS_PER_EDF * (edf - math.min(others, edf / 2)) > knots and 2 * size
       or signs and require("solvers.growth").pattern(self.base, j, signs, size)
-    self.base.uses[j].knots, grown = wanted or self.base.uses[j].knots, grown or wanted
+    if wanted then
+      self.base.uses[j].knots, grown = wanted, true
+    end
   end
-  return grown and true or false
+  return grown
 end
 
 ---@param given? table<Auto, number>
@@ -295,7 +297,9 @@ function Session:solve(given)
       self.model, self.closed, self.pilot = nil, nil, nil
     end
   until not again
-  answer.choice, answer.criterion = choice, choice.criterion
+  answer.choice, answer.criterion =
+    choice, --[[@as Choice]]
+    choice.criterion
   return answer
 end
 

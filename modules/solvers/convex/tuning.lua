@@ -248,7 +248,7 @@ local function by_reml(session, chooser)
   end
   if chooser.name ~= "reml" and #relaxed.terms < #problem.terms then return nil end
   local base = require("solvers.quadratic").new(relaxed --[[@as Problem]])
-  local choice = base:solve(chooser.given).choice
+  local choice = assert(base:solve(chooser.given).choice)
   for j, use in ipairs(base.uses) do
     session.base.uses[j].shape, session.base.uses[j].knots = use.shape, session.base.uses[j].knots or use.knots
   end
@@ -294,7 +294,7 @@ local function shapes(session, chooser)
   if open and not session.pilot then
     reshape(session, function(model)
       return pilot_of(session, model).score
-        or held_out(model:with(function(g) return g.open and catalog.absolute() end))
+        or held_out(model:with(function(g) return g.open and catalog.absolute() or nil end))
     end)
     session.pilot = pilot_of(session, session:bind())
   end
