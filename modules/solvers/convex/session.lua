@@ -297,9 +297,8 @@ function Session:solve(given)
       self.model, self.closed, self.pilot = nil, nil, nil
     end
   until not again
-  answer.choice, answer.criterion =
-    choice, --[[@as Choice]]
-    choice.criterion
+  ---@cast choice table
+  answer.choice, answer.criterion = choice, choice.criterion
   return answer
 end
 
