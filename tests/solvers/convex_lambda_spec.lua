@@ -56,6 +56,24 @@ describe("the default auto() of a convex problem", function()
     end)
   end
 
+  it("fits data without noise under Huber's loss", function()
+    for seed = 1, 4 do
+      local x, f = data.random(seed):uniform(40), space.spline()
+      local y = 5 + seed % 2 * x
+      near(minimize { loss.huber(f(x) - y) + auto() * reg.smoothness(f) }[f(x)], y, 1e-9)
+    end
+    local A, v = data.random(5):normal(40, 10), variable(10)
+    near(minimize { loss.huber(A * v - A:col(3)) + auto() * reg.l1(v) }[v], data.eye(10):col(3), 1e-6)
+  end)
+
+  it("keeps a long trend filter with its specialist", function()
+    local x, v = data.linspace(0, 1, 5000), variable(5000)
+    local truth = abs(x - 0.3)
+    local s = minimize { loss.squared(v - truth - 0.1 * data.random(1):normal(5000)) + auto() * reg.tv(v, 2) }
+    assert.same({ "gcv", "total_variation" }, { s.criterion, s.solver })
+    assert.is_true((s[v] - truth):std() < 0.01) -- a tenth of the noise
+  end)
+
   it("follows a change of unit and origin, with weights and a missing value", function()
     local rng = data.random(1)
     local x, w = rng:uniform(50), exp(rng:normal(50))

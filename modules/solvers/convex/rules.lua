@@ -107,6 +107,7 @@ local function validating(track, folds, count, done)
       sample.penalty, sample.crushed = sample.penalty + done[key].penalty, sample.crushed or done[key].crushed
     end
     sample.score = track.rows * count / folds * math.log(math.abs(sample.losses:sum()) + floor)
+    sample.perfect = math.abs(sample.losses:sum()) < floor / 100
     return sample
   end)
 end

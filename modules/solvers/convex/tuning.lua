@@ -148,12 +148,17 @@ local function pilot_of(session, model)
   end
   function track.solve(which, t, tolerance, rough) return which:solve(track.multipliers(t), tolerance, rough) end
   local b = model.groups[open].b
+  local pilot
   if penalized and model.groups[open].role == "loss" and #b >= 5 then
     local pick = rules.scout(track)
-    return { delta = noise.huber(pick.held(open).r, b), t = pick.t, score = pick.score }
+    pilot = { delta = noise.huber(pick.held(open).r, b), t = pick.t, score = pick.score }
+  else
+    local result = track.solve(model, 0, 1e-6)
+    pilot = { delta = noise.huber(result.residuals[open], b, not result.infeasible and result.edf() or 0) }
   end
-  local result = track.solve(model, 0, 1e-6)
-  return { delta = noise.huber(result.residuals[open], b, not result.infeasible and result.edf() or 0) }
+  -- Exact data leave delta so small that a lambda in balance with it would be lost in rounding.
+  if pilot.delta <= noise.least(b) then pilot.t = (pilot.t or 0) + math.log(noise.spread(b) / pilot.delta) end
+  return pilot
 end
 
 ---@param model ConvexModel

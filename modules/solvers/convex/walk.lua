@@ -1,12 +1,12 @@
 -- A search along t = log lambda where every sample is a convex solve, and so is dear. A sample has a score, in units
 -- of -2 log likelihood, and the regularizer's value, which tells the flat end where the fit is at its smoothest
 -- from the one where it is at its roughest. Where constraints keep the regularizer from falling to 0, the smooth end
--- is known by its having crushed the loss.
+-- is known by its having crushed the loss. A perfect sample has no error left to remove.
 local progress = require "base.progress"
 local search = require "solvers.search"
 
 ---@class Walk
----@field sample fun(t: number): Sample|{ penalty: number, crushed: boolean }
+---@field sample fun(t: number): Sample|{ penalty: number, crushed: boolean, perfect?: boolean }
 ---@field samples table[] in order of t
 local Walk = require "base.class"()
 
@@ -62,7 +62,7 @@ end
 function Walk:bracket(step, margin, start)
   self:at(start or 0)
   self:extend(1, step, margin)
-  self:extend(-1, step, margin)
+  if not self:best().perfect then self:extend(-1, step, margin) end
 end
 
 ---Halves the gaps on both sides of the best sample, `times` over.
