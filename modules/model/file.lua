@@ -195,8 +195,12 @@ end
 ---@return Fitted
 function file.read(path, options)
   check.options("data.read of a .json file", options, {})
-  local document, why = json.read((text_of(path):gsub("^\u{FEFF}", "")))
-  if not document then check.fail("%s is damaged, or is not JSON: %s", path, why) end
+  local text = text_of(path)
+  local document, why ---@type any, string?
+  if text:find(KIND, 1, true) then -- other JSON may be large, and is refused without parsing it
+    document, why = json.read(text:find "^\u{FEFF}" and text:sub(4) or text)
+  end
+  if why then check.fail("%s is damaged, or is not JSON: %s", path, why) end
   local ours = type(document) == "table" and document.kind == KIND
   if ours and type(document.format) == "number" and document.format > FORMAT then
     check.fail(

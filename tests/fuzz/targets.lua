@@ -81,6 +81,8 @@ targets.delimited = {
   end,
 }
 
+local scratch = assert(io.tmpfile())
+
 targets.cell = {
   seeds = function()
     return {
@@ -105,11 +107,11 @@ targets.cell = {
     local expected = text:find "^[-+%d.eE]+$" and #text < 190 and tonumber(text:find "[.eE]" and text or text .. ".")
     assert(not expected or value == expected, "the C library reads another number")
     local is_date = kind >= native.cell.DATE and kind < native.cell.CLOCK and value > -6e10 and value < 2e11
-    local file <close> = assert(io.open(folder .. "/cell", "w+"))
+    scratch:seek "set"
     local column = data.vector { value }
-    assert(native.write_rows(file, { is_date and native.mark_dates(column) or column }, 1, ","))
-    file:seek "set"
-    assert(same(select(2, native.read_cell(file:read "l")), value), "it does not read back as written")
+    assert(native.write_rows(scratch, { is_date and native.mark_dates(column) or column }, 1, ","))
+    scratch:seek "set"
+    assert(same(select(2, native.read_cell(scratch:read "l")), value), "it does not read back as written")
   end,
 }
 

@@ -77,7 +77,7 @@ describe("a saved function", function()
     for _, length in ipairs { 0, 1, #text // 2, #text - 2 } do
       raises(function() read(text:sub(1, length)) end, "damaged")
     end
-    for _, other in ipairs { "[1, 2]", "{}", '{"format": 1}', '{"format": 7}', "[[[]]]" } do
+    for _, other in ipairs { "[1, 2]", "{}", '{"format": 1}', '{"format": 7}', "[[[]]]", "[not even JSON" } do
       raises(function() read(other) end, "no saved function")
     end
     raises(function() read((text:gsub('"format":1', '"format":2'))) end, "format version 2", "newer")
