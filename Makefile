@@ -2,7 +2,6 @@
 BUILD ?= build
 CFLAGS ?= -O2 -g
 LUA ?= lua5.4
-PREFIX ?= /usr/local
 SPEC ?= tests
 
 # Debian keeps each threading variant of OpenBLAS in its own folder. Ours must be the OpenMP one, so that the
@@ -36,7 +35,7 @@ OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(SIMD_FILES),$(C_FILES)
   $(foreach unit,$(UNITS),$(SIMD_FILES:%.simd.c=$(BUILD)/obj/%.$(unit).o))
 HOST_OBJECTS := $(HOST_FILES:%.c=$(BUILD)/obj/%.o)
 
-.PHONY: all install reference ready demo test sanitize clean
+.PHONY: all reference ready demo test sanitize clean
 all: $(BUILD)/batten $(BUILD)/batten.so
 
 $(BUILD)/batten: $(HOST_OBJECTS) $(OBJECTS)
@@ -65,11 +64,6 @@ $(BUILD)/obj/embedded.o: $(BUILD)/embedded.c
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
 
-install: all
-	install -D $(BUILD)/batten $(DESTDIR)$(PREFIX)/bin/batten
-	install -D -m 644 $(BUILD)/batten.so $(DESTDIR)$(PREFIX)/lib/lua/5.4/batten.so
-	install -D -m 644 editor/batten.lua $(DESTDIR)$(PREFIX)/share/batten/editor/batten.lua
-
 # Rewrites the two files that are made from modules/help/pages/.
 reference: $(BUILD)/batten
 	$(BUILD)/batten tools/reference.lua
@@ -95,5 +89,5 @@ sanitize:
 clean:
 	rm -rf $(BUILD)
 
-include tools/lint.mk tests/bench/bench.mk tests/fuzz/fuzz.mk
+include tools/install.mk tools/lint.mk tests/bench/bench.mk tests/fuzz/fuzz.mk
 -include $(OBJECTS:.o=.d) $(HOST_OBJECTS:.o=.d)

@@ -1,5 +1,5 @@
 # `make lint` runs every check below; `make format` rewrites the C files in the project's layout.
-# Layout and luacheck cover all code; the compiler's warnings, clang-tidy and the type check cover the source.
+# Layout and luacheck cover all code; gcc's and clang's warnings, clang-tidy and the type check cover the source.
 FORMATTED := $(shell find interp modules tests -name '*.[ch]')
 LUA_LANGUAGE_SERVER ?= $(or $(shell command -v lua-language-server),build/lua-language-server/bin/lua-language-server)
 TIDY_UNIT := $(lastword $(UNITS))
@@ -20,7 +20,8 @@ lint-lua:
 	luacheck --quiet --no-color .
 
 lint-warnings:
-	@$(MAKE) --silent BUILD=$(BUILD)/strict CFLAGS="-O2 -Werror" all
+	@$(MAKE) --silent BUILD=$(BUILD)/strict/gcc CC=gcc CFLAGS="-O2 -Werror" all
+	@$(MAKE) --silent BUILD=$(BUILD)/strict/clang CC=clang CFLAGS="-O2 -Werror" all
 
 lint-tidy: $(TIDY_STAMPS)
 

@@ -1,5 +1,6 @@
 -- A change point: total variation makes the Nile's level piecewise constant, and finds the drop after 1898.
-local d = data.read "scripts/data/nile.csv"
+local here = arg[0]:match ".*/" or ""
+local d = data.read(here .. "../data/nile.csv")
 local f = space.grid { points = #d }
 local s = minimize { loss.squared(f(d.year) - d.flow) + auto "bic" * reg.tv(f) }
 for i, jump in ipairs(diff(s[f](d.year))) do

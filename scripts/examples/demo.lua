@@ -1,4 +1,5 @@
-local d = data.read "scripts/data/nile.csv" -- a century of the Nile's yearly flow
+local here = arg[0]:match ".*/" or ""
+local d = data.read(here .. "../data/nile.csv") -- a century of the Nile's yearly flow
 local f, lambda = space.rbf(kernel.polyharmonic(3)), auto()
 local s = minimize { loss.squared(f(d.year) - d.flow) + lambda * reg.smoothness(f) }
 print(s)
