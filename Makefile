@@ -76,6 +76,11 @@ ready:
 demo: ready
 	$(BUILD)/batten scripts/examples/demo.lua
 
+# The pictures in the README and the docs.
+images: $(patsubst %,docs/images/%.svg,curve surface)
+docs/images/%.svg: scripts/examples/%.lua $(BUILD)/batten
+	$(BUILD)/batten $< $@
+
 test: ready
 	$(BUILD)/batten tests/run.lua $(SPEC)
 

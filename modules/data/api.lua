@@ -11,10 +11,18 @@ end
 
 native.metatable.__tostring = lazy("data.show", "array")
 
+---@param list ArrayLike[]
+---@return Array
+local function columns(list)
+  local A = native.columns(list)
+  if getmetatable(list) or #list > 1000 then return A end
+  return require("data.captions").carry(A, table.unpack(list))
+end
+
 local data = {
   vector = native.vector,
   matrix = native.matrix,
-  columns = native.columns,
+  columns = columns,
   zeros = native.zeros,
   ones = native.ones,
   eye = native.eye,

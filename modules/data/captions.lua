@@ -46,7 +46,7 @@ function captions.carry(array, ...)
       list[#list + 1] = captions.of(source, column)
     end
   end
-  known[array] = list
+  known[array] = #list == array.cols and list or nil
   return array
 end
 

@@ -62,7 +62,7 @@ local function scores(s, over)
   end
   local marks = { { kind = "line", x = x, y = y } }
   if s.criterion == "cv" then
-    table.insert(marks, 1, { kind = "band", x = x, y = y - errors, y2 = y + errors, label = "± standard error" })
+    table.insert(marks, 1, { kind = "band", x = x, y = y - errors, y2 = y + errors, label = "± s.e." })
   end
   return marks, name
 end

@@ -60,9 +60,12 @@ local function asked_of(who, spec, side)
   if type(range) ~= "table" and not arrays.is_array(range) or #range ~= 2 then
     check.fail("%s: %s must be two numbers, as in { 0, 1 }, not %s", who, what, check.describe(range))
   end
-  wish.range = { check.finite(who, "each end of " .. what, range[1]), check.finite(who, "each end of " .. what, range[2]) }
+  wish.range =
+    { check.finite(who, "each end of " .. what, range[1]), check.finite(who, "each end of " .. what, range[2]) }
   if range[1] >= range[2] then check.fail("%s: %s must rise, and is %g to %g", who, what, range[1], range[2]) end
-  if wish.log and range[1] <= 0 then check.fail("%s: a logarithmic %s must be positive, and starts at %g", who, what, range[1]) end
+  if wish.log and range[1] <= 0 then
+    check.fail("%s: a logarithmic %s must be positive, and starts at %g", who, what, range[1])
+  end
   return wish
 end
 
@@ -108,7 +111,7 @@ local function overlaid(parts, view)
       local own = filled(filled({}, mark), { color = color })
       used = used or not (mark.color or mark.z or mark.kind == "band")
       local key = own.label and ("%s %s %d"):format(own.kind, own.label, own.color)
-      own.label = key and not labels[key] and own.label ~= "" and own.label or nil
+      own.label = key and not labels[key] and own.label ~= "" and own.label:gsub("[\r\n]+", " ") or nil
       labels[key or ""], images = true, images + (mark.z and 1 or 0)
       table.insert(panel.marks, mark.z and images or #panel.marks + 1, own)
     end
@@ -150,7 +153,8 @@ end
 local function show(who, spec, make)
   local format, whole = output.format_of(who, spec.file), {}
   for _, name in ipairs { "width", "height" } do
-    whole[name] = spec[name] ~= nil and check.integer(who, ("the %s, in pixels,"):format(name), spec[name], 150, 5000) or nil
+    whole[name] = spec[name] ~= nil and check.integer(who, ("the %s, in pixels,"):format(name), spec[name], 150, 5000)
+      or nil
   end
   local columns = spec.columns ~= nil and check.integer(who, "columns", spec.columns, 1, MOST_PANELS)
   whole.panels, whole.title = make()

@@ -27,12 +27,15 @@ function Script.clean(text)
 end
 
 ---A string of gnuplot's. It expands backquotes and macros before it reads escapes, so all punctuation is written as
----octal, where a leading 0 takes four digits. Its drivers give "&#" and "\U+" a meaning, which a joiner undoes.
+---octal, where a leading 0 takes four digits. Its drivers give "&#" and "\U+" a meaning, and XML "]]>", which an
+---invisible joiner undoes.
 ---@param text string
 ---@return string
 function Script.quote(text)
-  text = Script.clean(text):gsub("&#", "&\u{2060}#"):gsub("\\U%+", "\\\u{2060}U+")
-  return '"' .. text:gsub("[\n!-/:-@[-`{-~]", function(c) return (c < "@" and "\\%04o" or "\\%03o"):format(c:byte()) end) .. '"'
+  text = Script.clean(text):gsub("&#", "&\u{2060}#"):gsub("]>", "]\u{2060}>"):gsub("\\U%+", "\\\u{2060}U+")
+  return '"'
+    .. text:gsub("[\n!-/:-@[-`{-~]", function(c) return (c < "@" and "\\%04o" or "\\%03o"):format(c:byte()) end)
+    .. '"'
 end
 
 ---@return Script

@@ -87,7 +87,7 @@ local function cloud(canvas, x, y, color, joined)
   local counts = native.counts(x, y, math.ceil(canvas.width / cell), math.ceil(canvas.height / cell), joined)
   local shade = native.floor(8 * arrays.log(counts + 1 - arrays.sign(counts)) / math.log(math.max(counts:max(), 8))) / 8
   local dx, dy = 0.5 / counts.rows, 0.5 / counts.cols
-  local source = canvas.script:grid(arrays.sign(counts):times(110 + 145 * shade), { dx, 1 - dx }, { dy, 1 - dy })
+  local source = canvas.script:grid(arrays.sign(counts):times(75 + 120 * shade), { dx, 1 - dx }, { dy, 1 - dy })
   local using = (" using (%d):(%d):(%d):1"):format(color >> 16, color >> 8 & 255, color & 255)
   return { source = source .. using, style = "rgbalpha" }
 end

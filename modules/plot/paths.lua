@@ -48,7 +48,7 @@ end
 
 ---@param lambda number
 ---@return string
-function paths.called(lambda) return "λ = " .. ticks.typeset(("%.3g"):format(lambda)) end
+function paths.called(lambda) return "λ = " .. ticks.typeset(("%g"):format(("%.3g"):format(lambda))) end
 
 ---A few of the points, at even distances along the curve.
 ---@param x Array
@@ -79,13 +79,15 @@ function paths.tradeoff(path, view, chosen)
   local places = {}
   for k, each in ipairs { { x, across, view.x }, { y, up, view.y } } do
     local values, wish, asked = table.unpack(each)
-    wish.log = asked.log or asked.log == nil and (chosen ~= nil or x:min() > 1e-14 * x:max() and y:min() > 1e-14 * y:max())
+    wish.log = asked.log
+      or asked.log == nil and (chosen ~= nil or x:min() > 1e-14 * x:max() and y:min() > 1e-14 * y:max())
     places[k] = require("plot.axis").new(wish, { values }):place(values)
   end
   local marks = { { kind = "line", x = x, y = y } }
   if chosen then
     local at = { x = arrays.array { (side(chosen, over, false)) }, y = arrays.array { (side(chosen, over, true)) } }
-    marks[2] = { kind = "points", x = at.x, y = at.y, size = 0.9, color = layers.COLORS[2], label = paths.called(chosen[over]) }
+    marks[2] =
+      { kind = "points", x = at.x, y = at.y, size = 0.9, color = layers.COLORS[2], label = paths.called(chosen[over]) }
   else
     local picks, texts = waypoints(places[1], places[2]), {}
     for i, k in ipairs(picks) do
@@ -124,15 +126,19 @@ local function coefficient_path(path, of, view)
   local columns, names = {}, nil
   for i, s in ipairs(list) do
     columns[i], names = coefficients_of(s, of)
-    if #columns[i] ~= #columns[1] then check.fail "plot.coefficients: the knots change along this path; fix them with `knots`" end
+    if #columns[i] ~= #columns[1] then
+      check.fail "plot.coefficients: the knots change along this path; fix them with `knots`"
+    end
   end
   local C = arrays.beside(columns):t()
   local low, high = arrays.column_ranges(arrays.abs(C))
-  local earliness = arrays.column_squares(arrays.scale_columns(C, arrays.reciprocal(high))) * (low:max() > 0 and high or 1)
+  local earliness = arrays.column_squares(arrays.scale_columns(C, arrays.reciprocal(high)))
+    * (low:max() > 0 and high or 1)
   local rank, marks, pale = arrays.order(-earliness), {}, {}
   for k = 1, math.min(C.cols, MOST_LINES) do
     local j, color = rank[k], layers.COLORS[k]
-    local mark = { kind = "line", x = lambdas, y = C:col(j), color = color or layers.PALE, width = color and 1.8 or 0.8 }
+    local mark =
+      { kind = "line", x = lambdas, y = C:col(j), color = color or layers.PALE, width = color and 1.8 or 0.8 }
     mark.label = color and (names and names[j] or ("%d"):format(j))
     table.insert(color and marks or pale, mark)
   end
@@ -140,7 +146,11 @@ local function coefficient_path(path, of, view)
     require "base.note"(("plot: only the %d leading coefficients of %d are drawn"):format(MOST_LINES, C.cols))
   end
   local log = view.x.log ~= false and lambdas:max() > 0
-  return { marks = table.move(marks, 1, #marks, #pale + 1, pale), x = { name = "λ", log = log }, y = { name = "coefficient" } }
+  return {
+    marks = table.move(marks, 1, #marks, #pale + 1, pale),
+    x = { name = "λ", log = log },
+    y = { name = "coefficient" },
+  }
 end
 
 ---@param source Solution[]|Solution

@@ -87,14 +87,24 @@ local function write(page, text, x, y, how)
   page.script:add("set label %s at screen %f,%f %s front", quote(text), x, y, how)
 end
 
+local BESIDE = { x = "%f,0 center offset 0,-%f", y = "0,%f right offset -%f,0" }
+
+---gnuplot would read a tick's text as a format, and cut it at 50 bytes, so those of x and y are labels.
 ---@param page Page
----@param name string
+---@param name "x"|"y"|"cb"
 ---@param list Tick[]
 local function set_ticks(page, name, list)
   local entries = {}
   for i, tick in ipairs(list) do
     local at = math.min(math.max(tick.at, 0), 1)
-    entries[i] = ("%s %f %d"):format(quote((tick.text or ""):gsub("%%", "%%%%")), at, tick.text and 0 or 1)
+    entries[i] = ("%s %f %d"):format(quote(name == "cb" and tick.text or ""), at, tick.text and 0 or 1)
+    if tick.text and name ~= "cb" then
+      page.script:add(
+        "set label %s at graph %s front",
+        quote(tick.text),
+        BESIDE[name]:format(at, page.text and 1 or 1.25)
+      )
+    end
   end
   local scale = page.text and "0" or "0.6,0.3"
   page.script:add(
@@ -122,21 +132,21 @@ local function axes_of(panel)
   return Axis.new(panel.x, xs), Axis.new(panel.y, ys), image and Axis.new({ tight = true }, zs), image
 end
 
----The legend is a row above the panel where that fits, and else a column beside it, so it never hides data.
+---The legend is a row or two above the panel where that fits, and else a column beside it, so it never hides data.
 ---@param page Page
 ---@param panel Panel
 ---@param room number
----@return number above, number beside
+---@return integer rows above, number width beside
 local function legend_room(page, panel, room)
-  local count, widest, tallest = 0, 0, 0
+  local count, widest = 0, 0
   for _, mark in ipairs(panel.marks) do
-    local width, height = measure(page, mark.label)
-    count, widest, tallest = count + (mark.label and 1 or 0), math.max(widest, width), math.max(tallest, height)
+    count, widest = count + (mark.label and 1 or 0), math.max(widest, (measure(page, mark.label)))
   end
   if count == 0 then return 0, 0 end
   local entry = widest + 7 * page.letter
-  if count * entry <= room and tallest <= page.line then return 1.2 * page.line, 0 end
-  return 0, math.min(entry, room / 2)
+  local rows = math.ceil(count / math.max(room // entry, 1))
+  if count <= 4 and rows <= 2 or rows == 1 or entry > room / 2 then return rows, 0 end
+  return 0, entry
 end
 
 ---Shrinks a box until a unit is as long on both axes.
@@ -200,9 +210,10 @@ end
 local function draw_panel(page, panel, cell)
   local script, letter, line, text = page.script, page.letter, page.line, page.text
   local x, y, z, image = axes_of(panel)
-  local function wide(label) return measure(page, label) + 2 * letter end
+  local function wide(label) return measure(page, label) + 1.5 * letter end
   local function tall(label) return select(2, measure(page, label)) end
-  local above, beside = legend_room(page, panel, cell.right - cell.left - 10 * letter)
+  local key_rows, beside = legend_room(page, panel, cell.right - cell.left - 10 * letter)
+  local above = key_rows * line * (text and 1 or 1.15)
   local heading = text and (y.name or image) and math.max(tall(y.name), 1) or 0
   local box = { top = cell.top - 0.8 * line - 1.3 * tall(panel.title) - above - heading }
   local rough = math.max(box.top - cell.bottom - 3 * line, line)
@@ -223,7 +234,10 @@ local function draw_panel(page, panel, cell)
   local canvas = { script = script, text = text, x = x, y = y, z = z, z_ticks = z_ticks }
   canvas.width, canvas.height = box.right - box.left, box.top - box.bottom
 
-  script:add "unset colorbox; unset key"
+  script:add "unset colorbox; unset key; unset object"
+  if image and not text then -- a missing pixel must not pass for a white one
+    script:add "set object rectangle from 0,0 to 1,1 behind fs solid noborder fc rgb '#f4d7e3'"
+  end
   for side, length in pairs { left = page.width, right = page.width, bottom = page.height, top = page.height } do
     script:add("set %smargin at screen %f", side:sub(1, 1), fraction(page, box[side], length))
   end
@@ -251,7 +265,7 @@ local function draw_panel(page, panel, cell)
       "set key at screen %f,%f %s top Left reverse samplen 1.5 noautotitle",
       (above > 0 and box.right or box.right + z_room + letter) / page.width,
       fraction(page, box.top + (above > 0 and above + heading or 0), page.height),
-      above > 0 and "right vertical maxrows 1 width 2" or "left vertical maxrows auto"
+      above > 0 and "right vertical width 2 maxrows " .. key_rows or "left vertical maxrows auto"
     )
   end
   plot_marks(canvas, panel)
@@ -293,5 +307,7 @@ return function(figure, format)
   end
   script:add "unset multiplot; unset output"
   local drawn = script:run()
+  -- These would show as tooltips, with gnuplot's own names for things.
+  if format == "svg" then drawn = drawn:gsub("<title>[^<]*</title>", "") end
   return page.text and (drawn .. "\n"):gsub(" +\n", "\n"):gsub("^\n+", ""):gsub("\n+$", "\n") or drawn
 end
