@@ -14,7 +14,7 @@ local sites = require "model.sites"
 ---@field z Array
 ---@field low Array|false
 ---@field posterior fun(): Posterior?
----@field origin? { objective: Term, unknown: Unknown } where a plot finds its sites; a saved function has none
+---@field origin? { problem: table, unknown: Unknown } where a plot finds its sites; a saved function has none
 local Fitted = { __name = "a fitted function" }
 local methods, fields = {}, {}
 

@@ -196,7 +196,7 @@ local function fitted_of(s, unknown)
           or nil
       end)
     )
-    rawset(inside.fitted[unknown], "origin", { objective = inside.problem.objective, unknown = unknown })
+    rawset(inside.fitted[unknown], "origin", { problem = inside.problem, unknown = unknown })
   end
   return inside.fitted[unknown]
 end

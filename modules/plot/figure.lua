@@ -104,13 +104,15 @@ end
 ---@return Panel
 local function overlaid(parts, view)
   local panel = { marks = {}, x = filled({}, view.x), y = filled({}, view.y) }
-  local turn, images, labels = 1, 0, {}
+  local turn, images, labels, turns = 1, 0, {}, {}
   for _, part in ipairs(parts) do
     local color, used = layers.COLORS[(turn - 1) % #layers.COLORS + 1], false
     for _, mark in ipairs(part.marks) do
       local own = filled(filled({}, mark), { color = color })
+      own.turn = (turns[own.kind] or 0) + 1
+      turns[own.kind] = own.turn
       used = used or not (mark.color or mark.z or mark.kind == "band")
-      local key = own.label and ("%s %s %d"):format(own.kind, own.label, own.color)
+      local key = own.label and not own.z and ("%s %s %d"):format(own.kind, own.label, own.color)
       own.label = key and not labels[key] and own.label ~= "" and own.label:gsub("[\r\n]+", " ") or nil
       labels[key or ""], images = true, images + (mark.z and 1 or 0)
       table.insert(panel.marks, mark.z and images or #panel.marks + 1, own)

@@ -9,16 +9,29 @@ local functions = {}
 
 local SAMPLES, MAP_SIDE, MOST_SLICES = 800, 140, 12
 
+---The terms of a problem's objective, then its bounded terms and its constraints on expressions.
+---@param problem table as it was written
+---@return Atom[] with an expression each
+function functions.atoms(problem)
+  local list = {}
+  for _, entry in ipairs { { term = problem.objective }, table.unpack(problem.constraints) } do
+    for _, item in ipairs(entry.term and entry.term.items or { { atom = entry, factor = 1 } }) do
+      list[#list + 1] = item.factor > 0 and item.atom.expression and item.atom or nil
+    end
+  end
+  return list
+end
+
 ---Every set of sites at which a function's problem used it.
 ---@param g Fitted
 ---@return Array[]
 local function sites_of(g)
   local origin, list = rawget(g, "origin"), {}
-  for _, item in ipairs(origin and origin.objective.items or {}) do
-    local e = item.atom.expression
-    for _, part in ipairs(e and e.parts or {}) do
+  for _, atom in ipairs(origin and functions.atoms(origin.problem) or {}) do
+    local e = assert(atom.expression)
+    for _, part in ipairs((atom.role or #list == 0) and e.parts or {}) do -- a constraint's, for want of others
       if part.unknown == origin.unknown then
-        local kept = not part.map and require("model.compile").kept_rows("plot", e, item.atom.weights)
+        local kept = not part.map and require("model.compile").kept_rows("plot", e, atom.weights)
         list[#list + 1] = kept and require("data.captions").carry(part.sites:take(kept), part.sites) or part.sites
       end
     end
@@ -32,7 +45,9 @@ end
 ---@param sites Array[]
 ---@return Array?
 local function support(g, k, sites)
-  local basis, columns = g.basis --[[@as table]], {}
+  local basis, columns =
+    g.basis, --[[@as table]]
+    {}
   if basis.axes then return arrays.array { basis.axes[k].from, basis.axes[k].to } end
   for i, X in ipairs(sites) do
     columns[i] = Axis.usable(X:col(k))
@@ -52,7 +67,10 @@ local function extent(g, k, asked)
   local own = support(g, k, sites)
   local values = asked.range and arrays.array(asked.range) or own
   if not values then
-    check.fail("plot: this function was read from a file, and has no range of its own; give %srange", k == 1 and "x" or "y")
+    check.fail(
+      "plot: this function was read from a file, and has no range of its own; give %srange",
+      k == 1 and "x" or "y"
+    )
   end
   local axis = Axis.new({ tight = true, log = asked.log }, { values })
   if g.basis.kind == "grid" and own then
@@ -144,7 +162,9 @@ end
 function functions.panels(g, view, style)
   local d, panels = g.basis.dimension, {}
   if d <= 2 then return { (d == 1 and curve or map)(g, view, style) } end
-  if d > MOST_SLICES then check.fail("plot: a function of %d coordinates is too many to draw; the limit is %d", d, MOST_SLICES) end
+  if d > MOST_SLICES then
+    check.fail("plot: a function of %d coordinates is too many to draw; the limit is %d", d, MOST_SLICES)
+  end
   for k = 1, d do
     panels[k] = slice(g, k, style)
   end
@@ -158,7 +178,9 @@ functions.sites_of, functions.MOST_SLICES = sites_of, MOST_SLICES
 ---@return Layer
 function functions.curve(g, options)
   local who = "plot.curve"
-  if not Fitted.is(g) then check.fail("%s: a fitted function expected, such as s[f], not %s", who, check.describe(g)) end
+  if not Fitted.is(g) then
+    check.fail("%s: a fitted function expected, such as s[f], not %s", who, check.describe(g))
+  end
   local given, label, color = layers.options(who, options, "derivative", "band")
   local style = { label = label, color = color, band = given.band == true and 0.95 or given.band or false }
   style.derivative = check.integer(who, "the derivative", given.derivative or 0, 0, 100)

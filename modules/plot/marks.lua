@@ -13,6 +13,7 @@ local native = require "plot.native"
 ---@field texts? string[]
 ---@field label? string
 ---@field color? integer 0xRRGGBB; without one, a mark takes its layer's
+---@field turn? integer how many marks of its kind its panel has, up to this one
 ---@field width? number of a line
 ---@field size? number of points
 ---@field grey? boolean for an image
@@ -28,16 +29,26 @@ local native = require "plot.native"
 ---@field text boolean whether it is made of characters
 ---@field x Axis
 ---@field y Axis
+---@field dot number the unit of a point's size
 ---@field z? Axis
 ---@field z_ticks? Tick[]
 
----@alias Clause { source: string, style: string, key?: string } `key` is the style in the legend, if it differs
+---@alias Clause { source: string, style: string }
 
 local marks = {}
 
 local MOST_POINTS, MOST_VERTICES, MOST_PIXELS = 4000, 20000, 1024
-local SYMBOLS = { points = "o+x%&$", line = "*#=~@^" }
+local SYMBOLS = { points = "o+x%&$", line = "*#=~@^", band = ".", bars = "#=%", spans = "|", rule = ":" }
+local OPACITY = { band = 0.22, bars = 0.45 }
 local SHADES = ".:-=+*#%@"
+
+---The character that stands for a mark on a terminal.
+---@param mark Mark
+---@return string
+function marks.symbol(mark)
+  local at = (mark.turn - 1) % #SYMBOLS[mark.kind] + 1
+  return SYMBOLS[mark.kind]:sub(at, at)
+end
 
 ---@param color integer
 ---@param opacity? number
@@ -57,11 +68,11 @@ end
 ---@param canvas Canvas
 ---@param counts Array
 ---@param symbol string
----@return Clause
+---@return Clause?
 local function symbols(canvas, counts, symbol)
   local x, y = centres(arrays.where(counts, 0), counts)
-  local style = ("points pt '%s'"):format(symbol)
-  return { source = #x > 0 and canvas.script:columns { x, y } or "keyentry", style = style }
+  if #x == 0 then return nil end
+  return { source = canvas.script:columns { x, y }, style = ("points pt '%s'"):format(symbol) }
 end
 
 ---@param canvas Canvas
@@ -92,49 +103,37 @@ local function cloud(canvas, x, y, color, joined)
   return { source = source .. using, style = "rgbalpha" }
 end
 
----@type table<string, fun(canvas: Canvas, mark: Mark, x: Array, y: Array, turn: integer): Clause ...>
+---@type table<string, fun(canvas: Canvas, mark: Mark, x: Array, y: Array): ...: Clause?>
 local draw = {}
 
----@param kind string
----@param turn integer
----@return string
-local function symbol(kind, turn) return SYMBOLS[kind]:sub((turn - 1) % 6 + 1, (turn - 1) % 6 + 1) end
-
-function draw.points(canvas, mark, x, y, turn)
-  if canvas.text then return symbols(canvas, in_characters(canvas, x, y, false), symbol("points", turn)) end
-  local key = "points pt 7 ps 0.65 " .. ink(mark.color)
-  if #x > MOST_POINTS then
-    local clause = cloud(canvas, x, y, mark.color, false)
-    clause.key = key
-    return clause
-  end
+function draw.points(canvas, mark, x, y)
+  if canvas.text then return symbols(canvas, in_characters(canvas, x, y, false), marks.symbol(mark)) end
+  if #x > MOST_POINTS then return cloud(canvas, x, y, mark.color, false) end
   local size = mark.size or #x <= 150 and 0.65 or #x <= 700 and 0.5 or 0.32
-  local style = ("points pt 7 ps %g lw 0.01 %s"):format(size, ink(mark.color, #x <= 150 and 0.9 or 0.6))
-  return { source = canvas.script:columns { x, y }, style = style, key = key }
+  local style = ("points pt 7 ps %g lw 0.01 %s"):format(size * canvas.dot, ink(mark.color, #x <= 150 and 0.9 or 0.6))
+  return { source = canvas.script:columns { x, y }, style = style }
 end
 
-function draw.line(canvas, mark, x, y, turn)
-  if canvas.text then return symbols(canvas, in_characters(canvas, x, y, true), symbol("line", turn)) end
+function draw.line(canvas, mark, x, y)
+  if canvas.text then return symbols(canvas, in_characters(canvas, x, y, true), marks.symbol(mark)) end
   local kept = native.outline(x, y, math.ceil(2 * canvas.width))
   local busy = arrays.abs(arrays.diff(require("plot.axis").usable(y:take(kept)))):sum() > 8
   local style = ("lines lw %g %s"):format(mark.width or busy and 0.9 or 2, ink(mark.color))
   if #kept <= MOST_VERTICES then
     return { source = canvas.script:columns { x:take(kept), y:take(kept) }, style = style }
   end
-  local clause = cloud(canvas, x, y, mark.color, true)
-  clause.key = style
-  return clause
+  return cloud(canvas, x, y, mark.color, true)
 end
 
 function draw.band(canvas, mark, x, y)
   local y2 = canvas.y:place(mark.y2)
   if canvas.text then
-    return symbols(canvas, in_characters(canvas, x, y, true) + in_characters(canvas, x, y2, true), ".")
+    return symbols(canvas, in_characters(canvas, x, y, true) + in_characters(canvas, x, y2, true), marks.symbol(mark))
   end
   local strips = math.ceil(canvas.width)
   local kept = arrays.stack { native.outline(x, y, strips), native.outline(x, y2, strips) }
   kept = arrays.where(arrays.accumulate(kept, kept, #x), 0)
-  local style = "filledcurves fs transparent solid 0.22 noborder " .. ink(mark.color)
+  local style = ("filledcurves fs transparent solid %g noborder %s"):format(OPACITY.band, ink(mark.color))
   return { source = canvas.script:columns { x:take(kept), y:take(kept), y2:take(kept) }, style = style }
 end
 
@@ -144,23 +143,19 @@ end
 ---@return Array
 local function broken(from, to) return arrays.flat(arrays.beside({ from, to, from * (0 / 0) }):t()) end
 
-function draw.spans(canvas, mark, x, y, turn)
+function draw.spans(canvas, mark, x, y)
   x, y = broken(x, canvas.x:place(mark.x2 or mark.x)), broken(y, canvas.y:place(mark.y2 or mark.y))
   if canvas.text then return symbols(canvas, in_characters(canvas, x, y, true), mark.x2 and "-" or "|") end
-  return draw.line(canvas, { kind = "line", color = mark.color, width = mark.width or 1 }, x, y, turn)
+  return draw.line(canvas, { kind = "line", color = mark.color, width = mark.width or 1 }, x, y)
 end
 
-function draw.bars(canvas, mark, x, y, turn)
+function draw.bars(canvas, mark, x, y)
   local x2, base = canvas.x:place(mark.x2), 0 * x + (canvas.y.log and 0 or canvas.y:place(0))
   if canvas.text then
     local middle = (x + x2) / 2
-    return symbols(
-      canvas,
-      in_characters(canvas, broken(middle, middle), broken(base, y), true),
-      symbol("line", turn + 1)
-    )
+    return symbols(canvas, in_characters(canvas, broken(middle, middle), broken(base, y), true), marks.symbol(mark))
   end
-  local style = "boxxyerror fs transparent solid 0.45 border lw 0.6 " .. ink(mark.color)
+  local style = ("boxxyerror fs transparent solid %g border lw 0.6 %s"):format(OPACITY.bars, ink(mark.color))
   local source = canvas.script:columns { (x + x2) / 2, (y + base) / 2, (x2 - x) / 2, (y - base) / 2 }
   return { source = source, style = style }
 end
@@ -208,7 +203,7 @@ local function shades(canvas, Z, x, y)
     local across, up =
       centres(arrays.where(levels, k > 1 and k - 2 or -math.huge, k < #SHADES and k - 1 or math.huge), Z)
     local counts = in_characters(canvas, x[1] + (x[2] - x[1]) * across, y[1] + (y[2] - y[1]) * up, false)
-    clauses[k] = symbols(canvas, counts, SHADES:sub(k, k))
+    clauses[#clauses + 1] = symbols(canvas, counts, SHADES:sub(k, k))
   end
   return table.unpack(clauses)
 end
@@ -244,13 +239,12 @@ end
 
 ---@param canvas Canvas
 ---@param mark Mark
----@param turn integer how many marks of its kind the panel has up to this one
 ---@return Clause[]
-function marks.clauses(canvas, mark, turn)
+function marks.clauses(canvas, mark)
   if #(mark.x or mark.y) == 0 then return {} end
-  return { draw[mark.kind](canvas, mark, mark.x and canvas.x:place(mark.x), mark.y and canvas.y:place(mark.y), turn) }
+  return { draw[mark.kind](canvas, mark, mark.x and canvas.x:place(mark.x), mark.y and canvas.y:place(mark.y)) }
 end
 
-marks.SHADES = SHADES
+marks.SHADES, marks.OPACITY = SHADES, OPACITY
 
 return marks

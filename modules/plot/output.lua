@@ -22,7 +22,7 @@ end
 
 ---@param who string
 ---@param path any
----@return "svg"|"png"|"pdf"|"text"
+---@return Format
 function output.format_of(who, path)
   if path == nil then return "text" end
   local ending = type(path) == "string" and not path:find "\0" and path:lower():match "%.(%w+)$"
@@ -33,7 +33,7 @@ function output.format_of(who, path)
 end
 
 ---@param figure Figure
----@param format "svg"|"png"|"pdf"|"text"
+---@param format Format
 ---@param path? string
 function output.deliver(figure, format, path)
   local drawn = (path or not collector) and render(figure, format)
@@ -48,7 +48,9 @@ function output.deliver(figure, format, path)
   elseif drawn then
     io.stdout:write(drawn):flush()
   end
-  if collector then collector(format == "svg" and drawn or render(figure, "svg"), figure.title or figure.panels[1].title) end
+  if collector then
+    collector(format == "svg" and drawn or render(figure, "svg"), figure.title or figure.panels[1].title)
+  end
 end
 
 return output

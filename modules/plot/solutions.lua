@@ -41,11 +41,8 @@ end
 ---@return Observed[]
 local function observations(s)
   local list = {}
-  for _, item in ipairs(Solution.inside(s).problem.objective.items) do
-    local atom = item.atom
-    if atom.role == "loss" and item.factor > 0 and atom.expression and atom.expression.constant then
-      list[#list + 1] = observed(s, atom)
-    end
+  for _, atom in ipairs(functions.atoms(Solution.inside(s).problem)) do
+    if atom.role == "loss" and atom.expression.constant then list[#list + 1] = observed(s, atom) end
   end
   return list
 end
@@ -198,8 +195,8 @@ end
 ---@return Array values, boolean ordered whether its entries are a signal
 local function variable_values(s, unknown)
   local values, ordered = part_values(s, { unknown = unknown, scale = 1 }), false
-  for _, item in ipairs(Solution.inside(s).problem.objective.items) do
-    for _, part in ipairs(item.atom.expression and item.atom.expression.parts or {}) do
+  for _, atom in ipairs(functions.atoms(Solution.inside(s).problem)) do
+    for _, part in ipairs(atom.role and atom.expression.parts or {}) do
       ordered = ordered
         or part.unknown == unknown and (part.differences or part.map and not operator.is_dense(part.map))
     end

@@ -39,6 +39,14 @@ describe("the picture of a solution", function()
     near(mark(panel, "line").x:max(), x[59], 1e-15)
   end)
 
+  it("finds the data in a bounded loss, and the sites in a constraint", function()
+    local f, g = space.spline { knots = 8 }, space.polynomial(3)
+    local s = minimize { reg.smoothness(f), loss.squared(f(x) - y):at_most(30) }
+    near(mark(of_solution(s)[1], "points").y, y, 1e-12)
+    s = minimize { reg.ridge(g), g({ 2, 5 }):equals { 1, 0 } }
+    near(mark(of_solution(s)[1], "line").x:max(), 5, 0)
+  end)
+
   it("gives each additive term its partial residuals", function()
     local f, g = space.spline(), space.linear()
     local s = minimize { loss.squared(f(x) + g(z) - y) + 0.01 * reg.smoothness(f) }
