@@ -107,6 +107,7 @@ function criterion.criterion(s)
     if s.criterion == "lcurve" then return { paths.tradeoff(swept(s, chosen[1]), view, s) } end
     local panels = {}
     for k, over in ipairs(chosen) do
+      ---@type table[], string
       local marks, name = (SHOWN[s.criterion] and scores or steered)(s, over)
       local values = require("plot.axis").usable(marks[1].y)
       local wide = s.criterion ~= "reml" and values:min() > 0 and values:max() > 5 * values:min()

@@ -51,6 +51,7 @@ end
 ---@param side "x"|"y"
 ---@return AxisWish
 local function asked_of(who, spec, side)
+  ---@type table<string, any>
   local wish = { name = layers.text(who, side .. "label", spec[side .. "label"]) }
   for _, flag in ipairs { "log", "dates" } do
     if spec[side .. flag] ~= nil then wish[flag] = check.boolean(who, side .. flag, spec[side .. flag], false) end
@@ -71,7 +72,7 @@ end
 
 ---@param into table
 ---@param from table
----@return table into, with the fields of `from` that it lacked
+---@return table # `into` with the fields of `from` that it lacked
 local function filled(into, from)
   for key, value in pairs(from) do
     if into[key] == nil then into[key] = value end
@@ -108,12 +109,13 @@ local function overlaid(parts, view)
   for _, part in ipairs(parts) do
     local color, used = layers.COLORS[(turn - 1) % #layers.COLORS + 1], false
     for _, mark in ipairs(part.marks) do
-      local own = filled(filled({}, mark), { color = color })
+      local own = filled(filled({}, mark), { color = color }) --[[@as Mark]]
       own.turn = (turns[own.kind] or 0) + 1
       turns[own.kind] = own.turn
       used = used or not (mark.color or mark.z or mark.kind == "band")
-      local key = own.label and not own.z and ("%s %s %d"):format(own.kind, own.label, own.color)
-      own.label = key and not labels[key] and own.label ~= "" and own.label:gsub("[\r\n]+", " ") or nil
+      local label = mark.label ~= "" and mark.label and mark.label:gsub("[\r\n]+", " ")
+      local key = label and ("%s %s %d"):format(own.kind, label, own.color)
+      own.label = key and not labels[key] and label or nil
       labels[key or ""], images = true, images + (mark.z and 1 or 0)
       table.insert(panel.marks, mark.z and images or #panel.marks + 1, own)
     end

@@ -89,7 +89,7 @@ end
 ---@field range? number[] in place of the function's own
 ---@field name? string of the function's values
 
----@param g Fitted
+---@param g Fitted|table
 ---@param x Array
 ---@param X Array the sites that x stands for
 ---@param style CurveStyle

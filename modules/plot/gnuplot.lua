@@ -108,7 +108,7 @@ function Script:run()
   end
   local status, why, missing = native.run("gnuplot", "--default-settings", input, output, errors, numbers)
   if missing then
-    check.fail "plot: plots are drawn by gnuplot, which is not installed. On Debian or Ubuntu: sudo apt-get install gnuplot-nox"
+    check.fail "plot: gnuplot, which draws plots, is not installed. On Debian: sudo apt-get install gnuplot-nox"
   end
   if not status then check.fail("plot: cannot start gnuplot: %s", why) end
   local drawn = contents(output)

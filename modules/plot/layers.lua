@@ -122,8 +122,9 @@ end
 ---@param value any
 ---@return string[]?
 local function texts_of(value)
-  local texts, numeric = type(value) == "table" and type(rawget(value, 1)) == "string" and arrays.texts(value), 0
-  for i = 1, texts and getmetatable(value) and math.min(#texts, 100) or 0 do
+  if type(value) ~= "table" or type(rawget(value, 1)) ~= "string" then return nil end
+  local texts, numeric = arrays.texts(value), 0
+  for i = 1, getmetatable(value) and math.min(#texts, 100) or 0 do
     numeric = numeric + (tonumber(texts[i]) and 1 or -1)
   end
   return numeric <= 0 and texts or nil
@@ -141,7 +142,9 @@ local function series(kind)
     local across, up, texts = layers.wish(x), layers.wish(y), texts_of(x)
     local X, Y = not texts and vector(who, "x", x), numbers(who, "y", y)
     if #(texts or X) ~= Y.rows then check.fail("%s: x has %d values but y has %d", who, #(texts or X), Y.rows) end
-    if Y.cols > 200 then check.fail("%s: y has %d columns, and the limit is 200; plot.image shows a matrix", who, Y.cols) end
+    if Y.cols > 200 then
+      check.fail("%s: y has %d columns, and the limit is 200; plot.image shows a matrix", who, Y.cols)
+    end
     local names = Y.cols > 1 and require("model.sites").names(y)
     return layers.new(function(view)
       local list = {}
@@ -170,14 +173,15 @@ function layers.band(x, low, high, options)
   local y, y2 = vector(who, "the lower edge", low, #X), vector(who, "the upper edge", high, #X)
   local known = arrays.where(X, -math.huge)
   local order = known:take(arrays.order(X:take(known)))
-  local mark = { kind = "band", x = X:take(order), y = y:take(order), y2 = y2:take(order), label = label, color = color }
+  local mark =
+    { kind = "band", x = X:take(order), y = y:take(order), y2 = y2:take(order), label = label, color = color }
   return layers.new(function() return { { marks = { mark }, x = layers.wish(x), y = {} } } end)
 end
 
 ---Bins of a round width near Freedman and Diaconis's, or Sturges's if that is narrower.
 ---@param v Array
 ---@param bins? integer
----@return number first edge, number width, integer bins
+---@return number first_edge, number width, integer bins
 local function binning(v, bins)
   local low, high = v:min(), v:max()
   if high - low <= math.max(1e-13 * math.max(-low, high), 1e-300) then

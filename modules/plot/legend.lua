@@ -64,7 +64,7 @@ local function draw_entry(page, mark, x, y)
   page:write(mark.label, x + 5.5 * page.letter, y, "left")
 end
 
----@param box Box
+---@param box Rectangle
 ---@param raised number how far above the box its room begins
 ---@param aside number and how far to the right
 function Legend:draw(box, raised, aside)

@@ -2,14 +2,14 @@
 local arrays = require "linalg.arrays"
 local native = require "plot.native"
 
----Something drawn, in the units of the data.
+---Something drawn, in the units of the data. It has the arrays that its kind needs.
 ---@class Mark
 ---@field kind "points"|"line"|"band"|"bars"|"spans"|"rule"|"image"|"texts"
----@field x? Array of an image, its two edges; of a rule, either x or y
----@field y? Array
----@field x2? Array the other side of a bar, or end of a span
----@field y2? Array and of a band
----@field z? Array an image, whose rows run along x
+---@field x Array of an image, its two edges; of a rule, either x or y
+---@field y Array
+---@field x2 Array the other side of a bar, or end of a span
+---@field y2 Array and of a band
+---@field z Array an image, whose rows run along x
 ---@field texts? string[]
 ---@field label? string
 ---@field color? integer 0xRRGGBB; without one, a mark takes its layer's
@@ -53,7 +53,10 @@ end
 ---@param color integer
 ---@param opacity? number
 ---@return string
-local function ink(color, opacity) return ("lc rgb '#%02x%06x'"):format(255 - math.floor(255 * (opacity or 1)), color) end
+local function ink(color, opacity)
+  local clear = 255 - math.floor(255 * (opacity or 1))
+  return ("lc rgb '#%02x%06x'"):format(clear, color)
+end
 
 ---The centres of some cells of a matrix, as fractions.
 ---@param cells Array indices
@@ -146,7 +149,7 @@ local function broken(from, to) return arrays.flat(arrays.beside({ from, to, fro
 function draw.spans(canvas, mark, x, y)
   x, y = broken(x, canvas.x:place(mark.x2 or mark.x)), broken(y, canvas.y:place(mark.y2 or mark.y))
   if canvas.text then return symbols(canvas, in_characters(canvas, x, y, true), mark.x2 and "-" or "|") end
-  return draw.line(canvas, { kind = "line", color = mark.color, width = mark.width or 1 }, x, y)
+  return draw.line(canvas, setmetatable({ width = mark.width or 1 }, { __index = mark }), x, y)
 end
 
 function draw.bars(canvas, mark, x, y)

@@ -36,7 +36,7 @@ end
 ---@param format Format
 ---@param path? string
 function output.deliver(figure, format, path)
-  local drawn = (path or not collector) and render(figure, format)
+  local drawn = (path or not collector) and render(figure, format) or ""
   if path then
     require "data.atomic"(path, function(temporary)
       local file, why = io.open(temporary, "wb")
@@ -45,7 +45,7 @@ function output.deliver(figure, format, path)
       local closed, late = file:close()
       return written and closed, trouble or late
     end)
-  elseif drawn then
+  elseif not collector then
     io.stdout:write(drawn):flush()
   end
   if collector then

@@ -78,7 +78,7 @@ function paths.tradeoff(path, view, chosen)
   end
   local places = {}
   for k, each in ipairs { { x, across, view.x }, { y, up, view.y } } do
-    local values, wish, asked = table.unpack(each)
+    local values, wish, asked = table.unpack(each --[[@as any[] ]])
     wish.log = asked.log
       or asked.log == nil and (chosen ~= nil or x:min() > 1e-14 * x:max() and y:min() > 1e-14 * y:max())
     places[k] = require("plot.axis").new(wish, { values }):place(values)

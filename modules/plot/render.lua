@@ -19,7 +19,7 @@ local marks = require "plot.marks"
 ---@field width? number
 ---@field height? number
 
----@alias Box { left: number, right: number, bottom: number, top: number }
+---@alias Rectangle { left: number, right: number, bottom: number, top: number }
 
 local GREYS = "0 'black', 1 'white'"
 local COLORS = "0 '#2c4b8c', 1 '#2f86a6', 2 '#56b89c', 3 '#b5dc8a', 4 '#fbf3b0'"
@@ -70,7 +70,7 @@ end
 
 ---Shrinks a box until a unit is as long on both axes.
 ---@param page Page
----@param box Box
+---@param box Rectangle
 ---@param x Axis
 ---@param y Axis
 local function equalize(page, box, x, y)
@@ -83,7 +83,7 @@ local function equalize(page, box, x, y)
 end
 
 ---@param page Page
----@param box Box
+---@param box Rectangle
 ---@param canvas Canvas
 ---@param image Mark
 local function scale_bar(page, box, canvas, image)
@@ -123,7 +123,7 @@ end
 
 ---Gives the panel's frame to gnuplot, with its ticks.
 ---@param page Page
----@param box Box
+---@param box Rectangle
 ---@param across Tick[]
 ---@param up Tick[]
 ---@param image? Mark
@@ -158,7 +158,7 @@ end
 
 ---@param page Page
 ---@param panel Panel
----@param cell Box
+---@param cell Rectangle
 local function draw_panel(page, panel, cell)
   local letter, line, text = page.letter, page.line, page.text
   local x, y, z, image = axes_of(panel)
@@ -226,7 +226,8 @@ return function(figure, format)
   local rows = math.ceil(#figure.panels / columns)
   local across, down = default_size(figure, columns, rows, page.text)
   page:open(format, not page.text and figure.width or across, not page.text and figure.height or down + heading)
-  script:add "set xrange [0:1]; set yrange [0:1]; set cbrange [0:1]; set clip two; unset key; unset colorbox; set multiplot"
+  script:add "set xrange [0:1]; set yrange [0:1]; set cbrange [0:1]; set clip two"
+  script:add "unset key; unset colorbox; set multiplot"
   local width, height = page.width / columns, (page.height - heading) / rows
   for k, panel in ipairs(figure.panels) do
     local left, top = (k - 1) % columns * width, page.height - heading - (k - 1) // columns * height

@@ -122,7 +122,7 @@ function solutions.stems(values, names)
 end
 
 ---A function's coefficients, without a linear one's intercept.
----@param g Fitted
+---@param g Fitted|table
 ---@return Array, string[]? names
 function solutions.coefficients(g)
   local values, d = g.coefficients, g.basis.dimension
@@ -197,12 +197,11 @@ local function variable_values(s, unknown)
   local values, ordered = part_values(s, { unknown = unknown, scale = 1 }), false
   for _, atom in ipairs(functions.atoms(Solution.inside(s).problem)) do
     for _, part in ipairs(atom.role and atom.expression.parts or {}) do
-      ordered = ordered
-        or part.unknown == unknown and (part.differences or part.map and not operator.is_dense(part.map))
+      ordered = ordered or part.unknown == unknown and part.map ~= nil and not operator.is_dense(part.map)
     end
   end
   local cols = unknown.options.cols
-  return cols and arrays.reshape(values, #values // cols, cols) or values, ordered and true or false
+  return cols and arrays.reshape(values, #values // cols, cols) or values, ordered
 end
 
 ---@param A Array
@@ -282,14 +281,15 @@ end
 ---@return Layer
 function solutions.layer(s)
   return layers.new(function(view)
-    local all, panels, shown, drawn, counts = observations(s), {}, false, 0, { [true] = 0, [false] = 0 }
+    local all, panels, shown, drawn, counts = observations(s), {}, false, 0, {}
     local unknowns, scalars = Solution.inside(s).problem.unknowns, {}
     for _, unknown in ipairs(unknowns) do
       local is_function = unknown.is_function or false
-      counts[is_function] = counts[is_function] + 1
+      counts[is_function] = (counts[is_function] or 0) + 1
       local k, letters = counts[is_function], is_function and "fgh" or "vuw"
       local name = k <= 3 and letters:sub(k, k) or letters:sub(1, 1) .. k
-      local own, with_data = (is_function and of_function or of_variable)(s, unknown, name, all, view)
+      local draw = is_function and of_function or of_variable --[[@as function]]
+      local own, with_data = draw(s, unknown, name, all, view)
       table.move(own, 1, #own, #panels + 1, panels)
       shown, drawn = shown or with_data, drawn + math.min(#own, 1)
       scalars[#scalars + 1] = unknown.options.scalar and part_values(s, { unknown = unknown, scale = 1 })[1] or nil

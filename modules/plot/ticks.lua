@@ -6,7 +6,8 @@ local ticks = {}
 local DAY, YEAR = 86400, 31556952
 local RAISED = { ["-"] = "⁻" }
 for digit = 0, 9 do
-  RAISED[tostring(digit)] = utf8.char(utf8.codepoint("⁰¹²³⁴⁵⁶⁷⁸⁹", utf8.offset("⁰¹²³⁴⁵⁶⁷⁸⁹", digit + 1)))
+  RAISED[tostring(digit)] =
+    utf8.char(utf8.codepoint("⁰¹²³⁴⁵⁶⁷⁸⁹", utf8.offset("⁰¹²³⁴⁵⁶⁷⁸⁹", digit + 1)))
 end
 
 ---The least of 1, 2 and 5 times a power of ten that is no less than `least`.
@@ -96,7 +97,8 @@ local function by_seconds(low, high, step, cyclic)
   for at = math.ceil(low / step) * step, high, step do
     local date = os.date(cyclic and "!%a" or "!%Y-%m-%d", at)
     local time = step < DAY and os.date(step < 60 and "!%H:%M:%S" or "!%H:%M", at)
-    list[#list + 1] = { at = at, text = time and (date == day or cyclic) and time or time and time .. "\n" .. date or date }
+    if time and date ~= day and not cyclic then time = time .. "\n" .. date end
+    list[#list + 1] = { at = at, text = time or date }
     day = date
   end
   return list
