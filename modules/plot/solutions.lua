@@ -281,7 +281,8 @@ end
 ---@return Layer
 function solutions.layer(s)
   return layers.new(function(view)
-    local all, panels, shown, drawn, counts = observations(s), {}, false, 0, {}
+    local all, panels, shown, drawn = observations(s), {}, false, 0
+    local counts = {} ---@type table<boolean, integer>
     local unknowns, scalars = Solution.inside(s).problem.unknowns, {}
     for _, unknown in ipairs(unknowns) do
       local is_function = unknown.is_function or false
