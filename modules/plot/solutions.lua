@@ -282,14 +282,14 @@ end
 function solutions.layer(s)
   return layers.new(function(view)
     local all, panels, shown, drawn = observations(s), {}, false, 0
-    local counts = {} ---@type table<boolean, integer>
+    local counts = { fgh = 0, vuw = 0 }
     local unknowns, scalars = Solution.inside(s).problem.unknowns, {}
     for _, unknown in ipairs(unknowns) do
-      local is_function = unknown.is_function or false
-      counts[is_function] = (counts[is_function] or 0) + 1
-      local k, letters = counts[is_function], is_function and "fgh" or "vuw"
+      local letters = unknown.is_function and "fgh" or "vuw"
+      local k = counts[letters] + 1
+      counts[letters] = k
       local name = k <= 3 and letters:sub(k, k) or letters:sub(1, 1) .. k
-      local draw = is_function and of_function or of_variable --[[@as function]]
+      local draw = unknown.is_function and of_function or of_variable --[[@as function]]
       local own, with_data = draw(s, unknown, name, all, view)
       table.move(own, 1, #own, #panels + 1, panels)
       shown, drawn = shown or with_data, drawn + math.min(#own, 1)
