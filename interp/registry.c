@@ -2,6 +2,7 @@
  * `table` or a module `data` without disturbing it. */
 #include "interp/registry.h"
 
+#include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -39,6 +40,13 @@ static const luaL_Reg native_modules[] = {NATIVE_MODULES(ENTRY){NULL, NULL}};
 
 /* batten.so is linked to start before the libraries that it loads. */
 __attribute__((constructor)) static void limit_spinning(void) { setenv(BT_SPIN_VARIABLE, BT_SPIN_COUNT, 0); }
+
+/* clang links LLVM's runtime instead, which spins for 200 ms, and does have a call to change that. */
+static void limit_llvm_spinning(void) {
+#ifdef KMP_VERSION_MAJOR
+  if (!getenv("KMP_BLOCKTIME")) kmp_set_blocktime(0);
+#endif
+}
 
 #define LOADED lua_upvalueindex(1)
 #define ENVIRONMENT lua_upvalueindex(2)
@@ -83,6 +91,7 @@ static void push_copy_of_globals(lua_State *L) {
 int luaopen_batten(lua_State *L) {
   luaL_checkversion(L);
   bt_keep_freed_memory();
+  limit_llvm_spinning();
   push_copy_of_globals(L);
   int environment = lua_gettop(L);
   lua_newtable(L);

@@ -1,16 +1,10 @@
 /* How long an idle OpenMP thread spins before it sleeps. libgomp's default is some ten milliseconds: on a
  * busy machine, where two of our threads share a core, every barrier then costs that much, and a fit takes
- * thirty times as long. libgomp has no call to set it, and reads GOMP_SPINCOUNT as it loads.
- * clang links LLVM's runtime, which spins for 200 ms and has a variable of its own, in milliseconds. */
+ * thirty times as long. libgomp has no call to set it, and reads GOMP_SPINCOUNT as it loads. */
 #ifndef BT_SPIN_H
 #define BT_SPIN_H
 
-#ifdef __clang__
-#define BT_SPIN_VARIABLE "KMP_BLOCKTIME"
-#define BT_SPIN_COUNT "0"
-#else
 #define BT_SPIN_VARIABLE "GOMP_SPINCOUNT"
 #define BT_SPIN_COUNT "2000"
-#endif
 
 #endif

@@ -132,7 +132,11 @@ static double box_aim(const bt_box *box, const bt_box_state *at, const double *d
       }
       continue;
     }
+#ifdef __clang__ /* With `simd` as well, clang 14 gets this reduction wrong. */
+#pragma omp parallel for reduction(max : most) if (n > THREADED)
+#else
 #pragma omp parallel for simd reduction(max : most) if (parallel : n > THREADED)
+#endif
     for (size_t i = 0; i < n; i++) {
       double inverse = 1 / s[i], change = -sign * dy[i], step = (aim[i] - u[i] * change) * inverse - u[i];
       ds[i] = change;
