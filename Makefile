@@ -94,5 +94,5 @@ sanitize:
 clean:
 	rm -rf $(BUILD)
 
-include tools/install.mk tools/lint.mk tests/bench/bench.mk tests/fuzz/fuzz.mk
+include tools/gallery.mk tools/install.mk tools/lint.mk tests/bench/bench.mk tests/fuzz/fuzz.mk
 -include $(OBJECTS:.o=.d) $(HOST_OBJECTS:.o=.d)

@@ -1,5 +1,6 @@
 -- Every Lua block of the docs, and every script, runs alone and without error.
--- Those of the reference are run by help/reference_spec.lua, which also checks what they print.
+-- Those of the reference are run by help/reference_spec.lua, which also checks what they print, and the
+-- lectures, which the gallery repeats, by the specs in lectures/.
 local lfs = require "lfs"
 local support = require "tests.support"
 
@@ -41,7 +42,7 @@ local function assert_runs(script)
 end
 
 describe("the docs", function()
-  for _, page in ipairs(files "README.md docs -name '*.md' ! -name reference.md") do
+  for _, page in ipairs(files "README.md docs -name '*.md' ! -name reference.md ! -name gallery.md") do
     for _, block in ipairs(blocks(page)) do
       it(
         ("run the block at %s:%d"):format(page, block.line),
@@ -52,7 +53,7 @@ describe("the docs", function()
 end)
 
 describe("the scripts", function()
-  for _, script in ipairs(files "scripts -name '*.lua'") do
+  for _, script in ipairs(files "scripts -name '*.lua' ! -path 'scripts/lectures/*'") do
     it("run: " .. script, function() assert_runs(script) end)
   end
 end)

@@ -5,7 +5,7 @@ MAINTAINER ?= The Batten authors
 
 # Both keep their layout, so that a script finds its data and a page its pictures.
 SHARED_FILES = editor/batten.lua $(shell find scripts -type f)
-DOC_FILES = README.md CHANGELOG.md LICENSE $(wildcard docs/*.md docs/images/*)
+DOC_FILES = README.md CHANGELOG.md LICENSE $(shell find docs -type f ! -name batten.1)
 
 TO_PROGRAM = "$(DESTDIR)$(PREFIX)/bin/batten"
 TO_MODULE = "$(DESTDIR)$(LUA_MODULES)/batten.so"
