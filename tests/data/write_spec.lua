@@ -150,9 +150,9 @@ describe("an atomic write", function()
 
   it("reports a disk that takes no more", function()
     support.with_file("csv", "old", function(path)
-      local script = support.quote(("data.write(%q, data.ones(1000))"):format(path))
+      local script = support.quote(("data.write(%q, data.ones(10000))"):format(path))
       local _, message, status =
-        support.shell(("trap '' XFSZ; ulimit -f 1; %s -e %s"):format(support.quote(support.batten), script))
+        support.shell(("trap '' XFSZ; ulimit -f 4; %s -e %s"):format(support.quote(support.batten), script))
       assert.truthy(message:find("cannot write " .. path, 1, true))
       assert.same({ 1, "old", 1 }, { status, support.read_file(path), files_beside(path) })
     end)
