@@ -6,7 +6,7 @@ exclude_files = { "build", "editor" }
 stds.batten = {
   read_globals = {
     "abs", "auto", "clock", "convolve", "cos", "data", "diff", "exp", "fit", "help", "interpolate", "kernel", "log", "loss",
-    "minimize", "pi", "plot", "reg", "sign", "sin", "solver", "space", "sqrt", "sweep", "tanh", "variable",
+    "minimize", "pi", "plot", "reg", "sign", "sin", "solver", "space", "sqrt", "study", "sweep", "tanh", "variable",
   },
 }
 files.scripts = { std = "lua54+batten" }

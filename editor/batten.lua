@@ -1701,3 +1701,31 @@ function plot.coefficients(source, options) end
 ---```
 ---@class Layer
 local Layer = {}
+
+---@class study.options
+---@field run fun(case: table, rng: Random): table # returns numbers, text or booleans by name; `case.trial` is the trial (required)
+---@field cases? table # for each name, a list of numbers, text or booleans, or a vector (default: one case)
+---@field trials? integer # how often each case is run (default: 1)
+---@field seed? integer # `rng` is `data.random(seed, trial)` (default: 1)
+---@field report? fun(results: DataTable, summary: DataTable) # what it prints and plots goes into the report. The summary has each case's means, and their standard errors as `NAME_se` (default: prints the summary)
+---@field title? string # of the report (default: the file's name)
+---@field description? string # a paragraph under the title, such as where the data came from (default: none)
+---@field tolerance? number|table # relative, for `batten verify`; `{ 1e-6, seconds = math.huge }` sets it by result (default: 1e-6)
+---@field threads? integer # for each run. Last digits depend on it, so it belongs to the study (default: 1)
+
+---Declares a study: `run` is called for every combination of the cases' values, once for each trial. `batten study FILE
+---[--out DIR] [--jobs N]` writes results.csv, report.html and lock.json, and resumes if it was interrupted. Anywhere
+---else the study runs on the spot, prints its report and saves nothing. Each run starts from the state that the script
+---left, and its `rng` depends only on the seed and the trial.
+---```lua
+---study {
+---  trials = 3,
+---  cases = { n = { 10, 1000 } },
+---  run = function(case, rng) return { mean = rng:normal(case.n):mean() } end,
+---  report = function(results, summary)
+---    print(#results, #summary) --> 6 2
+---  end,
+---}
+---```
+---@param declaration table
+function study(declaration) end

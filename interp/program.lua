@@ -74,11 +74,14 @@ end
 ---@param words string[]
 ---@return integer status
 local function run(host, parsed, words)
-  if not (parsed.script or parsed.code[1] or parsed.interactive) then
+  if not (parsed.script or parsed.study or parsed.code[1] or parsed.interactive) then
     parsed.interactive, parsed.from_stdin = host.on_terminal, not host.on_terminal
   end
   set_globals(words, parsed.script or 0)
-  local outcome, message = host.call(function() run_code(parsed, words) end, explain)
+  local outcome, message = host.call(function()
+    if not parsed.study then return run_code(parsed, words) end
+    require(parsed.study.job and "study.job" or "study.commands")(parsed.study, host)
+  end, explain)
   if outcome ~= "ok" then return complain(outcome, outcome == "error" and message or "interrupted") end
   if parsed.interactive then
     if host.on_terminal then

@@ -30,6 +30,7 @@
   X("solvers.lasso", bt_open_lasso) \
   X("solvers.native", bt_open_solvers) \
   X("solvers.variation", bt_open_variation) \
+  X("study.native", bt_open_study) \
   X("spaces.native", bt_open_spaces)
 /* clang-format on */
 

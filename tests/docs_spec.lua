@@ -52,8 +52,9 @@ describe("the docs", function()
   end
 end)
 
+-- The studies are run by study/examples_spec.lua, against their locks.
 describe("the scripts", function()
-  for _, script in ipairs(files "scripts -name '*.lua' ! -path 'scripts/lectures/*'") do
+  for _, script in ipairs(files "scripts -name '*.lua' ! -path 'scripts/lectures/*' ! -path 'scripts/studies/*'") do
     it("run: " .. script, function() assert_runs(script) end)
   end
 end)

@@ -78,6 +78,9 @@ function progress.detail(format, ...)
   redraw()
 end
 
+---Shows nothing from now on, in a process whose parent has the terminal.
+function progress.silence() ticker = false end
+
 ---Clears the line, to make way for other output.
 function progress.erase()
   if ticker then ticker.erase() end

@@ -10,7 +10,7 @@ return function(path, write)
   local function confirm(done, why)
     if not done and why then check.fail("cannot write %s: %s", path, why) end
   end
-  local target, temporary = native.begin_write(path)
+  local target, temporary = native.begin_write(require("data.watch").writing(path))
   confirm(target, temporary)
   if not temporary then return confirm(write(target)) end
   local _ <close> = setmetatable({}, { __close = function() os.remove(temporary) end })

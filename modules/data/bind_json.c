@@ -59,14 +59,16 @@ static void encode(lua_State *L, json_t *parent) { // NOLINT(misc-no-recursion)
   lua_pop(L, 1);
 }
 
-/* write(file, value) -> true, or nil and a message. Keys are sorted, and numbers read back exactly. */
+/* write(file, value [, indented]) -> true, or nil and a message. Keys are sorted, and numbers read back
+ * exactly. */
 static int l_write(lua_State *L) {
   FILE *file = ((luaL_Stream *)luaL_checkudata(L, 1, LUA_FILEHANDLE))->f;
+  size_t layout = lua_toboolean(L, 3) ? JSON_INDENT(1) : JSON_COMPACT;
   json_t **document = push_owner(L);
   *document = json_array();
   lua_pushvalue(L, 2);
   encode(L, *document);
-  bool written = json_dumpf(json_array_get(*document, 0), file, JSON_SORT_KEYS | JSON_COMPACT) == 0;
+  bool written = json_dumpf(json_array_get(*document, 0), file, JSON_SORT_KEYS | layout) == 0;
   return luaL_fileresult(L, written && fputc('\n', file) != EOF, NULL);
 }
 

@@ -19,7 +19,8 @@ end
 ---@param options? table
 ---@return any
 function files.read(path, options)
-  return (format_of("data.read", path) or require "data.delimited.read").read(path, options)
+  local format = format_of("data.read", path) or require "data.delimited.read"
+  return format.read(require("data.watch").reading(path), options)
 end
 
 ---@param path string

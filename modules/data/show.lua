@@ -91,13 +91,13 @@ end
 ---@param count integer
 ---@param noun string
 ---@return string
-local function counted(count, noun) return ("%d %s%s"):format(count, noun, count == 1 and "" or "s") end
+function show.counted(count, noun) return ("%d %s%s"):format(count, noun, count == 1 and "" or "s") end
 
 ---The columns that do not fit are named underneath.
 ---@param t TableContents
 ---@return string
 function show.table(t)
-  local title, hidden = ("table of %s and %s"):format(counted(t.rows, "row"), counted(#t.names, "column")), {}
+  local title, hidden = ("table of %s and %s"):format(show.counted(t.rows, "row"), show.counted(#t.names, "column")), {}
   local text = show.grid(title, t.rows, #t.names, function(i, j)
     local column = t.columns[j]
     return native.is_array(column) and show.element(column --[[@as Array]], i) or show.excerpt(tostring(column[i]), 24)

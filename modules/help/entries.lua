@@ -9,7 +9,7 @@
 --   - name: type = default -- meaning              an option; those without a default are required
 --   @overload fun(x: number): number               an annotation, for the editor alone
 --   > print(1 + 1)  --> 2                          the example. The specs run it, and compare what follows -->
-local PAGES = { "program", "arrays", "files", "unknowns", "kernels", "terms", "solving", "results", "plots" }
+local PAGES = { "program", "arrays", "files", "unknowns", "kernels", "terms", "solving", "results", "plots", "studies" }
 
 ---@class Option
 ---@field name string

@@ -1,0 +1,90 @@
+local places = require "tests.study.place"
+local with, holds = places.with, places.holds
+
+-- Large enough for a threaded BLAS to split, with an unknown and an auto() that the runs share.
+local FITS = [[local f, lambda = space.rbf(kernel.thin_plate()), auto()
+  study { trials = 2, cases = { n = { 40, 90, 301 } }, run = function(case, rng)
+    count()
+    local X = rng:uniform(case.n, 2)
+    local s = minimize { loss.squared(f(X) - sin(4 * X:col(1)) - 0.1 * rng:normal(case.n)) + lambda * reg.smoothness(f) }
+    return { lambda = s[lambda], middle = s[f](0.5, 0.5), gap = s.gap }
+  end }]]
+local QUICK = [[study { trials = 7, run = function(case, rng)
+  count()
+  assert(case.trial > 1 or not flag "fail")
+  return { y = rng:normal() }
+end }]]
+
+local MPIRUN = "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 "
+  .. "mpirun --oversubscribe --mca plm isolated --mca oob_tcp_if_include lo -n 2 $B study s.lua"
+
+describe("the ranks of a study", function()
+  it("give the same bits under mpirun as one job and as several", function()
+    with(FITS, function(place)
+      place:expect(0, "$B study s.lua --jobs 1 --out one && $B --threads 3 study s.lua --out three && rm count")
+      holds(select(2, place:expect(0, MPIRUN)), "wrote results.csv")
+      assert.equal(6, place:counted())
+      place:assert_same_files("one", "three")
+      place:assert_same_files("one", "s.out")
+    end)
+  end)
+
+  it("all finish under mpirun though a run fails, which the next launch tries again", function()
+    with(QUICK, function(place)
+      holds(select(2, place:expect(1, "touch fail && " .. MPIRUN)), "1 of 7 runs failed")
+      assert.equal(7, place:counted())
+      place:expect(0, "rm fail && " .. MPIRUN)
+      assert.equal(1, place:counted())
+    end)
+  end)
+
+  local ARRAY = "SLURM_ARRAY_JOB_ID=5 SLURM_ARRAY_TASK_MIN=4 SLURM_ARRAY_TASK_MAX=6 SLURM_ARRAY_TASK_STEP=2 "
+    .. "SLURM_ARRAY_TASK_COUNT=2 SLURM_ARRAY_TASK_ID="
+  local STEP = " SLURM_JOB_ID=5 SLURM_STEP_ID=0 SLURM_NTASKS=9 SLURM_STEP_NUM_TASKS=2 SLURM_PROCID="
+  for name, ranks in pairs {
+    srun = { STEP .. 1, STEP .. 0 },
+    PMI = { "PMI_SIZE=2 PMI_RANK=0", "PMI_SIZE=2 PMI_RANK=1" },
+    ["a job array"] = { ARRAY .. 4, ARRAY .. 6 },
+    ["srun in a job array"] = {
+      ARRAY .. 6 .. STEP .. 0,
+      ARRAY .. 4 .. STEP .. 0,
+      ARRAY .. 4 .. STEP .. 1,
+      ARRAY .. 6 .. STEP .. 1,
+    },
+    ["a batch script without srun"] = { "SLURM_JOB_ID=5 SLURM_NTASKS=4 SLURM_PROCID=0" },
+  } do
+    it("share the runs under " .. name .. ", and the last writes", function()
+      with(QUICK, function(place)
+        for _, variables in ipairs(ranks) do
+          assert.is_false(place:has "s.out/lock.json")
+          place:expect(0, variables .. " $B study s.lua")
+        end
+        assert.equal(7, place:counted())
+        place:expect(0, "$B study s.lua --out alone")
+        place:assert_same_files("alone", "s.out")
+      end)
+    end)
+  end
+
+  it("wait for a failure of an earlier launch to be tried again", function()
+    with(QUICK, function(place)
+      place:expect(0, "touch fail && " .. STEP .. "0 $B study s.lua")
+      local later = STEP:gsub("STEP_ID=0", "STEP_ID=1")
+      place:expect(0, "rm fail && " .. later .. "1 $B study s.lua")
+      assert.is_false(place:has "s.out/lock.json")
+      place:expect(0, later .. "0 $B study s.lua && $B verify s.lua")
+    end)
+  end)
+
+  it("refuse variables that cannot be shared out", function()
+    with(QUICK, function(place)
+      for variables, message in pairs {
+        [STEP .. 2] = "must be below SLURM_STEP_NUM_TASKS",
+        [STEP .. "x"] = "SLURM_PROCID must be a whole number",
+        [ARRAY .. "4 SLURM_ARRAY_TASK_MAX=9"] = "one even range",
+      } do
+        holds(select(2, place:expect(1, variables .. " $B study s.lua")), message)
+      end
+    end)
+  end)
+end)
