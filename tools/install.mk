@@ -4,7 +4,7 @@ LUA_MODULES ?= $(PREFIX)/lib/lua/5.4
 MAINTAINER ?= The Batten authors
 
 # Both keep their layout, so that a script finds its data and a page its pictures.
-SHARED_FILES = editor/batten.lua $(shell find scripts -type f)
+SHARED_FILES = editor/batten.lua $(shell find scripts -type f ! -path '*/.journal/*')
 DOC_FILES = README.md CHANGELOG.md LICENSE $(shell find docs -type f ! -name batten.1)
 
 TO_PROGRAM = "$(DESTDIR)$(PREFIX)/bin/batten"

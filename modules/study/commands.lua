@@ -20,12 +20,12 @@ local scripts = require "study.script"
 ---@field jobs integer
 ---@field out string the folder of output, absolute
 ---@field shown string the same, as the user would write it
----@field loaded Input[] what loading the script read
+---@field loaded StudyInput[] what loading the script read
 ---@field findings Findings
 ---@field journal? Journal
 
 ---@param work StudyWork
----@param list Input[]
+---@param list StudyInput[]
 local function add_inputs(work, list)
   for _, input in ipairs(list) do
     Pool.add_input(work.findings, input)
@@ -156,7 +156,9 @@ function commands.verify(work)
   local new = locks.new(work.script, work.host, work.findings.inputs, results.gather(plan, work.findings.outcomes))
   local differences = require "study.compare"(old, new, plan)
   if not differences[1] then
-    return print(("verified: %s and %s agree with %s"):format(counted(plan.count, "run"), counted(#old.inputs, "input"), path))
+    return print(
+      ("verified: %s and %s agree with %s"):format(counted(plan.count, "run"), counted(#old.inputs, "input"), path)
+    )
   end
   print(table.concat(differences, "\n"))
   for _, name in ipairs(check.sorted_keys(new.versions)) do

@@ -8,7 +8,7 @@ local SAME_CASE = 1e-12
 
 ---@alias Say fun(format: string, ...: any)
 
----@param a number|string
+---@param a CaseValue
 ---@param b number|string
 ---@param tolerance number
 ---@return boolean
@@ -54,9 +54,15 @@ local function columns_of(lock, role)
 end
 
 ---@param lock Lock
+---@return number[]
+local function trials_of(lock)
+  return select(2, next(columns_of(lock, "trial"))) --[[@as number[] ]]
+end
+
+---@param lock Lock
 ---@return fun(row: integer): string
 local function labeller(lock)
-  local cases, _, trials = columns_of(lock, "case"), next(columns_of(lock, "trial"))
+  local cases, trials = columns_of(lock, "case"), trials_of(lock)
   local names = check.sorted_keys(cases)
   return function(row)
     local case = {}
@@ -67,7 +73,7 @@ local function labeller(lock)
   end
 end
 
----@param values Value[]
+---@param values CaseValue[]
 ---@return fun(value: number|string): integer? position
 local function finder(values)
   local positions = {}
@@ -85,10 +91,10 @@ local function finder(values)
 end
 
 ---@param old Lock
----@param plan Plan
+---@param plan StudyPlan
 ---@return table<integer, integer> the plan's run for each row of the lock that it has
 local function match_rows(old, plan)
-  local cases, _, trials = columns_of(old, "case"), next(columns_of(old, "trial"))
+  local cases, trials = columns_of(old, "case"), trials_of(old)
   local runs, finders = {}, {}
   if table.concat(check.sorted_keys(cases), "\0") ~= table.concat(plan.names, "\0") then return runs end
   for _, name in ipairs(plan.names) do
@@ -128,7 +134,7 @@ end
 
 ---@param old Lock
 ---@param new Lock
----@param plan Plan
+---@param plan StudyPlan
 ---@param say Say
 local function compare_results(old, new, plan, say)
   local was, now, shared = columns_of(old, "result"), columns_of(new, "result"), {}
@@ -163,7 +169,7 @@ end
 
 ---@param old Lock
 ---@param new Lock
----@param plan Plan that gave the new one
+---@param plan StudyPlan that gave the new one
 ---@return string[]
 return function(old, new, plan)
   local differences = {}

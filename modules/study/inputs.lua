@@ -3,7 +3,7 @@ local check = require "base.check"
 local native = require "study.native"
 local watch = require "data.watch"
 
----@class Input
+---@class StudyInput
 ---@field path string relative to the script's folder, unless the script named another place absolutely
 ---@field role "script"|"module"|"data"
 ---@field sha256 string or ABSENT
@@ -21,7 +21,7 @@ inputs.opened = setmetatable({}, { __mode = "k" })
 local home = "" -- the script's folder, with its last slash
 ---@type table<string, { stamp: string?, sha256: string }>
 local hashes = {}
----@type table<string, string>, table<string, true>, Input[]
+---@type table<string, string>, table<string, true>, StudyInput[]
 local noted, written, fresh = {}, {}, {}
 
 -- The files that stand in for those that the script would replace. They go when the process ends.
@@ -85,7 +85,7 @@ local function note_write(path)
   return stand_ins[name] or path
 end
 
----@return Input[] those noted since the last call
+---@return StudyInput[] those noted since the last call
 function inputs.take()
   local taken = fresh
   fresh = {}

@@ -10,7 +10,7 @@ local script = require "study.script"
 ---The parent has loaded the script too, and has shown what that prints.
 ---@param request StudyCommand
 ---@param host Host
----@return StudyScript, fun(index: integer): Outcome
+---@return StudyScript, fun(index: integer): RunOutcome
 local function load_quietly(request, host)
   local nowhere <close> = assert(io.open("/dev/null", "w"))
   local output, errors = assert(native.divert(io.stdout, nowhere)), assert(native.divert(io.stderr, nowhere))

@@ -57,7 +57,7 @@ function Journal:confirm(done, why)
 end
 
 ---Starts this process's file.
----@param read Input[] what loading the script read
+---@param read StudyInput[] what loading the script read
 function Journal:begin(read)
   self.file = self:confirm(io.open(self.folder .. self.name, "ab"))
   self:add(records.encode { "launch", self.launch } .. records.of_inputs(read))

@@ -18,11 +18,11 @@ local NOT_FINITE = { NaN = 0 / 0, Inf = math.huge, ["-Inf"] = -math.huge }
 ---@field trials number
 ---@field threads number
 ---@field versions table<string, string>
----@field inputs Input[] the script, then modules, then data, each by path
+---@field inputs StudyInput[] the script, then modules, then data, each by path
 
 ---@param script StudyScript
 ---@param host Host
----@param read table<string, Input>
+---@param read table<string, StudyInput>
 ---@param all Results
 ---@return Lock
 function lock.new(script, host, read, all)

@@ -17,7 +17,8 @@ local HEAD = [[
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
 <title>%s</title>
 <style>
-body { max-width: 56rem; margin: 2rem auto; padding: 0 1rem; font: 16px/1.5 sans-serif; color: #1d2329; background: #fff }
+body { max-width: 56rem; margin: 2rem auto; padding: 0 1rem; font: 16px/1.5 sans-serif }
+body { color: #1d2329; background: #fff }
 h1 { margin-bottom: 0.2rem; line-height: 1.2 }
 h1, p { overflow-wrap: anywhere }
 h2 { margin-top: 2.2rem; border-bottom: 1px solid #d5dae0; font-size: 1.2rem }
@@ -90,7 +91,7 @@ function Page:figure(svg)
     .. "</figure>"
 end
 
----@param plan Plan
+---@param plan StudyPlan
 ---@param failures { row: integer, message: string }[]
 function Page:failures(plan, failures)
   self:add("<h2>Failures</h2>\n<p>%s of %s runs failed, and their results are missing.</p>", #failures, plan.count)

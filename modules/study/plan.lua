@@ -3,16 +3,16 @@
 local check = require "base.check"
 local is_array = require("data.native").is_array
 
----@alias Value number|string|boolean
+---@alias CaseValue number|string|boolean
 
----@class Plan
+---@class StudyPlan
 ---@field title? string
 ---@field description? string
 ---@field seed integer
 ---@field trials integer
 ---@field threads integer
 ---@field names string[] of the cases' values, sorted
----@field values table<string, Value[]>
+---@field values table<string, CaseValue[]>
 ---@field count integer of runs
 ---@field tolerances table<string, number> by result
 ---@field tolerance number for the other results
@@ -34,7 +34,7 @@ function Plan.is_text(value) return type(value) == "string" and utf8.len(value) 
 function Plan.is_name(name) return Plan.is_text(name) and name ~= "" and not (name:find "^%s" or name:find "%s$") end
 
 ---A value as text. A number reads back exactly.
----@param value Value
+---@param value CaseValue
 ---@return string
 function Plan.text(value)
   if type(value) ~= "number" then return tostring(value) end
@@ -45,7 +45,7 @@ end
 
 ---@param name string
 ---@param list any
----@return Value[]
+---@return CaseValue[]
 local function values_of(name, list)
   if is_array(list) and list.cols == 1 then list = require("data.native").vector(list):totable() end
   if type(list) ~= "table" or #list == 0 or #check.sorted_keys(list) > 0 then
@@ -106,7 +106,7 @@ function Plan:read_tolerance(given)
 end
 
 ---@param declaration any
----@return Plan
+---@return StudyPlan
 function Plan.new(declaration)
   local given = check.options("study", declaration, OPTIONS)
   local function option(name, default) return given[name] == nil and default or given[name] end
@@ -135,7 +135,7 @@ function Plan.new(declaration)
 end
 
 ---@param index integer of a run, from 1
----@return table<string, Value> case
+---@return table<string, CaseValue> case
 ---@return integer trial
 function Plan:case(index)
   local case, rest = {}, (index - 1) // self.trials
@@ -148,7 +148,7 @@ end
 
 ---How messages name a run, as in `loss = "huber", n = 10, trial 3`.
 ---@param names string[]
----@param case table<string, Value>
+---@param case table<string, CaseValue>
 ---@param trial number
 ---@return string
 function Plan.label(names, case, trial)
@@ -167,7 +167,7 @@ function Plan:describe(index) return Plan.label(self.names, self:case(index)) en
 ---Text that differs between any two plans whose runs differ.
 ---@return string
 function Plan:identity()
-  local parts = { self.seed, self.trials, self.threads }
+  local parts = { ("%d %d %d"):format(self.seed, self.trials, self.threads) }
   for _, name in ipairs(self.names) do
     parts[#parts + 1] = ("%q:"):format(name)
     for _, value in ipairs(self.values[name]) do

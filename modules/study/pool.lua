@@ -13,10 +13,10 @@ local WAIT_MILLISECONDS = 1000
 
 ---What is known of a study so far.
 ---@class Findings
----@field outcomes table<integer, Outcome>
----@field inputs table<string, Input> by path
+---@field outcomes table<integer, RunOutcome>
+---@field inputs table<string, StudyInput> by path
 
----@class Job
+---@class StudyJob
 ---@field process integer
 ---@field channel integer
 ---@field queue integer[] sent and not yet answered
@@ -33,7 +33,7 @@ local WAIT_MILLISECONDS = 1000
 ---@field waiting integer[] the next run last
 ---@field left integer runs without an outcome
 ---@field width integer the most jobs
----@field jobs table<integer, Job> by channel
+---@field jobs table<integer, StudyJob> by channel
 local Pool = require "base.class"()
 
 function Pool:start_job()
@@ -42,7 +42,7 @@ function Pool:start_job()
   self.jobs[channel] = { process = process, channel = channel, queue = {}, rest = "", batch = 0, sent_at = 0 }
 end
 
----@param job Job
+---@param job StudyJob
 ---@param at_once? boolean
 ---@return string how it ended
 function Pool:stop_job(job, at_once)
@@ -56,7 +56,7 @@ function Pool:__close()
   end
 end
 
----@param job Job one that is idle
+---@param job StudyJob one that is idle
 function Pool:feed(job)
   local affordable = job.batch * BATCH_SECONDS / math.max(clock() - job.sent_at, 1e-9)
   local fair = #self.waiting / (2 * self.width)
@@ -70,14 +70,14 @@ end
 
 ---Adds a file that was read to the findings, where it must not have another hash.
 ---@param findings Findings
----@param input Input
+---@param input StudyInput
 function Pool.add_input(findings, input)
   local known = findings.inputs[input.path]
   if known and known.sha256 ~= input.sha256 then inputs.fail_changed(input.path) end
   if not known or input.role > known.role then findings.inputs[input.path] = input end
 end
 
----@param job Job
+---@param job StudyJob
 ---@param record any[]
 ---@param encoded string
 function Pool:accept(job, record, encoded)
@@ -100,7 +100,7 @@ function Pool:accept(job, record, encoded)
   if type(outcome) == "string" then report.failure(self.script.plan, index, outcome) end
 end
 
----@param job Job one whose channel has closed
+---@param job StudyJob one whose channel has closed
 function Pool:bury(job)
   local how, queue = self:stop_job(job), job.queue
   if not job.ready then check.fail("a job %s while it was loading %s", how, self.script.name) end

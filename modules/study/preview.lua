@@ -6,8 +6,8 @@ local report = require "study.report"
 local results = require "study.results"
 local runner = require "study.runner"
 
----@param plan Plan
----@return Outcome[]
+---@param plan StudyPlan
+---@return RunOutcome[]
 local function run_all(plan)
   local before = native.threads(plan.threads)
   local _ <close> = setmetatable({}, { __close = function() native.threads(before) end })
@@ -21,7 +21,7 @@ local function run_all(plan)
   return outcomes
 end
 
----@param plan Plan
+---@param plan StudyPlan
 return function(plan)
   local all = results.gather(plan, run_all(plan))
   report.call(plan, all)

@@ -47,7 +47,7 @@ function records.decode(bytes, each)
   return bytes:sub(at)
 end
 
----@param list Input[]
+---@param list StudyInput[]
 ---@return string
 function records.of_inputs(list)
   local parts = {}
@@ -58,11 +58,11 @@ function records.of_inputs(list)
 end
 
 ---@param record any[]
----@return Input
+---@return StudyInput
 function records.input(record) return { path = record[2], role = record[3], sha256 = record[4], bytes = record[5] } end
 
 ---@param index integer
----@param outcome Outcome
+---@param outcome RunOutcome
 ---@return string
 function records.of_outcome(index, outcome)
   if type(outcome) == "string" then return records.encode { "failure", index, outcome } end
@@ -75,7 +75,7 @@ end
 
 ---@param record any[] a result or a failure
 ---@return integer index
----@return Outcome
+---@return RunOutcome
 function records.outcome(record)
   if record[1] == "failure" then return math.floor(record[2]), record[3] end
   local results = {}

@@ -15,7 +15,7 @@ local report = {}
 ---@field svg? string
 ---@field error? string
 
----@param plan Plan
+---@param plan StudyPlan
 ---@param index integer
 ---@param message string
 function report.failure(plan, index, message)
@@ -24,7 +24,7 @@ function report.failure(plan, index, message)
 end
 
 ---Calls the study's `report`, or else prints the summary.
----@param plan Plan
+---@param plan StudyPlan
 ---@param all Results
 function report.call(plan, all)
   local summary = results.summary(plan, all)
@@ -42,7 +42,7 @@ local function confirm(done, why)
 end
 
 ---Calls `report` with standard output going to a file, and marks where in it each figure and table belongs.
----@param plan Plan
+---@param plan StudyPlan
 ---@param all Results
 ---@param file file*
 ---@return { from: integer, to: integer, block: ReportBlock }[] marks each block, and the text that it replaces
@@ -68,7 +68,7 @@ local function record(plan, all, file)
   return marks
 end
 
----@param plan Plan
+---@param plan StudyPlan
 ---@param all Results
 ---@return ReportBlock[] blocks
 ---@return string printed

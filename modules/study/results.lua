@@ -18,7 +18,7 @@ local results = {}
 
 ---@param name string
 ---@param role "case"|"trial"|"result"
----@param values table<integer, Value>
+---@param values table<integer, CaseValue>
 ---@param count integer
 ---@return ResultColumn
 local function column_of(name, role, values, count)
@@ -28,13 +28,13 @@ local function column_of(name, role, values, count)
   end
   for row = 1, count do
     local value = values[row]
-    values[row] = numeric and (value or 0 / 0) * 1.0 or value == nil and "" or Plan.text(value)
+    values[row] = numeric and (value or (0 / 0)) * 1.0 or value == nil and "" or Plan.text(value)
   end
   return { name = name, role = role, type = numeric and "number" or "text", values = values }
 end
 
----@param plan Plan
----@param outcomes Outcome[] one for each run
+---@param plan StudyPlan
+---@param outcomes RunOutcome[] one for each run
 ---@return Results
 function results.gather(plan, outcomes)
   local cases, trials, found, failures = {}, {}, {}, {}
@@ -76,7 +76,7 @@ function results.table(all)
 end
 
 ---A row for each case: its values, then the mean over the trials of each numeric result, and its standard error.
----@param plan Plan
+---@param plan StudyPlan
 ---@param all Results
 ---@return DataTable
 function results.summary(plan, all)

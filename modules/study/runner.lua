@@ -7,11 +7,11 @@ local native = require "study.native"
 local random = require("data.native").random
 
 ---What a run returned, by name, or else the message that it raised.
----@alias Outcome table<string, number|string>|string
+---@alias RunOutcome table<string, number|string>|string
 
----@param plan Plan
+---@param plan StudyPlan
 ---@param returned any
----@return Outcome
+---@return RunOutcome
 local function outcome_of(plan, returned)
   local usage = "`run` must return a table of named results, as in { error = e }"
   if type(returned) ~= "table" or debug.getmetatable(returned) then
@@ -35,8 +35,8 @@ local function outcome_of(plan, returned)
   return results
 end
 
----@param plan Plan
----@return fun(index: integer): Outcome
+---@param plan StudyPlan
+---@return fun(index: integer): RunOutcome
 return function(plan)
   local state = State.new(plan.run)
   return function(index)

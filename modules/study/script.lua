@@ -10,10 +10,10 @@ local script = {}
 ---@class StudyScript
 ---@field name string of the file, without its folder
 ---@field source string
----@field plan Plan
+---@field plan StudyPlan
 ---@field fingerprint string equal for two loads whose runs agree if their inputs do
 
----@type boolean, Plan?
+---@type boolean, StudyPlan?
 local loading, declared = false, nil
 
 ---study{}
@@ -85,7 +85,8 @@ function script.load(path, host, spare)
   math.randomseed(0)
   loading = true
   chunk()
-  local plan = declared or check.fail("%s holds no study: it must call study{ run = ... }", path)
+  if not declared then check.fail("%s holds no study: it must call study{ run = ... }", path) end
+  local plan = declared --[[@as StudyPlan]]
   local fingerprint = sha256 { host.version, "\0", host.blas:match "^%S* ?%S*", "\0", plan:identity(), "\0", source }
   return { name = name, source = source, plan = plan, fingerprint = fingerprint:sub(1, 32) }
 end

@@ -22,7 +22,7 @@ local function is_our_class(meta)
   return is_ours(rawget(meta, "__index")) and rawget(meta, "__name") ~= nil
 end
 
----@class State
+---@class ScriptState
 ---@field copies table<any, any> by table, array or generator
 ---@field metatables table<table, table|false>
 ---@field upvalues { [1]: function, [2]: integer, [3]: any }[]
@@ -30,7 +30,7 @@ end
 local State = require "base.class"()
 
 -- Each remembers one value, and passes what it holds to `reach`.
----@type table<string, fun(state: State, value: any, reach: fun(value: any))>
+---@type table<string, fun(state: ScriptState, value: any, reach: fun(value: any))>
 local remember = {}
 
 function remember.table(state, value, reach)
@@ -66,7 +66,7 @@ function remember.thread(_, value)
 end
 
 ---@param root function
----@return State
+---@return ScriptState
 function State.new(root)
   local state = setmetatable({ copies = {}, metatables = {}, upvalues = {}, positions = {} }, State)
   local seen, waiting = {}, {}

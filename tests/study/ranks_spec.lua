@@ -6,7 +6,8 @@ local FITS = [[local f, lambda = space.rbf(kernel.thin_plate()), auto()
   study { trials = 2, cases = { n = { 40, 90, 301 } }, run = function(case, rng)
     count()
     local X = rng:uniform(case.n, 2)
-    local s = minimize { loss.squared(f(X) - sin(4 * X:col(1)) - 0.1 * rng:normal(case.n)) + lambda * reg.smoothness(f) }
+    local y = sin(4 * X:col(1)) - 0.1 * rng:normal(case.n)
+    local s = minimize { loss.squared(f(X) - y) + lambda * reg.smoothness(f) }
     return { lambda = s[lambda], middle = s[f](0.5, 0.5), gap = s.gap }
   end }]]
 local QUICK = [[study { trials = 7, run = function(case, rng)

@@ -7,9 +7,11 @@ describe("batten study", function()
     with(
       [[study { seed = 7, trials = 2, cases = { n = data.vector { 3, 1 }, kind = { "b", "a" } },
         run = function(case, rng)
-          return { z = rng:normal(), big = case.n > 2, word = case.kind .. case.trial, odd = case.n == 1 and 1 / 0 or nil }
+          return { z = rng:normal(), big = case.n > 2, word = case.kind .. case.trial,
+            odd = case.n == 1 and 1 / 0 or nil }
         end,
-        report = function(results, summary) data.write("given.csv", results); data.write("summary.csv", summary) end }]],
+        report = function(results, summary)
+          data.write("given.csv", results); data.write("summary.csv", summary) end }]],
       function(place)
         place:expect(0, "$B study s.lua")
         local d, z1, z2 = place:results(), data.random(7, 1):normal(), data.random(7, 2):normal()
@@ -59,7 +61,8 @@ describe("batten study", function()
         local order, m = "", require "m"
         m.n = m.n + 1
         for key in pairs { pear = 1, fig = 1, plum = 1, apple = 1, 5 } do order = order .. key end
-        return { state = table.concat({ calls, total, #list, v[1], object.n, d.y[1], string.extra, m.n, file:read(5), order }, " "),
+        return { state = table.concat({ calls, total, #list, v[1], object.n, d.y[1], string.extra,
+          m.n, file:read(5), order }, " "),
           draw = shared:uniform() + math.random() + first }
       end }]],
       function(place)
