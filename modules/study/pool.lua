@@ -52,7 +52,7 @@ end
 
 function Pool:__close()
   for _, job in pairs(self.jobs) do
-    self:stop_job(job, self.left > 0 or not job.ready)
+    self:stop_job(job, self.left > 0)
   end
 end
 
