@@ -187,6 +187,18 @@ function abs(x) end
 ---@return T
 function sign(x) end
 
+---A number or each element, moved to the nearest value from low to high. A bound left out or nil sets no limit, and a
+---missing value stays missing.
+---```lua
+---print(clip({ -2, 0.5, 3 }, 0, 1), clip(-2, 0)) --> [0, 0.5, 1] 0
+---```
+---@generic T
+---@param x T
+---@param low? number
+---@param high? number
+---@return T
+function clip(x, low, high) end
+
 ---The k-th forward differences of an array or an expression. One difference is a[i + 1] − a[i], down each column, so
 ---the result has k rows fewer. k defaults to 1.
 ---```lua
@@ -370,6 +382,14 @@ function Array:max() end
 ---@return number
 function Array:norm(p) end
 
+---How many elements have |aᵢ| > tolerance, which defaults to 0.
+---```lua
+---print(data.vector{ 3, 0, -1e-9 }:nonzeros(), data.vector{ 3, 0, -1e-9 }:nonzeros(1e-6)) --> 2 1
+---```
+---@param tolerance? number
+---@return integer
+function Array:nonzeros(tolerance) end
+
 ---Σ aᵢbᵢ.
 ---```lua
 ---print(data.vector{ 1, 2 }:dot{ 3, 4 }) --> 11
@@ -464,11 +484,11 @@ function Random:permutation(n) end
 ---@class data.read.options
 ---@field separator? string # one character; `" "` means runs of spaces and tabs (default: found)
 ---@field decimal? "."|"," # the decimal mark; the other one then groups thousands (default: found)
----@field header? boolean # whether the first row holds names (default: found)
+---@field header? boolean # `true` if the first row holds names although it looks like data; `false` if there are no names (default: found)
 ---@field skip? integer # how many lines to ignore at the start (default: 0)
 ---@field missing? (number|string)[] # further numbers and words that mean a missing value (default: none)
----@field dates? "dmy"|"mdy" # the order in dates such as 03/04/2021 (default: found)
----@field encoding? string # any name that `iconv -l` lists, such as `"latin1"` or `"utf-16"` (default: UTF-8)
+---@field dates? "dmy"|"mdy"|"ymd" # the order in dates such as 03/04/21 (default: found)
+---@field encoding? string # any name that `iconv -l` lists, such as `"latin1"` or `"utf-16"`; without it, text that is not UTF-8 raises (default: UTF-8)
 
 ---Reads a table, an array, an image or a fitted function. A table's separator, decimal mark and header are found from
 ---the file. A preamble, comments, a row of units and a footer are passed over with a note, and no row of data ever is.
@@ -524,13 +544,24 @@ function data.except(d, ...) end
 ---print(data.date "1970-01-02") --> 86400
 ---```
 ---@param text string
----@param order? "dmy"|"mdy"
+---@param order? "dmy"|"mdy"|"ymd"
 ---@return number
 function data.date(text, order) end
 
+---A copy of a vector of seconds since 1970 UTC that is printed, written and plotted as dates, like a column that was
+---read as dates. Adding seconds to dates gives dates; all other arithmetic gives plain numbers.
+---```lua
+---local days = data.dates(data.date "2001-05-01" + data.day * data.vector{ 0, 1 })
+---print(days + 7 * data.day) -- a week later
+---```
+---@param seconds ArrayLike
+---@return Array
+function data.dates(seconds) end
+
 ---Named columns of one length. `d.name`, `d["a name"]` and `d[3]` give a column: a vector, or a Lua list of strings for
----text. Names match in any letter case where that is unambiguous. `d.name = column` adds or replaces one, `#d` counts
----rows, and `pairs(d)` gives each name and column in order. A table has no methods, so any name can be a column's.
+---text. Names match in any letter case where that is unambiguous. `d.name = column` adds or replaces one with a copy,
+---`#d` counts rows, and `pairs(d)` gives each name and column in order. A table has no methods, so any name can be a
+---column's.
 ---```lua
 ---local d = data.table{ { "x", { 1, 2, 3 } } }
 ---d.square = d.x ^ 2
@@ -605,7 +636,7 @@ function space.basis(functions) end
 ---@class space.spline.options
 ---@field order? integer # from 1 to 8; 2 is the cubic spline (default: 2)
 ---@field period? number # makes the spline wrap around (default: none)
----@field knots? "all"|integer|ArrayLike # `"all"`, a count of quantiles, or their places. Left out, above 2,000 sites (300 in an additive model) knots are added only until the fit settles (default: every distinct site)
+---@field knots? "all"|integer|ArrayLike # `"all"`, a count of quantiles of the distinct sites, or their places, to which the outermost sites are added if they lie beyond. Left out, above 2,000 sites (300 in an additive model) knots are added only until the fit settles (default: every distinct site)
 
 ---Splines of degree 2·order − 1 in one dimension. They are natural: beyond the knots they go on as polynomials of
 ---degree order − 1. The coefficients are those of the B-splines.
@@ -707,23 +738,21 @@ function Unknown:increasing(axis) end
 ---@return Constraint
 function Unknown:decreasing(axis) end
 
----The constraint f″ ≥ 0. On a grid it holds along one axis, by default along each.
+---The constraint f″ ≥ 0, in one dimension.
 ---```lua
 ---local f = space.grid{ points = 3 }
 ---print(minimize{ loss.squared(f{ 1, 2, 3 } - { 0, 3, 0 }), f:convex() }[f].coefficients) --> [1, 1, 1]
 ---```
----@param axis? integer
 ---@return Constraint
-function Unknown:convex(axis) end
+function Unknown:convex() end
 
----The constraint f″ ≤ 0. On a grid it holds along one axis, by default along each.
+---The constraint f″ ≤ 0, in one dimension.
 ---```lua
 ---local f = space.grid{ points = 3 }
 ---print(minimize{ loss.squared(f{ 1, 2, 3 } - { 3, 0, 3 }), f:concave() }[f].coefficients) --> [2, 2, 2]
 ---```
----@param axis? integer
 ---@return Constraint
-function Unknown:concave(axis) end
+function Unknown:concave() end
 
 ---An affine function of the unknowns. Expressions add to and subtract from each other, arrays and numbers. They are
 ---multiplied or divided by numbers and by vectors, element by element, and multiplied by a matrix on the left. `e[i]`
@@ -753,7 +782,7 @@ local Expression = {}
 ---@return Constraint
 function Expression:equals(c) end
 
----The constraint e ≥ c, element by element.
+---The constraint e ≥ c, element by element. A bound may be infinite.
 ---```lua
 ---local v = variable(2)
 ---print(minimize{ loss.squared(v - { -1, 2 }), v:at_least(0) }[v]) --> [0, 2]
@@ -762,7 +791,7 @@ function Expression:equals(c) end
 ---@return Constraint
 function Expression:at_least(c) end
 
----The constraint e ≤ c, element by element.
+---The constraint e ≤ c, element by element. A bound may be infinite.
 ---```lua
 ---local v = variable(2)
 ---print(minimize{ loss.squared(v - { 1, 9 }), v:at_most{ 3, 4 } }[v]) --> [1, 4]
@@ -1168,8 +1197,8 @@ function reg.group(e, labels, options) end
 
 ---The roughness of a function. For a spline, polynomial or Fourier series it is ∫ (f⁽ᵏ⁾)², over one period if there is
 ---one and else over the data's range. For a grid it is h·Σ (Δᵏf / hᵏ)². In several dimensions it sums every k-th
----partial derivative, as in f_xx² + 2f_xy² + f_yy². k defaults to a spline's order, else 2. For an rbf it is cᵀGc and
----takes no k; that is the bending energy over 8π for the thin plate, and over 12 for r³ in 1-D.
+---partial derivative, as in f_xx² + 2f_xy² + f_yy². k may be 0, and defaults to a spline's order, else 2. For an rbf it
+---is cᵀGc and takes no k; that is the bending energy over 8π for the thin plate, and over 12 for r³ in 1-D.
 ---```lua
 ---local f = space.polynomial(2)
 ---local square = minimize{ loss.squared(f{ 0, 1, 2 } - { 0, 1, 4 }) }[f]
@@ -1182,12 +1211,12 @@ function reg.smoothness(f, k) end
 
 ---@class reg.tv.options
 ---@field anisotropic? boolean # sum the gradient's absolute values in place of its length (default: false)
----@field weights? ArrayLike|number # a factor for each difference, or for each pixel (default: 1)
+---@field weights? ArrayLike|number # a factor for each difference, or for each pixel; a grid in 2-D or 3-D takes none (default: 1)
 
 ---The total variation of a vector, an image or a grid function. For a vector it is Σ |Δᵏe|, and for a 1-D grid h·Σ |Δᵏf
 ---/ hᵏ|. k defaults to 1, which gives flat stretches; a higher k is trend filtering. For an image it is the sum of the
----lengths of the forward-difference gradient, which is zero across the far edge. For a 2-D grid it is the same with
----differences over h, times the cell's area.
+---lengths of the forward-difference gradient, which is zero across the far edge. For a 2-D or 3-D grid it is the same
+---with differences over h, times the cell's volume.
 ---```lua
 ---local v = variable(4)
 ---print(minimize{ loss.squared(v - { 1, 1, 5, 5 }) + 4 * reg.tv(v) }[v]) --> [2, 2, 4, 4]
@@ -1222,7 +1251,7 @@ local Term = {}
 function Term:at_most(c) end
 
 ---@class minimize.options
----@field tolerance? number # the largest `s.gap` that is accepted (default: 1e-8, or 1e-5 for total variation in 2-D)
+---@field tolerance? number # the largest `s.gap` that is accepted (default: 1e-8, or 1e-5 for total variation in 2-D or 3-D)
 ---@field solver? Solver # such as `solver.direct()` (default: chosen from the problem)
 ---@field strict? boolean # raise on an answer short of the tolerance; with `false` it is returned, and `s.status` says so (default: true)
 ---@field [integer] Term|Constraint
@@ -1243,7 +1272,7 @@ function minimize(options) end
 ---@class sweep.options
 ---@field over? Auto # the `auto()` to vary (default: the only one)
 ---@field values? ArrayLike # its values, which may include 0 (default: 100 across the range in which the fit changes)
----@field tolerance? number # the largest `s.gap` that is accepted (default: 1e-8, or 1e-5 for total variation in 2-D)
+---@field tolerance? number # the largest `s.gap` that is accepted (default: 1e-8, or 1e-5 for total variation in 2-D or 3-D)
 ---@field solver? Solver # such as `solver.direct()` (default: chosen from the problem)
 ---@field strict? boolean # raise on an answer short of the tolerance; with `false` it is returned, and `s.status` says so (default: true)
 ---@field [integer] Term|Constraint
@@ -1305,14 +1334,14 @@ function interpolate(sites, y, options) end
 ---@field folds? integer # for `"cv"` (default: 10)
 ---@field one_se? boolean # for `"cv"`: take the largest lambda within one standard error of the least loss (default: false)
 ---@field sigma? number # for `"discrepancy"`: make RSS = n·sigma² (default: none)
----@field edf? number # make the degrees of freedom this many (default: none)
+---@field edf? number # make the degrees of freedom this many; it raises if no lambda gives them (default: none)
 
 ---A number that the data choose, given a rule's name or a table of options. The default rule is REML where every term
 ---is quadratic, and otherwise one that suits the problem's loss. With n rows in use, `"reml"` takes the least (n −
 ---m)·log(objective) + log det(BᵀWB + S) − log det₊S, where B is the basis, S the whole penalty and m its nullity.
----`"gcv"` takes the least n·RSS / (n − edf)², `"loo"` the least leave-one-out error, and `"cv"` the least held-out loss
----on interleaved folds. `"bic"` takes the least RSS / σ² + edf·log n, with a robust σ found beforehand. `"lcurve"`
----takes the corner of log loss against log regularizer.
+---`"gcv"` takes the least n·RSS / (n − edf)², `"loo"` the least Σ wᵢ (rᵢ / (1 − Hᵢᵢ))² with H the hat matrix, and
+---`"cv"` the least held-out loss, with row i in fold i mod `folds`. `"bic"` takes the least RSS / σ² + edf·log n, with
+---a robust σ found beforehand. `"lcurve"` takes the greatest curvature of log loss against log regularizer.
 ---```lua
 ---local x = data.linspace(0, 1, 50)
 ---local _, s = fit(x, sin(6 * x), { lambda = auto{ edf = 5 } })
@@ -1364,7 +1393,7 @@ function solver.svd(options) end
 ---@return Solver
 function solver.interior_point() end
 
----Newton's method, for Huber's loss with quadratic regularizers.
+---Newton's method with exact line searches, for Huber and squared terms only.
 ---```lua
 ---local c = variable()
 ---print(minimize{ loss.huber(c - { 1, 2, 3, 50 }, 3), solver = solver.newton() }[c]) --> 3
@@ -1525,15 +1554,15 @@ function Fitted:sample(sites, count, rng) end
 
 ---@class plot.options
 ---@field title? string # above the figure (default: none)
----@field xlabel? string # of the x axis (default: the column's name)
+---@field xlabel? string # of the x axis; `""` gives none (default: the column's name)
 ---@field ylabel? string # of the y axis (default: the column's name)
----@field xlog? boolean # whether the x axis is logarithmic (default: to suit the layers)
----@field ylog? boolean # whether the y axis is logarithmic (default: to suit the layers)
----@field xrange? number[] # the two ends of the x axis (default: to hold the layers)
----@field yrange? number[] # the two ends of the y axis (default: to hold the layers)
----@field xdates? boolean # show x as dates (default: whether the column was read as dates)
----@field ydates? boolean # show y as dates (default: whether the column was read as dates)
----@field file? string # a path that ends in `.svg`, `.png` or `.pdf` (default: the terminal)
+---@field xlog? boolean # a logarithmic x axis; values that are not positive are left out, with a note (default: false, except for lambda and a trade-off curve)
+---@field ylog? boolean # the same for y (default: false, except for a trade-off curve)
+---@field xrange? number[] # `{ low, high }`; a fitted function is drawn over all of it, and y then fits what is within it (default: to hold the layers)
+---@field yrange? number[] # `{ low, high }` (default: to hold the layers)
+---@field xdates? boolean # show seconds since 1970 as dates, in UTC (default: whether x holds dates)
+---@field ydates? boolean # the same for y (default: whether y holds dates)
+---@field file? string # a path that ends in `.svg`, `.png` or `.pdf`; it is replaced in one step, or not at all (default: the terminal)
 ---@field width? integer # in pixels, from 150 to 5,000 (default: 640 for one panel)
 ---@field height? integer # in pixels, from 150 to 5,000 (default: 420 for one panel)
 ---@field columns? integer # panels in each row (default: one row of up to 3 panels, else a square)
@@ -1553,13 +1582,13 @@ plot = {}
 
 ---@class plot.panels.options
 ---@field title? string # above the figure (default: none)
----@field file? string # a path that ends in `.svg`, `.png` or `.pdf` (default: the terminal)
+---@field file? string # a path that ends in `.svg`, `.png` or `.pdf`; it is replaced in one step, or not at all (default: the terminal)
 ---@field width? integer # in pixels, from 150 to 5,000 (default: to suit the panels)
 ---@field height? integer # in pixels, from 150 to 5,000 (default: to suit the panels)
 ---@field columns? integer # panels in each row (default: one row of up to 3 panels, else a square)
 ---@field [integer] table|Layer
 
----Draws several panels as one figure. Each entry is a layer, or a table as for `plot` without the options below.
+---Draws up to 64 panels as one figure. Each entry is a layer, or a table as for `plot` without the options below.
 ---```lua
 ---local x = data.linspace(0, 6, 50)
 ---plot.panels{ { plot.line(x, sin(x)), title = "sin" }, { plot.line(x, cos(x)), title = "cos" }, columns = 1 }
@@ -1569,10 +1598,10 @@ function plot.panels(options) end
 
 ---@class plot.points.options
 ---@field label? string # its name in the legend (default: none)
----@field color? string # a name, or a code such as `"#0072b2"` (default: the next in turn)
+---@field color? string # `"blue"`, `"red"`, `"green"`, `"purple"`, `"orange"`, `"cyan"`, `"brown"`, `"black"`, `"grey"` or `"#rrggbb"` (default: the next in turn)
 
 ---A point for each row. Given one array, it is y against 1, 2, ... Text in x makes categories, and a matrix or table as
----y gives a series for each column.
+---y gives a series for each column, up to 200.
 ---```lua
 ---plot{ plot.points({ 1, 2, 3 }, { 2, 4, 3 }, { label = "measured", color = "red" }) }
 ---```
@@ -1584,9 +1613,10 @@ function plot.points(x, y, options) end
 
 ---@class plot.line.options
 ---@field label? string # its name in the legend (default: none)
----@field color? string # a name, or a code such as `"#0072b2"` (default: the next in turn)
+---@field color? string # as for `plot.points` (default: the next in turn)
 
----A line through the rows in their order. It takes x and y as `plot.points` does.
+---A line through the rows in their order. It takes x and y as `plot.points` does. A missing or infinite value breaks
+---it.
 ---```lua
 ---local x = data.linspace(0, 6, 50)
 ---plot{ plot.line(x, sin(x)) }
@@ -1599,7 +1629,7 @@ function plot.line(x, y, options) end
 
 ---@class plot.band.options
 ---@field label? string # its name in the legend (default: none)
----@field color? string # a name, or a code such as `"#0072b2"` (default: the next in turn)
+---@field color? string # as for `plot.points` (default: that of the next layer)
 
 ---The shaded area between two edges.
 ---```lua
@@ -1615,9 +1645,11 @@ function plot.band(x, low, high, options) end
 ---@class plot.histogram.options
 ---@field bins? integer # how many, up to 2,000 (default: a round width, by Freedman and Diaconis's rule or Sturges's)
 ---@field label? string # its name in the legend (default: none)
----@field color? string # a name, or a code such as `"#0072b2"` (default: the next in turn)
+---@field color? string # as for `plot.points` (default: the next in turn)
 
----The counts of values in bins of equal width.
+---The counts of values in bins of equal width. The histograms of one panel share their bins, unless they ask for
+---different numbers of them. With both `bins` and the plot's `xrange`, the bins divide that range, so panels can share
+---too.
 ---```lua
 ---plot{ plot.histogram(data.random(1):normal(1000), { bins = 20 }) }
 ---```
@@ -1629,7 +1661,7 @@ function plot.histogram(values, options) end
 ---@class plot.image.options
 ---@field label? string # the name of its values (default: none)
 
----A matrix in shades of grey, with row 1 at the top.
+---A matrix in shades of grey, with row 1 at the top. A missing pixel is pink.
 ---```lua
 ---plot{ plot.image(data.eye(8)) }
 ---```
@@ -1642,7 +1674,7 @@ function plot.image(A, options) end
 ---@field derivative? integer # its order, in one dimension (default: 0)
 ---@field band? boolean|number # a confidence band, at this level or at 0.95; for the curve of a quadratic problem (default: false)
 ---@field label? string # its name in the legend (default: none)
----@field color? string # a name, or a code such as `"#0072b2"` (default: the next in turn)
+---@field color? string # as for `plot.points` (default: the next in turn)
 
 ---A fitted function or its derivative.
 ---```lua
@@ -1657,9 +1689,10 @@ function plot.curve(g, options) end
 
 ---@class plot.residuals.options
 ---@field label? string # its name in the legend (default: none)
----@field color? string # a name, or a code such as `"#0072b2"` (default: the next in turn)
+---@field color? string # as for `plot.points` (default: the next in turn)
 
----The data less the fit. They are drawn along the data's one coordinate, or else against the fit.
+---The data less the fit, for the first loss. They are drawn along the data's one coordinate, as an image, or else
+---against the fit.
 ---```lua
 ---local x = data.linspace(0, 1, 50)
 ---local _, s = fit(x, sin(6 * x) + 0.1 * data.random(1):normal(50))
@@ -1684,7 +1717,8 @@ function plot.criterion(s) end
 ---@field of? Unknown|Expression # whose coefficients (default: the first unknown that is more than a number)
 ---@field chosen? Solution|number # a lambda to mark on a path (default: none)
 
----The coefficients along a path against lambda, or those of one solution as stems.
+---The coefficients along a path against lambda, or those of one solution as stems. They are in your units and without
+---the intercept. A path names the 8 that grow first, and draws at most 200.
 ---```lua
 ---local v = variable(3)
 ---plot{ plot.coefficients(sweep{ loss.squared(v - { 3, -2, 1 }) + auto() * reg.l1(v) }) }

@@ -58,6 +58,15 @@ local function nearest_member(name, values, methods)
   return spelling.nearest(name, known)
 end
 
+---@param name string
+---@return boolean
+local function is_array_method(name)
+  for _, method in ipairs(#name > 1 and require "interp.members"(require("data.native").zeros(0), true) or {}) do
+    if method == name then return true end
+  end
+  return false
+end
+
 ---What to add to an error's message, which is mostly nothing.
 ---@param message string
 ---@param level integer of the user's innermost call, as the caller counts it
@@ -77,6 +86,9 @@ function spelling.advice(message, level, others)
     local lines, unnamed = math.abs(debug.getinfo(level + 1, "l").currentline - missed_line), not kind
     others = others or check.sorted_keys(_G)
     name, missed = name or missed, nil
+    if message:find "attempt to call" and is_array_method(name) then
+      return ("; it is a method of arrays: write v:%s()"):format(name)
+    end
     near = spelling.nearest(name, table.move(others, 1, #others, #names + 1, names))
     if unnamed and (rawget(_G, name) ~= nil or lines > (near and NEARBY_LINES or 0)) then return "" end
     if unnamed then

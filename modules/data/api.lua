@@ -19,6 +19,10 @@ local function columns(list)
   return require("data.captions").carry(A, table.unpack(list))
 end
 
+---@param seconds ArrayLike
+---@return Array
+local function dates(seconds) return native.mark_dates(native.vector(seconds)) end
+
 local data = {
   vector = native.vector,
   matrix = native.matrix,
@@ -36,6 +40,7 @@ local data = {
   names = lazy("data.table", "names"),
   except = lazy("data.table", "except"),
   date = lazy("data.delimited.meaning", "date"),
+  dates = dates,
   day = 86400,
   year = 31556952, -- 365.2425 days
 }
@@ -50,6 +55,7 @@ return {
   sqrt = native.sqrt,
   abs = native.abs,
   sign = native.sign,
+  clip = native.clip,
   pi = math.pi,
   diff = native.diff,
   convolve = native.convolve,

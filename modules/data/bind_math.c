@@ -73,11 +73,24 @@ static int arithmetic(lua_State *L, bt_each_op op, const char *event, const char
     bt_error(L, "%s: the result would not be affine in the unknowns", who);
   }
   bool two_arrays = lua_type(L, 1) != LUA_TNUMBER && lua_type(L, 2) != LUA_TNUMBER;
-  if (op == BT_EACH_MULTIPLY && two_arrays && bt_check_array(L, 1)->is_matrix) return push_product(L);
+  if (op == BT_EACH_MULTIPLY && two_arrays) {
+    const bt_array *a = bt_check_array(L, 1), *b = bt_check_array(L, 2);
+    if (a->is_matrix) return push_product(L);
+    if (b->rows == 1 && b->cols > 1)
+      bt_error(L, "'*': the sizes differ: %s and %s; for the outer product, write data.columns{ u } * v:t()",
+               bt_data_shape_of(a).text, bt_data_shape_of(b).text);
+  }
   return push_elementwise(L, op, who);
 }
 
-static int l_add(lua_State *L) { return arithmetic(L, BT_EACH_ADD, "__add", "'+'"); }
+/* Dates plus a length of time are dates. A difference is not: what is taken off may be a date itself. */
+static int l_add(lua_State *L) {
+  bool is_dates = bt_data_is_dates(L, 1) != bt_data_is_dates(L, 2) && !is_symbolic(L, 2);
+  arithmetic(L, BT_EACH_ADD, "__add", "'+'");
+  if (is_dates) bt_data_mark_dates(L);
+  return 1;
+}
+
 static int l_sub(lua_State *L) { return arithmetic(L, BT_EACH_SUBTRACT, "__sub", "'-'"); }
 static int l_mul(lua_State *L) { return arithmetic(L, BT_EACH_MULTIPLY, "__mul", "'*'"); }
 static int l_div(lua_State *L) { return arithmetic(L, BT_EACH_DIVIDE, "__div", "'/'"); }
@@ -116,6 +129,30 @@ static int l_sign(lua_State *L) { return function_of(L, BT_EACH_SIGN, "sign"); }
 static int l_log(lua_State *L) {
   if (lua_type(L, 2) == LUA_TNUMBER) bt_error(L, "log takes no base: write log(x) / log(base)");
   return function_of(L, BT_EACH_LOG, "log");
+}
+
+static double optional_bound(lua_State *L, int index, const char *what, double otherwise) {
+  if (lua_isnoneornil(L, index)) return otherwise;
+  if (lua_type(L, index) != LUA_TNUMBER || isnan(lua_tonumber(L, index)))
+    bt_error(L, "%s must be a number, not %s", what,
+             lua_type(L, index) == LUA_TNUMBER ? "NaN" : luaL_typename(L, index));
+  return lua_tonumber(L, index);
+}
+
+static double clipped(double x, double low, double high) { return x < low ? low : x > high ? high : x; }
+
+static int l_clip(lua_State *L) {
+  if (is_symbolic(L, 1))
+    bt_error(L, "clip: the result would not be affine in the unknowns; use e:at_least(low), e:at_most(high)");
+  double low = optional_bound(L, 2, "clip: low", -INFINITY),
+         high = optional_bound(L, 3, "clip: high", INFINITY);
+  if (low > high) bt_error(L, "clip: low is %g, which is above high, %g", low, high);
+  if (lua_type(L, 1) == LUA_TNUMBER) return lua_pushnumber(L, clipped(lua_tonumber(L, 1), low, high)), 1;
+  const bt_array *a = bt_check_array(L, 1);
+  double *out = bt_push_like(L, a)->data;
+  for (size_t i = 0; i < bt_count(a); i++) out[i] = clipped(a->data[i], low, high);
+  if (bt_data_is_dates(L, 1)) bt_data_mark_dates(L);
+  return 1;
 }
 
 static int l_diff(lua_State *L) {
@@ -164,6 +201,19 @@ static int l_norm(lua_State *L) {
   return 1;
 }
 
+static int l_nonzeros(lua_State *L) {
+  const bt_array *a = bt_check_array(L, 1);
+  double tolerance = optional_bound(L, 2, "nonzeros: the tolerance", 0);
+  if (tolerance < 0) bt_error(L, "nonzeros: the tolerance must be at least 0, not %g", tolerance);
+  lua_Integer count = 0;
+  for (size_t i = 0; i < bt_count(a); i++) {
+    if (isnan(a->data[i])) return lua_pushnumber(L, NAN), 1;
+    count += fabs(a->data[i]) > tolerance;
+  }
+  lua_pushinteger(L, count);
+  return 1;
+}
+
 static int l_dot(lua_State *L) {
   if (is_symbolic(L, 2)) return call_reversed(L, "dot");
   const bt_array *a = bt_check_array(L, 1), *b = bt_check_array(L, 2);
@@ -178,13 +228,14 @@ void bt_data_add_math(lua_State *L) {
       {"__pow", l_pow}, {"__unm", l_unm}, {NULL, NULL},
   };
   static const luaL_Reg methods[] = {
-      {"times", l_times}, {"sum", l_sum}, {"mean", l_mean}, {"median", l_median}, {"std", l_std},
-      {"min", l_min},     {"max", l_max}, {"norm", l_norm}, {"dot", l_dot},       {NULL, NULL},
+      {"times", l_times}, {"sum", l_sum},           {"mean", l_mean}, {"median", l_median},
+      {"std", l_std},     {"min", l_min},           {"max", l_max},   {"norm", l_norm},
+      {"dot", l_dot},     {"nonzeros", l_nonzeros}, {NULL, NULL},
   };
   static const luaL_Reg functions[] = {
       {"sin", l_sin},   {"cos", l_cos},           {"tanh", l_tanh}, {"exp", l_exp},
       {"log", l_log},   {"sqrt", l_sqrt},         {"abs", l_abs},   {"sign", l_sign},
-      {"diff", l_diff}, {"convolve", l_convolve}, {NULL, NULL},
+      {"diff", l_diff}, {"convolve", l_convolve}, {"clip", l_clip}, {NULL, NULL},
   };
   bt_data_register(L, BT_DATA_METATABLE, metamethods);
   bt_data_register(L, BT_DATA_METHODS, methods);

@@ -38,7 +38,7 @@ end
 local function refuse_pixel(path, row, col, level)
   local place = ("cannot write %s: the pixel in row %d, column %d"):format(path, row, col)
   if level ~= level then check.fail("%s is missing; fill it in, or write a .npy file", place) end
-  local remedies = "clip with (abs(A) - abs(A - 1) + 1) / 2, or rescale with (A - A:min()) / (A:max() - A:min())"
+  local remedies = "write clip(A, 0, 1), or rescale with (A - A:min()) / (A:max() - A:min())"
   check.fail("%s is %g, and grey levels run from 0 to 1; %s", place, level, remedies)
 end
 

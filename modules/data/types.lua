@@ -29,6 +29,7 @@
 ---@field min fun(self: Array): number
 ---@field max fun(self: Array): number
 ---@field norm fun(self: Array, p?: number): number
+---@field nonzeros fun(self: Array, tolerance?: number): integer
 ---@field dot fun(self: Array, other: ArrayLike): number
 ---@field t fun(self: Array): Array
 ---@field solve fun(self: Array, b: ArrayLike): Array

@@ -5,7 +5,7 @@ local operator = require "linalg.operator"
 
 local show = {}
 
-local MOST_PIECES, FEW = 10, 12
+local MOST_PIECES, MOST_NAMED, FEW = 10, 64, 12
 
 local LETTERS = {
   f = { "f", "g", "h" },
@@ -29,21 +29,49 @@ local function same(a, b)
   return #arrays.where(arrays.abs(arrays.flat(a) - arrays.flat(b)), 0) == 0
 end
 
----Gives unknowns, autos and data short names in order of first appearance.
----@param autos? Auto[]
+---Gives unknowns, autos and data short names in order of first appearance. Where the letters would run out among
+---those that are known beforehand, all are numbered.
+---@param problem? { autos?: Auto[], unknowns?: Unknown[] }
 ---@return Namer
-local function namer(autos)
-  local seen = {}
-  return function(thing, stem)
+local function namer(problem)
+  local seen, numbered = {}, {}
+  ---@type Namer
+  local function name(thing, stem)
     stem = stem or thing.rule ~= nil and "lambda" or thing.is_function and "f" or "v"
-    seen[stem] = seen[stem] or stem == "lambda" and { table.unpack(autos or {}) } or {}
+    seen[stem] = seen[stem] or {}
     local list, place = seen[stem], 1
     while list[place] and not same(list[place], thing) do
       place = place + 1
     end
     list[place] = thing
-    return not (stem == "lambda" and autos and #autos > 1) and LETTERS[stem][place] or stem .. place
+    return not numbered[stem] and LETTERS[stem][place] or stem .. place
   end
+  for _, kind in ipairs { "autos", "unknowns" } do
+    for k, thing in ipairs(problem and problem[kind] or {}) do
+      if k <= MOST_NAMED then name(thing) end
+    end
+  end
+  for stem, list in pairs(seen) do
+    numbered[stem] = #list > #LETTERS[stem]
+  end
+  return name
+end
+
+show.namer = namer
+
+---The columns that an array came from, if they are few and all have names.
+---@param array Array
+---@return string?
+local function column_names(array)
+  if array.cols > 3 then return nil end
+  local names = {}
+  for j = 1, array.cols do
+    local name = require("data.captions").of(array, j).name
+    if not name then return nil end
+    local short = require("data.show").excerpt(name, 24)
+    names[j] = short:find "^[%a_\128-\255][%w_.\128-\255]*$" and short or ('"%s"'):format(short)
+  end
+  return table.concat(names, ", ")
 end
 
 ---@param count integer
@@ -102,7 +130,7 @@ local function written(part, name)
     text = ("%s%s(%s)"):format(
       text,
       ("'"):rep(part.derivative or 0),
-      one and listed(sites:row(1), ", ") or name(sites, "x")
+      one and listed(sites:row(1), ", ") or column_names(sites) or name(sites, "x")
     )
   end
   if part.map then text = mapped(part, text, name) end
@@ -208,9 +236,28 @@ function show.space(unknown)
   return ("space.%s%s"):format(unknown.kind, settings[1] and ("{ %s }"):format(table.concat(settings, ", ")) or "()")
 end
 
+---Whether a function's sites are dates along an axis.
+---@param origin? { problem: table, unknown: Unknown }
+---@param axis integer
+---@return boolean?
+local function is_dated(origin, axis)
+  if not origin then return false end
+  for _, item in ipairs(origin.problem.objective.items) do
+    for _, part in ipairs(item.atom.expression and item.atom.expression.parts or {}) do
+      if part.unknown == origin.unknown and part.sites then
+        return require("data.captions").of(part.sites, axis).dates
+      end
+    end
+  end
+end
+
 ---@param basis Basis|table
+---@param origin? { problem: table, unknown: Unknown }
 ---@return string
-function show.basis(basis)
+function show.basis(basis, origin)
+  local function place(value, axis)
+    return is_dated(origin, axis) and arrays.format_date(value) or ("%.6g"):format(value)
+  end
   local kind = basis.kind
   if kind == "rbf" then
     local degree = basis.polynomial.degree
@@ -222,18 +269,18 @@ function show.basis(basis)
       basis.scale and ", scale " .. listed(basis.scale, ", ") or ""
     )
   elseif kind == "spline" then
-    return ("%s spline of degree %d, %d knots%s from %.6g to %.6g"):format(
+    return ("%s spline of degree %d, %d knots%s from %s to %s"):format(
       basis.period and "periodic" or "natural",
       2 * basis.description.order - 1,
       basis.size,
       basis.available and (" among %d sites"):format(basis.available) or "",
-      basis.knots[1],
-      basis.knots[#basis.knots]
+      place(basis.knots[1], 1),
+      place(basis.knots[#basis.knots], 1)
     )
   elseif kind == "grid" then
     local points, ranges = {}, {}
     for k, axis in ipairs(basis.axes) do
-      points[k], ranges[k] = axis.points, ("[%.6g, %.6g]"):format(axis.from, axis.to)
+      points[k], ranges[k] = axis.points, ("[%s, %s]"):format(place(axis.from, k), place(axis.to, k))
     end
     return ("grid of %s nodes on %s"):format(listed(points, " by "), table.concat(ranges, " by "))
   elseif kind == "variable" then
@@ -289,7 +336,7 @@ end
 ---@return string
 function show.fitted(g)
   local values = coefficients(g.basis, g.z, g.low or nil)
-  return "a fitted function: " .. show.basis(g.basis) .. (values and "\n  " .. values or "")
+  return "a fitted function: " .. show.basis(g.basis, rawget(g, "origin")) .. (values and "\n  " .. values or "")
 end
 
 ---@param s Solution
@@ -297,7 +344,7 @@ end
 ---@return string
 function show.solution(s, inside)
   local problem, answer, lines = inside.problem, inside.answer, {}
-  local name = namer(problem.autos)
+  local name = namer(problem)
   ---@param label string
   ---@param text? string
   local function line(label, text) lines[#lines + 1] = text and ("%-11s%s"):format(label, text) end
@@ -308,7 +355,7 @@ function show.solution(s, inside)
   end
   for j = 1, math.min(#problem.unknowns, MOST_PIECES) do
     local state = answer.states[problem.unknowns[j]]
-    line(name(problem.unknowns[j]), show.basis(state.basis))
+    line(name(problem.unknowns[j]), show.basis(state.basis, { problem = problem, unknown = problem.unknowns[j] }))
     line("", not answer.infeasible and coefficients(state.basis, state.z, state.low) or nil)
   end
   line("", #problem.unknowns > MOST_PIECES and ("(%d more unknowns)"):format(#problem.unknowns - MOST_PIECES) or nil)
@@ -341,7 +388,7 @@ function show.path(path)
   if #path == 0 then return title end
   local problem, rows = getmetatable(path[1]).inside(path[1]).problem, math.min(#path, FEW)
   local names = { "", "lambda", "objective", "edf", "sigma", "status" }
-  title = ("%s of %s"):format(title, show.term(problem.objective, namer(problem.autos)))
+  title = ("%s of %s"):format(title, show.term(problem.objective, namer(problem)))
   local columns = 5
   for _, s in ipairs(path) do
     if s.status ~= "optimal" then columns = 6 end

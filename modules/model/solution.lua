@@ -73,7 +73,7 @@ end
 ---@param e Expression
 ---@return Array
 local function values_of(s, e)
-  local total = e.constant and e.constant:copy() or arrays.zeros(e.length)
+  local total = e.constant and 1 * e.constant or arrays.zeros(e.length) -- unlike a copy, this is never dates
   for _, part in ipairs(e.parts) do
     local state = state_of(s, part.unknown)
     local values, basis = state.z, state.basis

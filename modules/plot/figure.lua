@@ -25,7 +25,8 @@ local function layer_of(who, value, place)
   if paths.is(value) then
     return layers.new(function(view) return { paths.tradeoff(value, view) } end)
   end
-  local hint = (arrays.is_array(value) or type(value) == "table" and not getmetatable(value))
+  local meta = getmetatable(value)
+  local hint = (arrays.is_array(value) or type(value) == "table" and (not meta or meta.__array))
       and "numbers go into a layer, as in plot.points(x, y), plot.line(y) or plot.image(A)"
     or require("model.unknowns").is_function(value) and "plot its fit, s[f]"
     or "a layer, a fitted function, a solution or a path expected"
@@ -90,10 +91,11 @@ local function check_logs(who, panel, view)
     for _, mark in ipairs(panel[side].log and panel.marks or {}) do
       if mark.z then check.fail("%s: an image cannot have a logarithmic axis", who) end
       local data = (mark.kind == "points" or mark.kind == "line") and mark[side]
-      lost = lost + (data and #arrays.where(data, -math.huge, 0) or 0)
+      lost = lost + (data and #arrays.where(data, -math.huge, 0) or side == "x" and mark.lost or 0)
     end
     if lost > 0 and view[side].log then
-      note(("%s: %d values are not positive, and are left off the logarithmic %s axis"):format(who, lost, side))
+      local counted = lost == 1 and "1 value is not positive, and is" or lost .. " values are not positive, and are"
+      note(("%s: %s left off the logarithmic %s axis"):format(who, counted, side))
     end
   end
 end
@@ -132,10 +134,13 @@ end
 ---@param spec table
 ---@return Panel[], string? title
 local function panels_of(who, spec)
-  local view, parts, panels = { x = asked_of(who, spec, "x"), y = asked_of(who, spec, "y") }, {}, {}
+  local view, parts, panels = { x = asked_of(who, spec, "x"), y = asked_of(who, spec, "y"), layers = {} }, {}, {}
   local count = length(who, spec)
   for i = 1, count do
-    local own = layer_of(who, spec[i], i).draw(view)
+    view.layers[i] = layer_of(who, spec[i], i)
+  end
+  for i, layer in ipairs(view.layers) do
+    local own = layer.draw(view)
     if #own > 1 and count > 1 then
       check.fail("%s: entry %d has %d panels, so nothing can be laid over it; use plot.panels", who, i, #own)
     end

@@ -5,11 +5,12 @@ local captions = require "data.captions"
 local check = require "base.check"
 local native = require "plot.native"
 
----What the user asked of the axes, which a layer may read; it adds its categories there.
----@alias View { x: AxisWish, y: AxisWish }
+---What the user asked of the axes, which a layer may read and adds its categories to, and all the panel's layers.
+---@alias View { x: AxisWish, y: AxisWish, layers: Layer[] }
 
 ---@class Layer
 ---@field draw fun(view: View): Panel[]
+---@field counted? { values: Array, bins?: integer } of a histogram
 local Layer = require "base.class" "a layer"
 
 ---@return string
@@ -192,11 +193,39 @@ local function binning(v, bins)
   if bins then return low, half / bins * 2, bins end
   local order = arrays.order(v)
   local spread = v[order[math.ceil(0.75 * #v)]] - v[order[math.ceil(0.25 * #v)]]
-  local wanted = math.min(half / (math.log(#v, 2) + 1) * 2, spread > 0 and 2 * spread / #v ^ (1 / 3) or math.huge)
+  local wanted = math.min(half / (math.log(#v, 2) + 1) * 2, spread > 0 and 2 * spread / (#v) ^ (1 / 3) or math.huge)
   local whole = (v - native.floor(v)):max() == 0
   local width = require("plot.ticks").round_step(math.max(0.7 * wanted, half / 75, whole and 1 or 0))
   local first = math.floor(low / width) * width - (whole and width == 1 and 0.5 or 0)
   return first, width, math.floor(high / width - first / width) + 1
+end
+
+---The values that the x axis can show, on its scale.
+---@param values Array
+---@param x AxisWish
+---@return Array
+local function visible(values, x)
+  local v = Axis.usable(values, x.log)
+  if x.range then v = v:take(arrays.where(arrays.abs(v - arrays.clip(v, x.range[1], x.range[2])), -1, 0)) end
+  return x.log and arrays.log(v) or v
+end
+
+---The bins of a histogram, which it shares with those of its panel that ask for no other number of them.
+---@param view View
+---@param asked? integer
+---@return number first_edge, number width, integer bins
+local function shared_bins(view, asked)
+  local pooled, usual = {}, nil
+  for _, layer in ipairs(view.layers) do
+    usual = usual or layer.counted and layer.counted.bins
+  end
+  asked = asked or usual
+  for _, layer in ipairs(view.layers) do
+    local counted = layer.counted
+    if counted and (counted.bins or usual) == asked then pooled[#pooled + 1] = visible(counted.values, view.x) end
+  end
+  if asked and view.x.range then pooled = { visible(arrays.array(view.x.range), view.x) } end
+  return binning(arrays.stack(pooled), asked)
 end
 
 ---@param values ArrayLike
@@ -207,20 +236,27 @@ function layers.histogram(values, options)
   local given, label, color = layers.options(who, options, "bins")
   local all, asked = arrays.flat(numbers(who, "the values", values)), given.bins
   asked = asked ~= nil and check.integer(who, "bins", asked, 1, 2000) or nil
-  return layers.new(function(view)
-    local v = Axis.usable(all, view.x.log)
-    if #v == 0 then check.fail("%s: there is no %s value to count", who, view.x.log and "positive" or "finite") end
-    v = view.x.log and arrays.log(v) or v
-    local first, width, bins = binning(v, asked)
+  local layer = layers.new(function(view)
+    local v = visible(all, view.x)
+    if #Axis.usable(all, view.x.log) == 0 then
+      check.fail("%s: there is no %s value to count", who, view.x.log and "positive" or "finite")
+    end
+    local panel = { marks = {}, x = layers.wish(values), y = { name = "count", whole = true } }
+    if #v == 0 then return { panel } end
+    local first, width, bins = shared_bins(view, asked)
     -- A value that rounding puts just outside the bins belongs to the nearest.
-    local place = 1e-9 + (v / width - first / width) / bins * (1 - 1e-9) - 5e-10
+    local place = arrays.clip(5e-10 + (v / width - first / width) / bins, 0, 1 - 5e-10)
     local counts, edges = arrays.flat(native.counts(place, 0 * place, bins, 1)), first + width * arrays.range(0, bins)
     edges = view.x.log and arrays.exp(edges) or edges
     local used = arrays.where(counts, 0)
     local mark = { kind = "bars", x = edges:take(used), x2 = edges:take(used + 1), y = counts:take(used) }
     mark.y2, mark.label, mark.color = arrays.array { view.y.log and 0.7 or 0 }, label, color
-    return { { marks = { mark }, x = layers.wish(values), y = { name = "count", whole = true } } }
+    mark.lost = view.x.log and #arrays.where(all, -math.huge, 0) or nil
+    panel.marks[1] = mark
+    return { panel }
   end)
+  layer.counted = { values = all, bins = asked }
+  return layer
 end
 
 ---A matrix as it is printed: row 1 at the top, and square cells.

@@ -14,6 +14,7 @@ local native = require "plot.native"
 ---@field label? string
 ---@field color? integer 0xRRGGBB; without one, a mark takes its layer's
 ---@field turn? integer how many marks of its kind its panel has, up to this one
+---@field lost? integer values that bars leave uncounted on a logarithmic x axis
 ---@field width? number of a line
 ---@field size? number of points
 ---@field grey? boolean for an image

@@ -51,14 +51,22 @@ local function set_ticks(page, name, list, write)
   page.script:add(command, name, page.text and "0" or "0.6,0.3", table.concat(entries, ","))
 end
 
----Under a given range of x, the other axis fits what can be seen.
+---The rows of a mark that can be seen, if its kind has rows: those that are whole, and within a given range of x.
+---@param mark Mark
+---@param range? number[]
+---@return Array?
+local function rows_seen(mark, range)
+  if mark.kind ~= "points" and mark.kind ~= "line" and mark.kind ~= "band" then return nil end
+  local low = range and range[1] - 1e-12 * math.abs(range[1]) - 1e-300 or -math.huge
+  return arrays.where(arrays.flat(mark.x) + 0 * arrays.flat(mark.y), low, range and range[2] or math.huge)
+end
+
 ---@param panel Panel
 ---@return Axis x, Axis y, Axis? z, Mark? image
 local function axes_of(panel)
   local xs, ys, zs, image = {}, {}, {}, nil
   for _, mark in ipairs(panel.marks) do
-    local range = (mark.kind == "points" or mark.kind == "line" or mark.kind == "band") and panel.x.range
-    local within = range and arrays.where(mark.x, range[1] - 1e-12 * math.abs(range[1]) - 1e-300, range[2])
+    local within = rows_seen(mark, panel.x.range)
     for field, list in pairs { x = xs, x2 = xs, y = ys, y2 = ys } do
       list[#list + 1] = within and mark[field] and mark[field]:take(within) or mark[field]
     end
@@ -127,7 +135,8 @@ end
 ---@param across Tick[]
 ---@param up Tick[]
 ---@param image? Mark
-local function frame(page, box, across, up, image)
+---@param turned? boolean whether the texts across stand upright
+local function frame(page, box, across, up, image, turned)
   local script, text = page.script, page.text
   local left, bottom = page:fractions(box.left, box.bottom)
   local right, top = page:fractions(box.right, box.top)
@@ -138,14 +147,10 @@ local function frame(page, box, across, up, image)
     script:add "set object rectangle from 0,0 to 1,1 behind fs solid noborder fc rgb '#f4d7e3'"
   end
   local half = text and 0.5 or 0
-  set_ticks(
-    page,
-    "x",
-    across,
-    function(label, at)
-      page:write(label, box.left + at * (box.right - box.left) + half, box.bottom - page.line, "center")
-    end
-  )
+  set_ticks(page, "x", across, function(label, at)
+    local below, how = turned and page.line / 2 or page.line, turned and "right rotate by 90" or "center"
+    page:write(label, box.left + at * (box.right - box.left) + half, box.bottom - below, how)
+  end)
   set_ticks(
     page,
     "y",
@@ -156,49 +161,117 @@ local function frame(page, box, across, up, image)
   )
 end
 
+---A panel with its axes, and the room that they need in its cell.
+---@class Placed
+---@field panel Panel
+---@field cell Rectangle
+---@field box Rectangle the frame
+---@field x Axis
+---@field y Axis
+---@field z? Axis
+---@field image? Mark
+---@field legend Legend
+---@field heading number the room above the frame for the y axis's name, on a terminal
+---@field raised number the room between the frame and the title
+---@field y_ticks Tick[]
+---@field z_ticks? Tick[]
+---@field y_room number
+---@field z_room number
+
+---@param page Page
+---@param label? string
+---@return number
+local function height_of(page, label) return (select(2, page:measure(label))) end
+
+---@param page Page
+---@param x Axis
+---@param box Rectangle
+---@return Tick[]
+---@return number room that their texts need
+---@return boolean? turned whether they stand upright
+local function ticks_across(page, x, box)
+  local function wide(label) return page:measure(label) + 1.5 * page.letter end
+  local list = x:ticks(box.right - box.left, 7 * page.letter, wide, not page.text)
+  if x.categories and #list < #x.categories and not page.text then -- no one can guess a category that is left out
+    list = x:ticks(box.right - box.left, page.line, function() return 0.8 * page.line end, false)
+    for _, tick in ipairs(list) do
+      tick.text = require("data.show").excerpt(tick.text, 13)
+    end
+    return list, measure_ticks(page, list) + 0.6 * page.line, true
+  end
+  return list, select(2, measure_ticks(page, list)) + (page.text and 0 or 0.6 * page.line)
+end
+
 ---@param page Page
 ---@param panel Panel
 ---@param cell Rectangle
-local function draw_panel(page, panel, cell)
+---@return Placed
+local function placed(page, panel, cell)
   local letter, line, text = page.letter, page.line, page.text
   local x, y, z, image = axes_of(panel)
-  local function wide(label) return page:measure(label) + 1.5 * letter end
-  local function tall(label) return select(2, page:measure(label)) end
+  local function tall(label) return height_of(page, label) end
   local legend = Legend.new(page, panel.marks, cell.right - cell.left - 10 * letter)
-  local above, beside = legend.above, legend.beside
   local heading = text and (y.name or image) and math.max(tall(y.name), 1) or 0
-  local box = { top = cell.top - 0.8 * line - 1.3 * tall(panel.title) - above - heading }
+  local box = { top = cell.top - 0.8 * line - 1.3 * tall(panel.title) - legend.above - heading }
   local rough = math.max(box.top - cell.bottom - 3 * line, line)
   local y_ticks = y:ticks(rough, 2.3 * line, tall, not text)
   local z_ticks = z and z:ticks(rough, 2.4 * line, tall, not text)
   local y_room = math.max(measure_ticks(page, y_ticks), 3 * letter) + (text and 2 or 2 * letter + tall(y.name))
   local z_room = z_ticks and not text and measure_ticks(page, z_ticks) + 4 * letter + tall(image and image.name) or 0
   box.left = cell.left + math.min(y_room + letter, (cell.right - cell.left) / 2)
-  box.right = math.max(cell.right - 3 * letter - beside - z_room, box.left + 4 * letter)
-  local x_ticks = x:ticks(box.right - box.left, 7 * letter, wide, not text)
-  local x_room = select(2, measure_ticks(page, x_ticks)) + (text and 0 or 0.6 * line)
+  box.right = math.max(cell.right - 3 * letter - legend.beside - z_room, box.left + 4 * letter)
+  local _, x_room = ticks_across(page, x, box)
   box.bottom = cell.bottom + math.min(x_room + tall(x.name) + 0.6 * line, (cell.top - cell.bottom) / 2)
-  box.top = math.max(box.top, box.bottom + 2 * line)
-  if panel.equal then
-    equalize(page, box, x, y)
-    x_ticks = x:ticks(box.right - box.left, 7 * letter, wide, not text)
+  local self = { panel = panel, cell = cell, box = box, x = x, y = y, z = z, image = image, legend = legend }
+  self.heading, self.raised = heading, heading + legend.above
+  self.y_ticks, self.z_ticks, self.y_room, self.z_room = y_ticks, z_ticks, y_room, z_room
+  return self
+end
+
+---Gives the frames of a row one top and bottom, and those of a column one left and right.
+---@param list Placed[]
+local function align(list)
+  for _, a in ipairs(list) do
+    for _, b in ipairs(list) do
+      if a.cell.top == b.cell.top then
+        a.box.top, a.box.bottom = math.min(a.box.top, b.box.top), math.max(a.box.bottom, b.box.bottom)
+        if b.panel.title then a.raised = math.max(a.raised, b.raised) end
+      end
+      if a.cell.left == b.cell.left and not (a.panel.equal or b.panel.equal) then
+        a.box.left, a.box.right = math.max(a.box.left, b.box.left), math.min(a.box.right, b.box.right)
+      end
+    end
   end
+end
+
+---@param page Page
+---@param self Placed
+local function draw_panel(page, self)
+  local panel, box, x, y, image, line, text = self.panel, self.box, self.x, self.y, self.image, page.line, page.text
+  box.top, box.right = math.max(box.top, box.bottom + 2 * line), math.max(box.right, box.left + 4 * page.letter)
+  if panel.equal then equalize(page, box, x, y) end
+  local x_ticks, x_room, turned = ticks_across(page, x, box)
   for side, place in pairs(box) do
     box[side] = place // 1
   end
-  local canvas = { script = page.script, text = text, dot = page.dot, x = x, y = y, z = z, z_ticks = z_ticks }
+  local canvas = { script = page.script, text = text, dot = page.dot, x = x, y = y, z = self.z, z_ticks = self.z_ticks }
   canvas.width, canvas.height = box.right - box.left, box.top - box.bottom
-  frame(page, box, x_ticks, y_ticks, image)
+  frame(page, box, x_ticks, self.y_ticks, image, turned)
   local middle = (box.left + box.right) / 2
-  page:write(panel.title, middle, box.top + heading + above + tall(panel.title) + (text and 0 or -0.1 * line), "center")
+  page:write(
+    panel.title,
+    middle,
+    box.top + self.raised + height_of(page, panel.title) + (text and 0 or -0.1 * line),
+    "center"
+  )
   page:write(x.name, middle, box.bottom - x_room - (text and 1 or 0.6 * line), "center")
   if text then
-    page:write(y.name, cell.left + 1, box.top + heading, "left")
+    page:write(y.name, self.cell.left + 1, box.top + self.heading, "left")
   else
-    page:write(y.name, box.left - y_room + line / 2, (box.bottom + box.top) / 2, "center rotate by 90")
+    page:write(y.name, box.left - self.y_room + line / 2, (box.bottom + box.top) / 2, "center rotate by 90")
   end
   if image then scale_bar(page, box, canvas, image) end
-  legend:draw(box, heading, z_room)
+  self.legend:draw(box, self.heading, self.z_room)
   plot_marks(canvas, panel)
 end
 
@@ -228,11 +301,15 @@ return function(figure, format)
   page:open(format, not page.text and figure.width or across, not page.text and figure.height or down + heading)
   script:add "set xrange [0:1]; set yrange [0:1]; set cbrange [0:1]; set clip two"
   script:add "unset key; unset colorbox; set multiplot"
-  local width, height = page.width / columns, (page.height - heading) / rows
+  local width, height, list = page.width / columns, (page.height - heading) / rows, {}
   for k, panel in ipairs(figure.panels) do
     local left, top = (k - 1) % columns * width, page.height - heading - (k - 1) // columns * height
-    if k == 1 then page:write(figure.title, page.width / 2, page.height - page.line, "center") end
-    draw_panel(page, panel, { left = left, right = left + width, bottom = top - height, top = top })
+    list[k] = placed(page, panel, { left = left, right = left + width, bottom = top - height, top = top })
+  end
+  align(list)
+  page:write(figure.title, page.width / 2, page.height - page.line, "center")
+  for _, each in ipairs(list) do
+    draw_panel(page, each)
     script:add "unset label; unset arrow; unset object; unset colorbox"
   end
   script:add "unset multiplot; unset output"

@@ -254,6 +254,8 @@ local function abscissa(data)
     elseif not part.unknown.options.scalar then
       if part.map and part.map.rows ~= part.map.cols or part.unknown.options.cols then return nil end
       signal = true
+    else -- a constant alone would be drawn against itself
+      signal = signal or #data.e.parts == 1 and type(part.scale) == "number"
     end
   end
   if x then return x, wish end
@@ -282,15 +284,11 @@ end
 function solutions.layer(s)
   return layers.new(function(view)
     local all, panels, shown, drawn = observations(s), {}, false, 0
-    local counts = { fgh = 0, vuw = 0 }
-    local unknowns, scalars = Solution.inside(s).problem.unknowns, {}
+    local problem, scalars = Solution.inside(s).problem, {}
+    local unknowns, name = problem.unknowns, require("model.show").namer(problem)
     for _, unknown in ipairs(unknowns) do
-      local letters = unknown.is_function and "fgh" or "vuw"
-      local k = counts[letters] + 1
-      counts[letters] = k
-      local name = k <= 3 and letters:sub(k, k) or letters:sub(1, 1) .. k
       local draw = unknown.is_function and of_function or of_variable --[[@as function]]
-      local own, with_data = draw(s, unknown, name, all, view)
+      local own, with_data = draw(s, unknown, name(unknown), all, view)
       table.move(own, 1, #own, #panels + 1, panels)
       shown, drawn = shown or with_data, drawn + math.min(#own, 1)
       scalars[#scalars + 1] = unknown.options.scalar and part_values(s, { unknown = unknown, scale = 1 })[1] or nil

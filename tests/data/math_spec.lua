@@ -13,12 +13,19 @@ end
 
 describe("arithmetic and functions", function()
   local operators = {
-    { function(a, b) return a + b end, 0 }, { function(a, b) return a - b end, 0 },
-    { function(a, b) return a * b end, 0 }, { function(a, b) return a / b end, 0 },
-    { function(a, b) return a ^ b end, 2 }, { function(a, b) return -a + b end, 0 },
+    { function(a, b) return a + b end, 0 },
+    { function(a, b) return a - b end, 0 },
+    { function(a, b) return a * b end, 0 },
+    { function(a, b) return a / b end, 0 },
+    { function(a, b) return a ^ b end, 2 },
+    { function(a, b) return -a + b end, 0 },
   }
   local functions = {
-    [sin] = math.sin, [cos] = math.cos, [exp] = math.exp, [log] = math.log, [sqrt] = math.sqrt,
+    [sin] = math.sin,
+    [cos] = math.cos,
+    [exp] = math.exp,
+    [log] = math.log,
+    [sqrt] = math.sqrt,
     [tanh] = function(x) return 1 - 2 / (math.exp(2 * x) + 1) end,
   }
 
@@ -36,7 +43,9 @@ describe("arithmetic and functions", function()
           end
         end
         -- tanh is good to 3.5 ulp, and the reference to 1 or 2.
-        for ours, theirs in pairs(functions) do agrees(ours(x), function(i) return theirs(x[i]) end, 5) end
+        for ours, theirs in pairs(functions) do
+          agrees(ours(x), function(i) return theirs(x[i]) end, 5)
+        end
       end
     end)
   end)
@@ -61,16 +70,22 @@ describe("arithmetic and functions", function()
     raises(function() data.ones(3):dot { 1 } end, "3", "1")
     raises(function() sin "1" end, "sin", "string")
     raises(function() log(8, 2) end, "base")
-    raises(function() data.ones(2):map(function() end) end, "element 1")
+    raises(function()
+      data.ones(2):map(function() end)
+    end, "element 1")
   end)
 
   it("leave a symbolic operand to do the work", function()
     local v, meta = data.ones(2), { __symbolic = true, __index = {} }
     local function echo(...) return { ... } end
-    for _, event in ipairs { "add", "sub", "mul", "div", "pow", "diff", "convolve" } do meta["__" .. event] = echo end
+    for _, event in ipairs { "add", "sub", "mul", "div", "pow", "diff", "convolve" } do
+      meta["__" .. event] = echo
+    end
     meta.__index.dot, meta.__index.times = echo, echo
     local e = setmetatable({}, meta)
-    for _, got in ipairs { v + e, v - e, v * e, v / e, v ^ e } do assert.is_true(got[1] == v and got[2] == e) end
+    for _, got in ipairs { v + e, v - e, v * e, v / e, v ^ e } do
+      assert.is_true(got[1] == v and got[2] == e)
+    end
     for _, got in ipairs { v:dot(e), v:times(e), diff(e, v), convolve(e, v) } do
       assert.is_true(got[1] == e and got[2] == v)
     end
@@ -90,11 +105,17 @@ describe("diff and convolve", function()
     local roll = helpers.dice(2)
     for _, size in ipairs { { 1, 1 }, { 2, 9 }, { 5, 3 }, { 2100, 7 } } do
       local x, taps, expected = {}, {}, {}
-      for i = 1, size[1] do x[i] = roll(9) end
-      for k = 1, size[2] do taps[k] = roll(9) end
+      for i = 1, size[1] do
+        x[i] = roll(9)
+      end
+      for k = 1, size[2] do
+        taps[k] = roll(9)
+      end
       for i = 1, #x do
         expected[i] = 0
-        for k = 1, #taps do expected[i] = expected[i] + taps[k] * (x[i + (#taps + 1) // 2 - k] or 0) end
+        for k = 1, #taps do
+          expected[i] = expected[i] + taps[k] * (x[i + (#taps + 1) // 2 - k] or 0)
+        end
       end
       near(convolve(x, taps), expected, 0)
     end
@@ -122,8 +143,12 @@ describe("reductions", function()
       for _, place in ipairs { { 1, 1 }, { 70, 1 }, { 70, 30 }, { 70, 70 }, { 140000, 99999 } } do
         local v = data.ones(place[1])
         v[place[2]] = 0 / 0
-        for _, name in ipairs { "sum", "mean", "median", "std", "min", "max", "norm" } do helpers.is_nan(v[name](v)) end
-        for _, p in ipairs { 1, 3, math.huge } do helpers.is_nan(v:norm(p)) end
+        for _, name in ipairs { "sum", "mean", "median", "std", "min", "max", "norm" } do
+          helpers.is_nan(v[name](v))
+        end
+        for _, p in ipairs { 1, 3, math.huge } do
+          helpers.is_nan(v:norm(p))
+        end
       end
     end)
   end)
@@ -133,7 +158,9 @@ describe("reductions", function()
     assert.same({ 0.1, 0 }, { (data.ones(1003) * 0.1):mean(), (data.ones(1003) * 0.1):std() })
     assert.equal(1, (data.vector { 1, 2, 3 } + 1e15):std())
     assert.same({ 1e308, 1e308 }, { data.vector { 1e308, 1e308 }:mean(), data.vector { 1e308, 1e308 }:median() })
-    for _, unit in ipairs { 2 ^ 1000, 2 ^ -1070 } do assert.equal(5 * unit, (data.vector { 3, 4 } * unit):norm()) end
+    for _, unit in ipairs { 2 ^ 1000, 2 ^ -1070 } do
+      assert.equal(5 * unit, (data.vector { 3, 4 } * unit):norm())
+    end
     assert.same({ 1 / 0, 1 / 0 }, { data.vector { 1, 1 / 0 }:sum(), data.vector { 1, -1 / 0 }:norm() })
     raises(function() data.ones(2):norm(0.5) end, "at least 1")
   end)
@@ -142,12 +169,49 @@ describe("reductions", function()
     local roll = helpers.dice(3)
     for _ = 1, 200 do
       local list = {}
-      for i = 1, 2 * roll(20) - 1 do list[i] = ({ -1 / 0, -1, 0, 0, 2, 1 / 0 })[roll(6)] end
+      for i = 1, 2 * roll(20) - 1 do
+        list[i] = ({ -1 / 0, -1, 0, 0, 2, 1 / 0 })[roll(6)]
+      end
       local v = data.vector(list)
       local median = v:median()
       assert.same(list, v:totable())
       table.sort(list)
       assert.equal(list[(#list + 1) // 2], median)
     end
+  end)
+end)
+
+describe("everyday arithmetic", function()
+  it("clips, and leaves missing values missing", function()
+    assert.equal("[0, 0.5, NaN, 1]", tostring(clip({ -2, 0.5, 0 / 0, math.huge }, 0, 1)))
+    assert.same({ { -5, 1 } }, clip({ { -5, 5 } }, nil, 1):totable())
+    assert.equal(0, clip(-2, 0))
+    raises(function() clip(1, 2, 1) end, "above")
+    raises(function() clip(1, 0 / 0) end, "NaN")
+    raises(function() clip(variable(), 0, 1) end, "at_least")
+  end)
+
+  it("counts non-zeros", function()
+    local A = data.matrix { { 0, -1e-9 }, { 2, -0.0 } }
+    assert.same({ 2, 1, 0 }, { A:nonzeros(), A:nonzeros(1e-9), data.zeros(0):nonzeros() })
+    assert.equal("[NaN]", tostring(data.vector { data.vector({ 1, 0 / 0 }):nonzeros() }))
+    raises(function() A:nonzeros(-1) end, "at least 0")
+  end)
+
+  it("tells how to write an outer product", function()
+    local u, v = data.vector { 1, 2 }, data.vector { 3, 4 }
+    raises(function() return u * v:t() end, "data.columns{ u } * v:t()")
+    assert.same({ { 3, 4 }, { 6, 8 } }, (data.columns { u } * v:t()):totable())
+  end)
+
+  it("keeps dates under the addition of seconds alone", function()
+    local days = data.dates { 0, data.day }
+    assert.equal("[1970-01-08, 1970-01-09]", tostring(days + 7 * data.day))
+    assert.equal("[1970-01-02, 1970-01-02]", tostring({ data.day, 0 } + days))
+    for _, seconds in ipairs { days - days[1], (days + days) / 2, 1 * days } do
+      assert.equal("[0, 86400]", tostring(seconds))
+    end
+    local v = variable(2)
+    assert.equal("[0, 86400]", tostring(minimize({ loss.squared(v) })[days - v]))
   end)
 end)

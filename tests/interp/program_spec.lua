@@ -172,3 +172,10 @@ describe("idle threads", function()
     end
   end)
 end)
+
+describe("a method of arrays called as a function", function()
+  it("gets advice", function()
+    local _, message = xpcall(load "mean{ 1, 2 }", require "batten.internal" "interp.explain")
+    assert.matches("write v:mean()", message, 1, true)
+  end)
+end)

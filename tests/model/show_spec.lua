@@ -69,3 +69,14 @@ describe("printing", function()
     assert.matches("^table of 1 row and 10 columns\n.*\nnot shown: c5, c6$", tostring(data.table(columns)))
   end)
 end)
+
+describe("names in print", function()
+  it("are the sites' columns, with dates as dates", function()
+    local d = data.table { { "day no", data.dates { 0, 86400, 172800 } } }
+    local g, s = fit(d[1], { 1, 3, 2 }, { lambda = 1 })
+    assert.matches('f("day no")', tostring(s), 1, true)
+    for _, value in ipairs { g, s } do
+      assert.matches("from 1970-01-01 to 1970-01-03", tostring(value), 1, true)
+    end
+  end)
+end)

@@ -3,7 +3,7 @@ local internal = require "batten.internal"
 local support = require "tests.support"
 local near = support.near
 
-local function panels(layer) return layer.draw { x = {}, y = {} } end
+local function panels(layer) return layer.draw { x = {}, y = {}, layers = { layer } } end
 local function of_solution(s) return panels(internal("plot.solutions").layer(s)) end
 
 local function mark(panel, kind)
@@ -142,5 +142,37 @@ describe("reducing data", function()
     local kept = internal("plot.native").outline(data.linspace(0, 1, 1000), v, 10)
     assert.is_true(#kept < 40)
     assert.matches(" 333%.0 .* 555%.0 .* 777%.0 ", table.concat(kept:totable(), " "))
+  end)
+end)
+
+describe("the bins of a histogram", function()
+  local function bars(layer, view) return mark(layer.draw(view)[1], "bars") end
+
+  it("are near Freedman and Diaconis's", function() -- 2 * 1.349 / 1000^(1/3) = 0.27
+    local found = mark(panels(plot.histogram(data.random(1):normal(1000)))[1], "bars")
+    near(found.x2[1] - found.x[1], 0.27, 0.1)
+  end)
+
+  it("are shared in a panel, unless different numbers are asked for", function()
+    local a, b, c = plot.histogram({ 0, 1.5 }, { bins = 4 }), plot.histogram { 2.5, 4 }, plot.histogram(x, { bins = 1 })
+    local view = { x = {}, y = {}, layers = { a, b, c } }
+    near(bars(a, view).x, { 0, 1 }, 0)
+    near(bars(b, view).x, { 2, 3 }, 0)
+    near(bars(c, view).x2, { 1 }, 0)
+  end)
+
+  it("divide xrange, and count nothing beyond it", function()
+    local a = plot.histogram({ -9, 0, 2.5, 4, 9 }, { bins = 4 })
+    local found = bars(a, { x = { range = { 0, 4 } }, y = {}, layers = { a } })
+    near(found.x, { 0, 2, 3 }, 0)
+    near(found.y, { 1, 1, 1 }, 0)
+  end)
+end)
+
+describe("the picture of a constant", function()
+  it("runs along the rows", function()
+    local panel = of_solution(minimize { loss.squared(variable() - { 1, 2, 6 }) })[1]
+    near(mark(panel, "points").x, { 1, 2, 3 }, 0)
+    near(mark(panel, "line").y, { 3, 3, 3 }, 1e-12)
   end)
 end)

@@ -144,6 +144,7 @@ describe("plot", function()
       ["as in s[e]"] = function() plot.line({ 1, 2 }, variable(2)) end,
       ["must rise"] = function() plot { smooth, xrange = { 2, 1 } } end,
       ["must be positive"] = function() plot { smooth, xrange = { 0, 1 }, xlog = true } end,
+      ["numbers go into a layer, as in"] = function() plot { nile } end,
       ["no finite value"] = function() plot { plot.histogram { 0 / 0 } } end,
       ["did you mean 'blue'"] = function() plot.line({ 1 }, { color = "bleu" }) end,
       ["no rule chose"] = function() plot.criterion(select(2, fit(nile.year, nile.flow, { lambda = 1 }))) end,
@@ -180,5 +181,45 @@ describe("plot", function()
       assert.same({ "a", "b" }, titles)
       assert.truthy(lfs.attributes(folder .. "/b.png"))
     end)
+  end)
+end)
+
+describe("the layout of a figure", function()
+  it("lines up frames, whatever their legends and ticks", function()
+    local function places(spec) -- of the ticks that say 0.5
+      local found = {}
+      for x, y in svg_of(plot.panels, spec):gmatch "translate%(([%d.]+),([%d.]+)%)[^>]*>%s*<text>0%.50?<" do
+        found[#found + 1] = { x = x, y = y }
+      end
+      assert.equal(2, #found)
+      return found[1], found[2]
+    end
+    local labelled = plot.line({ 10, 20 }, { 0, 1 }, { label = "a" })
+    local a, b =
+      places { { labelled, yrange = { 0.4, 0.6 } }, { plot.line({ 10, 20 }, { 0, 1 }), yrange = { 0.4, 0.6 } } }
+    assert.equal(a.y, b.y)
+    local function across(top) return { plot.line({ 0, 1 }, { 10, top }), xrange = { 0.4, 0.6 } } end
+    a, b = places { across(20), { across(20)[1], xrange = { 0.4, 0.6 }, ylabel = "y" }, columns = 1 }
+    assert.equal(a.x, b.x)
+  end)
+
+  it("names every category of a crowded axis", function()
+    local names = { "Amsterdam", "Barcelona", "Copenhagen", "Dubrovnik", "Edinburgh", "Frankfurt" }
+    shown({ plot.points(names, { 1, 2, 3, 4, 5, 6 }), width = 300 }, table.unpack(names))
+  end)
+
+  it("leaves no room for rows that are not drawn", function()
+    local _, s = fit({ 1, 2, 3, 4, 1000 }, { 1, 3, 2, 4, 0 }, { lambda = 1, weights = { 1, 1, 1, 1, 0 } })
+    assert.is_nil(texts({ s })["1000"])
+  end)
+
+  it("numbers all functions where the letters run out", function()
+    local rng, e = data.random(1), data.random(2):normal(20)
+    for _ = 1, 4 do
+      e = e - space.polynomial(1)(rng:uniform(20))
+    end
+    local s = minimize { loss.squared(e) }
+    shown({ s }, "f1(x)", "f4(x)")
+    assert.matches("f1(x)", tostring(s), 1, true)
   end)
 end)

@@ -11,7 +11,7 @@ for i, name in ipairs { "l1", "l2" } do
   local curve = { misfit = {}, size = {}, nonzeros = {} }
   for k, s in ipairs(sweep { misfit + lambda * size, over = lambda, values = lambdas }) do
     curve.misfit[k], curve.size[k] = s[misfit], s[size]
-    curve.nonzeros[k] = s[x]:map(function(a) return abs(a) > 1e-6 and 1 or 0 end):sum()
+    curve.nonzeros[k] = s[x]:nonzeros(1e-6)
   end
   curves[name] = curve
   figure[i] = {

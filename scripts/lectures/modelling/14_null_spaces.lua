@@ -12,7 +12,7 @@ for k = 1, 3 do
 
   local _, singular = diff(data.eye(#x), k):svd()
   found[k] = {
-    nullity = #x - singular:map(function(s) return s > 1e-10 and 1 or 0 end):sum(),
+    nullity = #x - singular:nonzeros(1e-10),
     distance = abs(g(x) - minimize { loss.squared(p(x) - y) }[p(x)]):max(),
   }
 end
