@@ -1,6 +1,10 @@
 /* kernels.native. A kernel is a table with the fields profile (a name), width and power. */
-#include "interp/bind.h"
+#include <string.h>
+
 #include "kernels/kernel.h"
+#include "kernels/local.h"
+#include "kernels/neighbours.h"
+#include "linalg/binding.h"
 
 static bt_kernel check_kernel(lua_State *L) {
   lua_getfield(L, 1, "profile");
@@ -60,10 +64,118 @@ static int l_low_rank(lua_State *L) {
   return 1;
 }
 
+#define PLAN_TYPE "batten.fast_sum"
+
+typedef struct {
+  bt_fast_sum *plan;
+  size_t count;
+} planned;
+
+static int l_release(lua_State *L) {
+  planned *own = luaL_checkudata(L, 1, PLAN_TYPE);
+  bt_fast_sum_release(own->plan);
+  own->plan = NULL;
+  return 0;
+}
+
+/* plan(kernel, centers, uses, fewer) -> a plan for sums at the centers, with series that many degrees short
+ * of the full order */
+static int l_plan(lua_State *L) {
+  bt_kernel kernel = check_kernel(L);
+  const bt_array *C = bt_check_array(L, 2);
+  const double uses = luaL_checknumber(L, 3);
+  const int order = bt_full_order(C->cols) - (int)luaL_checkinteger(L, 4);
+  luaL_argcheck(L, C->rows > 0 && C->cols >= 1 && C->cols <= 3, 2, "up to three dimensions expected");
+  planned *own = bt_push_block(L, 1, sizeof *own);
+  *own = (planned){NULL, C->rows};
+  luaL_setmetatable(L, PLAN_TYPE);
+  bt_check_status(L, bt_fast_sum_plan(&kernel, C, C, order, uses, &own->plan));
+  lua_gc(L, LUA_GCSTEP, (int)(C->rows / 16 + 1000)); /* the collector does not see the plan's kilobytes */
+  return 1;
+}
+
+/* planned_sum(plan, c) -> a value per center */
+static int l_planned_sum(lua_State *L) {
+  const planned *own = luaL_checkudata(L, 1, PLAN_TYPE);
+  const bt_array *c = bt_check_array(L, 2);
+  luaL_argcheck(L, own->plan && bt_count(c) == own->count, 2, "one coefficient per center expected");
+  bt_check_status(L, bt_fast_sum_apply(own->plan, c->data, false, bt_push_vector(L, own->count)));
+  return 1;
+}
+
+/* coarse_to_fine(X, first) -> an order of the rows that starts with those, and where its levels end */
+static int l_coarse_to_fine(lua_State *L) {
+  const bt_array *X = bt_check_array(L, 1), *first = bt_check_indices(L, 2, X->rows);
+  BT_NEED(L, X->cols <= 3 && X->rows > first->rows);
+  double *order = bt_push_vector(L, X->rows)->data, ends[BT_MOST_LEVELS];
+  size_t levels = 0;
+  memcpy(order, first->data, first->rows * sizeof *order);
+  bt_check_status(L, bt_coarse_to_fine(X, first->rows, order, ends, &levels));
+  bt_push_copy(L, &(bt_array){levels, 1, false, ends});
+  return 2;
+}
+
+/* nearest(C, X or nil, count, anchors) -> a sparse matrix with a row per site; see bt_nearest */
+static int l_nearest(lua_State *L) {
+  const bt_array *C = bt_check_array(L, 1), *given = bt_opt_array(L, 2), sites = given ? *given : *C;
+  const size_t count = bt_opt_size(L, 3), anchors = bt_opt_size(L, 4);
+  BT_NEED(L,
+          C->cols <= 3 && sites.cols == C->cols && count > 0 && count <= BT_MOST_NEIGHBOURS && C->rows > 0);
+  bt_sparse *W = bt_push_sparse(L, sites.rows, C->rows, sites.rows * (count + anchors));
+  bt_check_status(L, bt_nearest(C, given ? &sites : C, count, anchors, W));
+  return 1;
+}
+
+/* From a table { X, P, nugget }. */
+static bt_sites check_sites(lua_State *L, int index) {
+  for (int i = 1; i <= 3; i++) lua_geti(L, index, i);
+  const bt_array *X = bt_check_array(L, -3), *P = bt_check_array(L, -2), *nugget = bt_opt_array(L, -1);
+  BT_NEED(L, X->cols <= 3 && P->rows == X->rows && (!nugget || nugget->rows == X->rows));
+  return (bt_sites){X, P, nugget ? nugget->data : NULL};
+}
+
+/* krige(kernel, known, wanted, degree, neighbours, overwrite) -> weights, variances */
+static int l_krige(lua_State *L) {
+  enum { STRETCH = 512 };
+  const bt_kernel kernel = check_kernel(L);
+  lua_settop(L, 6);
+  bt_sparse *from = bt_check_sparse(L, 5);
+  bt_local_job job = {&kernel, check_sites(L, 2), check_sites(L, 3), (int)luaL_checkinteger(L, 4), from, from,
+                      NULL};
+  const size_t n = from->rows, q = job.known.P->cols;
+  BT_NEED(L, n > 0 && n == job.wanted.X->rows && from->cols == job.known.X->rows && q == job.wanted.P->cols);
+  BT_NEED(L, from->start[1] > q && bt_entries(from) == n * from->start[1]);
+  if (lua_toboolean(L, 6)) {
+    lua_pushvalue(L, 5);
+  } else {
+    job.W = bt_push_sparse(L, n, from->cols, bt_entries(from));
+    memcpy(job.W->start, from->start, (n + 1) * sizeof *from->start);
+  }
+  job.variance = bt_push_vector(L, n)->data;
+  bool done = true;
+#pragma omp parallel for schedule(dynamic) reduction(&& : done) if (n > STRETCH)
+  for (size_t first = 0; first < n; first += STRETCH)
+    done = (bt_interrupted || BT_SIMD(bt_local)->krige(&job, first, bt_min(first + STRETCH, n))) && done;
+  bt_check_status(L, done ? bt_poll() : BT_NO_MEMORY);
+  return 2;
+}
+
 int bt_open_kernels(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"values", l_values}, {"matrix", l_matrix}, {"sum", l_sum}, {"low_rank", l_low_rank}, {NULL, NULL},
+      {"values", l_values},
+      {"matrix", l_matrix},
+      {"sum", l_sum},
+      {"low_rank", l_low_rank},
+      {"plan", l_plan},
+      {"coarse_to_fine", l_coarse_to_fine},
+      {"nearest", l_nearest},
+      {"krige", l_krige},
+      {"planned_sum", l_planned_sum},
+      {NULL, NULL},
   };
+  luaL_newmetatable(L, PLAN_TYPE);
+  lua_pushcfunction(L, l_release);
+  lua_setfield(L, -2, "__gc");
   luaL_newlib(L, functions);
   return 1;
 }

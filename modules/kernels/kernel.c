@@ -8,8 +8,9 @@
 /* Pairs below which starting the threads costs more than it saves. */
 enum { THREADED_PAIRS = 20000 };
 
-/* From these sizes on, far fields repay their series. */
-enum { MANY_SITES = 12000, MANY_CENTERS = 200 };
+/* From these sizes on, a fast sum repays its tree. In space, where it is less exact, fits by a dense solve
+ * stay below them. */
+enum { MANY_SITES = 600, MANY_CENTERS = 600, MANY_CENTERS_IN_SPACE = 5000, MANY_PAIRS = 100000000 };
 
 const bt_profile *bt_find_profile(const char *name) {
   for (const bt_profile *profile = BT_SIMD(bt_profiles)->list; profile->name; profile++)
@@ -50,17 +51,24 @@ bt_status bt_kernel_matrix(const bt_kernel *kernel, const bt_array *X, const bt_
   return bt_poll();
 }
 
-static bool all_finite(const bt_array *X) {
+static bool all_moderate(const bt_array *X) {
   for (size_t i = 0; i < bt_count(X); i++)
-    if (!isfinite(X->data[i])) return false;
+    if (!(fabs(X->data[i]) < 1e150)) return false;
   return true;
 }
 
 bt_status bt_kernel_sum(const bt_kernel *kernel, const bt_array *X, const bt_array *C, const double *c,
                         bool gradient, bt_array *out) {
-  if (!gradient && kernel->profile->tame && X->cols == 2 && X->rows >= MANY_SITES &&
-      C->rows >= MANY_CENTERS && all_finite(X))
-    return bt_kernel_far_sum(kernel, X, C, c, out->data);
+  if (X->cols <= 3 && X->rows >= MANY_SITES &&
+      C->rows > (X->cols < 3 ? MANY_CENTERS : MANY_CENTERS_IN_SPACE) && X->rows * C->rows >= MANY_PAIRS &&
+      all_moderate(X) && all_moderate(C)) {
+    const bt_array sites = *X;
+    bt_fast_sum *plan = NULL;
+    bt_status status = bt_fast_sum_plan(kernel, gradient ? &sites : X, C, bt_full_order(X->cols), 1, &plan);
+    if (status == BT_OK) status = bt_fast_sum_apply(plan, c, gradient, out);
+    bt_fast_sum_release(plan);
+    return status;
+  }
   const bt_kernel_loops *loops = BT_SIMD(bt_kernel_loop);
 #pragma omp parallel for schedule(guided, 8) if (X->rows > 1 && X->rows * C->rows > THREADED_PAIRS)
   for (size_t i = 0; i < X->rows; i++) {

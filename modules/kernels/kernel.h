@@ -16,7 +16,6 @@ typedef struct {
   const char *name;
   bt_profile_function *value; /* G(r) */
   bt_profile_function *slope; /* G'(r) / r, finite at r = 0 */
-  bool tame;                  /* whether it is analytic and grows slowly for complex r, away from 0 */
 } bt_profile;
 
 struct bt_kernel {
@@ -39,24 +38,30 @@ void bt_kernel_column(const bt_kernel *kernel, const bt_array *X, size_t first, 
 bt_status bt_kernel_matrix(const bt_kernel *kernel, const bt_array *X, const bt_array *Y, bool lower,
                            bt_array *G);
 
-/* out[i] = sum_j c_j G(|X_i - C_j|), or with `gradient` its gradient, a row per site. The result does not
- * depend on the number of threads. */
+/* out[i] = sum_j c_j G(|X_i - C_j|), or with `gradient` its gradient, a row per site. Many sites and centers
+ * in up to three dimensions go through a fast sum: to rounding in the plane, and to about 1e-11 in space. */
 bt_status bt_kernel_sum(const bt_kernel *kernel, const bt_array *X, const bt_array *C, const double *c,
                         bool gradient, bt_array *out);
 
-/* The same values, to rounding, for many sites in the plane and a tame kernel, in much less than a pair's
- * time for each site and center. The sites are finite. */
-bt_status bt_kernel_far_sum(const bt_kernel *kernel, const bt_array *X, const bt_array *C, const double *c,
-                            double *out);
+/* A fast multipole method that knows the kernel only by its values. */
+typedef struct bt_fast_sum bt_fast_sum;
+
+/* The order of the series that bt_kernel_sum uses in d dimensions. */
+static inline int bt_full_order(size_t d) { return d < 3 ? 22 : 16; }
+
+/* Plans about `uses` sums at the finite sites X, in up to three dimensions; neither X nor C is empty. X may
+ * be C itself, which halves the direct part but gives no gradient. The plan is to be released even on
+ * failure. */
+bt_status bt_fast_sum_plan(const bt_kernel *kernel, const bt_array *X, const bt_array *C, int order,
+                           double uses, bt_fast_sum **plan);
+bt_status bt_fast_sum_apply(const bt_fast_sum *plan, const double *c, bool gradient, bt_array *out);
+void bt_fast_sum_release(bt_fast_sum *plan);
 
 /* Continues a pivoted Cholesky factorization G = L L' of a positive definite kernel's matrix on X, from
  * `*rank` columns of L until L is full or no entry of `diagonal`, the diagonal of G - L L', exceeds the
  * tolerance. */
 bt_status bt_kernel_low_rank(const bt_kernel *kernel, const bt_array *X, double tolerance, bt_array *L,
                              double *diagonal, size_t *rank);
-
-/* Terms along each axis of a far field's series: they fall by 3 + sqrt(8) each, and so reach rounding. */
-enum { BT_SERIES_TERMS = 19 };
 
 /* The inner loops, on one vector unit. `site` points at a site's first coordinate; the next is `stride` on.
  */
@@ -66,9 +71,9 @@ typedef struct {
                 size_t stride);
   void (*gradient)(const bt_kernel *kernel, const bt_array *C, const double *c, const double *site,
                    size_t stride, double *out);
-  /* out[i] += sum_jk series[j][k] T_j(u_i) T_k(v_i), in Chebyshev polynomials */
-  void (*add_series)(const double (*series)[BT_SERIES_TERMS], const double *u, const double *v, size_t n,
-                     double *out);
+  /* The sum over one chunk of centers, each of which also gets the site's `weight` times G, in `back`. */
+  double (*exchange)(const bt_kernel *kernel, const bt_array *C, const double *c, const double *site,
+                     double weight, double *back);
 } bt_kernel_loops;
 
 /* Distances are taken this many at a time, so that they stay in the first-level cache. */

@@ -94,6 +94,7 @@ end
 ---@return Array?
 function Kernel:low_rank(X, most)
   if self.order > 0 or self.smooth < 4 then return nil end
+  most = math.min(most, math.max(100000000 // X.rows, 1)) -- a gigabyte
   local tolerance, remainder, rank, L = 1e-14, arrays.ones(X.rows), 0, arrays.empty(X.rows, 0)
   repeat
     L = arrays.place(arrays.empty(X.rows, math.min(math.max(2 * rank, 64), most)), L, 0, 0)
@@ -102,6 +103,16 @@ function Kernel:low_rank(X, most)
     if progress >= 1 then return arrays.cut(L, 0, 0, X.rows, rank) end
   until rank == most or (rank > most / 8 and progress < 0.6 * rank / most)
   return nil
+end
+
+---A fast sum at the centers themselves, in up to three dimensions, planned for about that many uses.
+---@param C Array
+---@param uses number
+---@param fewer integer degrees by which its series fall short of the full order; each costs a factor of 4 in accuracy
+---@return fun(c: Array): Array
+function Kernel:summer(C, uses, fewer)
+  local plan = native.plan(self, C, uses, fewer)
+  return function(c) return native.planned_sum(plan, c) end
 end
 
 ---@param X ArrayLike

@@ -68,21 +68,20 @@ static void gradient(const bt_kernel *kernel, const bt_array *C, const double *c
   }
 }
 
-static void add_series(const double (*series)[BT_SERIES_TERMS], const double *u, const double *v, size_t n,
-                       double *out) {
+static double exchange(const bt_kernel *kernel, const bt_array *C, const double *c, const double *site,
+                       double weight, double *back) {
+  _Alignas(64) double G[BT_KERNEL_CHUNK];
+  const size_t n = C->rows;
+  squares(C, 0, n, site, 1, G);
+  kernel->profile->value(kernel, G, n);
+  bt_lanes total[2] = {0};
   for (size_t i = 0; i < n; i += BT_LANES) {
-    bt_lanes x = bt_load(u + i, n - i), T[BT_SERIES_TERMS] = {bt_splat(1), bt_load(v + i, n - i)};
-    for (int k = 2; k < BT_SERIES_TERMS; k++) T[k] = 2 * T[1] * T[k - 1] - T[k - 2];
-    bt_lanes total = {0}, before = x, now = bt_splat(1);
-    for (int j = 0; j < BT_SERIES_TERMS; j++) {
-      bt_lanes row = {0}, next = 2 * x * now - before;
-      for (int k = BT_SERIES_TERMS; k-- > 0;) row = bt_fma(bt_splat(series[j][k]), T[k], row);
-      total = bt_fma(row, now, total);
-      before = now;
-      now = next;
-    }
-    bt_store(out + i, n - i, bt_load(out + i, n - i) + total);
+    const bt_lanes g = bt_load(G + i, BT_LANES), other = total[1];
+    total[1] = bt_fma(g, bt_load(c + i, n - i), total[0]); /* two sums in turn hide each other's latency */
+    total[0] = other;
+    bt_store(back + i, BT_LANES, bt_fma(g, bt_splat(weight), bt_load(back + i, BT_LANES)));
   }
+  return bt_total(total[0] + total[1]);
 }
 
-const bt_kernel_loops BT_SIMD_NAME(bt_kernel_loop) = {squares, sum, gradient, add_series};
+const bt_kernel_loops BT_SIMD_NAME(bt_kernel_loop) = {squares, sum, gradient, exchange};

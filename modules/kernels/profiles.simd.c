@@ -68,15 +68,15 @@ PROFILE(even_power, times_power(sign_of(power) / 2 * s * logarithm(s), s, power 
 PROFILE(even_power_slope, times_power(sign_of(power) * (0.5 * power * logarithm(s) + 1), s, power / 2 - 1))
 
 static const bt_profile profiles[] = {
-    {"gaussian", gaussian, gaussian_slope, false},
-    {"matern1", matern1, matern1_slope, true},
-    {"matern3", matern3, matern3_slope, true},
-    {"matern5", matern5, matern5_slope, true},
-    {"inverse_multiquadric", inverse_multiquadric, inverse_multiquadric_slope, true},
-    {"multiquadric", multiquadric, multiquadric_slope, true},
-    {"wendland", wendland, wendland_slope, false},
-    {"odd_power", odd_power, odd_power_slope, true},
-    {"even_power", even_power, even_power_slope, true},
+    {"gaussian", gaussian, gaussian_slope},
+    {"matern1", matern1, matern1_slope},
+    {"matern3", matern3, matern3_slope},
+    {"matern5", matern5, matern5_slope},
+    {"inverse_multiquadric", inverse_multiquadric, inverse_multiquadric_slope},
+    {"multiquadric", multiquadric, multiquadric_slope},
+    {"wendland", wendland, wendland_slope},
+    {"odd_power", odd_power, odd_power_slope},
+    {"even_power", even_power, even_power_slope},
     {0},
 };
 
