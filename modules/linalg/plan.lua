@@ -94,6 +94,21 @@ local function all_structured(found)
   return structured, banded
 end
 
+---Whether the structured blocks' rows all run from their first column to their last, as a signal's do.
+---@param groups Group[]
+---@param long table<integer, boolean>
+---@param structured table<integer, boolean>
+---@return boolean
+local function in_step(groups, long, structured)
+  for k, group in ipairs(groups) do
+    for _, piece in ipairs(not long[k] and #group.pieces > 1 and #group.b > 1 and group.pieces or {}) do
+      local starts = structured[piece.block] and require("linalg.band").starts(piece.A)
+      if starts and require("linalg.arrays").diff(starts):min() < 0 then return false end
+    end
+  end
+  return true
+end
+
 ---Fewer data than unknowns: the penalties alone are the structure, and every other row is long.
 ---@param blocks Basis[]
 ---@param groups Group[]
@@ -150,10 +165,13 @@ function plan.choose(blocks, groups, solves)
   consider(banded, setup and setups * setup + solves * extra)
   consider(wide(blocks, groups, sizes))
   local structured, all_bands = all_structured(found)
+  -- Bands that every row joins at about the same place, as two signals do, leave a sparse factor little to fill.
+  local aligned = p > 200 and best.cost > 1e6 and best.method ~= "sparse"
   if
     next(structured)
     and (
       not all_bands
+      or aligned and in_step(groups, long, structured)
       or p > MOST_DENSE and best.method == "dense"
       or banded and banded.cost > 1e9 and p > 2 * MOST_DENSE
     )

@@ -45,7 +45,9 @@ function search.narrow(sample, a, b, c, tolerance)
   for step = 1, 60 do
     table.sort(best, function(p, q) return p.t < q.t end)
     local t, wide = search.vertex(best[1], best[2], best[3]), c.t - b.t > b.t - a.t and c or a
-    if c.t - a.t < 4 * tolerance or t and step > 1 and math.abs(t - b.t) < tolerance then break end
+    -- A parabola through distant samples can land on b by chance.
+    local trusted = t and step > 1 and (best[3].t - best[1].t) ^ 2 < 60 * tolerance
+    if c.t - a.t < 4 * tolerance or trusted and math.abs(t - b.t) < tolerance then break end
     if not (t and t > a.t and t < c.t and math.abs(t - b.t) < last) then
       t, last = b.t + 0.382 * (wide.t - b.t), math.huge
     elseif math.abs(t - b.t) < tolerance then

@@ -86,3 +86,19 @@ describe("the interior-point method", function()
     near(x, { 2, 2, 0, 0 }, 1e-9)
   end)
 end)
+
+describe("the convex layer", function()
+  it("counts the degrees of freedom under the max norm", function()
+    local f, x = space.polynomial(2), data.linspace(0, 1, 30)
+    near(minimize { loss.max(f(x) - exp(3 * x)) }.edf, 3, 1e-3)
+  end)
+
+  it("splits a long signal into a trend and steps on the sparse back end", function()
+    local n = 1500
+    local t, a, c = data.linspace(0, 1, n), variable(n), variable(n)
+    local y = sin(4 * t) + sign(t - 0.4) + 0.1 * data.random(1):normal(n)
+    local s = minimize { loss.squared(a + c - y) + 1e6 * reg.ridge(diff(a, 2)) + 5 * reg.tv(c) }
+    assert.matches("sparse", tostring(s))
+    near(s[c][n] - s[c][1], 2, 0.3) -- less what the penalty takes
+  end)
+end)

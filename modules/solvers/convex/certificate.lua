@@ -16,6 +16,7 @@ local operator = require "linalg.operator"
 ---@field row_norms? Array
 ---@field transposed? Operator
 ---@field last? Array the residuals that Newton's method last left
+---@field counts? boolean whether its rows are data, though they are written as bounds
 
 ---@class Verdict
 ---@field value number

@@ -28,6 +28,7 @@ local function max_norm(group, block)
     end
     pieces[#pieces + 1] = { block = block, A = (i == 1 and -1 or 1) * arrays.ones(n, 1) }
     list[i] = { role = "bound", g = catalog.constraint(kind), pieces = pieces, b = w * group.b }
+    list[i].counts = group.role == "loss"
   end
   list[3] = {
     role = "cost",
@@ -68,7 +69,7 @@ function General:stages(multipliers)
     local group = self.groups[k]
     slab.stage = slab.stage
       or { A = slab.A, b = slab.b, role = group.role, sizes = arrays.sqrt(operator.column_squares(slab.A)) }
-    stages[k] = slab.stage
+    stages[k], slab.stage.counts = slab.stage, group.counts
     stages[k].atoms = self.model.atoms(
       group,
       group.role == "bound" and 1 or multipliers[self.owners[k]],
@@ -121,6 +122,12 @@ function General:result(outcome)
   local result = { z = z, zeros = zeros, residuals = residuals, verdict = outcome.verdict, steps = outcome.steps }
   result.infeasible, result.edf, result.notes =
     outcome.infeasible, outcome.edf, require("solvers.remarks").on_rank(layout)
+  -- The bound of a max norm takes one of the rows that it holds.
+  local bounds = 0
+  for _, group in ipairs(self.groups) do
+    bounds = bounds + (group.counts and 0.5 or 0)
+  end
+  if bounds > 0 and outcome.edf then result.edf = function() return outcome.edf() - bounds end end
   result.solver, result.why = methods.name(outcome, self.system.plan.method)
   return result
 end

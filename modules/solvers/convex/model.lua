@@ -14,6 +14,7 @@ local operator = require "linalg.operator"
 ---@field owner? Array
 ---@field image? table
 ---@field coefficients? Array which of a function's coefficients each row is
+---@field counts? boolean as for a Stage
 
 ---A model as specialists see it: rows over one vector of all the coefficients.
 ---@class Model

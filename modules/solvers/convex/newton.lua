@@ -89,12 +89,12 @@ end
 function Newton:lighten(columns)
   self.lighter = nil
   if #columns == 0 then return true end
-  local V, solved = arrays.beside(columns), {}
+  local V, list = arrays.beside(columns), {}
   for j = 1, V.cols do
-    solved[j] = self.factored:solve(V:col(j))
+    list[j] = self.factored:solve(V:col(j))
   end
-  solved = arrays.beside(solved)
-  local C = -dense.product(V, solved, true)
+  local solved = arrays.beside(list)
+  local C = -dense.product(V, solved, true) --[[@as Array]]
   self.lighter = { V = V, solved = solved, C = C }
   return dense.cholesky(C, 0, 1 + 1e-13) ~= nil
 end
@@ -102,7 +102,6 @@ end
 ---@param forms Form[][] by stage and atom
 ---@return boolean whether the matrix could be factored
 function Newton:factor(forms)
-  ---@type any[], integer[], boolean
   local weights, ones, cones = {}, {}, false
   for k, list in ipairs(forms) do
     for _, form in ipairs(list) do
@@ -234,7 +233,7 @@ function Newton:later_edf()
   if factor and factor.edf then return factor.edf end
   local rows = {}
   for k, stage in ipairs(self.stages) do
-    rows[k] = stage.role == "loss" and stage.A
+    rows[k] = (stage.role == "loss" or stage.counts) and stage.A
   end
   return function()
     local edf = factor and 0 or 0 / 0
