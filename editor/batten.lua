@@ -1418,6 +1418,16 @@ function solver.coordinate_descent() end
 ---@return Solver
 function solver.total_variation() end
 
+---For one rbf function at very many sites, under a squared or Huber loss: conjugate gradients on fast sums in up to 3
+---dimensions, and a growing subset of centers in more. It is the default above 5,000 sites. Its tolerance is 1e-6, and
+---its degrees of freedom and standard errors are estimates.
+---```lua
+---local X = data.random(1):uniform(300, 2)
+---print(select(2, interpolate(X, sin(X:col(1)), { solver = solver.krylov() })).solver) --> krylov
+---```
+---@return Solver
+function solver.krylov() end
+
 ---A choice of solver, with its options.
 ---```lua
 ---print(solver.direct()) --> solver.direct

@@ -84,6 +84,15 @@ function operator.compose(A, B)
   return (is_dense(A) and sparse.apply_right or sparse.product)(A, B)
 end
 
+---A' diag(w) A
+---@param A Sparse
+---@param weights? Array
+---@return Sparse
+function operator.gram(A, weights)
+  local plain = not weights or weights:min() == 1 and weights:max() == 1
+  return sparse.product(sparse.transpose(plain and A or sparse.scale_rows(A, weights)), A)
+end
+
 ---@param A Operator
 ---@return Operator
 function operator.transpose(A)

@@ -34,7 +34,7 @@ local LOW_RANK_SITES = 300
 function Saddle.check_size(n) check_memory(8.0 * n * n, ("a dense fit to %d sites"):format(n)) end
 
 ---The columns of P are independent. Where weights differ much, the heaviest rows come first.
----@param matrix KernelMatrix
+---@param matrix? KernelMatrix none, if only the polynomial is wanted
 ---@param P Array
 ---@param weights? Array
 ---@param store? table
@@ -102,6 +102,7 @@ function Saddle:projected()
   local A = self.store.matrix
   if not A or A.rows ~= self.n then
     A, self.store.matrix = nil, nil -- luacheck: ignore 311 (the old matrix must be free before the new is made)
+    Saddle.check_size(self.n)
     A = arrays.empty(self.n, self.n)
   end
   self.store.matrix = A

@@ -249,6 +249,7 @@ function compile.problem(who, spec, extra)
   end
   if #problem.terms == 0 then check.fail("%s: there is nothing to minimize: every term is multiplied by zero", who) end
   list_unknowns(problem)
+  problem.tolerance_given = spec.tolerance ~= nil
   problem.tolerance = check.positive(who, "the tolerance", spec.tolerance or default_tolerance(problem))
   if problem.missing > 0 then
     problem.notes[1] = ("%d %s dropped"):format(

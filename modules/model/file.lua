@@ -71,7 +71,7 @@ local function saved_posterior(posterior)
       constant = c.constant,
       shift = c.shift,
     },
-    kriging = k and { weights = k.weights, lambda = k.lambda, scale = k.scale },
+    kriging = k and { weights = k.weights, lambda = k.lambda, scale = k.scale, estimated = k.estimated },
   }
 end
 
@@ -147,7 +147,10 @@ local function restored_posterior(saved, basis)
     saved:require(basis.kind == "rbf" and k:number "lambda" >= 0 and k:number "scale" >= 0, "kriging")
     local centers = (basis --[[@as RbfBasis]]).centers
     local weights = k:has "weights" and k:vector("weights", centers.rows) or nil
-    posterior.kriging = require("spaces.kriging").new {
+    local estimated = k:has "estimated" and k:boolean "estimated"
+    k:require(not estimated or centers.cols <= 3 and centers.rows > 2 * (basis.size - centers.rows), "estimated")
+    k:require(not (estimated and weights) or assert(weights):min() > 0, "weights")
+    posterior.kriging = require(estimated and "spaces.scattered.posterior" or "spaces.kriging").new {
       basis = basis,
       weights = weights,
       lambda = k:number "lambda",

@@ -14,7 +14,7 @@ local minimize = {}
 ---@return Session|ConvexSession
 local function session_for(problem, many)
   local forced = problem.solver and problem.solver.name
-  local quadratic = not problem.bound and (not forced or forced == "direct" or forced == "svd")
+  local quadratic = not problem.bound and (not forced or forced == "direct" or forced == "svd" or forced == "krylov")
   for _, term in ipairs(problem.terms) do
     quadratic = quadratic and term.atom.g.quadratic
   end

@@ -8,7 +8,7 @@ function Solver:__tostring() return "solver." .. self.name end
 
 local solver = {}
 
-for _, name in ipairs { "direct", "newton", "interior_point", "coordinate_descent", "total_variation" } do
+for _, name in ipairs { "direct", "newton", "interior_point", "coordinate_descent", "total_variation", "krylov" } do
   solver[name] = function(options)
     check.options("solver." .. name, options, {})
     return setmetatable({ name = name }, Solver)

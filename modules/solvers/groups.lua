@@ -12,6 +12,7 @@ local operator = require "linalg.operator"
 ---@field tolerance number
 ---@field bound? { limit: number } on the terms that have it for their auto
 ---@field solver? { name: string, rcond?: number }
+---@field tolerance_given? boolean
 
 ---Rows `parts - b`, or a regularizer of the function `unknown`.
 ---@class ProblemTerm

@@ -1,76 +1,14 @@
--- Squared loss plus lambda times the smoothness of one rbf function whose centers are its sites, on the kernel back
--- end. Rows at one site are merged into their weighted mean; what they lose by that is the pure error.
+-- One rbf function at its own sites (see centers.lua), on the kernel back end: one n by n matrix.
 local Kriging = require "spaces.kriging"
 local Rbf = require "spaces.rbf"
 local arrays = require "linalg.arrays"
+local centers = require "solvers.centers"
 local check = require "base.check"
 local groups = require "solvers.groups"
 local lazy = require "base.lazy"
 
----One problem under all multipliers of its groups, the main group's being 1.
----@class Family
----@field rows integer n, the data
----@field nullity integer m, the directions that no penalty holds
----@field capacity integer at least the most degrees of freedom that the penalties can give up
----@field rounding number the objective that rounding alone would leave
----@field reference number[] multipliers to start a search from
----@field sigma? number the noise, for a rule that needs it beforehand
----@field costly? boolean
----@field prepare fun(self: Family, rule: string, single: boolean): number?, number? gets ready for many multipliers
----@field at fun(self: Family, multipliers: number[]): Point?
----@field held_out fun(self: Family, folds: integer, list: number[][]): Array a row per fold, a column per multipliers
----@field solve fun(self: Family, multipliers: number[]): Answer
----@field hides? fun(self: Family, multipliers: number[]): Hides
----@field bases Basis[]
----@field pencil? Pencil
----@field draft? fun(self: Family, multipliers: number[]): Draft?
-
----Whether a narrower kernel has something to find, or a function that will find that out.
----@alias Hides boolean|fun(): boolean
-
----@class Point
----@field objective number
----@field loss number
----@field determinant number log det H - log det+ S, up to a constant
----@field freedom fun(): number n - edf
----@field loo fun(): number the leave-one-out loss
----@field share? fun(k: integer): number, number a group's value, and the degrees of freedom that it leaves
-
----@class Answer
----@field states table<Unknown, State>
----@field values table<table, number> by atom
----@field loss number
----@field gap number
----@field edf fun(): number
----@field method string
----@field steps integer
----@field notes string[]
----@field residual? Array of the main group
----@field solver? string
----@field delta? number
----@field trouble? string why it is not to be trusted
----@field infeasible? boolean
----@field stiff? fun(): string? the trouble, should this lambda be the least that a search could try
----@field choice? Choice
----@field bases? Basis[]
----@field rows? integer
----@field criterion? string
-
----@class State
----@field basis Basis
----@field z Array
----@field low? Array
----@field posterior? fun(variance: number, passing?: boolean): Posterior
-
----@class KernelFamily: Family
----@field problem Problem
----@field data table
----@field mean Array of the rows at each center
----@field total? Array their weight
+---@class KernelFamily: CenterFamily
 ---@field y Array the means, in the system's order
----@field pure number the loss of the rows about their means
----@field exact boolean whether the function is to interpolate
----@field basis RbfBasis
 ---@field system RbfSystem
 ---@field pencil? Pencil
 local Family = require "base.class"()
@@ -81,47 +19,10 @@ local LEAST_LAMBDA = 2e-14
 -- An answer may also miss its equations by this share of its typical residual, which no statistic would notice.
 local NOISE_SHARE = 1e-3
 
+-- Centers above which a fit that needed no dense matrix does not get one for its standard errors.
+local MOST_EXACT = 20000
+
 local REMEDIES = "a narrower or rougher kernel, merge sites that nearly coincide, or truncate with solver.svd"
-
----The rows as values y with weights at centers, if the problem has this form.
----@param problem Problem
----@param list TermGroup[]
----@param basis RbfBasis|Basis
----@return table?
-function Family.recognize(problem, list, basis)
-  if #problem.unknowns > 1 or not basis.group or #list > 2 then return nil end
-  local data = {} ---@type table<string, any>
-  local scales, scaled = {}, false
-  for k, group in ipairs(list) do
-    if group.role ~= "penalty" then
-      data.k, data.group = k, not data.k and group or nil
-    elseif group.members[1].term.atom.kind == "smoothness" and not data.penalty then
-      data.penalty, data.atom = k, group.members[1].term.atom
-    else
-      return nil
-    end
-  end
-  if not data.group or data.group.role == "equality" and not data.penalty then return nil end
-  for i, member in ipairs(data.group.members) do
-    local part = member.term.parts[1]
-    if #member.term.parts > 1 or part.map or part.derivative then return nil end
-    scales[i], scaled = part.scale * arrays.ones(#member.term.b), scaled or part.scale ~= 1
-  end
-  data.scale, data.index, data.count = arrays.stack(scales), basis.group, basis.centers.rows
-  if arrays.abs(data.scale):min() == 0 then return nil end
-  data.y, data.weights =
-    data.group.b / data.scale, scaled and (data.group.weights or 1) * data.scale ^ 2 or data.group.weights
-  return data
-end
-
----@param data table
----@param weights? Array by row
----@return Array mean, Array? total weight, by center
-local function merge(data, weights)
-  if #data.y == data.count then return data.y, weights end
-  local total = arrays.accumulate(weights or arrays.ones(#data.y), data.index, data.count)
-  return arrays.accumulate((weights or 1) * data.y, data.index, data.count) * arrays.reciprocal(total), total
-end
 
 ---@param problem Problem
 ---@param data table from `recognize`
@@ -129,15 +30,10 @@ end
 ---@param store table
 ---@return KernelFamily
 function Family.new(problem, data, basis, store)
-  local mean, total = merge(data, data.weights)
-  local system = basis:system(total, store)
-  local self = { problem = problem, data = data, basis = basis, system = system, total = total, mean = mean }
-  self.y, self.pure = mean:take(system.order), arrays.squares(data.y - mean:take(data.index), data.weights)
-  self.exact = not data.penalty or data.group.role == "equality"
-  self.rows, self.nullity, self.capacity =
-    self.exact and data.count or #data.y, system.saddle.m, data.count - system.saddle.m
-  self.rounding = 1e-28 * arrays.squares(data.y) * (data.weights and data.weights:median() or 1) + 1e-300
-  self.reference = { 1, 1 }
+  local self = centers.family(problem, data, basis)
+  local system = basis:system(self.total, store)
+  self.system, self.y = system, self.mean:take(system.order)
+  self.nullity, self.capacity = system.saddle.m, data.count - system.saddle.m
   -- A large lambda would hide a wrong sign, and the objective would then have no minimum.
   if basis.kernel.name == "custom" and not system.saddle:factor(0) then basis:refuse_indefinite() end
   return setmetatable(self, Family)
@@ -197,7 +93,6 @@ function Family:prepare(rule)
   return 1, 1
 end
 
----A row's residual over 1 - h, where h is its share of its center's leverage.
 ---@param lambda number
 ---@param shifted Shifted
 ---@param u Array
@@ -207,12 +102,7 @@ function Family:leave_one_out(lambda, shifted, u)
   local misfit = arrays.accumulate(lambda * system.saddle:coefficients(self.pencil.back(u)), system.order, data.count)
     / (self.total or 1)
   local slack = arrays.accumulate(lambda * self.diagonal(shifted), system.order, data.count)
-  if self.exact then return arrays.squares(misfit / slack, self.total) end
-  local share = self.total and (data.weights or 1) / self.total:take(data.index) or 1
-  local residual = data.y - self.mean:take(data.index) + misfit:take(data.index)
-  -- The guard is for a row that the polynomial needs. A heavy row's 1 - h is truly small, so its guard is smaller.
-  local guard = 1e-16 * (data.weights and data.weights:min() / data.weights or 1)
-  return arrays.squares(residual / (1 - share + share * slack:take(data.index) + guard), data.weights)
+  return centers.leave_one_out(self, misfit, slack)
 end
 
 ---Interpolation is scored at the least lambda, and only where that leaves the data in place.
@@ -240,7 +130,7 @@ function Family:held_out(folds, list)
   self.pencil, self.diagonal = nil, nil
   for fold = 1, folds do
     local held = groups.held_rows(fold, folds, 0, #data.y)
-    local mean, total = merge(data, groups.without(data.weights, held, #data.y))
+    local mean, total = centers.merge(data, groups.without(data.weights, held, #data.y))
     local system = basis:system(total, self.system.saddle.store)
     local saddle, y, sites = system.saddle, mean:take(system.order), data.index:take(held)
     local pencil, solutions = saddle:for_many(), {}
@@ -281,6 +171,7 @@ end
 ---@return Hides
 function Family:hides(multipliers)
   local saddle, points = self.system.saddle, self.system.points
+  if not self.pencil then return true end
   if self.exact then return false end
   local _, shifted = saddle:factor(self:lambda(multipliers), self.pencil)
   if not shifted then return false end
@@ -303,13 +194,13 @@ end
 
 ---A search that ends at its least lambda, while the fit is still far from the data, was stopped by rounding.
 ---@param edf fun(): number
----@param centers integer
+---@param count integer
 ---@param misfit number
 ---@param spread number
 ---@return fun(): string?
-local function later_stiffness(edf, centers, misfit, spread)
+local function later_stiffness(edf, count, misfit, spread)
   return function()
-    if misfit <= 1e-2 * spread or edf() > centers - 1 then return nil end
+    if misfit <= 1e-2 * spread or edf() > count - 1 then return nil end
     return "the kernel system is ill-conditioned: the data ask for a smaller lambda than rounding allows. Give "
       .. "lambda yourself, drop sites far from the rest, use "
       .. REMEDIES
@@ -366,48 +257,38 @@ function Family:solve(multipliers)
   local solved = system.saddle:solve(self.y, system.P, lambda, assert(self.pencil), shifted)
   local answer = { values = {}, notes = {}, steps = solved.steps, method = self.pencil.name }
   self:certify(solved, lambda, answer, shifted)
-  local fitted = arrays.accumulate(solved.sums + system.P * solved.d, system.order, data.count)
-  local residual = data.scale * fitted:take(data.index) - data.group.b
-  groups.record(data.group, residual, answer.values)
-  answer.residual = residual
-  -- The residuals are lambda c / w. Taken from c, they are free of the rounding that a great weight would magnify.
-  local u = solved.c / (system.saddle.root or 1)
-  answer.loss = (shifted.lost or 0) > 0 and arrays.squares(residual, data.group.weights)
-    or self.pure + arrays.squares(lambda * u)
-  if data.group.role ~= "loss" then answer.loss = 0 end
-  if data.atom then answer.values[data.atom] = math.max(solved.c:dot(solved.sums), 0) end
-  if data.group.role == "equality" and self.pure > 1e-18 * arrays.squares(data.y, data.weights) then
-    answer.infeasible, answer.trouble =
-      true, "the constraints are infeasible: they ask for different values at one site"
+  local fitted = centers.conclude(self, answer, system, solved, lambda)
+  if (shifted.lost or 0) > 0 and data.group.role == "loss" then
+    answer.loss = arrays.squares(answer.residual, data.group.weights)
   end
   local trace = later_trace(basis, total, lambda, setmetatable({ shifted }, { __mode = "v" }))
   if not self.pencil.spent then trace() end
-  local count, lost, size = data.count, shifted.lost or 0, arrays.squares(u)
+  local count, lost = data.count, shifted.lost or 0
+  local size = self.capacity > 0 and math.abs(solved.c:dot(solved.sums)) / self.capacity or 0 / 0
   answer.edf = function() return count - lost - (lambda > 0 and lambda * trace() or 0) end
   answer.stiff = later_stiffness(answer.edf, count, arrays.largest(fitted - self.mean), select(2, self:allowance()))
   if shift ~= lambda and not answer.trouble then
     answer.notes[#answer.notes + 1] = "the kernel matrix is singular to rounding, so the coefficients are one choice "
       .. "among many that give the same values"
   end
-  if #data.y > count then
-    answer.notes[#answer.notes + 1] = ("%d rows repeat an earlier site and were merged with it"):format(#data.y - count)
-  end
-  if system.map then
-    answer.notes[#answer.notes + 1] = (
-      "the sites are collinear, coplanar or too few, so the polynomial lost rank (%d of %d "
-      .. "terms are determined); the one of least norm is used"
-    ):format(system.map.cols, system.map.rows)
-  end
-  ---As lambda falls to 0, sigma^2 / lambda tends to |u|^2 / trace(K^-1).
+  local approximate = self.pencil.approximate
+  ---An interpolant has no noise to scale its prior by, and takes REML's estimate.
   ---@param variance number
   ---@return Posterior
   local function posterior(variance)
-    local scale = lambda > 0 and (variance > 0 or #data.y > count) and variance / lambda or size / trace()
-    return { kriging = Kriging.new { basis = basis, weights = total, lambda = lambda, scale = scale } }
+    local scale = lambda > 0 and (variance > 0 or #data.y > count) and variance / lambda or size
+    return {
+      kriging = (
+        approximate
+          and count > MOST_EXACT
+          and basis.dimension <= 3
+          and basis.kernel.profile
+          and require "spaces.scattered.posterior"
+        or Kriging
+      ).new { basis = basis, weights = total, lambda = lambda, scale = scale },
+    }
   end
-  local z =
-    arrays.stack { arrays.accumulate(solved.c, system.order, count), system.map and system.map * solved.d or solved.d }
-  answer.states = { [self.problem.unknowns[1]] = { basis = basis, z = z, posterior = posterior } }
+  answer.states[self.problem.unknowns[1]].posterior = posterior
   return answer
 end
 

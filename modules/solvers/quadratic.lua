@@ -16,6 +16,7 @@ local progress = require "base.progress"
 ---@field store table
 ---@field many boolean whether more than one solve is coming
 ---@field shapes Auto[] those that stand for widths and scales
+---@field densely? boolean whether the iterative solver has fallen short
 local Session = require "base.class"()
 
 ---How the problem uses each unknown.
@@ -90,8 +91,12 @@ function Session:family(solves)
   for j, unknown in ipairs(problem.unknowns) do
     bases[j] = unknown.space.bind(unknown.options, self.uses[j])
   end
-  local data = bases[1].kind == "rbf" and require("solvers.kernel_family").recognize(problem, self.groups, bases[1])
-  local family = data and require("solvers.kernel_family").new(problem, data, bases[1], self.store)
+  local data = bases[1].kind == "rbf" and require("solvers.centers").recognize(problem, self.groups, bases[1])
+  local many = (data or problem.solver)
+    and not self.densely
+    and require("solvers.routes").iterative(problem, bases[1], data)
+  local route = not many and "kernel" or bases[1].dimension > 3 and "subset" or "krylov"
+  local family = data and require(("solvers.%s_family"):format(route)).new(problem, data, bases[1], self.store)
     or require("solvers.general_family").new(problem, self.groups, self.main, bases, self.uses, solves)
   family.bases = bases
   return family
@@ -106,6 +111,20 @@ function Session:shape(t)
   end
 end
 
+---Searches again for as long as the family finds its own approximations too rough at the choice.
+---@param chooser Chooser
+---@param family Family
+---@param scored boolean
+---@param earlier? Choice
+---@return Choice
+function Session.refined(chooser, family, scored, earlier)
+  local choice
+  repeat
+    choice = chooser:choose(family, scored, earlier)
+  until not (family.refine and family:refine(choice.multipliers, scored))
+  return choice
+end
+
 ---@param chooser Chooser
 ---@return Family, Choice
 function Session:tune_shapes(chooser)
@@ -116,27 +135,29 @@ function Session:tune_shapes(chooser)
     local _ <close> = progress.start("tuning the kernel, trial " .. tried)
     self:shape(t)
     local family = self:family(30)
-    local choice = chooser:choose(family, true, best)
+    local choice = Session.refined(chooser, family, true, best)
     local trial = { score = choice.score }
     if not best or choice.score < best.score - 1e-7 then
       best, best_shape = choice, t
-      best.hides = not family.hides or family.pencil == nil or family:hides(choice.multipliers)
+      best.hides = not family.hides or family:hides(choice.multipliers)
     end
     function trial.hides() return best.hides end
     return trial
   end)
   self:shape(best_shape)
-  return self:family(1), best
+  local family = self:family(1)
+  return family, family.refine and Session.refined(chooser, family, false) or best
 end
 
 ---@param chooser Chooser
 ---@param earlier? Choice
+---@param trial? boolean whether the choice need only be roughly right
 ---@return Family, Choice
-function Session:choose(chooser, earlier)
+function Session:choose(chooser, earlier, trial)
   if #self.tunables > 0 then return self:tune_shapes(chooser) end
   local family = self:cached((#chooser.autos > 0 or self.many) and 30 or 1)
   if self.many and #chooser.autos == 0 then family:prepare("", true) end
-  return family, chooser:choose(family, false, earlier)
+  return family, Session.refined(chooser, family, trial or false, earlier)
 end
 
 ---@param solves integer
@@ -194,6 +215,14 @@ function Session:solve(given)
     family, choice, notes = require("solvers.growth").settle(self, chooser, family, choice)
   end
   local answer = family:solve(choice.multipliers)
+  if
+    (answer.trouble or answer.unsettled)
+    and family.iterative
+    and require("solvers.routes").fits_densely(self.problem, family.bases[1])
+  then
+    self.densely, self.families = true, {}
+    return self:solve(given)
+  end
   table.move(notes, 1, #notes, #answer.notes + 1, answer.notes)
   if choice.missed and math.abs(choice.missed) > 2e-3 then
     check.fail(

@@ -57,6 +57,7 @@ local operator = require "linalg.operator"
 ---@field description? table of a spline
 ---@field order_wanted? integer and its order
 ---@field with_zeros? fun(self: Basis, columns: Array): Basis the same, with those coefficients read as 0
+---@field iterative? boolean whether it has too many centers for that
 local Basis = {}
 
 -- Entries of a dense design that are made at once.

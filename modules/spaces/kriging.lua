@@ -15,6 +15,7 @@ local pencil = require "linalg.pencil"
 ---@field lambda number
 ---@field scale number
 ---@field factored? table
+---@field estimated? boolean whether it is that of spaces/scattered
 local Kriging = require "base.class"()
 
 ---@param fields table

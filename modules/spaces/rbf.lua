@@ -103,7 +103,6 @@ local function survey(options, use)
     found.group, first = arrays.distinct(use.sites)
     found.centers = use.sites:take(first)
   end
-  Saddle.check_size(found.centers.rows)
   local center, half, noise = Basis.extent(options.centers and arrays.stack { use.sites, found.centers } or use.sites)
   found.polynomial, found.ranges, found.spanned = Polynomial.new(options.degree, center, half, noise), 2 * half, {}
   for k = 1, d do
@@ -296,7 +295,7 @@ function Rbf:values(z, X, k)
   local c, d = self:parts(z)
   return Basis.in_batches(
     X,
-    4,
+    self.centers.rows > 5000 and 1 or 4, -- each batch of a fast sum pays for all the centers
     function(rows)
       return arrays.place(self.kernel:sum(self:scaled(rows), self.points, c), self.polynomial:values(d, rows), 0, 0, 1)
     end

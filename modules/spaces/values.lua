@@ -11,9 +11,13 @@ local Values = Basis.class "rbf"
 Values.at_centers = true
 
 ---@param rbf RbfBasis
+---@param iterative? boolean
 ---@return ValueBasis
-function Values.new(rbf)
-  return setmetatable({ natural = rbf, size = rbf.centers.rows, dimension = rbf.dimension, store = {} }, Values)
+function Values.new(rbf, iterative)
+  return setmetatable(
+    { natural = rbf, size = rbf.centers.rows, dimension = rbf.dimension, store = {}, iterative = iterative },
+    Values
+  )
 end
 
 ---@param X Array some of the centers

@@ -6,6 +6,8 @@
 --   tolerance       the largest difference allowed from the peer's answers or, with no peer, from the truth
 --   peer, goal      { name, script, packages }, and the least ratio of its time to ours
 --   objective, gap  objective(inputs, answers), if both sides minimize it, and the share by which ours may be higher
+--   verify          { script, packages } that prints the difference, from what our side left in the folder
+--   seconds(n), megabytes   goals without a peer; the time is for a machine whose dgemm reaches 150 GFLOP/s
 --   whole_process   true to time each side from outside, start to exit
 local peers = require "tests.bench.peers"
 local support = require "tests.support"
@@ -22,7 +24,9 @@ end
 local function parse(output)
   local seconds, rest = output:match "^seconds (%S+)\n(.*)"
   local answers = {}
-  for word in (rest or output):gmatch "%S+" do answers[#answers + 1] = tonumber(word) or 0 / 0 end
+  for word in (rest or output):gmatch "%S+" do
+    answers[#answers + 1] = tonumber(word) or 0 / 0
+  end
   return { seconds = tonumber(seconds), answers = data.vector(answers) }
 end
 
@@ -55,6 +59,7 @@ return function(row, n)
     local ours = run(("%s %s/ours.lua"):format(support.quote(support.batten), row.folder))
     local peer = row.peer and run(peers.command(row.folder .. "/" .. row.peer.script))
     local difference = abs(ours.answers - (peer and peer.answers or truth)):max()
+    if row.verify then difference = run_side(row, peers.command(row.verify.script), folder).answers[1] end
     local excess = row.objective and row.objective(inputs, peer.answers) / row.objective(inputs, ours.answers) - 1
     local agree = difference <= row.tolerance and (not excess or excess >= -row.gap)
     return { ours = ours, peer = peer, difference = difference, excess = excess, agree = agree }

@@ -21,7 +21,7 @@ describe("a slip raises at the user's line:", function()
     { "fit(X, y / 0)", "infinite value in row 1" },
     { "fit(X, y * (0 / 0))", "missing" },
     { "fit(data.columns { 1e4 * y, X:col(1) }, y)", "scale" },
-    { "fit(data.random(1):uniform(1e6, 2), data.ones(1e6))", "8e+03 GB" },
+    { "fit(data.random(1):uniform(1e6, 2), data.ones(1e6), { solver = solver.direct() })", "8e+03 GB" },
     { "g(0.5)", "2 dimensions" },
     { "g({ 1, 2 }, { 1 })", "2 values" },
     { "g + 1", "write g(x)" },

@@ -234,9 +234,9 @@ describe("the posterior of an rbf fit", function()
     near(s[f]:stderr(3 * Q), g:stderr(3 * Q), CLOSE)
   end)
 
-  it("is the limit of small lambdas for an interpolant", function()
-    local limit = interpolate(X, y):stderr(Q)
-    near(fit(X, y, { lambda = 1e-9 }):stderr(Q), limit, 1e-5) -- lambda over the least eigenvalue
-    near(fit(X, y, { lambda = 1e-300 }):stderr(Q), limit, CLOSE)
+  it("is that of small lambdas for an interpolant, under REML's scale", function()
+    local g, h, s = interpolate(X, y), fit(X, y, { lambda = 1e-9 })
+    local scale = g.coefficients:dot(y) / (#y - 3)
+    near(g:stderr(Q), h:stderr(Q) * sqrt(scale * 1e-9) / s.sigma, 1e-5) -- lambda over the least eigenvalue
   end)
 end)

@@ -59,7 +59,7 @@ function Root:forms(A)
   if forms or A.rows <= FEW_ROWS then return forms end
   -- Some row joins columns that the factor does not: a pattern that does has the entries of the inverse.
   local n = self.size
-  local wider = sparse.join({ { self.H, 0, 0 }, { sparse.product(sparse.transpose(A), A), 0, 0, 0 } }, n, n)
+  local wider = sparse.join({ { self.H, 0, 0 }, { operator.gram(A), 0, 0, 0 } }, n, n)
   self.H, self.shared = wider, {}
   return cholmod.forms(self:current(), A, true)
 end
@@ -86,7 +86,7 @@ function Sparse.new(slabs, size, sizes)
     if not slab.long then
       local A, B = Factor.split(slab, size)
       A = operator.sparse(A)
-      local gram = sparse.product(sparse.transpose(A), A)
+      local gram = operator.gram(A)
       parts[#parts + 1] = { k = k, A = A, B = B, gram = gram, side = sparse.apply(A, B, true) }
     end
   end

@@ -16,6 +16,9 @@ local Descent = require "base.class"()
 
 local MOST_FACTORS, LEAST_DAMPING = 14, 1e-9
 
+-- By back end, about how many steps a factorization costs.
+local PATIENCE = { banded = 1, iterative = 0, sparse = 6 }
+
 ---@param stages Stage[]
 ---@return boolean
 local function suits(stages)
@@ -26,17 +29,30 @@ local function suits(stages)
   return true
 end
 
----Newton's step from the residuals that the last solve on these rows left, or from zero: that is least squares.
+---Weights under which gross outliers pull no more than the data's spread.
+---@param atom Box
+---@param b Array
+---@return Array
+local function guarded(atom, b)
+  local some = b:take(arrays.spread(#b, math.min(#b, 1001)))
+  local middle = some:median()
+  local spread = math.max(8 * arrays.abs(some - middle):median(), atom.q * atom.high)
+  return atom.scale / atom.q * arrays.lesser(spread / arrays.abs(b - middle), 1)
+end
+
+---Newton's step from the residuals that the last solve on these rows left, or else least squares.
 ---@return boolean
 function Descent:start()
   for k, stage in ipairs(self.stages) do
     local atom = stage.atoms[1] --[[@as Box]]
-    local r = atom.smooth and stage.last or arrays.zeros(#stage.b)
-    local y, W = r, atom.W or atom.scale / atom.q
-    if atom.smooth then
-      y, W = atom:derivatives(r, 0.1)
+    local form = { e = -stage.b }
+    if atom.smooth and stage.last then
+      form.y, form.W = atom:derivatives(stage.last, 0.1)
+      form.e = form.e - stage.last + form.y / form.W
+    else
+      form.W = atom.smooth and guarded(atom, stage.b) or atom.W or atom.scale / atom.q
     end
-    self.forms[k] = { { y = y, W = W, e = -stage.b - r + y / W } }
+    self.forms[k] = { form }
   end
   if not self.newton:factor(self.forms) then return false end
   local step = self.newton:direction(self.forms, arrays.zeros(self.stages[1].A.cols), 1)
@@ -48,11 +64,17 @@ function Descent:start()
   return true
 end
 
+---@param exactly? boolean
 ---@return boolean
-function Descent:factor()
+function Descent:factor(exactly)
   for k, stage in ipairs(self.stages) do
     local atom = stage.atoms[1] --[[@as Box]]
-    if atom.smooth then self.forms[k][1].W = select(2, atom:derivatives(self.r[k], self.damping)) end
+    if atom.smooth then
+      -- While few rows are within delta, their curvature alone would be a poor guide.
+      local some = arrays.abs(self.r[k]:take(arrays.spread(#stage.b, math.min(#stage.b, 1001))))
+      local far = not exactly and #arrays.where(some, atom.q * atom.high) / #some or 0
+      self.forms[k][1].W = select(2, atom:derivatives(self.r[k], math.max(self.damping, far ^ 10)))
+    end
   end
   return self.newton:factor(self.forms)
 end
@@ -107,9 +129,10 @@ function Descent:conjugate(step, earlier, beta)
 end
 
 ---@param step Direction
+---@param whole boolean
 ---@return number alpha
-function Descent:advance(step)
-  local alpha = self:length(step)
+function Descent:advance(step, whole)
+  local alpha = whole and 1 or self:length(step)
   self.x = self.x + alpha * step.dx
   for k, stage in ipairs(self.stages) do
     local atom = stage.atoms[1]
@@ -122,14 +145,25 @@ function Descent:advance(step)
   return alpha
 end
 
+---About the size of the loss, with each outlier's cut to what it has at delta.
+---@param y Array[][]
+---@return number
+function Descent:work(y)
+  local total = 0
+  for k, stage in ipairs(self.stages) do
+    total = total + (stage.role == "loss" and arrays.squares(y[k][1], 1 / stage.atoms[1].scale) / 4 or 0)
+  end
+  return total
+end
+
 ---Steps until the imbalance is below the goal, or no longer falls.
 ---@param goal number
 ---@param floors table
----@param patience number how many steps cost as much as a factorization
+---@param patience number how many steps cost as much as a factorization; 0 where steps are solved inexactly
 ---@return integer steps
 function Descent:run(goal, floors, patience)
   local factors, since, steps, earlier, first = 1, 0, 0, nil, nil
-  while factors <= MOST_FACTORS do
+  while factors <= (patience == 0 and 3 or 1) * MOST_FACTORS do
     local y = self:duals()
     local pull, sizes = certificate.pull(self.stages, function(k) return y[k][1] end)
     local imbalance = arrays.largest(pull * arrays.reciprocal(sizes + floors.pull))
@@ -137,7 +171,8 @@ function Descent:run(goal, floors, patience)
     -- A new factor is worth its cost unless the present rate reaches the goal sooner.
     first = first or imbalance
     local rate = since > 0 and math.log(first / imbalance) / since or math.huge
-    if since >= math.min(patience, 3) and math.log(imbalance / goal) > rate * 2 * patience or since > 4 * patience then
+    local slow = since >= math.min(patience, 3) and math.log(imbalance / goal) > rate * 2 * patience
+    if slow or since > 4 * patience or patience == 0 then
       if imbalance < 1e3 * goal and rate < 0.1 or not self:factor() then break end
       factors, since, earlier, first = factors + 1, 0, nil, imbalance
     end
@@ -146,10 +181,16 @@ function Descent:run(goal, floors, patience)
     local beta = earlier and (energy + step.dx:dot(earlier.pull)) / earlier.energy or 0
     if beta > 0 then self:conjugate(step, assert(earlier).step, beta) end
     progress.detail("step %d, imbalance %.0e", steps + 1, imbalance)
-    local alpha = self:advance(step)
+    -- The objective hardly feels the rough part of an inexact step, which the imbalance needs in full.
+    local alpha = self:advance(step, patience == 0 and energy < 1e-3 * self:work(y))
     if since == 0 and factors > 1 then
-      self.damping =
-        math.min(math.max(self.damping * (alpha > 0.7 and 0.03 or alpha < 0.3 and 10 or 1), LEAST_DAMPING), 1)
+      self.damping = math.min(
+        math.max(
+          self.damping * (alpha > 0.7 and 0.03 or alpha < 0.3 and 10 or 1),
+          patience == 0 and 1e-3 or LEAST_DAMPING
+        ),
+        1
+      )
     end
     earlier, since, steps = { step = step, pull = pull, energy = energy }, since + 1, steps + 1
   end
@@ -166,7 +207,7 @@ local function solve(system, stages, tolerance, rough)
   setmetatable(self, Descent)
   if not self:start() then return nil end
   local floors, p, method = certificate.floors(stages), stages[1].A.cols, system.plan.method
-  local patience = method == "banded" and 1 or method == "sparse" and 6 or math.min(1 + p / 20, 25)
+  local patience = PATIENCE[method] or math.min(1 + p / 20, 25)
   local steps =
     self:run(tolerance * (rough and 1e-2 or math.max(1e-4, math.min(1e-14 / tolerance, 0.1))), floors, patience)
   local y = self:duals()
@@ -178,7 +219,7 @@ local function solve(system, stages, tolerance, rough)
   ---@return number
   local function edf()
     self.damping = LEAST_DAMPING
-    self:factor()
+    self:factor(true)
     return self.newton:later_edf()()
   end
   return { x = self.x, y = y, verdict = verdict, steps = steps + 1, floors = floors, edf = edf, method = "newton" }

@@ -100,40 +100,85 @@ local function factored(rbf, omega, shift, store)
   return system, pencil.cholesky(system.saddle:projected(), system.saddle.m).at(shift)
 end
 
----@param weights Array[]
----@return table?
-function Route:reweighted(weights)
-  local rbf, shift, n = self.rbf, 2 * self.lambda, self.rbf.centers.rows
-  local omega, roots = arrays.zeros(n), {}
-  for k, stage in ipairs(self.stages) do
-    roots[k] = arrays.sqrt(weights[k])
-    if k ~= self.smooth then omega = omega + operator.column_squares(stage.A, weights[k]) end
-  end
+---What solves a step: from g, the changes dc and df; and the degrees of freedom.
+---@alias KernelStep { solve: (fun(g: Array): Array, Array), edf: fun(): number }
+
+---@param omega Array
+---@param shift number
+---@return KernelStep?
+function Route:direct_step(omega, shift)
+  local rbf, n = self.rbf, #omega
   local system, shifted = factored(rbf, omega, shift, self.store)
   if not shifted then return nil end
   local saddle, soft = system.saddle, arrays.reciprocal(omega)
   -- Where a row is heavy, the kernel sum's rounding would be magnified; there df comes from the balance instead.
-  local heavy, factor = (1 + arrays.sign(omega * rbf:kernel_size() - shift)) / 2, {}
+  local heavy, step = (1 + arrays.sign(omega * rbf:kernel_size() - shift)) / 2, {}
+  function step.solve(g)
+    local y = (g * soft):take(system.order)
+    local dc = arrays.accumulate(saddle:coefficients(shifted.solve(select(2, saddle:split(y)))), system.order, n)
+    local sums = rbf.kernel:sum(rbf.points, rbf.points, dc)
+    local dd = saddle:polynomial(y - sums:take(system.order))
+    local df = sums + rbf.polynomial:values(system.map and system.map * dd or dd, rbf.centers)
+    return dc, df + heavy * ((g - shift * dc) * soft - df)
+  end
+  function step.edf()
+    local again, inverse = factored(rbf, omega, shift)
+    return again.saddle.n - shift * assert(inverse).trace()
+  end
+  return step
+end
+
+---Newton's method needs each step only roughly, so long as df belongs to dc.
+---@param omega Array
+---@param shift number
+---@return KernelStep
+function Route:iterative_step(omega, shift)
+  local n, step = #omega, {}
+  self.store.scattered = self.store.scattered or require("spaces.scattered.system").new(self.rbf)
+  local system = self.store.scattered
+  local order = system.cloud.order
+  local function ready()
+    if self.store.omega ~= omega then system:reweigh(omega:take(order)) end
+    self.store.omega = omega
+    system:suit(shift)
+  end
+  function step.solve(g)
+    ready()
+    -- Light rows swell the weighted norm of the right side, but not what the step must achieve.
+    local swell = math.sqrt(arrays.squares(g, omega:mean() / omega) / (arrays.squares(g) + 1e-300))
+    local solved = system:solve((g / omega):take(order), shift, 3e-3 / math.max(swell, 1), true)
+    return arrays.accumulate(solved.c, order, n), arrays.accumulate(solved.sums + system.cloud.P * solved.d, order, n)
+  end
+  function step.edf()
+    ready()
+    return n - system:freedom(shift)
+  end
+  return step
+end
+
+---@param weights Array[]
+---@return table?
+function Route:reweighted(weights)
+  local shift, omega, roots = 2 * self.lambda, arrays.zeros(self.rbf.centers.rows), {}
+  for k, stage in ipairs(self.stages) do
+    roots[k] = arrays.sqrt(weights[k])
+    if k ~= self.smooth then omega = omega + operator.column_squares(stage.A, weights[k]) end
+  end
+  local step = (self.model.blocks[1].iterative and self.iterative_step or self.direct_step)(self, omega, shift)
+  if not step then return nil end
+  local factor = { edf = step.edf }
   function factor.project(e, pull)
     local sides, at, g = {}, 0, -pull --[[@as Array]]
     for k, stage in ipairs(self.stages) do
       sides[k], at = arrays.rows(e, at, #stage.b), at + #stage.b
       g = g - operator.apply(stage.A, roots[k] * sides[k], true)
     end
-    local y = (g * soft):take(system.order)
-    local dc = arrays.accumulate(saddle:coefficients(shifted.solve(select(2, saddle:split(y)))), system.order, n)
-    local sums = rbf.kernel:sum(rbf.points, rbf.points, dc)
-    local dd = saddle:polynomial(y - sums:take(system.order))
-    local df = sums + rbf.polynomial:values(system.map and system.map * dd or dd, rbf.centers)
-    df, self.last = df + heavy * ((g - shift * dc) * soft - df), shift * dc
+    local dc, df = step.solve(g)
+    self.last = shift * dc
     for k, stage in ipairs(self.stages) do
       sides[k] = k == self.smooth and self.last / roots[k] or sides[k] + roots[k] * operator.apply(stage.A, df)
     end
     return df, arrays.stack(sides)
-  end
-  function factor.edf()
-    local again, inverse = factored(rbf, omega, shift)
-    return again.saddle.n - shift * assert(inverse).trace()
   end
   return factor
 end
@@ -151,7 +196,9 @@ function Route:solve(multipliers, tolerance, rough)
     stage.atoms = k == self.smooth and { self:atom() }
       or self.model.atoms(self.model.groups[k], multipliers[k], #stage.b)
   end
-  local outcome = methods.run(self.model.problem, { backend = self, plan = { long = {} } }, stages, tolerance, rough)
+  local iterative = self.model.blocks[1].iterative
+  local backend = { backend = self, plan = { long = {}, method = iterative and "iterative" or "kernel" } }
+  local outcome = methods.run(self.model.problem, backend, stages, tolerance, rough)
   if not outcome then
     local verdict = { gap = math.huge, imbalance = 0, violation = 0 }
     return {
@@ -160,6 +207,7 @@ function Route:solve(multipliers, tolerance, rough)
       zeros = {},
       residuals = {},
       verdict = verdict,
+      solver = iterative and "krylov" or "interior_point",
     }
   end
   local c, system = outcome.y[self.smooth][1] / (2 * self.lambda), rbf:system()
@@ -175,9 +223,13 @@ function Route:solve(multipliers, tolerance, rough)
     steps = outcome.steps,
     edf = outcome.edf,
   }
-  result.natural = arrays.stack { c, d }
+  result.natural = arrays.stack { c, system.map and system.map * d or d }
   result.values = { [self.smooth] = math.abs(c:dot(sums)) }
   result.solver, result.why = methods.name(outcome, "kernel")
+  if iterative then
+    result.solver, result.why = "krylov", "fast sums, inside Newton's method"
+    result.notes = { "solver.krylov estimates the degrees of freedom" }
+  end
   return result
 end
 

@@ -24,7 +24,7 @@ function methods.run(problem, system, stages, tolerance, rough)
   end
   local outcome = smooth and forced ~= "interior_point" and descent.solve(system, stages, tolerance, rough)
     or not forced and system.layout and require "solvers.convex.screening"(system, stages, tolerance, rough)
-  if outcome or forced == "newton" then return outcome or nil end
+  if outcome or forced == "newton" or system.plan.method == "iterative" then return outcome or nil end
   return require "solvers.convex.interior_point"(system, stages, tolerance, rough)
 end
 

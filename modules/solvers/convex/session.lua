@@ -12,6 +12,7 @@ local certificate = require "solvers.convex.certificate"
 local check = require "base.check"
 local noise = require "solvers.noise"
 local remarks = require "solvers.remarks"
+local routes = require "solvers.routes"
 local tuning = require "solvers.convex.tuning"
 
 ---@class ConvexSession
@@ -24,6 +25,8 @@ local tuning = require "solvers.convex.tuning"
 ---@field pilot? Pilot
 ---@field bases Basis[]
 ---@field densely? boolean whether the kernel back end has fallen short
+---@field iterative? boolean whether that back end is the one for many sites
+---@field exactly? boolean whether that one has
 local Session = require "base.class"()
 
 -- A spline on fewer knots than sites has at least this many for each degree of freedom.
@@ -54,10 +57,15 @@ function Session:bind()
   self.bases = {}
   for j, unknown in ipairs(problem.unknowns) do
     local basis = unknown.space.bind(unknown.options, uses[j])
-    local by_values = basis.kind == "rbf" and not self.densely and Kernel.suits(problem, basis)
+    local data = basis.kind == "rbf"
+      and not problem.bound
+      and require("solvers.centers").recognize(problem, self.groups, basis)
+    self.iterative = not self.exactly and routes.iterative(problem, basis, data)
+    local by_values = self.iterative or basis.kind == "rbf" and not self.densely and Kernel.suits(problem, basis)
     self.bases[j] = basis
-    blocks[j] = by_values and Values.new(basis) or basis.solvable and basis:solvable(uses[j]) or basis
+    blocks[j] = by_values and Values.new(basis, self.iterative) or basis.solvable and basis:solvable(uses[j]) or basis
   end
+  if self.iterative then problem.tolerance = routes.tolerance(problem) end
   local assembly = Assembly.new(problem, blocks)
   for k, group in ipairs(self.groups) do
     rows[k] = assembly:rows(group)
@@ -289,7 +297,10 @@ function Session:solve(given)
     local result = self:fit(model, values, self.problem.tolerance)
     answer = self:answer(model, result, values)
     local again = not answer.trouble and self:grow(answer, result, #chooser.autos > 0)
-    if answer.trouble and model.blocks[1].at_centers then
+    if answer.trouble and self.iterative then
+      again = routes.fits_densely(self.problem, self.bases[1])
+      self.exactly = again
+    elseif answer.trouble and model.blocks[1].at_centers then
       again, self.densely = true, true
     end
     if again then

@@ -327,6 +327,9 @@ end
 ---@return ConvexModel
 local function closed(session)
   session.model = session.model or session:bind()
+  if session.iterative and not session.pilot and session.model.groups[session.main].g.open then
+    session.pilot = { delta = select(2, require "solvers.convex.pseudo"(session, {})) }
+  end
   session.pilot = session.pilot or pilot_of(session, session.model)
   session.closed = session.closed or with_delta(session.model, session.pilot)
   return session.closed
@@ -339,6 +342,12 @@ function tuning.choose(session, chooser)
   local tuned = #session.base.tunables > 0
   if #chooser.autos == 0 and not tuned then return closed(session), { values = {}, limits = {} } end
   chooser:check()
+  session.model = session.model or session.problem.unknowns[1].kind == "rbf" and session:bind() or nil
+  if session.iterative then
+    local choice, delta = require "solvers.convex.pseudo"(session, chooser.given)
+    session.model, session.closed, session.pilot = not tuned and session.model or nil, nil, { delta = delta }
+    return closed(session), choice
+  end
   local choice = by_reml(session, chooser)
   if tuned and not choice then shapes(session, chooser) end
   local model = closed(session)

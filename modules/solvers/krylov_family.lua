@@ -1,0 +1,250 @@
+-- One rbf function at its own sites (see centers.lua), when they are many. Lambda is chosen on an approximation whose
+-- likelihood is cheap, and the full system is then solved once, with that approximation as the preconditioner.
+local Estimated = require "spaces.scattered.posterior"
+local Scattered = require "spaces.scattered.system"
+local arrays = require "linalg.arrays"
+local centers = require "solvers.centers"
+local check = require "base.check"
+local lazy = require "base.lazy"
+local operator = require "linalg.operator"
+local routes = require "solvers.routes"
+
+---@class KrylovFamily: CenterFamily
+---@field system Scattered
+---@field y Array the means in the cloud's order, less their polynomial
+---@field constant number what makes the determinant that of the dense solver
+---@field size number of G
+---@field near? Sparse
+---@field rule? string
+---@field tilt number what the determinant's slope in log lambda is corrected by
+---@field offset number and the degrees of freedom
+---@field corrections integer
+---@field last? table the latest full solve
+---@field searched? boolean whether lambda is being chosen
+local Family = require "base.class"()
+Family.costly, Family.iterative, Family.tilt, Family.offset, Family.corrections = true, true, 0, 0, 0
+
+-- The share of a degree of freedom per center that a model may leave out where it chooses lambda.
+local MISSED = 0.04
+
+-- A change in log lambda that is not worth another solve.
+local CLOSE = 0.02
+
+---@param problem Problem
+---@param data table from `centers.recognize`
+---@param basis RbfBasis
+---@return KrylovFamily
+function Family.new(problem, data, basis)
+  local self = centers.family(problem, data, basis)
+  local system = Scattered.new(basis, self.total)
+  self.system, self.y = system, system:rest(self.mean:take(system.cloud.order))
+  self.nullity, self.capacity = system.saddle.m, data.count - system.saddle.m
+  self.constant = 2 * system.cloud.volume
+    + arrays.log(system.weights):sum()
+    - 2 * arrays.log(arrays.abs(arrays.diagonal(system.saddle.R))):sum()
+  self.size = arrays.largest(basis.kernel:matrix(arrays.rows(system.cloud.points, 0, math.min(data.count, 50))))
+  self.reference[data.penalty or 1] = 1e-4 * self.size * system.weights:sum()
+  return setmetatable(self, Family)
+end
+
+---@param multipliers number[]
+---@return number
+function Family:lambda(multipliers) return self.exact and 0 or multipliers[self.data.penalty] end
+
+---@param rule string
+---@param single boolean
+---@return number low, number high
+function Family:prepare(rule, single)
+  local system, n = self.system, self.data.count
+  self.rule, self.searched = rule, single and rule ~= ""
+  if not system.model then
+    system:use(
+      self.exact and n or system:size_from(math.min(6 * math.sqrt(n), self.basis.dimension < 3 and 6000 or 3000))
+    )
+  end
+  local least = 1e-11 * self.size * system.weights:median()
+  -- Far below what a coarse model resolves, its likelihood says nothing.
+  if system.model.size < n then
+    least = math.max(least, system.weights:dot(system.model.D) / (30 * system.model.size))
+  end
+  return least, math.max(1e3 * self.size * system.weights:sum(), least)
+end
+
+---@param multipliers number[]
+---@return Point?
+function Family:at(multipliers)
+  local lambda, system, n = self:lambda(multipliers), self.system, self.data.count
+  local approximation = system:at(lambda)
+  if not approximation then return nil end
+  local form, squares = approximation.fit(self.y)
+  local unit, pure = self.exact and 1 or lambda, self.exact and 0 or self.pure
+  -- What a coarse model leaves out would take as much from the residuals as from their degrees of freedom.
+  local point = { objective = pure + unit * form, loss = pure + squares * (1 - approximation.missed / n) ^ 2 }
+  point.determinant = approximation.logdet + self.constant - (self.capacity - self.tilt) * math.log(unit)
+  point.freedom = lazy(
+    function() return self.rows - n + self.offset + approximation.freedom() * (1 - approximation.missed / n) end
+  )
+  function point.loo()
+    local order, soft = system.cloud.order, unit / system.weights
+    local misfit, slack = soft * approximation.apply(self.y), soft * approximation.diagonal()
+    return centers.leave_one_out(self, arrays.accumulate(misfit, order, n), arrays.accumulate(slack, order, n))
+  end
+  return point
+end
+
+---Whether each residual agrees with those of its nearest predecessors, as it would if the model were too coarse to see
+---some signal at all.
+---@param lambda number
+---@return boolean
+function Family:patterned(lambda)
+  local system, approximation = self.system, self.system:at(lambda)
+  if not approximation then return true end
+  self.near = self.near or require("kernels.native").nearest(system.cloud.points, nil, 4, 0)
+  local r = approximation.apply(self.y) / arrays.sqrt(system.weights)
+  r = r / math.max(arrays.largest(r), 1e-300)
+  local products = r * operator.apply(self.near, r)
+  return products:sum() > 4.5 * products:norm()
+end
+
+---@param lambda number
+---@return table
+function Family:solved(lambda)
+  if not (self.last and self.last.lambda == lambda) then
+    if self.corrections == 0 then self.system:suit(lambda) end
+    self.last = self.system:solve(self.mean:take(self.system.cloud.order), lambda, routes.tolerance(self.problem))
+    self.last.lambda = lambda
+  end
+  return self.last
+end
+
+---Compares the approximation with the full system at the chosen lambda, and takes over the difference: in the degrees
+---of freedom, or in REML's slope, which is (n - m) penalty / objective - (edf - m).
+---@param multipliers number[]
+---@return boolean whether that will move lambda by more than a little
+function Family:correct(multipliers)
+  local lambda, n, scores, h = self:lambda(multipliers), self.data.count, {}, 0.25
+  for i, step in ipairs { -h, h, 0 } do
+    local point = self:at { [self.data.penalty] = lambda * math.exp(step) }
+    if not point then return false end
+    scores[i] = self.rule == "edf" and point.freedom() or require("solvers.criteria").reml(self, point)
+  end
+  local solved, slope = self:solved(lambda), (scores[2] - scores[1]) / (2 * h)
+  local curvature = (scores[1] + scores[2] - 2 * scores[3]) / h ^ 2
+  solved.freedom = solved.freedom
+    or self.system:freedom(lambda, self.rule == "reml" and curvature > 0.5 and CLOSE / 2 * curvature or nil)
+  if self.rule == "edf" then
+    local off = self.rows - n + solved.freedom - scores[3]
+    self.offset = self.offset + off
+    return math.abs(off) > 0.005 * (n - solved.freedom)
+  end
+  local penalty = lambda * solved.c:dot(solved.sums)
+  local objective = self.pure + penalty + arrays.squares(lambda * solved.c, 1 / self.system.weights)
+  local exact = (self.rows - self.nullity) * penalty / (objective + self.rounding) - (self.capacity - solved.freedom)
+  -- A flat score, as at the end of the range, has no minimum to place.
+  if curvature < 0.5 or math.abs(exact) < CLOSE * curvature then return false end
+  self.tilt = self.tilt + exact - slope
+  return true
+end
+
+---@param multipliers number[]
+---@param trial boolean
+---@return boolean
+function Family:refine(multipliers, trial)
+  if not (self.rule and self.searched) or self.exact then return false end
+  local lambda, system = self:lambda(multipliers), self.system
+  local k = system.model.size
+  local wanted = k < self.data.count and system:size_for(lambda, MISSED) or k
+  if k < self.data.count and wanted <= k and self:patterned(lambda) then wanted = system:size_from(4 * k) end
+  self.reference[self.data.penalty] = lambda
+  if wanted > k then
+    system:use(wanted)
+    self.tilt, self.offset = 0, 0
+    return true
+  end
+  if trial then return false end
+  self.corrections = self.corrections + 1
+  return self.corrections <= 4 and (self.rule == "reml" or self.rule == "edf") and self:correct(multipliers)
+end
+
+---@param multipliers number[]
+---@return Hides
+function Family:hides(multipliers) return not self.exact and self:patterned(self:lambda(multipliers)) end
+
+---Takes other data at the same sites.
+---@param b Array
+function Family:observe(b)
+  self.data.y = b / self.data.scale
+  local new = centers.family(self.problem, self.data, self.basis)
+  self.mean, self.pure, self.last = new.mean, new.pure, nil
+  self.y = self.system:rest(self.mean:take(self.system.cloud.order))
+end
+
+---The approximation's fit to each row, and its degrees of freedom.
+---@param multipliers number[]
+---@return Array, number
+function Family:sketch(multipliers)
+  local lambda, system, n = self:lambda(multipliers), self.system, self.data.count
+  if not self.searched then system:use(system:size_for(lambda, MISSED)) end
+  local approximation = system:at(lambda) or check.fail("%s: the problem is ill-conditioned", self.problem.who)
+  ---@cast approximation Approximation
+  local misfit = arrays.accumulate(lambda / system.weights * approximation.apply(self.y), system.cloud.order, n)
+  return self.data.scale * (self.mean - misfit):take(self.data.index), n - approximation.freedom()
+end
+
+function Family:held_out() routes.refuse(self.problem, 'a rule other than "cv"') end
+
+---The likeliest cause of a stall: the pair of sites with the largest coefficient.
+---@param solved table
+---@param lambda number
+---@return string
+function Family:trouble(solved, lambda)
+  local approximation = self.system:at(lambda)
+  local cloud, size = self.system.cloud, arrays.abs(approximation and approximation.apply(self.y) or solved.c)
+  local worst = arrays.where(size - size:max(), -1e-300):totable()[1] or 1
+  local gaps = -require("kernels.catalog").polyharmonic(1):pairs(cloud.points, cloud.points:take { worst }):col(1)
+  gaps[worst] = math.huge
+  local other, rows = arrays.where(gaps:min() - gaps, -1e-300)[1], {}
+  for i, center in ipairs { cloud.order[worst], cloud.order[other] } do
+    rows[i] = "(" .. table.concat(self.basis.centers:row(center):totable(), ", ") .. ")"
+  end
+  local sentence = "solver.krylov stalled at a relative residual of %.2g, short of the tolerance %g: the system is "
+    .. "ill-conditioned, with coefficients up to %.2g at the neighbours %s and %s. Smooth with a larger lambda, merge "
+    .. "sites that nearly coincide, or use a narrower or rougher kernel"
+  return sentence:format(solved.error, routes.tolerance(self.problem), size:max(), rows[1], rows[2])
+end
+
+---@param multipliers number[]
+---@return Answer
+function Family:solve(multipliers)
+  local lambda, system, basis, n = self:lambda(multipliers), self.system, self.basis, self.data.count
+  local y, tolerance = self.mean:take(system.cloud.order), routes.tolerance(self.problem)
+  if arrays.largest(y) > 1e145 then
+    check.fail("%s: the values' squares are beyond a double; change their unit", self.problem.who)
+  end
+  local solved = self:solved(lambda)
+  local answer = { values = {}, notes = {}, steps = solved.steps, gap = solved.error, solver = "krylov" }
+  answer.method = system.model.size < n and ("fast sums, and a coarse model on %d centers"):format(system.model.size)
+    or "fast sums, and a sparse inverse"
+  centers.conclude(self, answer, system.cloud, solved, lambda)
+  local state, met = answer.states[self.problem.unknowns[1]], solved.error <= tolerance
+  if not met or basis:rounding(state.z) > 100 * tolerance * arrays.largest(y) then
+    answer.trouble = answer.trouble or self:trouble(solved, lambda)
+  end
+  answer.notes[#answer.notes + 1] = "solver.krylov estimates the degrees of freedom and the standard errors"
+  local known = solved.freedom
+  local function freedom()
+    system:suit(lambda)
+    return system:freedom(lambda)
+  end
+  local total = self.total
+  local limit = solved.c:dot(solved.sums) / self.capacity
+  answer.edf = (known or lambda == 0) and function() return n - (known or 0) end
+    or lazy(function() return n - freedom() end)
+  function state.posterior(variance)
+    local scale = lambda > 0 and variance / lambda or limit
+    return { kriging = Estimated.new { basis = basis, weights = total, lambda = lambda, scale = scale } }
+  end
+  return answer
+end
+
+return Family

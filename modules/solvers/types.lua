@@ -1,0 +1,58 @@
+-- What the quadratic solvers share with the search for lambda and with solutions. Only the type check reads this.
+
+---One problem under all multipliers of its groups, the main group's being 1.
+---@class Family
+---@field rows integer n, the data
+---@field nullity integer m, the directions that no penalty holds
+---@field capacity integer at least the most degrees of freedom that the penalties can give up
+---@field rounding number the objective that rounding alone would leave
+---@field reference number[] multipliers to start a search from
+---@field sigma? number the noise, for a rule that needs it beforehand
+---@field costly? boolean
+---@field prepare fun(self: Family, rule: string, single: boolean): number?, number? gets ready for many multipliers
+---@field at fun(self: Family, multipliers: number[]): Point?
+---@field held_out fun(self: Family, folds: integer, list: number[][]): Array a row per fold, a column per multipliers
+---@field solve fun(self: Family, multipliers: number[]): Answer
+---@field hides? fun(self: Family, multipliers: number[]): Hides
+---@field bases Basis[]
+---@field refine? fun(self: Family, multipliers: number[], trial: boolean): boolean whether to search again
+---@field iterative? boolean whether the dense solver might do better
+---@field draft? fun(self: Family, multipliers: number[]): Draft?
+
+---Whether a narrower kernel has something to find, or a function that will find that out.
+---@alias Hides boolean|fun(): boolean
+
+---@class Point
+---@field objective number
+---@field loss number
+---@field determinant number log det H - log det+ S, up to a constant
+---@field freedom fun(): number n - edf
+---@field loo fun(): number the leave-one-out loss
+---@field share? fun(k: integer): number, number a group's value, and the degrees of freedom that it leaves
+
+---@class Answer
+---@field states table<Unknown, State>
+---@field values table<table, number> by atom
+---@field loss number
+---@field gap number
+---@field edf fun(): number
+---@field method string
+---@field steps integer
+---@field notes string[]
+---@field residual? Array of the main group
+---@field solver? string
+---@field delta? number
+---@field trouble? string why it is not to be trusted
+---@field infeasible? boolean
+---@field stiff? fun(): string? the trouble, should this lambda be the least that a search could try
+---@field choice? Choice
+---@field bases? Basis[]
+---@field rows? integer
+---@field criterion? string
+---@field unsettled? boolean whether it stopped short of the full basis
+
+---@class State
+---@field basis Basis
+---@field z Array
+---@field low? Array
+---@field posterior? fun(variance: number, passing?: boolean): Posterior

@@ -1,0 +1,107 @@
+-- The centers of a large rbf in order from coarse to fine, so that every leading part of them is evenly spread, and
+-- kriging among them from near neighbours. The first few are anchors: they determine the polynomial, and join every
+-- neighbourhood in case its own sites do not.
+local arrays = require "linalg.arrays"
+local native = require "kernels.native"
+
+---@class Cloud
+---@field basis RbfBasis
+---@field order Array of the centers
+---@field ends Array counts at which the order is even
+---@field points Array in that order, and scaled
+---@field P Array the polynomial's independent columns there
+---@field map? Array from their coefficients to the polynomial's
+---@field volume number log |det P| on the anchors
+---@field jitter number a nugget that keeps a flat kernel's local systems above rounding
+local Cloud = require "base.class"()
+
+---@alias LocalSites { [1]: Array, [2]: Array, [3]: Array? } points, polynomial and nugget
+
+---Rows of P of about the greatest volume, by Gram-Schmidt.
+---@param P Array
+---@return Array rows, number log of the volume
+local function anchors_of(P)
+  local rows, volume, Q, left = {}, 0, arrays.zeros(P.cols, P.cols), arrays.row_products(P)
+  for k = 1, P.cols do
+    rows[k] = arrays.where(left - left:max(), -1e-300)[1]
+    local direction = P:row(rows[k])
+    for _ = 1, 2 do
+      direction = direction - Q * (Q:t() * direction)
+    end
+    volume = volume + math.log(direction:norm())
+    arrays.place(Q, direction / direction:norm(), 0, k - 1)
+    left = left - (P * Q:col(k)) ^ 2
+    left[rows[k]] = -math.huge
+  end
+  return arrays.array(rows), volume
+end
+
+local known = setmetatable({}, { __mode = "k" })
+
+---Kernels of every width on the same points share one order.
+---@param basis RbfBasis
+---@return Cloud
+function Cloud.of(basis)
+  local shared = known[basis.points]
+  if not shared or shared.polynomial ~= basis.polynomial then
+    local P, map = basis:polynomial_at(basis.centers)
+    local anchors, volume = anchors_of(P)
+    local order, ends = native.coarse_to_fine(basis.points, anchors)
+    shared = { order = order, ends = ends, points = basis.points:take(order), P = P:take(order), map = map }
+    shared.volume, shared.polynomial, known[basis.points] = volume, basis.polynomial, shared
+  end
+  ---@type table<string, any>
+  local self = { basis = basis, jitter = 1e-12 * math.abs(basis.kernel:values(arrays.zeros(1))[1]) }
+  for key, value in pairs(shared) do
+    self[key] = value
+  end
+  return setmetatable(self, Cloud)
+end
+
+---The first k centers.
+---@param k integer
+---@param nugget? Array
+---@return LocalSites
+function Cloud:first(k, nugget)
+  nugget = self.jitter > 0 and (nugget or arrays.zeros(k)) + self.jitter or nugget
+  return { arrays.rows(self.points, 0, k), arrays.rows(self.P, 0, k), nugget }
+end
+
+---Any sites.
+---@param X Array
+---@return LocalSites
+function Cloud:at(X)
+  local P = self.basis.polynomial:design(X)
+  return { self.basis:scaled(X), self.map and P * self.map or P }
+end
+
+---For each wanted site, `count` known ones near it and the anchors. Without `wanted`, for each known site among the
+---earlier ones.
+---@param known_sites LocalSites
+---@param wanted? LocalSites
+---@param count integer for a rough kernel; near sites screen far ones less under a smooth one, which gets more
+---@param wide? integer more of the first centers to take, for sites that may lie in a gap or beyond the edge
+---@return Sparse
+function Cloud:neighbours(known_sites, wanted, count, wide)
+  local kernel, anchors = self.basis.kernel, math.min(self.P.cols + (wide or 0), known_sites[1].rows)
+  local smooth = kernel.smooth == math.huge or kernel.name == "wendland"
+  return native.nearest(
+    known_sites[1],
+    wanted and wanted[1],
+    smooth and math.max(math.min(2 * count, 128), count) or count,
+    anchors
+  )
+end
+
+---The weights that predict each wanted site from its neighbours, and the variances of their errors.
+---@param known_sites LocalSites
+---@param wanted? LocalSites
+---@param neighbours Sparse|integer or how many to find
+---@return Sparse, Array
+function Cloud:krige(known_sites, wanted, neighbours)
+  local own = type(neighbours) == "number" and self:neighbours(known_sites, wanted, neighbours)
+  local basis = self.basis
+  return native.krige(basis.kernel, known_sites, wanted or known_sites, basis.polynomial.degree, own or neighbours, own)
+end
+
+return Cloud

@@ -1,0 +1,126 @@
+-- A sparse model on the first k centers, for heavy smoothing. Its unknowns u are the values there, with the precision
+-- Q = R'R of Vecchia's approximation; B interpolates every center from its nearest among them, and leaves the variance
+-- D. One factor of H = B'w B + lambda Q then gives the likelihood and the posterior, at a cost that n does not enter.
+local Root = require("linalg.backends.sparse").Root
+local arrays = require "linalg.arrays"
+local operator = require "linalg.operator"
+local sparse = require "linalg.sparse"
+
+---@class Coarse
+---@field cloud Cloud
+---@field weights Array
+---@field size integer k
+---@field B Sparse
+---@field D Array
+---@field R Sparse
+---@field Q Sparse
+---@field gram Sparse
+---@field prior number log det of the prior's covariance
+---@field shared table
+---@field base? { y: Array, u: Array, squares: number, side: Array } a fit that others are measured from
+local Coarse = require "base.class"()
+
+-- By dimension.
+local NEIGHBOURS, PREDECESSORS = { 8, 16, 24 }, { 12, 30, 40 }
+
+---The variance that k centers leave at some sites, and their weights there.
+---@param cloud Cloud
+---@param k integer
+---@param sites LocalSites
+---@return Sparse, Array
+function Coarse.interpolation(cloud, k, sites) return cloud:krige(cloud:first(k), sites, NEIGHBOURS[sites[1].cols]) end
+
+---@param cloud Cloud
+---@param weights Array
+---@param k integer
+---@return Coarse
+function Coarse.new(cloud, weights, k)
+  local self, q = { cloud = cloud, size = k }, cloud.P.cols
+  local W, d = cloud:krige(cloud:first(k), nil, PREDECESSORS[cloud.points.cols])
+  self.R =
+    operator.scale_rows(sparse.join({ { operator.identity(k), 0, 0 }, { W, 0, 0, -1 } }, k, k), 1 / arrays.sqrt(d))
+  self.Q, self.prior = operator.gram(self.R --[[@as Sparse]]), arrays.log(arrays.rows(d, q, k - q)):sum()
+  self.B, self.D = Coarse.interpolation(cloud, k, { cloud.points, cloud.P })
+  return setmetatable(self, Coarse):reweigh(weights)
+end
+
+---@param weights Array
+---@return Coarse self
+function Coarse:reweigh(weights)
+  self.weights, self.gram, self.shared, self.base = weights, operator.gram(self.B, weights), self.shared or {}, nil
+  return self
+end
+
+---@param lambda number
+---@return SparseRoot?
+function Coarse:root(lambda)
+  return (Root.new(sparse.join({ { self.gram, 0, 0 }, { self.Q, 0, 0, lambda } }, self.size, self.size), self.shared))
+end
+
+---The model's values for y, and the weighted sum of the squared residuals.
+---@param root SparseRoot
+---@param lambda number
+---@param y Array
+---@return Array u, number
+function Coarse:fit(root, lambda, y)
+  local B, w, base = self.B, self.weights, self.base
+  if not base or base.y ~= y then
+    local u = root:back(root:half(sparse.apply(B, w * y, true)))
+    local r = y - sparse.apply(B, u)
+    base = { y = y, u = u, squares = arrays.squares(r, w), side = sparse.apply(B, w * r, true) }
+    self.base = base
+  end
+  local pull = sparse.apply(self.R, sparse.apply(self.R, base.u), true)
+  local change = root:back(root:half(base.side - lambda * pull))
+  return base.u + change, math.max(base.squares + change:dot(sparse.apply(self.gram, change) - 2 * base.side), 0)
+end
+
+---@param lambda number
+---@return Approximation?
+function Coarse:at(lambda)
+  local root, B, w, k = self:root(lambda), self.B, self.weights, self.size
+  if not root then return nil end
+  local own = { missed = math.min(w:dot(self.D) / lambda, k / 2, (#w - k) / 2) }
+  own.logdet = self.prior + root.logdet + (#w - k) * math.log(lambda) - arrays.log(w):sum()
+  function own.apply(r)
+    local u = root:back(root:half(sparse.apply(B, w * r, true)))
+    return w / lambda * (r - sparse.apply(B, u))
+  end
+  function own.diagonal() return w / lambda * (1 - w * root:forms(B)) end
+  function own.freedom() return #w - k + lambda * assert(root:forms(self.R)):sum() end
+  function own.fit(y)
+    local u, squares = self:fit(root, lambda, y)
+    return squares / lambda + arrays.squares(sparse.apply(self.R, u)), squares
+  end
+  return own
+end
+
+---@param sites LocalSites
+---@return Sparse, Array
+function Coarse:closely(sites)
+  local cloud, known = self.cloud, self.cloud:first(self.size)
+  return cloud:krige(known, sites, cloud:neighbours(known, sites, 2 * NEIGHBOURS[sites[1].cols], 40))
+end
+
+---The posterior variance at some sites, in units of G.
+---@param lambda number
+---@param sites LocalSites
+---@return Array
+function Coarse:variance(lambda, sites)
+  local B, D = self:closely(sites)
+  return lambda * require("linalg.covariance").new({ inner = self:root(lambda) }):inner_forms(B) + D
+end
+
+---Draws from the posterior about its mean, in units of G.
+---@param lambda number
+---@param sites LocalSites
+---@param count integer
+---@param rng Random
+---@return Array
+function Coarse:draw(lambda, sites, count, rng)
+  local B, D = self:closely(sites)
+  local u = assert(self:root(lambda)):back(rng:normal(self.size, count))
+  return math.sqrt(lambda) * sparse.apply(B, u) + arrays.scale_rows(rng:normal(#D, count), arrays.sqrt(D))
+end
+
+return Coarse
