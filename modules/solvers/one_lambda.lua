@@ -156,6 +156,14 @@ function Line:corner()
   for i = 0, count do
     samples[i + 1] = sample(self.low + (self.high - self.low) * i / math.max(count, 1))
   end
+  -- The curve also bends where it ends, at the interpolant. That is no corner if there is one further on.
+  local first = 1
+  while first < #samples and samples[first + 1].score >= samples[first].score do
+    first = first + 1
+  end
+  local rest = table.move(samples, first, #samples, 1, {})
+  local inner = search.best(rest)
+  if inner > 1 and inner < #rest and rest[inner].score < 0 then samples = rest end
   return marked(samples, search.lowest(samples, sample, 1e-3))
 end
 

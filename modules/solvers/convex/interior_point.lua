@@ -170,6 +170,14 @@ function Run:polish(forms, verdict)
     self.newton:direction(exact, (certificate.balance(self.stages, function(k, i) return exact[k][i].y end)), 15)
   local x, y = self.x + step.dx, self:each(function(_, k, i) return exact[k][i].y + step.dy[k][i] end)
   local certified, size = certificate.of(self.stages, x, y, self.floors), 1e-10 * (arrays.largest(x) + self.reach)
+  -- Where more rows are held than the answer needs, their duals are ill-determined, and the iterate's prove more.
+  if certificate.shortfall(certified, 1e-12) > 1 then
+    local own = self:each(function(atom) return atom.y:copy() end)
+    local other = certificate.of(self.stages, x, own, self.floors, certified.residuals)
+    if certificate.shortfall(other, 1) < certificate.shortfall(certified, 1) then
+      certified, y = other, own
+    end
+  end
   -- Rows that contradict each other cannot all have been held.
   local held = self:each(function(atom, k, i)
     local shift, hard = atom.shift or 0, exact[k][i].hard
