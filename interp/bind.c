@@ -59,15 +59,21 @@ void *bt_push_block(lua_State *L, size_t count, size_t size) {
   return push_bytes(L, (double)count * (double)size, "the working space");
 }
 
+/* An array is `shared` while a snapshot may be reading its numbers. */
+typedef struct {
+  bt_array array;
+  bool shared;
+} held_array;
+
 static bt_array *push_array(lua_State *L, size_t rows, size_t cols, bool is_matrix) {
   double bytes = (double)rows * (double)cols * sizeof(double);
   size_t slack = bytes >= 4096 ? CACHE_LINE : 0;
-  bt_array *a = push_bytes(L, bytes + (double)(sizeof *a + slack), "the array");
+  held_array *a = push_bytes(L, bytes + (double)(sizeof *a + slack), "the array");
   char *data = (char *)(a + 1);
   if (slack) data += CACHE_LINE - (uintptr_t)data % CACHE_LINE;
-  *a = (bt_array){rows, cols, is_matrix, (double *)data};
+  *a = (held_array){{rows, cols, is_matrix, (double *)data}, false};
   luaL_setmetatable(L, BT_ARRAY_TYPE);
-  return a;
+  return &a->array;
 }
 
 bt_array *bt_push_vector(lua_State *L, size_t n) { return push_array(L, n, 1, false); }
@@ -88,6 +94,46 @@ bt_array *bt_push_copy(lua_State *L, const bt_array *source) {
   bt_array *a = bt_push_like(L, source);
   bt_copy(a->data, source->data, bt_count(a) * sizeof(double));
   return a;
+}
+
+/* Pushes the table from each array whose numbers lie in another value to that value. */
+static void push_owners(lua_State *L) {
+  if (luaL_getsubtable(L, LUA_REGISTRYINDEX, "batten.owners")) return;
+  lua_createtable(L, 0, 1);
+  lua_pushliteral(L, "k");
+  lua_setfield(L, -2, "__mode");
+  lua_setmetatable(L, -2);
+}
+
+void bt_push_snapshot(lua_State *L, int index) {
+  held_array *source = (held_array *)bt_check_array(L, index = lua_absindex(L, index));
+  if (bt_count(&source->array) < 10000) {
+    bt_push_copy(L, &source->array)->is_matrix = true;
+    return;
+  }
+  held_array *view = (held_array *)push_array(L, 0, 0, true);
+  source->shared = true;
+  *view = *source;
+  view->array.is_matrix = true;
+  push_owners(L);
+  lua_pushvalue(L, -2);
+  lua_pushvalue(L, index);
+  if (lua_rawget(L, -3) == LUA_TNIL) lua_copy(L, index, -1);
+  lua_rawset(L, -3);
+  lua_pop(L, 1);
+}
+
+void bt_will_write(lua_State *L, int index) {
+  held_array *a = lua_touserdata(L, index);
+  if (!a->shared) return;
+  index = lua_absindex(L, index);
+  push_owners(L);
+  lua_pushvalue(L, index);
+  double *data = bt_push_copy(L, &a->array)->data;
+  lua_rawset(L, -3);
+  lua_pop(L, 1);
+  a->array.data = data;
+  a->shared = false;
 }
 
 bt_array *bt_test_array(lua_State *L, int index) { return luaL_testudata(L, index, BT_ARRAY_TYPE); }

@@ -47,4 +47,11 @@ bt_array *bt_opt_array(lua_State *L, int index);
 /* A whole number, zero or more; `what` names it in the error. */
 size_t bt_check_size(lua_State *L, int index, const char *what);
 
+/* Pushes a matrix that keeps the present values of the array at the index. A large one shares its numbers
+ * until either is written to. */
+void bt_push_snapshot(lua_State *L, int index);
+
+/* To be called before writing to an array that a user may hold. */
+void bt_will_write(lua_State *L, int index);
+
 #endif

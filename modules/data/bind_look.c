@@ -66,6 +66,7 @@ static int l_newindex(lua_State *L) {
   const bt_array *a = indexed(L);
   if (lua_type(L, 2) == LUA_TSTRING) bt_error(L, "cannot set the field '%s' of an array", lua_tostring(L, 2));
   double value = check_value(L, 3);
+  bt_will_write(L, 1);
   *element(L, a) = value;
   return 0;
 }
@@ -87,6 +88,8 @@ static int l_get(lua_State *L) {
 }
 
 static int l_set(lua_State *L) {
+  bt_check_array(L, 1);
+  bt_will_write(L, 1);
   double *place = entry(L);
   *place = check_value(L, 4);
   return 0;

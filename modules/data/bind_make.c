@@ -34,6 +34,12 @@ static int l_reshape(lua_State *L) {
   return 1;
 }
 
+/* snapshot(a) -> a matrix with its present values */
+static int l_snapshot(lua_State *L) {
+  bt_push_snapshot(L, 1);
+  return 1;
+}
+
 static int l_vector(lua_State *L) {
   const bt_array *a = bt_check_array(L, 1);
   if (a->cols != 1 && a->rows != 1)
@@ -131,13 +137,21 @@ static int l_mesh(lua_State *L) {
 
 void bt_data_add_make(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"array", l_array},         {"is_array", l_is_array},
-      {"is_matrix", l_is_matrix}, {"reshape", l_reshape},
-      {"vector", l_vector},       {"matrix", l_matrix},
-      {"columns", l_columns},     {"zeros", l_zeros},
-      {"ones", l_ones},           {"eye", l_eye},
-      {"linspace", l_linspace},   {"mesh", l_mesh},
-      {"geomspace", l_geomspace}, {NULL, NULL},
+      {"array", l_array},
+      {"is_array", l_is_array},
+      {"is_matrix", l_is_matrix},
+      {"reshape", l_reshape},
+      {"snapshot", l_snapshot},
+      {"vector", l_vector},
+      {"matrix", l_matrix},
+      {"columns", l_columns},
+      {"zeros", l_zeros},
+      {"ones", l_ones},
+      {"eye", l_eye},
+      {"linspace", l_linspace},
+      {"mesh", l_mesh},
+      {"geomspace", l_geomspace},
+      {NULL, NULL},
   };
   bt_data_register(L, BT_DATA_MODULE, functions);
 }

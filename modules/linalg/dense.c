@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "linalg/lapack.h"
+#include "linalg/products.h"
 
 /* Columns of one step of a blocked factorization; Ctrl-C is heard between steps. */
 enum { PANEL = 384, REFLECTOR_BLOCK = 32 };
@@ -20,12 +21,13 @@ void bt_product(const bt_array *A, bool transpose_a, const bt_array *B, bool tra
                 inner, 1, A->data, bt_lead(A), B->data, bt_lead(B), 0, C->data, bt_lead(C));
 }
 
-/* The lower triangle of G gains the weighted Gram matrix of some rows, a block at a time so that it stays in
+/* The lower triangle of G gains the weighted Gram matrix, a block at a time so that it stays in
  * cache. */
-static bool add_rows(const bt_array *A, const double *w, size_t first, size_t last, size_t block, double *G) {
+static bool add_rows(const bt_array *A, const double *w, double *G) {
+  const size_t last = A->rows, block = bt_min(last, 1024);
   int p = (int)A->cols;
   double *scaled = bt_scratch(block * (A->cols + 1)), *root = scaled ? scaled + block * A->cols : NULL;
-  for (; scaled && first < last && !bt_interrupted; first += block) {
+  for (size_t first = 0; scaled && first < last && !bt_interrupted; first += block) {
     size_t count = bt_min(block, last - first);
     for (size_t i = 0; i < count; i++) root[i] = w ? sqrt(w[first + i]) : 1;
     for (size_t j = 0; j < A->cols; j++) {
@@ -42,15 +44,21 @@ static bool add_rows(const bt_array *A, const double *w, size_t first, size_t la
 /* The BLAS shares out columns, which leaves a thread idle on few of them. This shares out rows, in a fixed
  * number of parts so that the threads' number does not show in the sum. */
 static bool add_tall(const bt_array *A, const double *w, bt_array *G) {
-  enum { PARTS = 8 };
-  size_t size = bt_count(G);
-  double *sums = calloc(PARTS * size, sizeof *sums);
-  if (!sums) return false;
-  bool done = true;
-#pragma omp parallel for reduction(&& : done)
-  for (size_t k = 0; k < PARTS; k++)
-    done = add_rows(A, w, A->rows * k / PARTS, A->rows * (k + 1) / PARTS, 384, sums + k * size) && done;
-  for (size_t k = 0; k < PARTS; k++) cblas_daxpy((int)size, 1, sums + k * size, 1, G->data, 1);
+  enum { MOST_PARTS = 8, CACHED = 100000 };
+  const size_t size = bt_count(G), block = bt_min(CACHED / A->cols / 8 * 8, 512);
+  const size_t parts = A->rows > 100 * A->cols ? MOST_PARTS : 4, room = (block + 16) * (A->cols + 12);
+  double *sums = calloc(parts * size, sizeof *sums);
+  bool done = sums;
+#pragma omp parallel for reduction(&& : done) if (done)
+  for (size_t k = 0; k < parts; k++) {
+    double *scaled = sums ? aligned_alloc(64, room * sizeof *scaled) : NULL;
+    for (size_t first = A->rows * k / parts, last = A->rows * (k + 1) / parts;
+         scaled && first < last && !bt_interrupted; first += block)
+      BT_SIMD(bt_products)->add_gram(A, w, first, bt_min(block, last - first), scaled, sums + k * size);
+    done = scaled && done;
+    free(scaled);
+  }
+  for (size_t k = 0; done && k < parts; k++) cblas_daxpy((int)size, 1, sums + k * size, 1, G->data, 1);
   free(sums);
   return done;
 }
@@ -58,9 +66,8 @@ static bool add_tall(const bt_array *A, const double *w, bt_array *G) {
 bt_status bt_gram(const bt_array *A, const double *w, bt_array *G) {
   BT_THREADS_FOR(bt_work(A->rows, A->cols, A->cols));
   if (bt_count(A) == 0) return BT_OK;
-  bool tall = A->cols <= 256 && A->rows >= 8 * A->cols + 1000;
-  if (!(tall ? add_tall(A, w, G) : add_rows(A, w, 0, A->rows, bt_min(A->rows, 1024), G->data)))
-    return BT_NO_MEMORY;
+  bool tall = A->cols <= 512 && A->rows >= 8 * A->cols + 1000;
+  if (!(tall ? add_tall(A, w, G) : add_rows(A, w, G->data))) return BT_NO_MEMORY;
   for (size_t j = 0; j < G->cols; j++)
     for (size_t i = 0; i < j; i++) *bt_at(G, i, j) = *bt_at(G, j, i);
   return bt_poll();

@@ -13,6 +13,9 @@ typedef struct {
   void (*sparse_extended)(const bt_sparse *A, bool transpose, const bt_array *x, bt_array *y);
   /* x_i *= factor w_i for extended x; w may be NULL */
   void (*scale_extended)(bt_array *x, double factor, const double *w);
+  /* The lower triangle of G, p by p, gains X'diag(w)X for `count` rows of A from `first` on. w may be NULL.
+   * `room` is aligned, and holds (count + 16) (p + 12) numbers. */
+  void (*add_gram)(const bt_array *A, const double *w, size_t first, size_t count, double *room, double *G);
   /* y = A x, and y += A'x */
   void (*gather)(const bt_sparse *A, const double *x, double *y);
   void (*scatter)(const bt_sparse *A, const double *x, double *y);

@@ -110,6 +110,39 @@ static void scale_extended(bt_array *x, double factor, const double *w) {
   }
 }
 
+/* A tile of sums stays in registers while its columns stream by. The BLAS repacks them first, which on few
+ * columns costs as much as the sums. */
+BT_INLINE void add_tile(const double *left, const double *right, size_t lead, size_t count, size_t i,
+                        size_t j, size_t p, double *G) {
+  bt_lanes sums[4][3] = {0};
+  for (size_t r = 0; r < count; r += BT_LANES)
+#pragma GCC unroll 4
+    for (size_t a = 0; a < 4; a++)
+#pragma GCC unroll 3
+      for (size_t b = 0; b < 3; b++)
+        sums[a][b] = bt_fma(bt_load(left + a * lead + r, BT_LANES), bt_load(right + b * lead + r, BT_LANES),
+                            sums[a][b]);
+#pragma GCC unroll 3
+  for (size_t b = 0; b < 3; b++)
+#pragma GCC unroll 4
+    for (size_t a = 0; a < 4; a++)
+      if (i + a < p && j + b < p) G[i + a + (j + b) * p] += bt_total(sums[a][b]);
+}
+
+static void add_gram(const bt_array *A, const double *w, size_t first, size_t count, double *room,
+                     double *G) {
+  const size_t p = A->cols, padded = (count + 7) / 8 * 8, lead = padded | 8; /* odd in cache lines */
+  double *root = room + (p + 4) * lead;
+  for (size_t i = 0; i < count; i++) root[i] = w ? sqrt(w[first + i]) : 1;
+  for (size_t j = 0; j < p + 4; j++) {
+    const double *column = bt_column(A, bt_min(j, p - 1)) + first;
+    for (size_t i = 0; i < count; i++) room[j * lead + i] = root[i] * column[i];
+    for (size_t i = count; i < padded; i++) room[j * lead + i] = 0;
+  }
+  for (size_t j = 0; j < p; j += 3)
+    for (size_t i = j; i < p; i += 4) add_tile(room + i * lead, room + j * lead, lead, padded, i, j, p, G);
+}
+
 /* Four neighbouring columns, as in a row of a cubic spline, fit one vector. */
 typedef double quad __attribute__((vector_size(32), aligned(8), may_alias));
 
@@ -192,4 +225,4 @@ static double band_inverse_trace(const bt_array *L, double *window) {
 }
 
 const bt_product_loops BT_SIMD_NAME(bt_products) = {
-    dense_extended, sparse_extended, scale_extended, gather, scatter, cross, band_inverse_trace};
+    dense_extended, sparse_extended, scale_extended, add_gram, gather, scatter, cross, band_inverse_trace};

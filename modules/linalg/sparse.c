@@ -106,13 +106,12 @@ void bt_sparse_apply_right(const bt_array *X, const bt_sparse *A, bt_array *Y) {
     }
 }
 
-/* Each pair of matrices has its own block of H, so the pairs share out among the threads. All of them take
- * one stretch of rows while it is in the cache. */
+/* Each pair of matrices has its own block of H, so the pairs share out among the threads. */
 bt_status bt_sparse_gram(const bt_placed *parts, size_t count, const double *w, bt_array *H) {
-  enum { STRETCH = 8192 };
+  enum { STRETCH = 32768 };
   size_t rows = count ? parts[0].matrix->rows : 0;
   for (size_t first = 0; first < rows && !bt_interrupted; first += STRETCH) {
-#pragma omp parallel for schedule(static, 1) if (count > 1 && rows > 2000)
+#pragma omp parallel for schedule(dynamic) if (count > 1 && rows > 2000)
     for (size_t pair = 0; pair < count * (count + 1) / 2; pair++) {
       size_t a = 0, b = pair;
       while (b > a) b -= ++a;

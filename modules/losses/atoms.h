@@ -45,6 +45,10 @@ typedef struct {
   void (*side)(const bt_box *box, const bt_box_state *at, const double *r, double target, bool corrected,
                double *e);
 
+  /* Gondzio's corrector, without a power or a barrier: adds to the aims and to e what would bring the
+   * products after `alpha` of the last step within a factor of ten of the target. */
+  void (*recenter)(const bt_box *box, const bt_box_state *at, double alpha, double target, double *e);
+
   /* Completes the step from dy, and returns how many times it can be taken before the boundary. */
   double (*aim)(const bt_box *box, const bt_box_state *at, const double *dy);
 

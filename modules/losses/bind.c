@@ -77,6 +77,13 @@ static int l_box_side(lua_State *L) {
   return 1;
 }
 
+/* recenter(atom, alpha, target, e): e is updated */
+static int l_box_recenter(lua_State *L) {
+  BOX;
+  BT_SIMD(bt_boxes)->recenter(&box, &at, luaL_checknumber(L, 2), luaL_checknumber(L, 3), vector(L, 4, box.n));
+  return 0;
+}
+
 /* aim(atom, r, dr, dy) -> the longest step */
 static int l_box_aim(lua_State *L) {
   BOX;
@@ -203,17 +210,10 @@ static int l_cones_certify(lua_State *L) {
 
 int bt_open_box(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"start", l_box_start},
-      {"weights", l_box_weights},
-      {"side", l_box_side},
-      {"aim", l_box_aim},
-      {"products", l_box_products},
-      {"move", l_box_move},
-      {"certify", l_box_certify},
-      {"pattern", l_box_pattern},
-      {"derivatives", l_box_derivatives},
-      {"along", l_box_along},
-      {NULL, NULL},
+      {"start", l_box_start},     {"weights", l_box_weights},   {"side", l_box_side},
+      {"aim", l_box_aim},         {"products", l_box_products}, {"move", l_box_move},
+      {"certify", l_box_certify}, {"pattern", l_box_pattern},   {"derivatives", l_box_derivatives},
+      {"along", l_box_along},     {"recenter", l_box_recenter}, {NULL, NULL},
   };
   luaL_newlib(L, functions);
   return 1;

@@ -115,6 +115,18 @@ static void box_side(const bt_box *box, const bt_box_state *at, const double *r,
   }
 }
 
+static void box_recenter(const bt_box *box, const bt_box_state *at, double alpha, double target, double *e) {
+  EACH_SIDE {
+#pragma omp simd
+    for (size_t i = 0; i < box->n; i++) {
+      const double product = (own->u[i] + alpha * own->du[i]) * (own->s[i] + alpha * own->ds[i]);
+      const double change = bt_greater(bt_clamp(product, target / 10, 10 * target) - product, -10 * target);
+      own->aim[i] += change;
+      e[i] -= own->sign * change / own->s[i];
+    }
+  }
+}
+
 static double box_aim(const bt_box *box, const bt_box_state *at, const double *dy) {
   const size_t n = box->n;
   double most = 0; /* the largest share of any u or s that the step takes away */
@@ -248,5 +260,6 @@ static void box_pattern(const bt_box *box, const bt_box_state *at, const double 
   }
 }
 
-const bt_box_loops BT_SIMD_NAME(bt_boxes) = {box_start, box_weights, box_side,        box_aim,   box_products,
-                                             box_move,  box_certify, box_derivatives, box_along, box_pattern};
+const bt_box_loops BT_SIMD_NAME(bt_boxes) = {box_start,       box_weights,  box_side,   box_recenter,
+                                             box_aim,         box_products, box_move,   box_certify,
+                                             box_derivatives, box_along,    box_pattern};

@@ -1,5 +1,5 @@
 -- Affine expressions of the unknowns: a constant plus parts. They are symbolic, since a function's basis is not
--- known until a problem has been stated. An expression is never changed, and shares no array with the user.
+-- known until a problem has been stated. An expression is never changed, and is safe from changes to the user's arrays.
 local arrays = require "linalg.arrays"
 local captions = require "data.captions"
 local check = require "base.check"
@@ -241,7 +241,7 @@ function Expression.__mul(a, b)
   if A.cols ~= e.rows then
     check.fail("cannot multiply a matrix of %d by %d and %s values", A.rows, A.cols, size_of(e))
   end
-  return down_columns(e, patterns.from_dense(A, 0.05) or A:copy())
+  return down_columns(e, patterns.from_dense(A, 0.05) or arrays.snapshot(A))
 end
 
 function Expression.__div(a, b)

@@ -50,9 +50,7 @@ local function at_sites(f, who, derivative, ...)
   if X.cols == 0 then check.fail("%s: the sites have no coordinates", who) end
   if f.dimension ~= X.cols then f.names = nil end
   f.dimension, f.together, f.names = X.cols, select("#", ...) == 1, sites.names((...)) or f.names
-  local part =
-    { unknown = f, scale = 1, derivative = derivative, sites = X == (...) and arrays.reshape(X, X.rows, X.cols) or X }
-  if not arrays.is_matrix(part.sites) then part.sites = arrays.reshape(X, X.rows, 1) end
+  local part = { unknown = f, scale = 1, derivative = derivative, sites = arrays.snapshot(X) }
   captions.carry(part.sites, X)
   return expression.new({ part }, false, X.rows, single and "number" or "vector")
 end

@@ -29,7 +29,7 @@ function Assembly:operator(part)
   if not part.sites then return operator.scale_rows(part.map or operator.identity(basis.size), part.scale) end
   local plain = not part.map and (part.scale == 1 or part.scale == -1)
   local A, low = basis:design(part.sites, part.derivative, 1, plain and basis.extended)
-  if operator.is_dense(A) and arrays.flaws(A) then
+  if operator.is_dense(A) and basis.kind ~= "linear" and arrays.flaws(A) then
     local row = arrays.others(arrays.where(arrays.flaws(A), -1, 0), A.rows)[1]
     check.fail(
       "%s: a function of space.%s is infinite or undefined at the site %g",

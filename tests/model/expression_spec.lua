@@ -126,3 +126,20 @@ describe("a solution", function()
     assert.equal("2 * reg.ridge(diff(v, 2))", tostring(2 * reg.ridge(diff(v, 2))))
   end)
 end)
+
+describe("an expression over large arrays", function()
+  it("keeps their values through later writes and collections", function()
+    local X, f, v = data.random(1):normal(6000, 2), space.linear(), variable(2)
+    local y = X * { 1, 2 }
+    local first, second = f(X), X * v
+    X:set(1, 1, 1e6)
+    local third = X * v
+    X:set(2, 1, 1e6)
+    assert.same({ 1e6, 1e6 }, { X:get(1, 1), X:get(2, 1) })
+    X = nil -- luacheck: ignore 311
+    collectgarbage()
+    local s = minimize { loss.squared(first - y) + loss.squared(second - y) }
+    require("tests.support").near({ s[f].coefficients[2], s[v][1] }, { 1, 1 }, 1e-12)
+    assert.is_true(s[third][1] > 1e5 and s[third][2] < 100)
+  end)
+end)

@@ -31,6 +31,8 @@ local native = require "losses.box"
 ---@field certify fun(self: ConvexAtom, r: Array, y: Array): number, number, number value, gap, violation
 ---@field settle fun(self: ConvexAtom, r: Array, form: Form): Form the exact conditions on the active set
 ---@field barrier? number
+---@field state? Array
+---@field recenter? fun(self: ConvexAtom, alpha: number, target: number, e: Array)
 ---@field smooth? boolean whether it is Huber's: quadratic between two linear pieces
 ---@field kinked? boolean whether it is two linear pieces
 ---@field low? number the least y
@@ -65,6 +67,7 @@ function Box.new(scale, fields)
   self.equality, self.fixed = self.q == 0 and sides == 0, self.q > 0 and sides == 0
   self.smooth = sides == 2 and self.q > 0
   self.kinked = sides == 2 and self.q == 0 and not self.power
+  self.recenter = sides > 0 and not self.power and not self.barrier and native.recenter or nil
   return self
 end
 

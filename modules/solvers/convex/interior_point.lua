@@ -26,6 +26,7 @@ local progress = require "base.progress"
 ---@field reach number the size that x might have
 ---@field floors table
 ---@field last? Direction
+---@field correctors integer the most in one step
 local Run = require "base.class"()
 
 local MOST_STEPS, MOST_POLISHES, NEAR_BOUNDARY = 150, 5, 0.99
@@ -107,8 +108,17 @@ end
 ---@param passes integer
 ---@return Direction, number longest, boolean whether a cone sets it
 function Run:try(forms, verdict, target, corrected, passes)
+  self:each(function(atom, k, i) forms[k][i].e = atom:side(verdict.residuals[k], target, corrected) end)
+  return self:follow(forms, verdict, passes)
+end
+
+---The step for the forms' e.
+---@param forms Form[][]
+---@param verdict Verdict
+---@param passes integer
+---@return Direction, number longest, boolean whether a cone sets it
+function Run:follow(forms, verdict, passes)
   local r, longest, cone = verdict.residuals, math.huge, false
-  self:each(function(atom, k, i) forms[k][i].e = atom:side(r[k], target, corrected) end)
   local enough = { imbalance = math.max(1e-4 * math.min(verdict.gap, 1e-2), 1e-15), sizes = arrays.abs(self.x) }
   enough.excess = 1e-3 * math.min(verdict.excess, self.mu * math.max(self.degree, self.rows))
   local step = self.newton:direction(forms, verdict.pull, passes, enough)
@@ -119,6 +129,36 @@ function Run:try(forms, verdict, target, corrected, passes)
     end
   end)
   return step, math.min(1, NEAR_BOUNDARY * longest), cone
+end
+
+---Gondzio's correctors lengthen a step for the price of a solve each, which pays where the factor is dear.
+---@param forms Form[][]
+---@param verdict Verdict
+---@param target number
+---@param step Direction
+---@param alpha number
+---@return Direction, number
+function Run:lengthen(forms, verdict, target, step, alpha)
+  for _ = 1, self.correctors do
+    if alpha > 0.9 then break end
+    local kept = self:each(function(atom, k, i)
+      local state = atom.state and atom.state:copy()
+      if atom.recenter then atom:recenter(math.min(1.3 * alpha + 0.2, 1), target, forms[k][i].e) end
+      return state
+    end)
+    local new, length = self:follow(forms, verdict, self.newton.refines and 10 or 1)
+    if length < alpha or length ~= length then
+      self:each(function(atom, k, i)
+        atom.state = kept[k][i]
+        if not atom.state then atom:aim(verdict.residuals[k], step.dr[k], step.dy[k][i]) end
+      end)
+      break
+    end
+    local gain = length - alpha
+    step, alpha = new, length
+    if gain < 0.03 then break end
+  end
+  return step, alpha
 end
 
 ---@param forms Form[][]
@@ -134,6 +174,8 @@ function Run:advance(forms, verdict)
     if alpha < predicted / 2 and (cone or alpha < 0.1) then
       -- The second-order term can throw a step at the boundary; a plain, more central one may then go further.
       step, alpha = self:try(forms, verdict, math.max(sigma, 0.3) * self.mu, false, 10)
+    else
+      step, alpha = self:lengthen(forms, verdict, sigma * self.mu, step, alpha)
     end
   end
   self:each(function(atom) atom:move(alpha) end)
@@ -204,6 +246,8 @@ end
 ---@return Outcome? nil if not even the start could be factored
 return function(system, stages, tolerance, rough)
   local run = setmetatable({ stages = stages, newton = Newton.new(system, stages), degree = 0, rows = 0 }, Run)
+  run.correctors = system.plan.method == "banded" and 0 or math.min(stages[1].A.cols // 100, 3)
+  run:each(function(atom) run.correctors = (atom.recenter or atom.fixed or atom.equality) and run.correctors or 0 end)
   if not run:start() then return nil end
   local best, polished, polishes, idle, steps, retry = nil, nil, 0, 0, 0, math.huge
   repeat
