@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/clamp.h"
+#include "data/reduce.h"
 
 enum { WIDEST = 2 * BT_MAX_ORDER + 2 };
 
@@ -108,8 +109,8 @@ static size_t grid_size(const bt_series *s, int d) { return (size_t)lround(pow(2
 /* The Chebyshev coefficients of the kernel over the differences of two cubes, to twice the order along each
  * axis, and then as much scratch. The first axis runs fastest. */
 static double *expand(const bt_series *s, const bt_kernel *kernel, const bt_translation *where) {
-  const size_t q = 2 * (size_t)s->order, size = grid_size(s, s->d), rest = size / q;
-  double *g = calloc(2 * size + 8, sizeof *g), cosine[4 * WIDEST] = {0};
+  const size_t q = 2 * (size_t)s->order, size = grid_size(s, s->d), rest = grid_size(s, s->d - 1);
+  double *g = q > 0 ? calloc(2 * size + 8, sizeof *g) : NULL, cosine[4 * WIDEST] = {0};
   if (!g) return NULL;
   for (size_t i = 0; i < 4 * q; i++) cosine[i] = (double)cosl(M_PIl * i / (2 * q));
   for (size_t i = 0; i < size; i++)
@@ -194,10 +195,8 @@ static double *matrix_of(const bt_series *s, const bt_kernel *kernel, const bt_t
 }
 
 static double largest(const double *x, size_t n) {
-  double most = 0;
-#pragma omp simd reduction(max : most)
-  for (size_t i = 0; i < n; i++) most = bt_greater(fabs(x[i]), most);
-  return most;
+  const bt_reduce_range range = bt_reduce_extent(x, n);
+  return bt_greater(range.high, -range.low);
 }
 
 double bt_series_error(const bt_series *s, const bt_kernel *kernel, double half) {

@@ -235,8 +235,8 @@ describe("the posterior of an rbf fit", function()
   end)
 
   it("is that of small lambdas for an interpolant, under REML's scale", function()
-    local g, h, s = interpolate(X, y), fit(X, y, { lambda = 1e-9 })
-    local scale = g.coefficients:dot(y) / (#y - 3)
-    near(g:stderr(Q), h:stderr(Q) * sqrt(scale * 1e-9) / s.sigma, 1e-5) -- lambda over the least eigenvalue
+    local exact, close, solved = interpolate(X, y), fit(X, y, { lambda = 1e-9 })
+    local scale = exact.coefficients:dot(y) / (#y - 3)
+    near(exact:stderr(Q), close:stderr(Q) * sqrt(scale * 1e-9) / solved.sigma, 1e-5) -- lambda over the least eigenvalue
   end)
 end)
