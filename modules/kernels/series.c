@@ -110,9 +110,10 @@ static size_t grid_size(const bt_series *s, int d) { return (size_t)lround(pow(2
  * axis, and then as much scratch. The first axis runs fastest. */
 static double *expand(const bt_series *s, const bt_kernel *kernel, const bt_translation *where) {
   const size_t q = 2 * (size_t)s->order, size = grid_size(s, s->d), rest = grid_size(s, s->d - 1);
-  double *g = q > 0 ? calloc(2 * size + 8, sizeof *g) : NULL, cosine[4 * WIDEST] = {0};
+  const size_t turn = 4 * q; /* steps of the cosine in a whole turn */
+  double *g = turn > 0 ? calloc(2 * size + 8, sizeof *g) : NULL, cosine[4 * WIDEST] = {0};
   if (!g) return NULL;
-  for (size_t i = 0; i < 4 * q; i++) cosine[i] = (double)cosl(M_PIl * i / (2 * q));
+  for (size_t i = 0; i < turn; i++) cosine[i] = (double)cosl(M_PIl * i / (2 * q));
   for (size_t i = 0; i < size; i++)
     for (size_t k = 0, at = i; k < (size_t)s->d; k++, at /= q) {
       double gap = 2 * where->half * ((double)where->offset[k] + cosine[2 * (at % q) + 1]);
@@ -127,7 +128,7 @@ static double *expand(const bt_series *s, const bt_kernel *kernel, const bt_tran
     for (size_t a = 0; a < q; a++) {
       double *out = memset(sums + a * rest, 0, rest * sizeof *out);
       for (size_t node = 0; node < q; node++) {
-        const double weight = cosine[a * (2 * node + 1) % (4 * q)] * (a ? 2 : 1) / (double)q,
+        const double weight = cosine[a * (2 * node + 1) % turn] * (a ? 2 : 1) / (double)q,
                      *in = g + node * rest;
 #pragma omp simd
         for (size_t i = 0; i < rest; i++) out[i] += weight * in[i];
