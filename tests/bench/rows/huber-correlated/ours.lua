@@ -1,0 +1,1 @@
+dofile "tests/bench/rows/huber/ours.lua"
