@@ -132,8 +132,9 @@ end
 ---@param blocks Basis[]
 ---@param groups Group[]
 ---@param solves integer how many factorizations to expect
+---@param leverages? boolean whether each factor will be asked for the leverage of every row
 ---@return Plan
-function plan.choose(blocks, groups, solves)
+function plan.choose(blocks, groups, solves, leverages)
   local sizes, long, long_rows, pairs_seen = { p = 0, n = 0 }, {}, 0, 0
   for _, block in ipairs(blocks) do
     sizes.p = sizes.p + block.size
@@ -154,6 +155,8 @@ function plan.choose(blocks, groups, solves)
   -- Weights that change grow far apart, which only the band's rotations take at no extra cost.
   if reweighted and banded and p - blocks[banded.main].size <= NARROW and long_rows == 0 then return banded end
   local best, setups = plan.dense(0.03 * p ^ 3 + 10 * p * p), reweighted and solves or 1
+  -- A row's leverage costs a pass over each dense column, so a band saves that for its own.
+  if leverages and banded then pairs_seen = pairs_seen + solves * 2 * sizes.n * blocks[banded.main].size end
   local least, extra = setups * pairs_seen + solves * best.cost, long_rows * p * (0.1 * long_rows + 40)
   ---@param candidate? Plan
   ---@param first? number the cost before any factorization

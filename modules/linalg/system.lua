@@ -11,8 +11,9 @@ local plan = require "linalg.plan"
 ---@field groups Group[]
 ---@field main integer the group that the others' multipliers are relative to
 ---@field carriers integer[] blocks that could carry a constant, in the order of their claim
----@field mean fun(block: integer): Array
+---@field mean? fun(block: integer): Array needed where there are carriers
 ---@field solves integer how many factorizations to expect
+---@field leverages? boolean whether each will be asked for the leverage of every row
 ---@field rcond? number asks for the truncated singular value decomposition
 
 ---@class System
@@ -109,7 +110,7 @@ end
 ---@return System
 function System.new(setting, chosen)
   local blocks, groups, short, p = setting.blocks, { table.unpack(setting.groups) }, {}, 0
-  chosen = chosen or setting.rcond and plan.dense() or plan.choose(blocks, groups, setting.solves)
+  chosen = chosen or setting.rcond and plan.dense() or plan.choose(blocks, groups, setting.solves, setting.leverages)
   if setting.rcond then chosen.method = "truncated" end
   for _, block in ipairs(blocks) do
     p = p + block.size

@@ -53,6 +53,9 @@ function Family.new(problem, list, main, bases, uses, solves)
   end
   self.setting = { blocks = blocks, groups = rows, main = main, carriers = assembly:carriers(), solves = solves }
   self.setting.mean = function(j) return assembly:mean(j, uses[j].sites) end
+  for _, auto in ipairs(problem.autos) do
+    self.setting.leverages = self.setting.leverages or auto.rule == "loo"
+  end
   self.system = sound_system(self.setting)
   self.reference, self.costly = self.system.reference, self.system.plan.cost > 2e7
   return setmetatable(self, Family)

@@ -209,7 +209,7 @@ function Session:solve(given)
   for _, use in ipairs(self.uses) do
     use.knots, use.span = nil, nil
   end
-  local family, choice = self:choose(chooser)
+  local family, choice = self:choose(chooser, #self.uses > 1 and require("solvers.growth").pilot(self, chooser) or nil)
   local notes = {}
   if reduced(family) then
     family, choice, notes = require("solvers.growth").settle(self, chooser, family, choice)

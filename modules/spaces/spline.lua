@@ -163,6 +163,16 @@ function Spline.placed(sites, count, blend, period)
   return blend and native.blended_knots(sites, count) or sites:take(arrays.spread(#sites, count))
 end
 
+---The splines with these knots and also those that `times` as many would be.
+---@param use Use
+---@param times number
+---@return SplineBasis
+function Spline:finer(use, times)
+  local sites, count = use.cache.distinct, math.ceil(times * self.size)
+  local more = count < #sites and Spline.placed(sites, count, true) or sites
+  return new(given_knots(arrays.stack { self.knots, more }, sites, self.period), self.order_wanted, self.period)
+end
+
 ---@return integer
 function Spline:row_cost() return 4 * self.description.order end
 

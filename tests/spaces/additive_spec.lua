@@ -64,6 +64,45 @@ describe("an additive model", function()
     assert.is_true((s[f](u) + s[g](v) - truth):std() < 0.1) -- half the noise; the signal's is 0.7
   end)
 
+  describe("on many rows", function()
+    local n, random = 50000, data.random(3)
+    local u, v, noise = data.linspace(0, 1, n), random:uniform(n), 0.2 * random:normal(n)
+    local w, dummy = 0.5 + random:uniform(n), data.zeros(n)
+    dummy[77] = 1 -- a column that a sample of the rows misses
+
+    -- The largest distance, in standard errors, from the fit on 450 knots a term with the same lambdas.
+    local function distance(x, z, misfit, period)
+      local function solve(knots, first, second)
+        local f, g = space.spline { knots = knots }, space.spline { knots = knots, period = period }
+        local s = minimize { misfit(f(x) + g(z)) + first * reg.smoothness(f) + second * reg.smoothness(g) }
+        return s[f], s[g], s
+      end
+      local first, second = auto(), auto()
+      local f, g, s = solve(nil, first, second)
+      local fine_f, fine_g = solve(450, s[first], s[second])
+      local at = data.linspace(0.01, 0.99, 2000)
+      return math.max((abs(f(at) - fine_f(at)) / f:stderr(at)):max(), (abs(g(at) - fine_g(at)) / g:stderr(at)):max()), f
+    end
+
+    it("has enough knots where the covariates nearly agree", function()
+      local z = u + 0.02 * v
+      assert.is_true(distance(u, z, function(e) return loss.squared(e - sin(6 * u) - sin(19 * z) - noise) end) < 0.2)
+    end)
+
+    it("has enough knots for a narrow peak, with weights, a period and other terms", function()
+      local line, c = space.linear(), variable()
+      local values = sin(5 * u) + 0.3 * exp(-((v - 0.4) / 0.01) ^ 2) + w + noise / sqrt(w)
+      local function misfit(e) return loss.squared(e + line(dummy) + c * w - values, { weights = w }) end
+      assert.is_true(distance(u, v, misfit, 1) < 0.2)
+    end)
+
+    it("finds a signal that is too weak for a sample of them", function()
+      local weak = 0.02 * sin(50 * u)
+      local _, f = distance(u, v, function(e) return loss.squared(e - weak - sin(5 * v) - noise) end)
+      assert.is_true((f(u) - weak):std() < weak:std() / 2)
+    end)
+  end)
+
   for _, sizes in ipairs { { 8, 9 }, { 150, 7 }, { 7, 150 } } do
     it(("has the errors and samples of the centred model on %d and %d nodes"):format(sizes[1], sizes[2]), function()
       local p, q = sizes[1], sizes[2]

@@ -218,3 +218,22 @@ describe("a cubic spline at many sites", function()
     end
   end)
 end)
+
+describe("a sweep over a spline on fewer knots than sites", function()
+  it("shares a few sets of knots, each enough for its lambda", function()
+    local rng, f, all, lambda = data.random(5), space.spline(), space.spline { knots = "all" }, auto()
+    local x = rng:uniform(4000)
+    local y, values = sin(8 * x) + 0.1 * rng:normal(4000), data.geomspace(1e-9, 1e-5, 12)
+    local path = sweep { loss.squared(f(x) - y) + lambda * reg.smoothness(f), over = lambda, values = values }
+    local seen, count = {}, 0
+    for _, s in ipairs(path) do
+      local size = #s[f].coefficients
+      seen[size], count = true, count + (seen[size] and 0 or 1)
+    end
+    assert.is_true(count <= 5) -- from 256 knots to all, by doubling
+    for _, i in ipairs { 1, 6, 12 } do
+      local exact = minimize { loss.squared(all(x) - y) + values[i] * reg.smoothness(all) }[all]
+      assert.is_true((abs(path[i][f](x) - exact(x)) / exact:stderr(x)):max() < 0.2)
+    end
+  end)
+end)
