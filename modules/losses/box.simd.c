@@ -60,8 +60,10 @@ static void box_start(const bt_box *box, const bt_box_state *at, const double *r
       s = slope(box, i, u);
       t = slope(box, i, v);
     } else if (has_top(box) && has_bottom(box)) {
-      y = scale * (box->low + box->high) / 2;
-      s = t = scale * (box->high - box->low) / 2;
+      /* Where it can, y starts at 0, which is in balance however lopsided the box. */
+      y = box->low * box->high < 0 ? 0 : scale * (box->low + box->high) / 2;
+      s = scale * box->high - y;
+      t = y - scale * box->low;
       u += mu / s;
       v += mu / t;
     } else if (has_top(box) || has_bottom(box)) {

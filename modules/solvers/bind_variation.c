@@ -72,18 +72,19 @@ static int l_signal(lua_State *L) {
   return 4;
 }
 
-/* trend(weight, target, cost, lambda, tension to start from) -> z, slope, tension, knots, steps */
+/* trend(weight, target, cost, lambda, tension to start from, present) -> z, slope, tension, rank, steps */
 static int l_trend(lua_State *L) {
   const bt_array *weight = bt_check_array(L, 1), *cost = bt_check_array(L, 3), *start = bt_check_array(L, 5);
   const size_t n = bt_count(weight), order = n - bt_count(cost);
   const bt_signal signal = {n, weight->data, check_values(L, 2, n), cost->data, luaL_checknumber(L, 4)};
   BT_NEED(L, order >= 2 && order <= BT_MAX_TREND_ORDER && bt_count(start) == bt_count(cost));
+  const double *present = check_values(L, 6, n);
   void *scratch = bt_push_block(L, bt_trend_scratch(n), 1);
   double *z = bt_push_vector(L, n)->data, *slope = bt_push_vector(L, n)->data,
          *tension = bt_push_copy(L, start)->data;
-  size_t knots = 0, steps = 0;
-  bt_check_status(L, bt_solve_trend(&signal, (int)order, scratch, z, slope, tension, &knots, &steps));
-  lua_pushinteger(L, (lua_Integer)knots);
+  size_t rank = 0, steps = 0;
+  bt_check_status(L, bt_solve_trend(&signal, (int)order, present, scratch, z, slope, tension, &rank, &steps));
+  lua_pushinteger(L, (lua_Integer)rank);
   lua_pushinteger(L, (lua_Integer)steps);
   return 5;
 }

@@ -220,8 +220,20 @@ static double fingerprint(const trend *t) {
   return sum;
 }
 
-bt_status bt_solve_trend(const bt_signal *s, int order, void *scratch, double *z, double *slope,
-                         double *tension, size_t *knots, size_t *steps) {
+/* How many B-splines can each be given a datum of their own, in order: Schoenberg and Whitney. */
+static size_t rank_on(const trend *t, const double *present) {
+  size_t rank = 0;
+  for (ptrdiff_t m = 0, x = 0; m < (ptrdiff_t)t->count + t->k; m++) {
+    const ptrdiff_t first = (ptrdiff_t)place(t, m - t->k) + t->k,
+                    last = (ptrdiff_t)fmin(place(t, m), (double)t->s->n - 1);
+    while (x <= last && (x < first || present[x] == 0)) x++;
+    if (x <= last) rank++, x++;
+  }
+  return rank;
+}
+
+bt_status bt_solve_trend(const bt_signal *s, int order, const double *present, void *scratch, double *z,
+                         double *slope, double *tension, size_t *rank, size_t *steps) {
   const size_t room = s->n + MOST, rows = s->n - (size_t)order;
   trend t = {.s = s, .k = order, .knots = scratch, .spare = (knot *)scratch + room};
   t.band = (void *)(t.spare + room);
@@ -252,6 +264,6 @@ bt_status bt_solve_trend(const bt_signal *s, int order, void *scratch, double *z
   for (int m = 0; m < order; m++)
     for (size_t j = s->n; j-- > 0;) slope[j] = (j > 0 ? slope[j - 1] : 0) - slope[j];
   for (size_t j = 0; j < s->n; j++) slope[j] /= -s->weight[j];
-  *knots = t.count;
+  *rank = rank_on(&t, present);
   return bt_poll();
 }

@@ -15,8 +15,8 @@ size_t bt_trend_scratch(size_t n);
 
 /* Every weight is positive, and there are n - order costs. `tension` is read first: the search starts with
  * knots where it is 1 or -1. The outputs are those of bt_solve_signal, and are the best so far if the
- * search gives up. `*knots` is how many differences are not zero. */
-bt_status bt_solve_trend(const bt_signal *signal, int order, void *scratch, double *z, double *slope,
-                         double *tension, size_t *knots, size_t *steps);
+ * search gives up. `*rank` is that of the answer's splines on the entries where `present` is not zero. */
+bt_status bt_solve_trend(const bt_signal *signal, int order, const double *present, void *scratch, double *z,
+                         double *slope, double *tension, size_t *rank, size_t *steps);
 
 #endif

@@ -1,4 +1,4 @@
--- Newton's method, screening and the trend filter's active set, each against the plain interior-point method.
+-- Newton's method, screening, working sets and the trend filter's active set, each against the plain interior-point method.
 local support = require "tests.support"
 local near = support.near
 
@@ -76,6 +76,16 @@ describe("screening", function()
     assert.same({ 1.5, 0, 0, 0 }, { x[1], x[2], x[3], x[6] })
   end)
 
+  it("closes in on a far quantile, under heavy-tailed rows, and for a tiny Huber's delta", function()
+    local rng, f = data.random(7), space.linear()
+    local X = rng:normal(2 * n, 4)
+    local y = X * rng:normal(4) + rng:normal(2 * n)
+    local heavy = X / (abs(rng:normal(2 * n, 1)) * data.ones(1, 4))
+    for _, objective in ipairs { loss.quantile(f(X), y, 0.98), loss.absolute(f(heavy) - y), loss.huber(f(X) - y, 1e-7) } do
+      agreed({ objective }, "interior_point", "near a kink")
+    end
+  end)
+
   it("serves a monotone spline", function()
     local rng, f = data.random(5), space.spline { knots = 60 }
     local x = rng:uniform(2 * n)
@@ -91,7 +101,76 @@ describe("screening", function()
   end)
 end)
 
+describe("a working set of columns", function()
+  local rng, n, p = data.random(8), 40, 500
+  local X, weights = rng:normal(n, p), 1 + rng:uniform(n)
+  local y = 3 * X:col(1) - 2 * X:col(2) + X:col(3) + 0.3 * rng:normal(n)
+
+  it("agrees under any loss, bound and ridge, with exact zeros", function()
+    local v, f = variable(p), space.linear { standardize = true }
+    for _, case in ipairs {
+      { v, { loss.squared(X * v - y, { weights = weights }) + 20 * reg.l1(v), v:at_least(0) } },
+      { v, { 3 * reg.l1(v, { weights = 1 + rng:uniform(p) }) + loss.insensitive(y - X * v, 0.2), v:at_most(2) } },
+      { v, { loss.lp(X * v - y, 1.5) + 9 * reg.l1(v) + reg.ridge(v), v:sum():equals(1) } },
+      { f, { loss.huber(f(X) - y - 50, 0.5) + 8 * reg.l1(f) } },
+    } do
+      local s, plain = agreed(case[2], "interior_point", "not held at zero")
+      local ours, theirs = s[case[1]], plain[case[1]]
+      if rawequal(case[1], f) then
+        ours, theirs = ours.coefficients, theirs.coefficients
+      end
+      near(sign(ours), sign(theirs), 0)
+      near(ours, theirs, 1e-4) -- a smooth loss leaves the square root of the gap
+      near(s.edf, plain.edf, 1e-2)
+    end
+  end)
+
+  it("gives a sweep the answers of single solves, from all zeros on", function()
+    local v, lambda, values = variable(p), auto(), { 1e4, 5, 2e4, 20 }
+    for i, s in ipairs(sweep { loss.absolute(X * v - y) + lambda * reg.l1(v), over = lambda, values = values }) do
+      assert.matches("not held at zero", tostring(s))
+      near(s[v], minimize { loss.absolute(X * v - y) + values[i] * reg.l1(v) }[v], 1e-9)
+    end
+  end)
+
+  it("gives way where a constraint needs the other columns", function()
+    local v = variable(p)
+    local s = minimize { loss.huber(X * v - y, 1) + 20 * reg.l1(v), v:at_least(0.01) }
+    near(s[v]:min(), 0.01, 1e-12)
+  end)
+end)
+
+describe("the interior-point method", function()
+  it("reaches the large duals of a long convex sequence", function()
+    local n = 10000
+    local v, t = variable(n), data.linspace(0, 1, n)
+    local y = abs(sin(40 * t)) + 2 * abs(t - 0.4) + 0.1 * data.random(1):normal(n)
+    local x = minimize { loss.squared(v - y), diff(v, 2):at_least(0) }[v]
+    assert.is_true(diff(x, 2):min() > -1e-12)
+    near((y - x):dot(x) / x:dot(x), 0, 1e-8) -- a projection on a cone
+  end)
+end)
+
 describe("the trend filter", function()
+  it("takes missing entries, scattered, in a run and at the ends", function()
+    for seed = 1, 30 do
+      local rng, k, n = data.random(seed), 2 + seed % 3, 120
+      local v, y = variable(n), abs(sin(data.linspace(0, 7, n))) + 0.1 * rng:normal(n)
+      for i = 1, n do
+        if rng:uniform() < 0.2 or seed % 2 == 0 and (i < 5 or i > 50 and i < 75 or i > 110) then y[i] = 0 / 0 end
+      end
+      local objective = loss.squared(v - y) + 10 ^ (5 * rng:uniform() - 2) * reg.tv(v, k)
+      local s, plain = agreed({ objective }, "total_variation")
+      near(s.edf, plain.edf, 1e-2)
+    end
+  end)
+
+  it("takes a long signal whose penalty is written as a loss", function()
+    local v = variable(100000)
+    local objective = loss.absolute(diff(v, 2)) + loss.squared(data.linspace(0, 1, 100000) ^ 2 - v)
+    assert.equal("total_variation", minimize { objective }.solver)
+  end)
+
   it("agrees at every order, lambda, weighting and unit", function()
     for seed = 1, 45 do
       local rng, k = data.random(seed), 2 + seed % 3

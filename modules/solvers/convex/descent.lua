@@ -14,7 +14,7 @@ local progress = require "base.progress"
 ---@field damping number the share of reweighted least squares' weight that a row beyond delta keeps
 local Descent = require "base.class"()
 
-local MOST_FACTORS, LEAST_DAMPING = 14, 1e-9
+local EARLY_FACTORS, MOST_FACTORS, LEAST_DAMPING = 4, 14, 1e-9
 
 -- By back end, about how many steps a factorization costs.
 local PATIENCE = { banded = 1, iterative = 0, sparse = 6 }
@@ -156,6 +156,17 @@ function Descent:work(y)
   return total
 end
 
+---Whether too few rows are curved to hold the unknowns. The problem is then in effect a linear program.
+---@return boolean
+function Descent:starved()
+  local curved = 0
+  for k, stage in ipairs(self.stages) do
+    local atom = stage.atoms[1] --[[@as Box]]
+    curved = curved + #stage.b - (atom.smooth and #arrays.where(arrays.abs(self.r[k]), atom.q * atom.high) or 0)
+  end
+  return curved < #self.x
+end
+
 ---Steps until the imbalance is below the goal, or no longer falls.
 ---@param goal number
 ---@param floors table
@@ -173,6 +184,7 @@ function Descent:run(goal, floors, patience)
     local rate = since > 0 and math.log(first / imbalance) / since or math.huge
     local slow = since >= math.min(patience, 3) and math.log(imbalance / goal) > rate * 2 * patience
     if slow or since > 4 * patience or patience == 0 then
+      if factors == EARLY_FACTORS and self:starved() then break end
       if imbalance < 1e3 * goal and rate < 0.1 or not self:factor() then break end
       factors, since, earlier, first = factors + 1, 0, nil, imbalance
     end

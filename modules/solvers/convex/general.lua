@@ -120,8 +120,8 @@ function General:result(outcome)
     if (group.pieces[1].kills or 0) > 1 then residuals[self.owners[k]] = refine.residual(group, layout.maps[k], x) end
   end
   local result = { z = z, zeros = zeros, residuals = residuals, verdict = outcome.verdict, steps = outcome.steps }
-  result.infeasible, result.edf, result.notes =
-    outcome.infeasible, outcome.edf, require("solvers.remarks").on_rank(layout)
+  result.y, result.infeasible, result.edf, result.notes =
+    outcome.y, outcome.infeasible, outcome.edf, require("solvers.remarks").on_rank(layout)
   -- The bound of a max norm takes one of the rows that it holds.
   local bounds = 0
   for _, group in ipairs(self.groups) do

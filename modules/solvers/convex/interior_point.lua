@@ -26,10 +26,13 @@ local progress = require "base.progress"
 ---@field reach number the size that x might have
 ---@field floors table
 ---@field last? Direction
+---@field boost number
+---@field stalls integer short steps that raised the products
 ---@field correctors integer the most in one step
 local Run = require "base.class"()
 
 local MOST_STEPS, MOST_POLISHES, NEAR_BOUNDARY = 150, 5, 0.99
+local BOOST, MOST_BOOST = 1e5, 1e9
 
 ---A value for each atom, by stage.
 ---@generic T
@@ -64,8 +67,10 @@ function Run:row_sizes()
 end
 
 ---Starts from least squares in which every row costs about what its atoms do, so that units do not matter.
+---@param boost number of the first products
 ---@return boolean
-function Run:start()
+function Run:start(boost)
+  self.degree, self.rows, self.boost, self.stalls, self.last = 0, 0, boost, 0, nil
   local rho, total, rows = self:row_sizes(), 0, 0
   local costs = self:each(function(atom, k)
     local cost = atom:cost(rho[k])
@@ -83,7 +88,7 @@ function Run:start()
   local r = certificate.residuals(self.stages, self.x)
   total = 0
   self:each(function(atom, k) total = total + atom:cost(arrays.abs(r[k]) + rho[k]) end)
-  self.mu = total > 0 and total / rows or 1
+  self.mu = boost * (total > 0 and total / rows or 1)
   self:each(function(atom, k)
     atom:start(r[k], rho[k], self.mu)
     self.degree, self.rows = self.degree + atom.degree, self.rows + #r[k]
@@ -178,6 +183,11 @@ function Run:advance(forms, verdict)
       step, alpha = self:lengthen(forms, verdict, sigma * self.mu, step, alpha)
     end
   end
+  -- Bounds on differences can need duals far above those of the start, which short steps would take long to reach.
+  if alpha < 0.2 and verdict.violation > 0 and self.boost < MOST_BOOST and self:products(alpha) > self.mu then
+    self.stalls = self.stalls + 1
+    if self.stalls == 2 then return self:start(BOOST * self.boost) and 1 or 0 end
+  end
   self:each(function(atom) atom:move(alpha) end)
   self.x, self.last = self.x + alpha * step.dx, step
   return alpha == alpha and alpha or 0
@@ -245,10 +255,10 @@ end
 ---@param rough? boolean whether to leave out the polish
 ---@return Outcome? nil if not even the start could be factored
 return function(system, stages, tolerance, rough)
-  local run = setmetatable({ stages = stages, newton = Newton.new(system, stages), degree = 0, rows = 0 }, Run)
+  local run = setmetatable({ stages = stages, newton = Newton.new(system, stages) }, Run)
   run.correctors = system.plan.method == "banded" and 0 or math.min(stages[1].A.cols // 100, 3)
   run:each(function(atom) run.correctors = (atom.recenter or atom.fixed or atom.equality) and run.correctors or 0 end)
-  if not run:start() then return nil end
+  if not run:start(1) then return nil end
   local best, polished, polishes, idle, steps, retry = nil, nil, 0, 0, 0, math.huge
   repeat
     local r = certificate.residuals(stages, run.x)

@@ -43,6 +43,7 @@ local operator = require "linalg.operator"
 ---@field natural? Array the function's own coefficients, where z is its values
 ---@field values? table<integer, number> of the groups whose residuals do not give theirs
 ---@field notes? string[]
+---@field y? Array[][] the duals of the general method, by its stages
 
 ---@class ConvexModel
 ---@field problem Problem
@@ -56,7 +57,10 @@ local operator = require "linalg.operator"
 ---@field special? table|false
 local Model = require "base.class"()
 
-local SPECIALISTS = { "total_variation", "coordinate_descent" }
+local SPECIALISTS = { "total_variation", "coordinate_descent", "working_set" }
+
+-- Unknowns from which a working set of them pays.
+local MANY_COLUMNS = 500
 
 ---@param group ConvexGroup
 ---@param changes table
@@ -197,7 +201,9 @@ end
 local function undetermined(flat)
   local held, rows = arrays.zeros(flat.size), {}
   for _, group in ipairs(flat.groups) do
-    if group.role == "penalty" then held = held + operator.column_squares(group.A) end
+    local single = not operator.is_dense(group.A) and operator.width(group.A) <= 1
+    local holds = group.role == "penalty" or single or group.kind == "absolute" and not operator.is_dense(group.A)
+    if holds then held = held + operator.column_squares(group.A) end
   end
   local free = arrays.where(held, -1, 0)
   for _, group in ipairs(#free > 1 and flat.groups or {}) do
@@ -210,17 +216,22 @@ end
 ---@return table|false
 function Model:specialist()
   local forced = self.problem.solver and self.problem.solver.name
-  local plain = not forced and not self.blocks[1].at_centers
+  local open, plain, size = not forced and not self.blocks[1].at_centers and #self.carriers <= 1, true, 0
   for _, group in ipairs(self.groups) do
     plain = plain and (group.g.kind == "squared" or group.g.kind == "absolute" or group.image ~= nil)
   end
+  for _, block in ipairs(self.blocks) do
+    size = size + block.size
+  end
   local flat
   for _, name in ipairs(SPECIALISTS) do
-    if plain and #self.carriers <= 1 or forced == name then
+    local likely = name == "working_set" and size >= MANY_COLUMNS or name ~= "working_set" and plain
+    if open and likely or forced == name then
       flat = flat or self:flat()
-      local found, why = require("solvers.specialists." .. name).recognize(flat)
+      local specialist = require("solvers.specialists." .. name)
+      local found, why = specialist.recognize(flat, self)
       if found and not forced and undetermined(flat) then return false end
-      if found then return { solver = found, name = name, why = why, stages = flat.groups } end
+      if found then return { solver = found, name = specialist.name, why = why, stages = flat.groups } end
       if forced then
         check.fail(
           "%s: solver.%s cannot do this problem: it needs %s",
@@ -236,13 +247,16 @@ end
 
 ---@param multipliers number[]
 ---@param tolerance number
----@return Result
+---@return Result?
 function Model:by_specialist(multipliers, tolerance)
   local special = self.special --[[@as table]]
   local found, stages, y, z, at = special.solver:solve(multipliers, tolerance), special.stages, {}, {}, 0
+  if not found then return nil end
   for k, stage in ipairs(stages) do
     stage.sizes = stage.sizes or arrays.sqrt(operator.column_squares(stage.A))
-    stage.atoms, y[k] = Model.atoms(self.groups[k], multipliers[k], #stage.b), { found.y[k] }
+    stage.atoms, y[k] =
+      Model.atoms(self.groups[k], multipliers[k], #stage.b),
+      arrays.is_array(found.y[k]) and { found.y[k] } or found.y[k]
   end
   local verdict = certificate.of(stages, found.z, y, certificate.floors(stages))
   for j, block in ipairs(self.blocks) do

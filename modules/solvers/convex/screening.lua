@@ -14,7 +14,8 @@ local MOST_ROUNDS = 10
 ---@field stages Stage[]
 ---@field k integer the tall stage
 ---@field size number about how many rows a round keeps
----@field leverage Array how far each row moves with the unknowns, compared with the others
+---@field leverage Array how far each row moves with the unknowns, compared with a usual one
+---@field share Array how much of the unknowns each row holds, with a mean of 1
 local Screening = require "base.class"()
 
 ---@param system System
@@ -30,34 +31,45 @@ local function new(system, stages)
   local n, p = #tall.b, tall.A.cols
   local size = math.max(2.5 * math.sqrt(n * p), 1500)
   for _, atom in ipairs(tall.atoms) do
-    if not atom.kinked or n < 5 * size then return nil end
+    if not (atom.kinked or atom.smooth) or n < 5 * size then return nil end
   end
   local squares = operator.row_squares(tall.A, arrays.reciprocal(tall.sizes ^ 2))
   local self = { system = system, stages = stages, k = k, size = size }
-  self.leverage = arrays.sqrt((squares / squares:mean() + 1) / 2)
+  local usual = squares:take(arrays.spread(n, 1001)):median() + 1e-6 * squares:mean()
+  self.leverage, self.share = arrays.sqrt((squares / usual + 1) / 2), (squares / squares:mean() + 1) / 2
   return setmetatable(self, Screening)
 end
 
 ---The chance of keeping each row, when the residuals may yet move by about `reach` times their leverage.
 ---@param r? Array nil before the first round
 ---@param reach? number
----@return Array, boolean whether the nearest rows are all kept
+---@return Array? chances nil if too many rows are within Huber's delta
+---@return boolean? whole whether the nearest rows are all kept
 function Screening:chances(r, reach)
   if not (r and reach) then
-    local importance = self.leverage ^ 2 * self.stages[self.k].atoms[1].scale
+    local importance = self.share * self.stages[self.k].atoms[1].scale
     return arrays.lesser(self.size / importance:sum() * importance, 1), false
   end
   local distance
   for _, atom in ipairs(self.stages[self.k].atoms) do
     local own = arrays.abs(r - (atom.shift or 0))
+    if atom.smooth then -- Huber's loss has its kink spread over delta
+      local box = atom --[[@as Box]]
+      own = own - arrays.lesser(own, box.q * box.high) + 1e-300
+    end
     distance = distance and arrays.lesser(distance, own) or own
   end
   distance = distance / self.leverage
   local some = distance:take(arrays.spread(#r, 4000))
   local band = some[arrays.order(some)[math.ceil(4000 * self.size / #r / 1.5)]]
+  -- Towards a tail the rows thicken beyond the band, which then has to be narrower.
+  while band > reach and arrays.lesser((band / some) ^ 3, 1):mean() * #r > 1.2 * self.size do
+    band = 0.8 * band
+  end
+  if band < 1e-200 and self.stages[self.k].atoms[1].smooth then return nil end
   local near = (math.max(band, reach) + 1e-300) / distance
   -- A row that alone holds some unknown must stay, however far it is from a kink.
-  local least = self.size / (5 * #r) * self.leverage ^ 2
+  local least = self.size / (5 * #r) * self.share
   local chances = arrays.lesser(near * near * near + least, 1)
   local share = 1.5 * self.size / chances:sum()
   return share < 1 and share * chances or chances, share >= 1
@@ -80,7 +92,8 @@ function Screening:round(chances, rng, tolerance, rough, y)
   stages[k] = { A = A, b = b, role = tall.role, sizes = arrays.sqrt(operator.column_squares(A)), atoms = {} }
   for i, atom in ipairs(tall.atoms) do
     local box = atom --[[@as Box]]
-    stages[k].atoms[i] = Box.new(box.scale:take(rows) * weights, { low = box.low, high = box.high, shift = box.shift })
+    stages[k].atoms[i] =
+      Box.new(box.scale:take(rows) * weights, { low = box.low, high = box.high, shift = box.shift, q = box.q })
     if y then arrays.place(rest, y[i] - arrays.accumulate(y[i]:take(rows) * weights, rows, #rest), 0, 0, 1) end
   end
   stages.tilt = y and operator.apply(tall.A, rest, true)
@@ -116,6 +129,7 @@ return function(system, stages, tolerance, rough)
   for _ = 1, MOST_ROUNDS do
     -- Each round leaves an error in proportion to its move; the first, to the residuals' spread.
     local chances, whole = self:chances(before, move and move * math.sqrt(tall.A.cols / self.size))
+    if not chances then return nil end
     local outcome, rows = self:round(chances, rng, whole and tolerance or 1e-4, rough or not whole, y)
     if not outcome or outcome.infeasible then return nil end
     steps = steps + outcome.steps
@@ -126,11 +140,10 @@ return function(system, stages, tolerance, rough)
     else
       local r = certificate.residuals(stages, outcome.x)
       if whole then
+        local goal = rough and tolerance or math.max(1e-12, 2 * certificate.shortfall(outcome.verdict, 1))
         self:widen(outcome, rows, chances, assert(y), r)
         outcome.steps, outcome.method = steps, "screening"
-        if certificate.shortfall(outcome.verdict, rough and tolerance or math.min(tolerance, 1e-12)) <= 1 then
-          return outcome
-        end
+        if certificate.shortfall(outcome.verdict, math.min(tolerance, goal)) <= 1 then return outcome end
       end
       local change = before and 2 * (r[self.k] - before) or r[self.k] - r[self.k]:median()
       move, before, y = 3 * (arrays.abs(change) / self.leverage):median(), r[self.k], {}

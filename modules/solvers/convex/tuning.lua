@@ -12,9 +12,6 @@ local tuning = {}
 -- Entries of the operators up to which a problem is small.
 local SMALL = 6000
 
--- Rows from which GCV chooses about as well as folds do.
-local LONG = 5000
-
 ---@class ConvexChoice
 ---@field values table<Auto, number>
 ---@field limits table<Auto, string>
@@ -168,17 +165,6 @@ local function with_delta(model, pilot)
   return pilot and model:with(function(g) return g.open and catalog.huber(pilot.delta) or nil end) or model
 end
 
----Whether a specialist takes the model under a squared loss, but not with rows held out, as with a trend filter.
----@param model ConvexModel
----@return boolean
-local function whole_only(model)
-  if model.special == nil then model.special = model:specialist() end
-  for _, group in ipairs(model.groups) do
-    if not model.special or group.role == "loss" and not group.g.quadratic then return false end
-  end
-  return not require("solvers.specialists." .. model.special.name).recognize(model:without(1, 5):flat())
-end
-
 ---By default, cross-validation under the problem's own loss, in fewer folds where solves are dear.
 ---@param rule Auto|table as the user named it
 ---@param track Track
@@ -188,8 +174,6 @@ local function rule_for(rule, track, who)
   if track.rows < 2 then check.fail("%s: one row of data cannot choose anything", who) end
   if rule.default and isolated(track.model) then
     return { rule = "sure" }
-  elseif rule.default and (track.rows >= LONG or track.model.problem.solver) and whole_only(track.model) then
-    return { rule = "gcv" }
   elseif rule.default then
     return { rule = "cv", folds = math.min(track.small and 10 or 5, track.rows), quick = true, sampled = true }
   elseif rule.rule == "reml" then

@@ -41,7 +41,7 @@ local Lasso = require "base.class"()
 ---A as a sparse matrix, if no row of it has two entries.
 ---@param A Operator
 ---@return Operator?
-local function as_selection(A)
+function Lasso.as_selection(A)
   local S = A
   if operator.is_dense(A) then S = patterns.from_dense(A, 1.5 / A.cols) end
   return S and operator.width(S) <= 1 and S or nil
@@ -50,7 +50,7 @@ end
 ---@param part LassoPart
 ---@return string? what is lacking
 function Lasso:add_penalty(part)
-  local S = arrays.largest(part.b) == 0 and as_selection(part.A)
+  local S = arrays.largest(part.b) == 0 and Lasso.as_selection(part.A)
   if not S then return "absolute values of single coefficients only" end
   local entries = operator.apply(S, arrays.ones(self.size))
   part.A, part.bounds = S, part.weights * arrays.reciprocal(arrays.abs(entries))
@@ -62,7 +62,7 @@ end
 ---@return string? what is lacking
 function Lasso:add_squares(part)
   local A, cells = part.A, part.A.rows * part.A.cols
-  if not operator.is_dense(A) and as_selection(A) then
+  if not operator.is_dense(A) and Lasso.as_selection(A) then
     part.ridge, part.pull = operator.column_squares(A, part.weights), operator.apply(A, part.weights * part.b, true)
     table.insert(self.ridges, part)
   elseif cells <= FEW_CELLS or operator.entries(A) >= WELL_FILLED * cells then
@@ -235,4 +235,4 @@ local function recognize(model)
   return self, "a squared loss with an l1 penalty"
 end
 
-return { name = "coordinate_descent", recognize = recognize }
+return { name = "coordinate_descent", recognize = recognize, as_selection = Lasso.as_selection }

@@ -1,6 +1,38 @@
 -- The total variation of a signal under a squared loss, solved exactly (solvers/signal.c and trend.c).
+local arrays = require "linalg.arrays"
 local native = require "solvers.variation"
 local operator = require "linalg.operator"
+
+-- The weight that ties a missing entry to its last value, as a share of the least that a datum has.
+local TIE, MOST_TIES = 1e-8, 12
+
+---The ties keep every set of knots solvable, and are moved until they no longer pull: the proximal point method.
+---They start on straight lines across the gaps, which settles what the objective leaves open.
+---@param observed Observations
+---@param cost Array
+---@return fun(lambda: number): VariationAnswer with a tension for each cost
+local function trend(observed, cost)
+  local present, last = observed.weight, 0 * cost
+  local missing, weight, start = 1 - arrays.sign(present), present, observed.target
+  local tie = missing:max() * TIE * present:take(arrays.where(present, 0)):min()
+  if tie > 0 then
+    weight = present + tie * missing
+    start = start + missing * native.signal(present, start, arrays.ones(#start - 1), 1e-6 * tie * start:std() + 1e-300)
+  end
+  return function(lambda)
+    local found, target, rank = { steps = 0 }, start, 0
+    for _ = 1, MOST_TIES do
+      local steps
+      found.z, found.slope, last, rank, steps = native.trend(weight, target, cost, lambda, last, present)
+      found.steps = found.steps + steps
+      local move = tie > 0 and missing * (found.z - target)
+      if not move or tie * move:norm() <= 1e-14 * (weight * found.slope):norm() then break end
+      target = target + move
+    end
+    found.tension, found.edf = last, function() return rank end
+    return found
+  end
+end
 
 ---@param observed Observations
 ---@param penalty VariationRows
@@ -11,13 +43,12 @@ return function(observed, penalty)
   if not places then return nil, "a penalty on all differences of one order up to 4, and on nothing else" end
   local order = #observed.weight - #cost
   if order > 1 then
-    if observed.weight:min() == 0 then return nil, "a value for every entry under differences of a higher order" end
-    local last = 0 * cost
+    if #arrays.where(observed.weight, 0) < order then return nil, "as many values as the order of the differences" end
+    local filter = trend(observed, cost)
     return function(lambda)
-      local z, slope, tension, knots, steps = native.trend(observed.weight, observed.target, cost, lambda, last)
-      local function edf() return knots + order end
-      last = tension
-      return { z = z, slope = slope, tension = gain * tension:take(places), steps = steps, edf = edf }
+      local found = filter(lambda)
+      found.tension = gain * found.tension:take(places)
+      return found
     end,
       "a squared loss with a trend filter"
   end
