@@ -13,6 +13,17 @@ local compile = {}
 ---@return Array?
 local function plus(total, flaws) return total and flaws and total + flaws or total or flaws end
 
+---@param map Operator
+---@return Array? flaws by row
+local function map_flaws(map)
+  if operator.is_dense(map) then return arrays.flaws(map) end
+  -- A few entries of a long vector must not cost a pass over all of it.
+  if map.entries < map.cols and not arrays.flaws((select(3, require("linalg.patterns").triplets(map)))) then
+    return nil
+  end
+  return arrays.flaws(operator.apply(map, arrays.ones(map.cols)))
+end
+
 ---By row: 0 if all that enters it is finite, NaN if something is missing, and else infinite. Nil if all rows are 0.
 ---@param who string
 ---@param e Expression
@@ -26,7 +37,7 @@ local function flaws_of(who, e)
       if #infinite > 0 then check.fail("%s: the site in row %d is infinite", who, infinite[1]) end
       flaws = operator.apply(operator.sparse(map), flaws)
     end
-    local own = map and arrays.flaws(operator.is_dense(map) and map or operator.apply(map, arrays.ones(map.cols)))
+    local own = map and map_flaws(map)
     local scale = part.scale
     local finite = type(scale) == "number" and scale - scale == 0
     total = plus(plus(plus(total, flaws), own), not finite and arrays.flaws(scale * arrays.ones(e.length)) or nil)

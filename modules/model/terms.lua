@@ -99,12 +99,27 @@ local function lift(value)
   return value
 end
 
+-- A sum lists its items only when asked, so that one built in a loop is not copied at each step.
 function Term.__add(a, b)
   a, b = lift(a), lift(b)
-  return new(
-    table.move(b.items, 1, #b.items, #a.items + 1, table.move(a.items, 1, #a.items, 1, {})),
-    a.constant + b.constant
-  )
+  return setmetatable({ left = a, right = b, constant = a.constant + b.constant }, Term)
+end
+
+---@param sum Term|table
+---@return Item[]
+local function list_items(sum)
+  local items, waiting = {}, { sum }
+  while #waiting > 0 do
+    local term = table.remove(waiting)
+    local own = rawget(term, "items")
+    if own then
+      table.move(own, 1, #own, #items + 1, items)
+    else
+      table.move({ term.right, term.left }, 1, 2, #waiting + 1, waiting)
+    end
+  end
+  sum.items, sum.left, sum.right = items, nil, nil
+  return items
 end
 
 function Term.__sub(a, b)
@@ -164,7 +179,8 @@ local function at_most(term, limit)
   )
 end
 
-function Term.__index(_, key)
+function Term.__index(term, key)
+  if key == "items" then return list_items(term) end
   if key == "at_most" then return at_most end
   local concave = key == "at_least" or key == "equals"
   check.fail(

@@ -100,7 +100,7 @@ end
 ---@param draft Draft
 ---@return integer?
 local function shown(session, chooser, j, draft)
-  if #chooser.autos == 0 or chooser.name == "edf" then return nil end
+  if #chooser.autos == 0 or chooser.name == "edf" or chooser.name == "discrepancy" then return nil end
   return growth.pattern(session, j, draft.residual(), draft.states[session.problem.unknowns[j]].basis.size)
 end
 
@@ -188,7 +188,10 @@ local function wishes(session, chooser, family, draft, before)
     local basis = family.bases[j]
     local lambda, relative = lambda_of(session, family, draft.multipliers, unknown)
     facts.slack = relative > 0 and 1 / relative or 1
-    facts.pattern = function() return shown(session, chooser, j, draft) end
+    facts.pattern = function()
+      -- A corner smooths so much that its residuals have a pattern on any knots: a rough fit's are tested instead.
+      return shown(session, chooser, j, chooser.name == "lcurve" and family:draft(family.reference) or draft)
+    end
     -- Sites that share knots get their own if the fit could bend between them.
     local bend = basis.span and basis.span ^ (2 * basis.order_wanted - 1) * (weights and weights:sum() or #b)
     if bend and (bend > 1e-4 * lambda or facts.pattern()) then
@@ -239,14 +242,11 @@ local function sampled(problem, whole, stride)
   local few = setmetatable({ b = take(whole.b), weights = take(whole.weights), parts = {} }, { __index = whole })
   for i, part in ipairs(whole.parts) do
     local map = part.map or not part.sites and operator.identity(#whole.b) or nil
-    few.parts[i] = setmetatable(
-      {
-        scale = take(part.scale),
-        map = map and operator.take_rows(map, rows),
-        sites = not map and take(part.sites) or nil,
-      },
-      { __index = part }
-    )
+    few.parts[i] = setmetatable({
+      scale = take(part.scale),
+      map = map and operator.take_rows(map, rows),
+      sites = not map and take(part.sites) or nil,
+    }, { __index = part })
   end
   for i, term in ipairs(problem.terms) do
     terms[i] = term == whole and few or term

@@ -143,3 +143,17 @@ describe("an expression over large arrays", function()
     assert.is_true(s[third][1] > 1e5 and s[third][2] < 100)
   end)
 end)
+
+describe("a sum of terms built in a loop", function()
+  it("leaves each partial sum as it was", function()
+    local v = variable(3000)
+    local sums = { loss.squared(v[1] - 1) }
+    for i = 2, 3000 do
+      sums[i] = i % 2 == 0 and sums[i - 1] + loss.squared(v[i] - i) or loss.squared(v[i] - i) + sums[i - 1]
+    end
+    local s = minimize { sums[3000] + reg.ridge(v) } -- v[i] = i / 2, and each term is (i / 2)^2
+    for _, n in ipairs { 10, 3000, 2, 11 } do
+      assert.near(1, s[sums[n]] / (n * (n + 1) * (2 * n + 1) / 24), 1e-12)
+    end
+  end)
+end)

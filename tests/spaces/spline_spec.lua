@@ -237,3 +237,21 @@ describe("a sweep over a spline on fewer knots than sites", function()
     end
   end)
 end)
+
+describe("a rule that smooths more than the likelihood would", function()
+  local rng = data.random(6)
+  local x, noise = rng:uniform(30000), 0.1 * rng:normal(30000)
+
+  it("does not take its own bias for a want of knots", function()
+    for _, rule in ipairs { auto "lcurve", auto { by = "discrepancy", sigma = 0.12 } } do
+      assert.is_true(#fit(x, sin(8 * x) + noise, { lambda = rule }).coefficients < 500)
+    end
+  end)
+
+  it("still finds a signal that is too fine for the first knots", function()
+    local truth = sin(1500 * x)
+    for _, rule in ipairs { auto "lcurve", auto { by = "discrepancy", sigma = 0.1 } } do
+      assert.is_true((fit(x, truth + noise, { lambda = rule })(x) - truth):std() < 0.1) -- the signal's is 0.7
+    end
+  end)
+end)
