@@ -228,7 +228,8 @@ describe("a sweep over a spline on fewer knots than sites", function()
     local seen, count = {}, 0
     for _, s in ipairs(path) do
       local size = #s[f].coefficients
-      seen[size], count = true, count + (seen[size] and 0 or 1)
+      if not seen[size] then count = count + 1 end
+      seen[size] = true
     end
     assert.is_true(count <= 5) -- from 256 knots to all, by doubling
     for _, i in ipairs { 1, 6, 12 } do
