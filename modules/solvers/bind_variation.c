@@ -1,5 +1,6 @@
 /* solvers.variation: the total variation of signals and images. An image is a table with the fields of
  * bt_image. */
+#include <math.h>
 #include <string.h>
 
 #include "linalg/binding.h"
@@ -96,7 +97,7 @@ static int field(lua_State *L, const char *name) {
 }
 
 static bt_image check_image(lua_State *L) {
-  luaL_checkstack(L, LUA_MINSTACK + 10, NULL);
+  luaL_checkstack(L, LUA_MINSTACK + 15, NULL);
   bt_image image = {.fidelity = 1};
   image.rows = bt_opt_size(L, field(L, "rows"));
   image.cols = bt_opt_size(L, field(L, "cols"));
@@ -104,6 +105,9 @@ static bt_image check_image(lua_State *L) {
   image.isotropic = lua_toboolean(L, field(L, "isotropic"));
   image.down = luaL_checknumber(L, field(L, "down"));
   image.across = luaL_checknumber(L, field(L, "across"));
+  image.delta = luaL_optnumber(L, field(L, "delta"), 0);
+  image.low = luaL_optnumber(L, field(L, "low"), -HUGE_VAL);
+  image.high = luaL_optnumber(L, field(L, "high"), HUGE_VAL);
   const size_t n = image.rows * image.cols;
   image.weight = check_values(L, field(L, "weight"), n);
   image.target = check_values(L, field(L, "target"), n);

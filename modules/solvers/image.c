@@ -108,6 +108,9 @@ static bt_saddle lay_out(const bt_image *image, const survey *data, double **scr
       .across = image->cols > 1 ? image->across : 0,
       .fidelity = image->fidelity,
       .origin = origin,
+      .delta = image->delta,
+      .low = image->low - origin,
+      .high = image->high - origin,
       .ahead = ahead,
       .sums = ahead + ahead_size(image),
   };
@@ -176,6 +179,9 @@ static bool repair(run *r, const survey *data, double tolerance, double *spare, 
   run mend = {.problem = *s, .x = r->x, .anchor = r->anchor, .trial = r->trial, .tau = 1 / stiffness(s)};
   mend.problem.target = (bt_plane){spare - s->rows, 0};
   mend.problem.absolute = true;
+  mend.problem.delta = 0;
+  mend.problem.low = -INFINITY;
+  mend.problem.high = INFINITY;
   if (!s->absolute) mend.problem.fidelity = 8 * stiffness(s) / data->lightest; /* a square takes any force */
   memcpy(spare, r->trial.u, bytes);
   memset(mend.trial.u, 0, bytes);
@@ -232,7 +238,8 @@ bt_status bt_solve_image(const bt_image *image, double tolerance, void *scratch,
   answer->steps += r.steps;
   for (size_t i = 0; i < n; i++) {
     const bool on_target = image->weight[i] > 0 && r.trial.u[i] == s->target.data[i];
-    answer->z[i] = on_target ? image->target[i] : s->origin + r.trial.u[i];
+    const double u = r.trial.u[i], z = on_target ? image->target[i] : s->origin + u;
+    answer->z[i] = u <= s->low ? image->low : u >= s->high ? image->high : z;
     answer->tension[2 * i] = r.trial.p[i];
     answer->tension[2 * i + 1] = r.trial.q[i];
   }

@@ -3,7 +3,9 @@
  *     minimize  fidelity sum_i weight_i g(z_i - target_i)  +  sum_i |(down d1_i, across d2_i)|,
  *
  * where g is the square or the absolute value, d1 and d2 are the forward differences (zero across the far
- * edge), and |.| is the Euclidean norm or else the sum of the two absolute values, each times its cost. */
+ * edge), and |.| is the Euclidean norm or else the sum of the two absolute values, each times its cost.
+ * Within `delta` of zero the absolute value is rounded, as Huber's loss over 2 delta. Each z_i lies between
+ * `low` and `high`. */
 #ifndef BT_IMAGE_H
 #define BT_IMAGE_H
 
@@ -18,6 +20,7 @@ typedef struct {
   const double *weight, *target; /* a weight of 0 marks a missing pixel, and not all are missing */
   const double *cost;            /* two a pixel, positive; NULL for all 1 */
   double down, across, fidelity; /* positive */
+  double delta, low, high;
 } bt_image;
 
 /* An answer, with the derivatives that prove it: `slope` of each g, and `tension` (two a pixel) of each norm,

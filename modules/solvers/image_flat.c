@@ -1,5 +1,6 @@
 /* A constant image is optimal if the forces of its loss can flow away through differences that none of them
  * strains. One such flow evens out each column, and carries the columns' totals across in equal shares. */
+#include <float.h>
 #include <math.h>
 
 #include "base/clamp.h"
@@ -42,15 +43,35 @@ static double median(const bt_image *image, const double *order, double *slope) 
   return level;
 }
 
-/* Fills the tension, and returns its greatest strain: 1 is all that a difference bears. */
-static double drain(const bt_image *image, const double *slope, double *tension) {
+/* Fills in the slopes at a level, and returns the mean of their forces. */
+static double slopes_at(const bt_image *image, double level, double *slope) {
+  const size_t n = image->rows * image->cols;
+  double total = 0;
+  for (size_t i = 0; i < n; i++) {
+    const double r = level - image->target[i];
+    slope[i] = image->absolute ? bt_clamp(r / (image->delta + DBL_MIN), -1, 1) : 2 * r;
+    total += image->weight[i] * slope[i];
+  }
+  return total / (double)n;
+}
+
+/* Huber's level, by bisection: it is within delta of the median. */
+static double robust_level(const bt_image *image, double middle, double *slope) {
+  for (double reach = image->delta / 2; middle + reach != middle && reach > 1e-17 * image->delta; reach /= 2)
+    middle -= copysign(reach, slopes_at(image, middle, slope));
+  return middle;
+}
+
+/* Fills the tension, and returns its greatest strain: 1 is all that a difference bears. A bound
+ * takes `borne` of the force on each pixel. */
+static double drain(const bt_image *image, const double *slope, double borne, double *tension) {
   const size_t m = image->rows;
   double across = 0, strain = 0;
   for (size_t first = 0, end = m * image->cols; first < end; first += m) {
     double share = 0, down = 0;
     for (size_t i = first; i < first + m; i++) share += image->weight[i] * slope[i];
     share /= (double)m;
-    across += share;
+    across += share - borne;
     for (size_t i = first; i < first + m; i++) {
       down += image->weight[i] * slope[i] - share;
       const double p = tension[2 * i] = i + 1 < first + m ? down / image->down : 0;
@@ -67,9 +88,12 @@ bt_status bt_flatten_image(const bt_image *image, bt_image_answer *answer, doubl
   const size_t n = image->rows * image->cols;
   const bt_status status = image->absolute ? bt_order(image->target, n, answer->z) : BT_OK;
   if (status != BT_OK) return status;
-  const double level = image->absolute ? median(image, answer->z, answer->slope) : mean(image, answer->slope);
+  double best = image->absolute ? median(image, answer->z, answer->slope) : mean(image, answer->slope);
+  if (image->delta > 0) best = robust_level(image, best, answer->slope);
+  const double level = bt_clamp(best, image->low, image->high);
+  const double borne = level != best || image->delta > 0 ? slopes_at(image, level, answer->slope) : 0;
   for (size_t i = 0; i < n; i++) answer->z[i] = level;
-  *limit = 1 / drain(image, answer->slope, answer->tension);
+  *limit = 1 / drain(image, answer->slope, borne, answer->tension);
   return BT_OK;
 }
 

@@ -24,12 +24,12 @@ typedef struct {
   size_t stride;
 } bt_plane;
 
-/* The problem of bt_image, with the targets and u measured from `origin`. */
+/* The problem of bt_image, with the targets, the bounds and u measured from `origin`. */
 typedef struct {
   size_t rows, cols;
   bool absolute, isotropic;
   bt_plane weight, target, cost_down, cost_across;
-  double down, across, fidelity, origin;
+  double down, across, fidelity, origin, delta, low, high;
   double *ahead; /* scratch: bt_ahead_stride for each column */
   double *sums;  /* scratch: BT_IMAGE_SUMS for each column */
 } bt_saddle;

@@ -40,6 +40,7 @@ BT_INLINE void primal_as(const pass *job, size_t j, size_t k, bool absolute, boo
   const size_t m = s->rows, at = j * m;
   const double tau = job->step->tau, pull = pull_of(job, k);
   const double down = tau * s->down, across = tau * s->across, reach = tau * s->fidelity;
+  const double delta = s->delta, low = s->low, high = s->high;
   const double *u = job->from->u + at, *p = job->from->p + at, *q = job->from->q + at, *above = p - 1,
                *left = q - m;
   const double *weight = column(s->weight, j), *target = column(s->target, j);
@@ -48,8 +49,9 @@ BT_INLINE void primal_as(const pass *job, size_t j, size_t k, bool absolute, boo
 #pragma omp simd
   for (size_t i = 0; i < m; i++) {
     const double old = u[i], r = old + down * (p[i] - above[i]) + across * (q[i] - left[i]) - target[i];
-    const double t = reach * weight[i],
-                 next = target[i] + (absolute ? r - bt_clamp(r, -t, t) : r / (1 + 2 * t));
+    const double t = reach * weight[i], taken = absolute && delta > 0 ? r * t / (t + delta) : r;
+    const double next =
+        bt_clamp(target[i] + (absolute ? r - bt_clamp(taken, -t, t) : r / (1 + 2 * t)), low, high);
     ahead[i] = next + (next - old);
     out[i] = anchored ? blend(next, old, anchor[i], pull) : next;
   }
@@ -151,6 +153,8 @@ BT_INLINE void weigh_as(const bt_saddle *s, const bt_point *x, size_t j, double 
   const double *cost_p = column(s->cost_down, j), *cost_q = column(s->cost_across, j);
   const double down = s->down, across = s->across, fidelity = s->fidelity, origin = s->origin;
   const double steepest = absolute ? 1 : DBL_MAX, rounding = 8 * DBL_EPSILON;
+  const double delta = s->delta, stiffness = absolute ? 1 / (delta + DBL_MIN) : 2, low = s->low,
+               high = s->high;
   double objective = 0, slack = 0, leak = 0, imbalance = 0, forces = 0, *slope = slopes + at;
   memcpy(slope, u + 1, (m - 1) * sizeof *u); /* until overwritten, it holds the pixel below */
   slope[m - 1] = u[m - 1];
@@ -158,16 +162,21 @@ BT_INLINE void weigh_as(const bt_saddle *s, const bt_point *x, size_t j, double 
   for (size_t i = 0; i < m; i++) {
     const double a = down * (slope[i] - u[i]), b = across * (right[i] - u[i]), r = u[i] - target[i];
     const double norm = isotropic ? sqrt(a * a + b * b) : cost_p[i] * fabs(a) + cost_q[i] * fabs(b);
-    const double force = down * (p[i] - above[i]) + across * (q[i] - left[i]), w = fidelity * weight[i];
+    const double whole = down * (p[i] - above[i]) + across * (q[i] - left[i]), w = fidelity * weight[i];
+    /* At a bound, what exceeds the loss's own slope is the bound's to bear. */
+    const double own = bt_clamp(stiffness * r, -steepest, steepest);
+    const double force = bt_clamp(whole, u[i] <= low ? w * own : -DBL_MAX, u[i] >= high ? w * own : DBL_MAX);
     const double bound = w > 0 ? steepest : 0, y = bt_clamp(force / (w + DBL_MIN), -bound, bound);
     const double noise =
         rounding * (down * (fabs(p[i]) + fabs(above[i])) + across * (fabs(q[i]) + fabs(left[i])));
     const double excess = bt_greater(fabs(force - w * y), noise) - noise;
-    objective += norm + w * (absolute ? fabs(r) : r * r);
-    slack += norm - a * p[i] - b * q[i] + w * (absolute ? fabs(r) - y * r : (r - y / 2) * (r - y / 2));
+    const double loss = absolute ? own * (r - delta * own / 2) : r * r;
+    objective += norm + w * loss;
+    slack += norm - a * p[i] - b * q[i] +
+             w * (absolute ? loss - y * (r - delta * y / 2) : (r - y / 2) * (r - y / 2));
     leak += fabs(origin + u[i]) * excess;
     imbalance += excess * excess;
-    forces += force * force;
+    forces += whole * whole;
     slope[i] = y;
   }
   memcpy(s->sums + BT_IMAGE_SUMS * j, (double[]){objective, slack, leak, imbalance, forces},

@@ -314,6 +314,27 @@ describe("total variation in a script", function()
     assert.is_true(count_jumps(s[v]) < 15)
   end)
 
+  it("takes Huber's loss, the median's and bounds on an image", function()
+    local rng, u = data.random(17), variable(12, 9)
+    local noisy, weights = arrays.reshape(picture(12, 9, rng), 12, 9) + 3, 1 + rng:uniform(12, 9)
+    noisy:set(2, 2, 0 / 0)
+    for _, misfit in ipairs {
+      loss.squared(u - noisy),
+      loss.huber(2 * (noisy - u), 0.1, { weights = weights }),
+      loss.quantile(u, noisy, 0.5),
+    } do
+      for _, bounds in ipairs { {}, { u:at_least(3.2) }, { u:at_most(3.7), u:at_least(3.1) }, { u:at_most(1) } } do
+        for _, lambda in ipairs { 0.2, 100 } do
+          local spec = { misfit + lambda * reg.tv(u), table.unpack(bounds) }
+          local s = minimize(spec)
+          spec.solver = solver.interior_point()
+          assert.equal("total_variation", s.solver)
+          near(s.objective / minimize(spec).objective, 1, 2e-5)
+        end
+      end
+    end
+  end)
+
   it("finds the image's solver, with missing pixels too", function()
     local u, noisy = variable(12, 9), arrays.reshape(picture(12, 9, data.random(16)), 12, 9)
     for _, corner in ipairs { 0.2, 0 / 0 } do

@@ -27,6 +27,7 @@ local operator = require "linalg.operator"
 ---@field A Operator
 ---@field b Array
 ---@field weights? Array
+---@field parameter? number
 ---@field starts? Array
 ---@field image? { rows: integer, cols: integer, steps: number[], periodic?: boolean }
 
@@ -176,6 +177,10 @@ function Model.atoms(group, multiplier, rows, unweighted)
   return group.g.atoms(multiplier * (not unweighted and group.weights or arrays.ones(rows)))
 end
 
+---@param g Convex
+---@return boolean whether it is half the absolute value
+local function is_median(g) return g.kind == "quantile" and g.parameter == 0.5 end
+
 ---The rows over all coefficients at once, as specialists see them.
 ---@return Model
 function Model:flat()
@@ -191,6 +196,10 @@ function Model:flat()
     list[k] = { kind = group.g.kind, role = group.role, A = operator.join(placed, #group.b, size), b = group.b }
     list[k].weights, list[k].starts, list[k].image =
       group.weights, group.starts, #self.blocks == 1 and group.image or nil
+    list[k].parameter = group.g.parameter
+    if is_median(group.g) then
+      list[k].kind, list[k].weights = "absolute", (group.weights or arrays.ones(#group.b)) / 2
+    end
   end
   return { size = size, groups = list }
 end
@@ -216,17 +225,19 @@ end
 ---@return table|false
 function Model:specialist()
   local forced = self.problem.solver and self.problem.solver.name
-  local open, plain, size = not forced and not self.blocks[1].at_centers and #self.carriers <= 1, true, 0
+  local open = not forced and not self.blocks[1].at_centers and #self.carriers <= 1
+  local plain, image, size = true, false, 0
   for _, group in ipairs(self.groups) do
-    plain = plain and (group.g.kind == "squared" or group.g.kind == "absolute" or group.image ~= nil)
+    plain = plain and (group.g.kind == "squared" or group.g.kind == "absolute" or is_median(group.g))
+    image = image or group.image ~= nil
   end
   for _, block in ipairs(self.blocks) do
     size = size + block.size
   end
+  local likely = { total_variation = plain or image, coordinate_descent = plain, working_set = size >= MANY_COLUMNS }
   local flat
   for _, name in ipairs(SPECIALISTS) do
-    local likely = name == "working_set" and size >= MANY_COLUMNS or name ~= "working_set" and plain
-    if open and likely or forced == name then
+    if open and likely[name] or forced == name then
       flat = flat or self:flat()
       local specialist = require("solvers.specialists." .. name)
       local found, why = specialist.recognize(flat, self)

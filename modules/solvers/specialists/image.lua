@@ -1,4 +1,4 @@
--- The total variation of an image under a squared or an absolute loss (solvers/image.c).
+-- The total variation of an image under a squared, an absolute or Huber's loss, within bounds (solvers/image.c).
 local arrays = require "linalg.arrays"
 local native = require "solvers.variation"
 local operator = require "linalg.operator"
@@ -56,7 +56,8 @@ end
 return function(observed, penalty)
   local shape = assert(penalty.image)
   if shape.periodic then return nil, "an image that is not periodic" end
-  if (shape.rows == 1) ~= (shape.cols == 1) and not observed.absolute then return line(observed, penalty) end
+  local plain = not (observed.absolute or observed.low or observed.high)
+  if (shape.rows == 1) ~= (shape.cols == 1) and plain then return line(observed, penalty) end
   local image = {
     rows = shape.rows,
     cols = shape.cols,
@@ -65,6 +66,9 @@ return function(observed, penalty)
     isotropic = penalty.kind == "cone",
     cost = penalty.weights,
     absolute = observed.absolute,
+    delta = observed.delta,
+    low = observed.low,
+    high = observed.high,
     weight = observed.weight,
     target = observed.target,
   }
@@ -83,6 +87,6 @@ return function(observed, penalty)
     local function edf() return divergence(image, fidelity, z, tension) end
     return { z = z:copy(), slope = slope, tension = tension, steps = steps, edf = edf }
   end
-  local loss = observed.absolute and "an absolute" or "a squared"
+  local loss = observed.delta and "Huber's" or observed.absolute and "an absolute" or "a squared"
   return minimize, loss .. " loss with the total variation of an image"
 end

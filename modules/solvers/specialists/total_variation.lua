@@ -1,5 +1,6 @@
 -- A loss on entries of the unknown plus its total variation. This file reads the loss; signal.lua and image.lua
 -- read the penalty and solve.
+local arrays = require "linalg.arrays"
 local image = require "solvers.specialists.image"
 local native = require "solvers.variation"
 local operator = require "linalg.operator"
@@ -12,11 +13,15 @@ local signal = require "solvers.specialists.signal"
 ---@field A Operator
 ---@field b Array
 ---@field weights? Array
+---@field parameter? number
 ---@field image? { rows: integer, cols: integer, steps: number[], periodic: boolean? }
 
 ---A loss on a selection, gathered by entry: up to a constant, it is sum_j weight_j g(z_j - target_j).
 ---@class Observations
 ---@field absolute boolean whether g is the absolute value, and not the square
+---@field delta? number within which that is rounded
+---@field low? number
+---@field high? number
 ---@field weight Array 0 where an entry is missing
 ---@field target Array
 ---@field duals fun(slope: Array): Array the rows' duals at multiplier 1, given each entry's slope of g
@@ -35,10 +40,17 @@ local signal = require "solvers.specialists.signal"
 ---@return Observations?
 ---@return string? # what is lacking
 local function observe(loss)
-  local A, absolute, lack = loss.A, loss.kind == "absolute", "a loss on single entries of the unknown"
+  local A, absolute, lack = loss.A, loss.kind ~= "squared", "a loss on single entries of the unknown"
   local sparse = not operator.is_dense(A) and A or patterns.from_dense(A, 1.5 / A.cols)
   if not sparse then return nil, lack end
-  local places, gain, weight, target, repeated = native.entries(sparse, loss.b, loss.weights, absolute)
+  local delta, weights = loss.kind == "huber" and loss.parameter or nil, loss.weights
+  if delta then
+    local sizes = operator.row_squares(sparse)
+    if sizes:min() ~= sizes:max() then return nil, "one scale for all entries under Huber's loss" end
+    delta = delta / math.sqrt(sizes[1])
+    weights = 2 * loss.parameter * (weights or arrays.ones(#sizes))
+  end
+  local places, gain, weight, target, repeated = native.entries(sparse, loss.b, weights, absolute)
   if not places then return nil, lack end
   if repeated and absolute then return nil, "at most one value for each entry under an absolute loss" end
 
@@ -53,19 +65,37 @@ local function observe(loss)
     local y = gain * slope:take(places)
     return scatter and y + scatter or y
   end
-  return { absolute = absolute, weight = weight, target = target, duals = duals }
+  return { absolute = absolute, delta = delta, weight = weight, target = target, duals = duals }
 end
 
----The places of the loss and of the penalty among the groups.
+---The one value by which some rows bound every entry, in order.
+---@param rows VariationRows
+---@return number?
+local function level_of(rows)
+  local A, b = rows.A, rows.b
+  if operator.is_dense(A) or A.rows ~= A.cols or operator.width(A) > 1 or b:min() ~= b:max() then return nil end
+  local places = arrays.range(1, #b)
+  return arrays.largest(operator.apply(A, places) - places) == 0 and operator.row_squares(A):max() == 1 and b[1] or nil
+end
+
+---The places of the loss and of the penalty among the groups, and by kind those of an image's bounds.
 ---@param groups VariationRows[]
----@return integer?, integer?
+---@return integer?, integer?, table<string, integer>?
 local function roles(groups)
-  if #groups ~= 2 then return end
-  for k, loss in ipairs(groups) do
-    local penalty = groups[3 - k]
-    local suits = loss.kind == "squared" or loss.kind == "absolute" and penalty.image
+  local terms, bounds = {}, {}
+  for k, group in ipairs(groups) do
+    if (group.kind == "at_least" or group.kind == "at_most") and not bounds[group.kind] and level_of(group) then
+      bounds[group.kind] = k
+    else
+      terms[#terms + 1] = k
+    end
+  end
+  for i, k in ipairs(#terms == 2 and terms or {}) do
+    local loss, penalty = groups[k], groups[terms[3 - i]]
+    local robust = loss.kind == "absolute" or loss.kind == "huber"
+    local suits = penalty.image and (robust or loss.kind == "squared") or loss.kind == "squared" and #groups == 2
     local varies = penalty.kind == "absolute" or penalty.kind == "cone" and penalty.image
-    if suits and varies and not loss.image then return k, 3 - k end
+    if suits and varies and not loss.image then return k, terms[3 - i], bounds end
   end
 end
 
@@ -73,21 +103,30 @@ end
 ---@return { solve: function }?
 ---@return string
 local function recognize(model)
-  local l, p = roles(model.groups)
-  if not (l and p) then
-    return nil, "one squared loss (for an image, or an absolute one), one total variation, and no constraint"
+  local l, p, bounds = roles(model.groups)
+  if not (l and p and bounds) then
+    return nil,
+      "one squared loss and one total variation; an image may have an absolute or Huber's loss, and constant bounds"
   end
   local penalty = model.groups[p]
   local observed, lack = observe(model.groups[l])
   if not observed then
     return nil, lack --[[@as string]]
   end
+  observed.low = bounds.at_least and model.groups[bounds.at_least].b[1]
+  observed.high = bounds.at_most and model.groups[bounds.at_most].b[1]
+  if observed.low and observed.high and observed.low >= observed.high then return nil, "room between the bounds" end
   local minimize, phrase = (penalty.image and image or signal)(observed, penalty)
   if not minimize then return nil, phrase end
 
   local function solve(_, multipliers, tolerance)
     local found = minimize(multipliers[p] / multipliers[l], tolerance)
     local y = { [l] = multipliers[l] * observed.duals(found.slope), [p] = multipliers[p] * found.tension }
+    -- A bound bears what is left over on the entries that touch it.
+    local rest = next(bounds) and -operator.apply(model.groups[l].A, y[l], true) - operator.apply(penalty.A, y[p], true)
+    for _, k in pairs(bounds) do
+      y[k] = rest * (1 - arrays.abs(arrays.sign(found.z - model.groups[k].b)))
+    end
     return { z = found.z, y = y, steps = found.steps, edf = found.edf }
   end
   return { solve = solve }, phrase

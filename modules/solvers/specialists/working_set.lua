@@ -35,7 +35,8 @@ function WorkingSet:restricted(set, multipliers, tolerance)
     local A = operator.take_columns(S or group.A, columns)
     rows[k] = S and arrays.where(operator.row_squares(A), 0) or arrays.range(1, A.rows)
     own.pieces = { { block = 1, A = S and operator.take_rows(A, rows[k]) or A } }
-    own.b, own.weights = group.b:take(rows[k]), group.weights and group.weights:take(rows[k])
+    local weights = self.model.groups[k].weights
+    own.b, own.weights = group.b:take(rows[k]), weights and weights:take(rows[k])
     if #own.b > 0 then
       list[#list + 1], kept[#kept + 1] = own, multipliers[k]
     end
