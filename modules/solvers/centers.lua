@@ -2,6 +2,7 @@
 -- the iterative solver share. Rows at one site are merged into their weighted mean; what they lose by that is the
 -- pure error.
 local arrays = require "linalg.arrays"
+local check = require "base.check"
 local groups = require "solvers.groups"
 
 ---@class CenterFamily: Family
@@ -68,6 +69,27 @@ function centers.family(problem, data, basis)
   self.rows = self.exact and data.count or #data.y
   self.rounding = 1e-28 * arrays.squares(data.y) * (data.weights and data.weights:median() or 1) + 1e-300
   return self
+end
+
+---A rule needs the squares of the values.
+---@param family CenterFamily
+function centers.check_squares(family)
+  local size = arrays.largest(family.mean * (family.total and arrays.sqrt(family.total) or 1))
+  if size > 1e145 or size > 0 and size < 1e-130 then
+    check.fail("%s: the squares of values near %.0e are beyond a double; change their unit", family.problem.who, size)
+  end
+end
+
+---What G is multiplied by in the prior, given the noise's variance. An interpolant has no noise to go by, and takes
+---REML's estimate.
+---@param family CenterFamily
+---@param solved { c: Array, sums: Array }
+---@param lambda number
+---@return fun(variance: number): number
+function centers.prior_scale(family, solved, lambda)
+  local size = family.capacity > 0 and math.abs(solved.c:dot(solved.sums)) / family.capacity or 0 / 0
+  local repeated = #family.data.y > family.data.count
+  return function(variance) return lambda > 0 and (variance > 0 or repeated) and variance / lambda or size end
 end
 
 ---The leave-one-out loss. A row's residual is divided by 1 - h, where h is its share of its center's leverage.

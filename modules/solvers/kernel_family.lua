@@ -1,9 +1,7 @@
 -- One rbf function at its own sites (see centers.lua), on the kernel back end: one n by n matrix.
-local Kriging = require "spaces.kriging"
 local Rbf = require "spaces.rbf"
 local arrays = require "linalg.arrays"
 local centers = require "solvers.centers"
-local check = require "base.check"
 local groups = require "solvers.groups"
 local lazy = require "base.lazy"
 
@@ -82,10 +80,7 @@ function Family:prepare(rule)
     self.pencil = saddle:for_many()
   end
   self.z = self.pencil.into(select(2, saddle:split(self.y)))
-  local size = arrays.largest(self.y * (saddle.root or 1))
-  if size > 1e145 or size > 0 and size < 1e-130 then
-    check.fail("%s: the squares of values near %.0e are beyond a double; change their unit", self.problem.who, size)
-  end
+  centers.check_squares(self)
   if saddle.trace > LEAST_LAMBDA * saddle.magnitude then
     self.reference[self.data.penalty or 1] = saddle.trace / self.capacity
     return math.min(self:least_lambda(), saddle.trace), 1e5 * saddle.trace
@@ -264,31 +259,18 @@ function Family:solve(multipliers)
   local trace = later_trace(basis, total, lambda, setmetatable({ shifted }, { __mode = "v" }))
   if not self.pencil.spent then trace() end
   local count, lost = data.count, shifted.lost or 0
-  local size = self.capacity > 0 and math.abs(solved.c:dot(solved.sums)) / self.capacity or 0 / 0
   answer.edf = function() return count - lost - (lambda > 0 and lambda * trace() or 0) end
   answer.stiff = later_stiffness(answer.edf, count, arrays.largest(fitted - self.mean), select(2, self:allowance()))
   if shift ~= lambda and not answer.trouble then
     answer.notes[#answer.notes + 1] = "the kernel matrix is singular to rounding, so the coefficients are one choice "
       .. "among many that give the same values"
   end
-  local approximate = self.pencil.approximate
-  ---An interpolant has no noise to scale its prior by, and takes REML's estimate.
-  ---@param variance number
-  ---@return Posterior
-  local function posterior(variance)
-    local scale = lambda > 0 and (variance > 0 or #data.y > count) and variance / lambda or size
-    return {
-      kriging = (
-        approximate
-          and count > MOST_EXACT
-          and basis.dimension <= 3
-          and basis.kernel.profile
-          and require "spaces.scattered.posterior"
-        or Kriging
-      ).new { basis = basis, weights = total, lambda = lambda, scale = scale },
-    }
+  local estimated = self.pencil.approximate and count > MOST_EXACT and basis.dimension <= 3 and basis.kernel.profile
+  local Posterior = require(estimated and "spaces.scattered.posterior" or "spaces.kriging")
+  local scale = centers.prior_scale(self, solved, lambda)
+  answer.states[self.problem.unknowns[1]].posterior = function(variance)
+    return { kriging = Posterior.new { basis = basis, weights = total, lambda = lambda, scale = scale(variance) } }
   end
-  answer.states[self.problem.unknowns[1]].posterior = posterior
   return answer
 end
 

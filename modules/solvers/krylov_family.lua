@@ -13,12 +13,13 @@ local routes = require "solvers.routes"
 ---@field system Scattered
 ---@field y Array the means in the cloud's order, less their polynomial
 ---@field constant number what makes the determinant that of the dense solver
----@field size number of G
 ---@field near? Sparse
 ---@field rule? string
 ---@field tilt number what the determinant's slope in log lambda is corrected by
 ---@field offset number and the degrees of freedom
 ---@field corrections integer
+---@field left? { size: integer, lambda: number } the model before the present one, and its choice
+---@field returned? boolean whether the fine one has since given way again
 ---@field last? table the latest full solve
 ---@field searched? boolean whether lambda is being chosen
 local Family = require "base.class"()
@@ -42,8 +43,7 @@ function Family.new(problem, data, basis)
   self.constant = 2 * system.cloud.volume
     + arrays.log(system.weights):sum()
     - 2 * arrays.log(arrays.abs(arrays.diagonal(system.saddle.R))):sum()
-  self.size = arrays.largest(basis.kernel:matrix(arrays.rows(system.cloud.points, 0, math.min(data.count, 50))))
-  self.reference[data.penalty or 1] = 1e-4 * self.size * system.weights:sum()
+  self.reference[data.penalty or 1] = 1e-4 * system.cloud.size * system.weights:sum()
   return setmetatable(self, Family)
 end
 
@@ -57,17 +57,27 @@ function Family:lambda(multipliers) return self.exact and 0 or multipliers[self.
 function Family:prepare(rule, single)
   local system, n = self.system, self.data.count
   self.rule, self.searched = rule, single and rule ~= ""
+  centers.check_squares(self)
   if not system.model then
     system:use(
       self.exact and n or system:size_from(math.min(6 * math.sqrt(n), self.basis.dimension < 3 and 6000 or 3000))
     )
   end
-  local least = 1e-11 * self.size * system.weights:median()
+  local least = 1e-11 * system.cloud.size * system.weights:median()
   -- Far below what a coarse model resolves, its likelihood says nothing.
   if system.model.size < n then
     least = math.max(least, system.weights:dot(system.model.D) / (30 * system.model.size))
   end
-  return least, math.max(1e3 * self.size * system.weights:sum(), least)
+  return least, math.max(1e3 * system.cloud.size * system.weights:sum(), least)
+end
+
+---Smooth data favour ever flatter kernels, so a width counts only if the full system can be solved. The misfit that
+---the local systems' nugget would leave rules out the flattest without a solve.
+---@param approximation Approximation
+---@return boolean
+function Family:interpolates(approximation)
+  local misfit = self.system.cloud.jitter * arrays.largest(approximation.apply(self.y))
+  return misfit <= routes.tolerance(self.problem) * arrays.largest(self.y) and self:solves(0)
 end
 
 ---@param multipliers number[]
@@ -76,6 +86,7 @@ function Family:at(multipliers)
   local lambda, system, n = self:lambda(multipliers), self.system, self.data.count
   local approximation = system:at(lambda)
   if not approximation then return nil end
+  if self.exact and not self:interpolates(approximation) then return nil end
   local form, squares = approximation.fit(self.y)
   local unit, pure = self.exact and 1 or lambda, self.exact and 0 or self.pure
   -- What a coarse model leaves out would take as much from the residuals as from their degrees of freedom.
@@ -117,6 +128,10 @@ function Family:solved(lambda)
   return self.last
 end
 
+---@param lambda number
+---@return boolean
+function Family:solves(lambda) return self:solved(lambda).error <= routes.tolerance(self.problem) end
+
 ---Compares the approximation with the full system at the chosen lambda, and takes over the difference: in the degrees
 ---of freedom, or in REML's slope, which is (n - m) penalty / objective - (edf - m).
 ---@param multipliers number[]
@@ -128,6 +143,7 @@ function Family:correct(multipliers)
     if not point then return false end
     scores[i] = self.rule == "edf" and point.freedom() or require("solvers.criteria").reml(self, point)
   end
+  if not self:solves(lambda) then return false end
   local solved, slope = self:solved(lambda), (scores[2] - scores[1]) / (2 * h)
   local curvature = (scores[1] + scores[2] - 2 * scores[3]) / h ^ 2
   solved.freedom = solved.freedom
@@ -146,17 +162,34 @@ function Family:correct(multipliers)
   return true
 end
 
+---The size of the model on which to search next. A pattern in the residuals calls for a finer one, unless the rule
+---smooths to a goal. The coarse one returns if the fine one then chooses heavy smoothing, where it is poor, or a
+---lambda too small to solve for.
+---@param lambda number
+---@param trial boolean
+---@return integer
+function Family:wanted(lambda, trial)
+  local system, n = self.system, self.data.count
+  local k, enough = system.model.size, system:size_for(lambda, MISSED)
+  if k == n then
+    if not self.left or self.returned then return n end
+    if enough < n then return math.max(enough, self.left.size) end
+    return not trial and not self:solves(lambda) and self.left.size or n
+  end
+  local curious = not self.returned and self.rule ~= "edf" and self.rule ~= "discrepancy"
+  return enough <= k and curious and self:patterned(lambda) and system:size_from(4 * k) or math.max(enough, k)
+end
+
 ---@param multipliers number[]
 ---@param trial boolean
 ---@return boolean
 function Family:refine(multipliers, trial)
   if not (self.rule and self.searched) or self.exact then return false end
   local lambda, system = self:lambda(multipliers), self.system
-  local k = system.model.size
-  local wanted = k < self.data.count and system:size_for(lambda, MISSED) or k
-  if k < self.data.count and wanted <= k and self:patterned(lambda) then wanted = system:size_from(4 * k) end
-  self.reference[self.data.penalty] = lambda
-  if wanted > k then
+  local k, wanted = system.model.size, self:wanted(lambda, trial)
+  self.reference[self.data.penalty] = wanted < k and self.left.lambda or lambda
+  if wanted ~= k then
+    self.left, self.returned = { size = k, lambda = lambda }, self.returned or wanted < k
     system:use(wanted)
     self.tilt, self.offset = 0, 0
     return true
@@ -196,8 +229,9 @@ function Family:held_out() routes.refuse(self.problem, 'a rule other than "cv"')
 ---The likeliest cause of a stall: the pair of sites with the largest coefficient.
 ---@param solved table
 ---@param lambda number
+---@param gap number
 ---@return string
-function Family:trouble(solved, lambda)
+function Family:trouble(solved, lambda, gap)
   local approximation = self.system:at(lambda)
   local cloud, size = self.system.cloud, arrays.abs(approximation and approximation.apply(self.y) or solved.c)
   local worst = arrays.where(size - size:max(), -1e-300):totable()[1] or 1
@@ -210,7 +244,7 @@ function Family:trouble(solved, lambda)
   local sentence = "solver.krylov stalled at a relative residual of %.2g, short of the tolerance %g: the system is "
     .. "ill-conditioned, with coefficients up to %.2g at the neighbours %s and %s. Smooth with a larger lambda, merge "
     .. "sites that nearly coincide, or use a narrower or rougher kernel"
-  return sentence:format(solved.error, routes.tolerance(self.problem), size:max(), rows[1], rows[2])
+  return sentence:format(gap, routes.tolerance(self.problem), size:max(), rows[1], rows[2])
 end
 
 ---@param multipliers number[]
@@ -218,17 +252,17 @@ end
 function Family:solve(multipliers)
   local lambda, system, basis, n = self:lambda(multipliers), self.system, self.basis, self.data.count
   local y, tolerance = self.mean:take(system.cloud.order), routes.tolerance(self.problem)
-  if arrays.largest(y) > 1e145 then
-    check.fail("%s: the values' squares are beyond a double; change their unit", self.problem.who)
-  end
+  if arrays.largest(y) > 1 then centers.check_squares(self) end
   local solved = self:solved(lambda)
   local answer = { values = {}, notes = {}, steps = solved.steps, gap = solved.error, solver = "krylov" }
   answer.method = system.model.size < n and ("fast sums, and a coarse model on %d centers"):format(system.model.size)
     or "fast sums, and a sparse inverse"
   centers.conclude(self, answer, system.cloud, solved, lambda)
-  local state, met = answer.states[self.problem.unknowns[1]], solved.error <= tolerance
-  if not met or basis:rounding(state.z) > 100 * tolerance * arrays.largest(y) then
-    answer.trouble = answer.trouble or self:trouble(solved, lambda)
+  local state = answer.states[self.problem.unknowns[1]]
+  local rounding = arrays.EPSILON * system.cloud.size * solved.c:norm() / (arrays.largest(y) + 1e-300)
+  if rounding > 100 * tolerance then answer.gap = math.max(answer.gap, rounding) end
+  if answer.gap > tolerance or answer.gap ~= answer.gap then
+    answer.trouble = answer.trouble or self:trouble(solved, lambda, answer.gap)
   end
   answer.notes[#answer.notes + 1] = "solver.krylov estimates the degrees of freedom and the standard errors"
   local known = solved.freedom
@@ -236,13 +270,11 @@ function Family:solve(multipliers)
     system:suit(lambda)
     return system:freedom(lambda)
   end
-  local total = self.total
-  local limit = solved.c:dot(solved.sums) / self.capacity
+  local total, scale = self.total, centers.prior_scale(self, solved, lambda)
   answer.edf = (known or lambda == 0) and function() return n - (known or 0) end
     or lazy(function() return n - freedom() end)
   function state.posterior(variance)
-    local scale = lambda > 0 and variance / lambda or limit
-    return { kriging = Estimated.new { basis = basis, weights = total, lambda = lambda, scale = scale } }
+    return { kriging = Estimated.new { basis = basis, weights = total, lambda = lambda, scale = scale(variance) } }
   end
   return answer
 end

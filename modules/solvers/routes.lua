@@ -43,6 +43,15 @@ local function lack_of(problem, basis, data)
   return not basis.kernel.profile and "a built-in kernel" or nil
 end
 
+---Whether the kernel's matrix has low rank. Under a kernel of finite smoothness the remainder falls slowly, so a long
+---search would cost more than the iterative solve.
+---@param basis RbfBasis
+---@return Array?
+local function flat(basis)
+  if basis.kernel.smooth == math.huge then return basis:pivots() end
+  return basis.kernel:low_rank(basis.points, 300)
+end
+
 ---Whether a solver for many sites takes the problem.
 ---@param problem Problem
 ---@param basis RbfBasis|Basis
@@ -55,7 +64,7 @@ function routes.iterative(problem, basis, data)
     routes.refuse(problem, data and lack_of(problem, basis, data) or nil)
   end
   if forced or not data then return forced == "krylov" end
-  return basis.centers.rows > MANY and not lack_of(problem, basis, data) and (basis.dimension > 3 or not basis:pivots())
+  return basis.centers.rows > MANY and not lack_of(problem, basis, data) and (basis.dimension > 3 or not flat(basis))
 end
 
 ---The tolerance of an iterative solve.

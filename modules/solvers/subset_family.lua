@@ -12,6 +12,7 @@ local groups = require "solvers.groups"
 local lazy = require "base.lazy"
 local operator = require "linalg.operator"
 local progress = require "base.progress"
+local routes = require "solvers.routes"
 
 ---@class SubsetFamily: CenterFamily
 ---@field order Array of the sites, at random
@@ -21,6 +22,7 @@ local progress = require "base.progress"
 ---@field backend DenseBackend
 ---@field before? Array the fit at the probes, on half the centers
 ---@field moved number by how many standard errors the last doubling moved it
+---@field searched? boolean whether more than one lambda is tried
 ---@field size number of the kernel's columns
 local Family = require "base.class"()
 Family.costly, Family.iterative, Family.moved = true, true, math.huge
@@ -68,7 +70,10 @@ function Family.new(problem, data, basis)
 end
 
 ---@return number low, number high
-function Family:prepare() return 1e-13 * self.size + 1e-300, 1e4 * self.size + 1e-300 end
+function Family:prepare()
+  self.searched = true
+  return 1e-13 * self.size + 1e-300, 1e4 * self.size + 1e-300
+end
 
 ---@param multipliers number[]
 ---@return Factor?
@@ -110,9 +115,9 @@ function Family:refine(multipliers, trial)
   end
   self.moved = k == n and 0 or self.moved
   -- A trial only ranks widths, which few centers can do.
-  if self.moved <= MOVE or k >= (trial and 2 * FIRST or MOST) or k > n / 4 and not self.problem.solver then
-    return false
-  end
+  if self.moved <= MOVE or k >= (trial and 2 * FIRST or MOST) then return false end
+  -- Another doubling must cost well below the dense solver, which may yet be needed, and is dearer in a search.
+  if routes.fits_densely(self.problem, self.basis) and 2 * k > n / (self.searched and 4 or 8) then return false end
   self.before, self.reference[self.data.penalty] = values, factor.multipliers[2]
   self:reduce(math.min(2 * k, n))
   return true

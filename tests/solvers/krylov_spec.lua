@@ -89,6 +89,36 @@ describe("solver.krylov", function()
     end
   end)
 
+  it("is not blinded by a trend, an offset or a tiny unit", function()
+    local rng = data.random(7)
+    local X = rng:uniform(n, 2)
+    local y = truth(X) + 0.1 * rng:normal(n)
+    local function fitted(values) return fit(X, values, { lambda = 0.01, solver = solver.krylov() })(X) end
+    local plain = fitted(y)
+    near(fitted(y + 1e7 * X:col(1)) - 1e7 * X:col(1), plain, 3e-5)
+    near(fitted(y + 1e9) - 1e9, plain, 1e-4) -- a double holds 1e9 to 1e-7
+    near(fitted(1e-170 * y) * 1e170, plain, 3e-5)
+    raises(function() fit(X, 1e-170 * y, { solver = solver.krylov() }) end, "change their unit")
+  end)
+
+  it("smooths as heavily, or as lightly, as it is told", function()
+    local rng = data.random(7)
+    local X = rng:uniform(n, 2)
+    local y = truth(X) + 0.1 * rng:normal(n)
+    for _, lambda in ipairs { auto { edf = 4 }, auto { by = "discrepancy", sigma = 0.4 }, 1e15, 1e-300 } do
+      assert_close(X, both(fit, X, y, { lambda = lambda }))
+    end
+  end)
+
+  it("chooses lambda past a far site, and past a pattern that the kernel cannot follow", function()
+    local rng = data.random(7)
+    local X = rng:uniform(n, 2)
+    local y = truth(X) + 0.03 * rng:normal(n)
+    assert_close(X, both(fit, X, y + 0.2 * sin(40 * X:col(1)), { kernel = kernel.gaussian(0.3) }))
+    X:set(n, 1, 3e4)
+    assert_close(X, both(fit, X, y, { scale = { 1, 1 } }))
+  end)
+
   it("solves on collinear sites", function()
     local t = data.random(7):uniform(n)
     local X = data.columns { t, 2 * t }

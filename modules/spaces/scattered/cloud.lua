@@ -12,6 +12,7 @@ local native = require "kernels.native"
 ---@field P Array the polynomial's independent columns there
 ---@field map? Array from their coefficients to the polynomial's
 ---@field volume number log |det P| on the anchors
+---@field size number of the kernel's values, but for those of the few far sites that the polynomial takes up
 ---@field jitter number a nugget that keeps a flat kernel's local systems above rounding
 local Cloud = require "base.class"()
 
@@ -55,6 +56,7 @@ function Cloud.of(basis)
   for key, value in pairs(shared) do
     self[key] = value
   end
+  self.size = basis:kernel_size(self.P.cols)
   return setmetatable(self, Cloud)
 end
 

@@ -17,6 +17,7 @@ local sparse = require "linalg.sparse"
 ---@field gram Sparse
 ---@field prior number log det of the prior's covariance
 ---@field shared table
+---@field most number the lambda past which only the polynomial is left, and the rounding in Q would swamp it
 ---@field base? { y: Array, u: Array, squares: number, side: Array } a fit that others are measured from
 local Coarse = require "base.class"()
 
@@ -48,12 +49,14 @@ end
 ---@return Coarse self
 function Coarse:reweigh(weights)
   self.weights, self.gram, self.shared, self.base = weights, operator.gram(self.B, weights), self.shared or {}, nil
+  self.most = self.cloud.P.cols > 0 and 1e3 * self.cloud.size * weights:sum() or math.huge
   return self
 end
 
 ---@param lambda number
 ---@return SparseRoot?
 function Coarse:root(lambda)
+  lambda = math.min(lambda, self.most)
   return (Root.new(sparse.join({ { self.gram, 0, 0 }, { self.Q, 0, 0, lambda } }, self.size, self.size), self.shared))
 end
 
@@ -71,7 +74,7 @@ function Coarse:fit(root, lambda, y)
     self.base = base
   end
   local pull = sparse.apply(self.R, sparse.apply(self.R, base.u), true)
-  local change = root:back(root:half(base.side - lambda * pull))
+  local change = root:back(root:half(base.side - math.min(lambda, self.most) * pull))
   return base.u + change, math.max(base.squares + change:dot(sparse.apply(self.gram, change) - 2 * base.side), 0)
 end
 
@@ -81,13 +84,15 @@ function Coarse:at(lambda)
   local root, B, w, k = self:root(lambda), self.B, self.weights, self.size
   if not root then return nil end
   local own = { missed = math.min(w:dot(self.D) / lambda, k / 2, (#w - k) / 2) }
+  local held = math.min(lambda, self.most)
   own.logdet = self.prior + root.logdet + (#w - k) * math.log(lambda) - arrays.log(w):sum()
+  own.logdet = own.logdet + (k - self.cloud.P.cols) * math.log(lambda / held)
   function own.apply(r)
     local u = root:back(root:half(sparse.apply(B, w * r, true)))
     return w / lambda * (r - sparse.apply(B, u))
   end
   function own.diagonal() return w / lambda * (1 - w * root:forms(B)) end
-  function own.freedom() return #w - k + lambda * assert(root:forms(self.R)):sum() end
+  function own.freedom() return #w - k + held * assert(root:forms(self.R)):sum() end
   function own.fit(y)
     local u, squares = self:fit(root, lambda, y)
     return squares / lambda + arrays.squares(sparse.apply(self.R, u)), squares

@@ -29,6 +29,7 @@ function Estimated:prepared()
   if not self.system then
     local system = Scattered.new(self.basis, self.weights)
     system:use(system:size_for(self.lambda, 0.02, true))
+    if system.model.size < #system.weights then system:surely(self.lambda) end
     self.system = system
   end
   return self.system

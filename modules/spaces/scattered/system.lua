@@ -108,6 +108,14 @@ function Scattered:at(lambda)
   return self.last.approximation
 end
 
+---The same, from the fine model if rounding leaves the coarse one without a factor.
+---@param lambda number
+---@return Approximation
+function Scattered:surely(lambda)
+  if not self:at(lambda) then self:use(#self.weights) end
+  return assert(self:at(lambda))
+end
+
 ---@param fewer integer
 ---@param uses number
 ---@return fun(c: Array): Array
@@ -137,11 +145,7 @@ end
 ---@param sum fun(c: Array): Array
 ---@return Array c, integer steps
 function Scattered:iterate(r, lambda, goal, sum)
-  local approximation, soft = self:at(lambda), lambda / self.weights
-  if not approximation then
-    self:use(#r)
-    approximation = assert(self:at(lambda))
-  end
+  local approximation, soft = self:surely(lambda), lambda / self.weights
   local c, p, energy, start = arrays.zeros(#r), arrays.zeros(#r), math.huge, self:norm(r, lambda)
   local best, least, when, steps = c, math.huge, 0, 0
   while least > goal and steps < math.min(when + PATIENCE, MOST_STEPS) do
@@ -163,17 +167,18 @@ function Scattered:iterate(r, lambda, goal, sum)
 end
 
 ---The inner iterations use short series. Each round ends with the residual recomputed by the full ones.
----@param y Array
+---The error is relative to what the polynomial leaves of the data, so that no trend or offset can hide it.
+---@param values Array
 ---@param lambda number
 ---@param tolerance number
 ---@param roughly? boolean whether one round will do
----@return { c: Array, d: Array, sums: Array, residual: Array, error: number, steps: integer }
-function Scattered:solve(y, lambda, tolerance, roughly)
+---@return { c: Array, d: Array, sums: Array, error: number, steps: integer }
+function Scattered:solve(values, lambda, tolerance, roughly)
   local fewer = FEWER[lambda > 0 and 2 or 1][self.cloud.points.cols]
-  local scale = self:norm(y - (self.saddle.m > 0 and y:dot(self.weights) / self.weights:sum() or 0), lambda)
-    + 1e-6 * self:norm(y, lambda)
-    + 1e-300
-  local best = { c = 0 * y, sums = 0 * y, residual = self:rest(y), steps = 0 }
+  local unit = arrays.largest(values) + 1e-300
+  local y = self:rest(self:rest(values / unit))
+  local scale = self:norm(y, lambda) + 1e-8 * self:norm(values / unit, lambda) + 1e-300
+  local best = { c = 0 * y, sums = 0 * y, residual = y, steps = 0 }
   best.error = self:norm(best.residual, lambda) / scale
   for round = 1, 12 do
     if best.error <= tolerance or roughly and round > 1 then break end
@@ -187,7 +192,8 @@ function Scattered:solve(y, lambda, tolerance, roughly)
     if gain ~= gain or gain < 2 and fewer == 0 then break end
     if gain < 30 then fewer = math.max(fewer - 5, 0) end
   end
-  best.d = self.saddle:polynomial(y - best.sums - lambda / self.weights * best.c)
+  best.c, best.sums, best.residual = unit * best.c, unit * best.sums, nil
+  best.d = self.saddle:polynomial(values - best.sums - lambda / self.weights * best.c)
   return best
 end
 
@@ -199,7 +205,7 @@ function Scattered:freedom(lambda, wanted)
   local n, rng = #self.weights, arrays.random(1)
   -- The closer the approximation, the less the probes scatter.
   local closer = self.model.size == n and n <= 50000 and Fine.new(self.cloud, self.weights, 2):at(lambda)
-  local approximation = closer or assert(self:at(lambda))
+  local approximation = closer or self:surely(lambda)
   local freedom, errors = approximation.freedom(), {}
   repeat
     local probe = self:rest(arrays.sign(rng:normal(n)) * arrays.sqrt(lambda / self.weights))
