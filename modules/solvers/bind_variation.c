@@ -73,6 +73,19 @@ static int l_signal(lua_State *L) {
   return 4;
 }
 
+/* rising(weight, target) -> z, slope, tension, the number of levels */
+static int l_rising(lua_State *L) {
+  const bt_array *weight = bt_check_array(L, 1);
+  const size_t n = bt_count(weight);
+  const bt_signal signal = {.n = n, .weight = weight->data, .target = check_values(L, 2, n)};
+  check_some_data(L, signal.weight, n);
+  size_t *ends = bt_push_block(L, n, sizeof *ends);
+  double *z = bt_push_vector(L, n)->data, *slope = bt_push_vector(L, n)->data;
+  double *tension = bt_push_vector(L, n - 1)->data;
+  lua_pushinteger(L, (lua_Integer)bt_solve_rising(&signal, ends, z, slope, tension));
+  return 4;
+}
+
 /* trend(weight, target, cost, lambda, tension to start from, present) -> z, slope, tension, rank, steps */
 static int l_trend(lua_State *L) {
   const bt_array *weight = bt_check_array(L, 1), *cost = bt_check_array(L, 3), *start = bt_check_array(L, 5);
@@ -163,10 +176,9 @@ static int l_image(lua_State *L) {
 
 int bt_open_variation(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"entries", l_entries}, {"differences", l_differences},
-      {"signal", l_signal},   {"roughness", l_roughness},
-      {"flatten", l_flatten}, {"image", l_image},
-      {"trend", l_trend},     {NULL, NULL},
+      {"entries", l_entries},     {"differences", l_differences}, {"signal", l_signal},
+      {"roughness", l_roughness}, {"flatten", l_flatten},         {"image", l_image},
+      {"trend", l_trend},         {"rising", l_rising},           {NULL, NULL},
   };
   luaL_newlib(L, functions);
   return 1;

@@ -22,4 +22,8 @@ size_t bt_signal_scratch(size_t n);
  * Returns the number of flat stretches that hold data. */
 size_t bt_solve_signal(const bt_signal *signal, void *scratch, double *z, double *slope, double *tension);
 
+/* The same loss over the z that never fall, without lambda and the costs. Fills z and `slope` as above, and
+ * `tension` with the duals of the differences, which are at most 0. `ends` is scratch for n entries. */
+size_t bt_solve_rising(const bt_signal *signal, size_t *ends, double *z, double *slope, double *tension);
+
 #endif

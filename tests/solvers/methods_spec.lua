@@ -151,6 +151,21 @@ describe("the interior-point method", function()
   end)
 end)
 
+describe("a monotone signal", function()
+  it("agrees in either direction, with weights, repeats and gaps", function()
+    for seed = 1, 12 do
+      local rng, n = data.random(seed), 2 + 7 * seed
+      local v, places = variable(n), (1 + n * rng:uniform(2 * n)):map(math.floor)
+      local y = 100 + (seed % 2 * 2 - 1) * places / n + 0.3 * rng:normal(2 * n)
+      local order = ({ (3 * diff(v)):at_least(0), diff(v):at_most(0), (-diff(v)):at_least(0) })[seed % 3 + 1]
+      local misfit = 5 * loss.squared(v:take(places) - y, { weights = exp(rng:normal(2 * n)) })
+      local s, plain = agreed({ misfit, order }, "total_variation", "monotone")
+      near(s[v]:take(places), plain[v]:take(places), 1e-8)
+      near(s.edf, plain.edf, 1e-2)
+    end
+  end)
+end)
+
 describe("the trend filter", function()
   it("takes missing entries, scattered, in a run and at the ends", function()
     for seed = 1, 30 do

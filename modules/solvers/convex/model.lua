@@ -210,8 +210,9 @@ end
 local function undetermined(flat)
   local held, rows = arrays.zeros(flat.size), {}
   for _, group in ipairs(flat.groups) do
-    local single = not operator.is_dense(group.A) and operator.width(group.A) <= 1
-    local holds = group.role == "penalty" or single or group.kind == "absolute" and not operator.is_dense(group.A)
+    local sparse = not operator.is_dense(group.A)
+    local kinked = group.kind == "absolute" or group.role == "bound"
+    local holds = group.role == "penalty" or sparse and (kinked or operator.width(group.A) <= 1)
     if holds then held = held + operator.column_squares(group.A) end
   end
   local free = arrays.where(held, -1, 0)
@@ -234,7 +235,9 @@ function Model:specialist()
   for _, block in ipairs(self.blocks) do
     size = size + block.size
   end
-  local likely = { total_variation = plain or image, coordinate_descent = plain, working_set = size >= MANY_COLUMNS }
+  local ordered = #self.groups == 2 and (self.groups[1].role == "bound" or self.groups[2].role == "bound")
+  local likely =
+    { total_variation = plain or image or ordered, coordinate_descent = plain, working_set = size >= MANY_COLUMNS }
   local flat
   for _, name in ipairs(SPECIALISTS) do
     if open and likely[name] or forced == name then

@@ -12,6 +12,9 @@ local tuning = {}
 -- Entries of the operators up to which a problem is small.
 local SMALL = 6000
 
+-- Rows from which GCV chooses a trend filter about as well as folds do, in half the time.
+local LONG = 5000
+
 ---@class ConvexChoice
 ---@field values table<Auto, number>
 ---@field limits table<Auto, string>
@@ -165,6 +168,13 @@ local function with_delta(model, pilot)
   return pilot and model:with(function(g) return g.open and catalog.huber(pilot.delta) or nil end) or model
 end
 
+---@param model ConvexModel
+---@return boolean
+local function trend_filter(model)
+  if model.special == nil then model.special = model:specialist() end
+  return model.special and model.special.solver.knotted or false
+end
+
 ---By default, cross-validation under the problem's own loss, in fewer folds where solves are dear.
 ---@param rule Auto|table as the user named it
 ---@param track Track
@@ -174,6 +184,8 @@ local function rule_for(rule, track, who)
   if track.rows < 2 then check.fail("%s: one row of data cannot choose anything", who) end
   if rule.default and isolated(track.model) then
     return { rule = "sure" }
+  elseif rule.default and track.rows >= LONG and trend_filter(track.model) then
+    return { rule = "gcv" }
   elseif rule.default then
     return { rule = "cv", folds = math.min(track.small and 10 or 5, track.rows), quick = true, sampled = true }
   elseif rule.rule == "reml" then

@@ -1,4 +1,5 @@
--- The total variation of a signal under a squared loss, solved exactly (solvers/signal.c and trend.c).
+-- The total variation of a signal under a squared loss, solved exactly (solvers/signal.c and trend.c). A monotone
+-- signal is the limit in which only the falls cost, and without bound (signal_rising.c).
 local arrays = require "linalg.arrays"
 local native = require "solvers.variation"
 local operator = require "linalg.operator"
@@ -38,11 +39,21 @@ end
 ---@param penalty VariationRows
 ---@return VariationSolver?
 ---@return string
+---@return boolean? knotted whether it is a trend filter
 return function(observed, penalty)
   local places, gain, cost = native.differences(operator.sparse(penalty.A), penalty.b, penalty.weights)
   if not places then return nil, "a penalty on all differences of one order up to 4, and on nothing else" end
   local order = #observed.weight - #cost
-  if order > 1 then
+  if penalty.kind ~= "absolute" then
+    if order > 1 or gain:min() ~= gain:max() or #gain ~= #cost then return nil, "first differences of one sign" end
+    local way = penalty.kind == "at_least" and gain[1] or -gain[1]
+    return function(lambda)
+      local z, slope, tension, levels = native.rising(observed.weight, way * observed.target)
+      tension = way / lambda * gain * (tension / cost):take(places)
+      return { z = way * z + 0, slope = way * slope, tension = tension, steps = 1, edf = function() return levels end }
+    end,
+      "a squared loss on a monotone signal"
+  elseif order > 1 then
     if #arrays.where(observed.weight, 0) < order then return nil, "as many values as the order of the differences" end
     local filter = trend(observed, cost)
     return function(lambda)
@@ -50,7 +61,8 @@ return function(observed, penalty)
       found.tension = gain * found.tension:take(places)
       return found
     end,
-      "a squared loss with a trend filter"
+      "a squared loss with a trend filter",
+      true
   end
 
   local function minimize(lambda)

@@ -36,6 +36,8 @@ local signal = require "solvers.specialists.signal"
 ---Minimizes the loss plus lambda times the penalty.
 ---@alias VariationSolver fun(lambda: number, tolerance: number): VariationAnswer
 
+local BOUNDS = { at_least = true, at_most = true }
+
 ---@param loss VariationRows
 ---@return Observations?
 ---@return string? # what is lacking
@@ -84,7 +86,7 @@ end
 local function roles(groups)
   local terms, bounds = {}, {}
   for k, group in ipairs(groups) do
-    if (group.kind == "at_least" or group.kind == "at_most") and not bounds[group.kind] and level_of(group) then
+    if BOUNDS[group.kind] and not bounds[group.kind] and level_of(group) then
       bounds[group.kind] = k
     else
       terms[#terms + 1] = k
@@ -94,13 +96,13 @@ local function roles(groups)
     local loss, penalty = groups[k], groups[terms[3 - i]]
     local robust = loss.kind == "absolute" or loss.kind == "huber"
     local suits = penalty.image and (robust or loss.kind == "squared") or loss.kind == "squared" and #groups == 2
-    local varies = penalty.kind == "absolute" or penalty.kind == "cone" and penalty.image
+    local varies = penalty.kind == "absolute" or BOUNDS[penalty.kind] or penalty.kind == "cone" and penalty.image
     if suits and varies and not loss.image then return k, terms[3 - i], bounds end
   end
 end
 
 ---@param model { groups: VariationRows[] }
----@return { solve: function }?
+---@return { solve: function, knotted?: boolean }?
 ---@return string
 local function recognize(model)
   local l, p, bounds = roles(model.groups)
@@ -116,7 +118,7 @@ local function recognize(model)
   observed.low = bounds.at_least and model.groups[bounds.at_least].b[1]
   observed.high = bounds.at_most and model.groups[bounds.at_most].b[1]
   if observed.low and observed.high and observed.low >= observed.high then return nil, "room between the bounds" end
-  local minimize, phrase = (penalty.image and image or signal)(observed, penalty)
+  local minimize, phrase, knotted = (penalty.image and image or signal)(observed, penalty)
   if not minimize then return nil, phrase end
 
   local function solve(_, multipliers, tolerance)
@@ -129,7 +131,7 @@ local function recognize(model)
     end
     return { z = found.z, y = y, steps = found.steps, edf = found.edf }
   end
-  return { solve = solve }, phrase
+  return { solve = solve, knotted = knotted }, phrase
 end
 
 return { name = "total_variation", recognize = recognize }
