@@ -145,7 +145,7 @@ local function foreseen(session, j, draft)
       end
       if term.unknown == unknown then
         if term.atom.kind ~= "smoothness" then return nil end
-        rows[#rows + 1] = Assembly.new({ unknowns = { unknown } }, { finer }):rows(group)
+        rows[#rows + 1] = Assembly.new({ unknowns = { unknown } } --[[@as Problem]], { finer }):rows(group)
         multipliers[#rows] = draft.multipliers[k]
       end
     end
