@@ -173,6 +173,20 @@ local function confirmed(session, chooser, draft, wanted)
   return true
 end
 
+---Whether the fit leaves nothing of the data but rounding, in which every test would find a pattern.
+---@param session Session
+---@param draft Draft
+---@return boolean
+local function exact(session, draft)
+  for k, group in ipairs(session.groups) do
+    if k ~= session.main and group.role ~= "penalty" then return false end
+  end
+  local main = session.groups[session.main]
+  local b = assert(main.b)
+  local misfit = draft.residual():norm() / (main.weights and main.weights:norm() or math.sqrt(#b))
+  return misfit <= 1e-11 * (b:max() - b:min()) + 1e-14 * arrays.largest(b)
+end
+
 ---The knots that each spline should have next; empty if all have enough.
 ---@param session Session
 ---@param chooser Chooser
@@ -181,6 +195,7 @@ end
 ---@param before? Draft
 ---@return table<integer, integer>
 local function wishes(session, chooser, family, draft, before)
+  if exact(session, draft) then return {} end
   local wanted, b = {}, assert(session.groups[session.main].b)
   local facts = { variance = before and draft.variance(), spread = b:max() - b:min() }
   local weights = session.groups[session.main].weights

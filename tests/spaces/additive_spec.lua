@@ -96,6 +96,16 @@ describe("an additive model", function()
       assert.is_true(distance(u, v, misfit, 1) < 0.2)
     end)
 
+    it("adds no knots for data that it fits to rounding", function()
+      for _, level in ipairs { 0, 1e6 } do
+        local f, g, y_exact = space.spline(), space.spline(), level + u + 2 * v
+        local s =
+          minimize { loss.squared(f(u) + g(v) - y_exact) + auto() * reg.smoothness(f) + auto() * reg.smoothness(g) }
+        near(s[f](u) + s[g](v) - y_exact, 0 * u, 1e-8)
+        assert.is_true(#s[f].coefficients + #s[g].coefficients < 600)
+      end
+    end)
+
     it("finds a signal that is too weak for a sample of them", function()
       local weak = 0.02 * sin(50 * u)
       local _, f = distance(u, v, function(e) return loss.squared(e - weak - sin(5 * v) - noise) end)
