@@ -1,4 +1,4 @@
--- Newton's method, screening, working sets and the trend filter's active set, each against the plain interior-point method.
+-- Newton's method, screening, working sets and the signals' solvers, each against the plain interior-point method.
 local support = require "tests.support"
 local near = support.near
 
@@ -81,7 +81,11 @@ describe("screening", function()
     local X = rng:normal(2 * n, 4)
     local y = X * rng:normal(4) + rng:normal(2 * n)
     local heavy = X / (abs(rng:normal(2 * n, 1)) * data.ones(1, 4))
-    for _, objective in ipairs { loss.quantile(f(X), y, 0.98), loss.absolute(f(heavy) - y), loss.huber(f(X) - y, 1e-7) } do
+    for _, objective in ipairs {
+      loss.quantile(f(X), y, 0.98),
+      loss.absolute(f(heavy) - y),
+      loss.huber(f(X) - y, 1e-7),
+    } do
       agreed({ objective }, "interior_point", "near a kink")
     end
   end)

@@ -9,6 +9,9 @@ local operator = require "linalg.operator"
 
 local MOST_ROUNDS = 10
 
+-- No seed that a user would pick: if the sites came from the same stream, a sample would hold only the least of them.
+local SEED = 0x5C4EE21
+
 ---@class Screening
 ---@field system System
 ---@field stages Stage[]
@@ -40,16 +43,22 @@ local function new(system, stages)
   return setmetatable(self, Screening)
 end
 
+---Chances in proportion to the rows' importance, but at most 1, with a sum of about `size`.
+---@param importance Array
+---@param size number
+---@return Array
+local function thinned(importance, size)
+  local chances = arrays.lesser(size / importance:sum() * importance, 1)
+  return arrays.lesser(size / chances:sum() * chances, 1)
+end
+
 ---The chance of keeping each row, when the residuals may yet move by about `reach` times their leverage.
 ---@param r? Array nil before the first round
 ---@param reach? number
 ---@return Array? chances nil if too many rows are within Huber's delta
 ---@return boolean? whole whether the nearest rows are all kept
 function Screening:chances(r, reach)
-  if not (r and reach) then
-    local importance = self.share * self.stages[self.k].atoms[1].scale
-    return arrays.lesser(self.size / importance:sum() * importance, 1), false
-  end
+  if not (r and reach) then return thinned(self.share * self.stages[self.k].atoms[1].scale, self.size), false end
   local distance
   for _, atom in ipairs(self.stages[self.k].atoms) do
     local own = arrays.abs(r - (atom.shift or 0))
@@ -71,8 +80,8 @@ function Screening:chances(r, reach)
   -- A row that alone holds some unknown must stay, however far it is from a kink.
   local least = self.size / (5 * #r) * self.share
   local chances = arrays.lesser(near * near * near + least, 1)
-  local share = 1.5 * self.size / chances:sum()
-  return share < 1 and share * chances or chances, share >= 1
+  if chances:sum() <= 1.5 * self.size then return chances, true end
+  return arrays.lesser(thinned(chances * self.leverage, 1.3 * self.size) + least, 1), false
 end
 
 ---Solves on a sample. With the duals y, the rows' linear parts are summed exactly, and only the rest is sampled.
@@ -125,18 +134,20 @@ end
 return function(system, stages, tolerance, rough)
   local self = new(system, stages)
   if not self then return nil end
-  local tall, rng, steps, y, before, move = stages[self.k], arrays.random(1), 0, nil, nil, nil
+  local tall, rng, steps, y, before, move = stages[self.k], arrays.random(SEED), 0, nil, nil, nil
   for _ = 1, MOST_ROUNDS do
+    if self.size > #tall.b / 2 then return nil end
     -- Each round leaves an error in proportion to its move; the first, to the residuals' spread.
     local chances, whole = self:chances(before, move and move * math.sqrt(tall.A.cols / self.size))
     if not chances then return nil end
-    local outcome, rows = self:round(chances, rng, whole and tolerance or 1e-4, rough or not whole, y)
+    -- A rough answer ends just within its tolerance, and a sample's gap is not quite the whole problem's.
+    local outcome, rows =
+      self:round(chances, rng, whole and (rough and 0.1 or 1) * tolerance or 1e-4, rough or not whole, y)
     if not outcome or outcome.infeasible then return nil end
     steps = steps + outcome.steps
     if certificate.shortfall(outcome.verdict, 1e-3) > 1 then
       -- The sample had no minimum: it missed rows that hold the answer in some direction.
       self.size, move = 1.5 * self.size, move and 3 * move
-      if self.size > #tall.b / 2 then return nil end
     else
       local r = certificate.residuals(stages, outcome.x)
       if whole then
@@ -146,7 +157,10 @@ return function(system, stages, tolerance, rough)
         if certificate.shortfall(outcome.verdict, math.min(tolerance, goal)) <= 1 then return outcome end
       end
       local change = before and 2 * (r[self.k] - before) or r[self.k] - r[self.k]:median()
+      local last = move
       move, before, y = 3 * (arrays.abs(change) / self.leverage):median(), r[self.k], {}
+      -- Rounds that do not close in are too small for these rows.
+      self.size = last and move > last / 2 and 1.5 * self.size or self.size
       for i, atom in ipairs(tall.atoms) do
         y[i] = (atom --[[@as Box]]):derivatives(before)
       end
