@@ -1410,7 +1410,7 @@ function solver.newton() end
 ---@return Solver
 function solver.coordinate_descent() end
 
----Special methods for the total variation of a signal or an image, and for trend filters.
+---Special methods for the total variation of a signal or an image, for trend filters and for monotone signals.
 ---```lua
 ---local v = variable(2)
 ---print(minimize{ loss.squared(v - { 0, 4 }) + 2 * reg.tv(v), solver = solver.total_variation() }[v]) --> [1, 3]

@@ -70,9 +70,9 @@ function Screening:chances(r, reach)
   end
   distance = distance / self.leverage
   local some = distance:take(arrays.spread(#r, 4000))
-  local band = some[arrays.order(some)[math.ceil(4000 * self.size / #r / 1.5)]]
+  local band = some[arrays.order(some)[math.ceil(4000 * self.size / #r)]]
   -- Towards a tail the rows thicken beyond the band, which then has to be narrower.
-  while band > reach and arrays.lesser((band / some) ^ 3, 1):mean() * #r > 1.2 * self.size do
+  while band > reach and arrays.lesser((band / some) ^ 3, 1):mean() * #r > 1.6 * self.size do
     band = 0.8 * band
   end
   if band < 1e-200 and self.stages[self.k].atoms[1].smooth then return nil end
@@ -80,7 +80,7 @@ function Screening:chances(r, reach)
   -- A row that alone holds some unknown must stay, however far it is from a kink.
   local least = self.size / (5 * #r) * self.share
   local chances = arrays.lesser(near * near * near + least, 1)
-  if chances:sum() <= 1.5 * self.size then return chances, true end
+  if chances:sum() <= 2 * self.size then return chances, true end
   return arrays.lesser(thinned(chances * self.leverage, 1.3 * self.size) + least, 1), false
 end
 
