@@ -136,7 +136,7 @@ local function foreseen(session, j, draft)
   local finer, tie = basis:finer(use, LEAST), TIE * (main.weights and main.weights:sum() or main.rows) / basis.size
   local rows = { { role = "loss", pieces = { { block = 1, A = finer:design(basis.knots) } } } }
   rows[1].b = basis:values(state.z, basis.knots)
-  local multipliers = { tie }
+  local multipliers, assembly = { tie }, Assembly.new(session.problem, { [j] = finer })
   for k, group in ipairs(session.groups) do
     for _, member in ipairs(group.members) do
       local term = member.term
@@ -145,8 +145,8 @@ local function foreseen(session, j, draft)
       end
       if term.unknown == unknown then
         if term.atom.kind ~= "smoothness" then return nil end
-        rows[#rows + 1] = Assembly.new({ unknowns = { unknown } } --[[@as Problem]], { finer }):rows(group)
-        multipliers[#rows] = draft.multipliers[k]
+        rows[#rows + 1] = assembly:rows(group)
+        rows[#rows].pieces[1].block, multipliers[#rows] = 1, draft.multipliers[k]
       end
     end
   end
