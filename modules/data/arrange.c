@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/sizes.h"
 #include "data/elementwise.h"
 
 enum { TILE = 32, STRIP = 1024, THREADED = 1 << 17 };
@@ -58,12 +59,20 @@ void bt_array_slice(const bt_array *a, size_t first, bt_array *out) {
     memcpy(bt_column(out, j), bt_column(a, j) + first, out->rows * sizeof(double));
 }
 
-void bt_array_take(const bt_array *a, const double *rows, bt_array *out) {
+static void take_rows(const bt_array *a, const double *rows, size_t first, size_t last, bt_array *out) {
   for (size_t j = 0; j < a->cols; j++) {
     const double *from = bt_column(a, j);
     double *to = bt_column(out, j);
-    for (size_t i = 0; i < out->rows; i++) to[i] = from[(ptrdiff_t)rows[i] - 1];
+    for (size_t i = first; i < last; i++) to[i] = from[(ptrdiff_t)rows[i] - 1];
   }
+}
+
+void bt_array_take(const bt_array *a, const double *rows, bt_array *out) {
+  enum { STRETCH = 32768 };
+  if (out->rows <= (size_t)2 * STRETCH) return take_rows(a, rows, 0, out->rows, out);
+#pragma omp parallel for
+  for (size_t first = 0; first < out->rows; first += STRETCH)
+    take_rows(a, rows, first, bt_min(first + STRETCH, out->rows), out);
 }
 
 bt_status bt_array_diff(const bt_array *a, double *work, bt_array *out) {

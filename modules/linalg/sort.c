@@ -6,7 +6,14 @@
 
 #include "base/memory.h"
 
-enum { DIGIT = 11, PASSES = 3, INDEX_BITS = 64 - DIGIT * PASSES, SHORT_RUN = 24 };
+enum {
+  DIGIT = 11,
+  PASSES = 3,
+  INDEX_BITS = 64 - DIGIT * PASSES,
+  SHORT_RUN = 24,
+  SAMPLE = 201,
+  THREADED = 50000
+};
 static const uint64_t INDEX = ((uint64_t)1 << INDEX_BITS) - 1;
 
 /* An integer that orders as the double does, and is the same for both zeros. */
@@ -66,13 +73,34 @@ static void sort_items(const double *x, uint64_t *items, uint64_t *spare,
   }
 }
 
+/* Lists the indices of the values below a sample's median, and then the others. Returns how many are below.
+ */
+static size_t split(const double *x, size_t n, uint64_t *items, uint64_t *spare) {
+  uint64_t sample[SAMPLE];
+  for (size_t k = 0; k < SAMPLE; k++) sample[k] = k * (n / SAMPLE);
+  insertion_sort(x, sample, SAMPLE);
+  const uint64_t pivot = key_of(x[sample[SAMPLE / 2]]);
+  size_t below = 0;
+  for (size_t i = 0; i < n; i++) {
+    items[below] = spare[i - below] = i;
+    below += key_of(x[i]) < pivot;
+  }
+  memcpy(items + below, spare, (n - below) * sizeof *items);
+  return below;
+}
+
 bt_status bt_order(const double *x, size_t n, double *order) {
   uint64_t *items = n <= INDEX ? malloc((2 * n + 1) * sizeof *items) : NULL;
   if (!items) return BT_NO_MEMORY;
   bt_advise_large(items, 2 * n * sizeof *items);
-  for (size_t i = 0; i < n; i++) items[i] = i;
-  sort_items(x, items, items + n, n);
-  for (size_t i = 0; i < n; i++) order[i] = (double)(int64_t)(items[i] & INDEX) + 1;
+  const size_t ends[] = {0, n > THREADED ? split(x, n, items, items + n) : 0, n};
+  for (size_t i = 0; n <= THREADED && i < n; i++) items[i] = i;
+#pragma omp parallel for if (n > THREADED)
+  for (size_t half = 0; half < 2; half++) {
+    size_t first = ends[half], last = ends[half + 1];
+    sort_items(x, items + first, items + n + first, last - first);
+    for (size_t i = first; i < last; i++) order[i] = (double)(int64_t)(items[i] & INDEX) + 1;
+  }
   free(items);
   return BT_OK;
 }

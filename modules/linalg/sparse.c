@@ -4,7 +4,7 @@
 
 #include "linalg/products.h"
 
-enum { THREADED_ENTRIES = 100000 };
+enum { THREADED_ENTRIES = 100000, SHORT_RESULT = 4096, SHARES = 8 };
 
 /* Gustavson's accumulator: slot[j] is one past where column j was last written. */
 typedef struct {
@@ -81,12 +81,27 @@ static bt_sparse some_rows(const bt_sparse *A, size_t first, size_t count) {
   return (bt_sparse){bt_min(count, A->rows - first), A->cols, A->start + first, A->column, A->value, A->run};
 }
 
+/* y += A'x, summed in a fixed number of shares, so that the threads' number does not show in it. */
+static void scatter_in_shares(const bt_sparse *A, const double *x, double *y) {
+#pragma omp parallel for ordered schedule(static, 1)
+  for (size_t share = 0; share < SHARES; share++) {
+    double sums[SHORT_RESULT] = {0};
+    size_t first = A->rows * share / SHARES;
+    const bt_sparse rows = some_rows(A, first, A->rows * (share + 1) / SHARES - first);
+    BT_SIMD(bt_products)->scatter(&rows, x + first, sums);
+#pragma omp ordered
+    for (size_t j = 0; j < A->cols; j++) y[j] += sums[j];
+  }
+}
+
 /* The threads share out the columns of X or, if there is only one, the rows of A. */
 void bt_sparse_apply(const bt_sparse *A, bool transpose, const bt_array *X, bt_array *Y) {
   enum { STRETCH = 4096 };
   const bt_product_loops *loops = BT_SIMD(bt_products);
   size_t stretches = transpose ? 1 : A->rows / STRETCH + 1, jobs = stretches * X->cols;
   if (transpose) memset(Y->data, 0, bt_count(Y) * sizeof(double));
+  if (transpose && jobs == 1 && A->cols <= SHORT_RESULT && bt_entries(A) > (size_t)4 * THREADED_ENTRIES)
+    return scatter_in_shares(A, X->data, Y->data);
 #pragma omp parallel for if (jobs > 1 && bt_entries(A) * X->cols > THREADED_ENTRIES)
   for (size_t job = 0; job < jobs; job++) {
     size_t j = job / stretches, first = job % stretches * STRETCH;
