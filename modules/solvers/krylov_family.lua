@@ -4,7 +4,6 @@ local Estimated = require "spaces.scattered.posterior"
 local Scattered = require "spaces.scattered.system"
 local arrays = require "linalg.arrays"
 local centers = require "solvers.centers"
-local check = require "base.check"
 local lazy = require "base.lazy"
 local operator = require "linalg.operator"
 local routes = require "solvers.routes"
@@ -218,8 +217,7 @@ end
 function Family:sketch(multipliers)
   local lambda, system, n = self:lambda(multipliers), self.system, self.data.count
   if not self.searched then system:use(system:size_for(lambda, MISSED)) end
-  local approximation = system:at(lambda) or check.fail("%s: the problem is ill-conditioned", self.problem.who)
-  ---@cast approximation Approximation
+  local approximation = system:surely(lambda)
   local misfit = arrays.accumulate(lambda / system.weights * approximation.apply(self.y), system.cloud.order, n)
   return self.data.scale * (self.mean - misfit):take(self.data.index), n - approximation.freedom()
 end

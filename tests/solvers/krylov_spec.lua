@@ -161,6 +161,42 @@ describe("solver.krylov", function()
     assert.is_true((s[f](X) - truth(X)):std() < 0.04)
   end)
 
+  it("chooses Huber's lambda past one wild value, under weights that are no inverse variances, and by BIC", function()
+    local rng, f = data.random(2), space.rbf(kernel.thin_plate())
+    local X = rng:uniform(n, 2)
+    local y = truth(X) + 0.1 * rng:normal(n)
+    local function error_of(values, lambda, weights)
+      local term = loss.huber(f(X) - values, { weights = weights })
+      return (minimize { term + lambda * reg.smoothness(f), solver = solver.krylov() }[f](X) - truth(X)):std()
+    end
+    local spoilt = y + 50 * (1 + sign(rng:uniform(n) - 0.95))
+    y[17] = 1e7
+    -- Half the noise: a fit that follows an outlier errs by many times that.
+    near(
+      { error_of(y, auto()), error_of(spoilt, auto(), exp(rng:normal(n))), error_of(y, auto "bic") },
+      { 0, 0, 0 },
+      0.05
+    )
+  end)
+
+  it("keeps a missing or far site from the standard errors at the others", function()
+    local rng = data.random(15)
+    local X, S = rng:uniform(n, 2), rng:uniform(60, 2)
+    local g = fit(X, truth(X) + 0.1 * rng:normal(n), { lambda = 1, solver = solver.krylov() })
+    local before = g:stderr(S)
+    S:set(1, 1, 0 / 0)
+    S:set(2, 1, 1e200)
+    local after = g:stderr(S)
+    assert.is_true(after[1] ~= after[1])
+    near(after:slice(3, 60), before:slice(3, 60), 1e-10)
+  end)
+
+  it("interpolates with a tuned width that it can solve for", function()
+    local X = data.random(16):uniform(400, 2)
+    local g = interpolate(X, truth(X), { kernel = kernel.multiquadric(), solver = solver.krylov() })
+    near(g(X), truth(X), 2e-6)
+  end)
+
   it("grows a subset of centers in five dimensions", function()
     local rng = data.random(12)
     local X = rng:uniform(n, 5)

@@ -4,8 +4,31 @@
 local Quadratic = require "solvers.quadratic"
 local arrays = require "linalg.arrays"
 local noise = require "solvers.noise"
+local operator = require "linalg.operator"
 
 local MOST_ROUNDS, SETTLED = 12, 0.02
+
+---Clips each value toward the median of the seven nearest, with room for the noise and the local slope. A rule that met
+---a gross outlier would rather interpolate it, and it would then never show in the residuals.
+---@param X Array
+---@param b Array
+---@return Array
+local function screened(X, b)
+  -- Without ties, each set of neighbours is the last and one more.
+  X = X + 1e-10 * arrays.largest(X) * arrays.random(1):uniform(X.rows, X.cols)
+  local rows, before, sorted = arrays.range(1, #b), 0, {}
+  for count = 1, 7 do
+    local total = operator.apply(require("kernels.native").nearest(X, X:copy(), count, 0), rows)
+    local new = b:take(total - before)
+    for i, value in ipairs(sorted) do
+      sorted[i], new = arrays.lesser(value, new), -arrays.lesser(-value, -new)
+    end
+    sorted[count], before = new, total
+  end
+  local middle = sorted[4]
+  local room = 10 * arrays.lesser(sorted[5] - middle, middle - sorted[3]) + 4 * noise.of(b - middle)
+  return middle + arrays.lesser(-arrays.lesser(middle - b, room), room)
+end
 
 ---@param session ConvexSession
 ---@param given table<Auto, number>
@@ -14,9 +37,15 @@ return function(session, given)
   local base = Quadratic.new(session.problem)
   local group, chooser = base.groups[base.main], base:chooser(given)
   local b, fixed, tunables = assert(group.b), group.members[1].term.atom.g.parameter, base.tunables
+  local basis = session.bases[1] --[[@as RbfBasis]]
+  group.b = screened(basis.points:take(basis.group), b)
   ---@type any, any
   local family, choice
-  local delta, last, share = 0, math.huge, 1
+  -- REML would take the weights for inverse variances, and interpolate the outliers where they are not.
+  if group.weights and chooser.rule.default then chooser.name = "loo" end
+  local delta, last, share, rule = 0, math.huge, 1, chooser.name
+  -- BIC needs the noise, which the first round finds.
+  if rule == "bic" then chooser.name = "reml" end
   for round = 1, MOST_ROUNDS do
     -- Widths are tuned once the worst outliers are out of the way.
     local tuning = round == 3 and #tunables > 0
@@ -36,6 +65,7 @@ return function(session, given)
     local clipped = arrays.lesser(-arrays.lesser(-r, clip), clip)
     delta, share = fixed or estimate, 1 - #arrays.where(arrays.abs(r), clip) / #r
     group.b = fitted + clipped / share
+    chooser.name, chooser.sigma = rule, math.sqrt(arrays.squares(clipped / share, group.weights) / (#r - edf))
     local state = math.log(estimate) + math.log(arrays.array(choice.multipliers):norm(1) - 1) / 4
     if math.abs(state - last) < SETTLED and (round >= 3 or #tunables == 0) then
       share = share * math.min(delta / clip, 1)

@@ -24,6 +24,9 @@ local Coarse = require "base.class"()
 -- By dimension.
 local NEIGHBOURS, PREDECESSORS = { 8, 16, 24 }, { 12, 30, 40 }
 
+-- The first centers, which join every neighbourhood for a standard error.
+local WIDE = 40
+
 ---The variance that k centers leave at some sites, and their weights there.
 ---@param cloud Cloud
 ---@param k integer
@@ -101,19 +104,29 @@ function Coarse:at(lambda)
 end
 
 ---@param sites LocalSites
----@return Sparse, Array
+---@return Sparse B, Array D, Sparse neighbours
 function Coarse:closely(sites)
   local cloud, known = self.cloud, self.cloud:first(self.size)
-  return cloud:krige(known, sites, cloud:neighbours(known, sites, 2 * NEIGHBOURS[sites[1].cols], 40))
+  local neighbours = cloud:neighbours(known, sites, 2 * NEIGHBOURS[sites[1].cols], WIDE)
+  local B, D = cloud:krige(known, sites, neighbours)
+  return B, D, neighbours
 end
 
----The posterior variance at some sites, in units of G.
+---The posterior variance at some sites, in units of G. The first centers serve every site, and their columns of H^-1
+---are solved for. The rest need its entries between near centers, which a factor on that pattern gives.
 ---@param lambda number
 ---@param sites LocalSites
 ---@return Array
 function Coarse:variance(lambda, sites)
-  local B, D = self:closely(sites)
-  return lambda * require("linalg.covariance").new({ inner = self:root(lambda) }):inner_forms(B) + D
+  local B, D, neighbours = self:closely(sites)
+  local k, wide = self.size, self.cloud.P.cols + WIDE
+  local function near(A) return sparse.join({ { operator.columns(A, wide, k - wide), 0, wide } }, A.rows, k) end
+  local H, N = assert(self:root(lambda)).H, near(B)
+  local root = assert(Root.new(sparse.join({ { H, 0, 0 }, { operator.gram(near(neighbours)), 0, 0, 0 } }, k, k)))
+  local columns = root:back(root:half(arrays.place(arrays.zeros(k, wide), arrays.eye(wide), 0, 0)))
+  local across = sparse.apply(B, columns) + sparse.apply(N, columns)
+  local forms = require("linalg.covariance").new({ inner = root }):inner_forms(N)
+  return lambda * (forms + arrays.row_products(operator.dense(operator.columns(B, 0, wide)), across)) + D
 end
 
 ---Draws from the posterior about its mean, in units of G.

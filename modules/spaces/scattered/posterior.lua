@@ -39,7 +39,7 @@ end
 ---@return Array
 function Estimated:variance(X)
   local system = self:prepared()
-  return Basis.in_batches(X, 2, function(rows)
+  return Basis.in_batches(X, 8, function(rows)
     local open = self.basis:undetermined(rows, system.cloud --[[@as any]])
     local sites = system.cloud:at(rows)
     local variance = system.model:variance(self.lambda, sites)

@@ -38,6 +38,10 @@ return {
     holds = '"kriging"',
     fit = function() return fit(X, y, { lambda = 0.01, scale = { 1, 2 }, weights = 1 + x }) end,
   },
+  rbf_estimated = {
+    holds = '"estimated"',
+    fit = function() return fit(X, y, { lambda = 0.01, weights = 1 + x, solver = solver.krylov() }) end,
+  },
   rbf_additive = {
     holds = '"covariance"',
     fit = function()
