@@ -16,10 +16,10 @@ local MOST_ROUNDS, SETTLED = 12, 0.02
 local function screened(X, b)
   -- Without ties, each set of neighbours is the last and one more.
   X = X + 1e-10 * arrays.largest(X) * arrays.random(1):uniform(X.rows, X.cols)
-  local rows, before, sorted = arrays.range(1, #b), 0, {}
+  local rows, before, sorted = arrays.range(1, #b), 0 * b, {}
   for count = 1, 7 do
     local total = operator.apply(require("kernels.native").nearest(X, X:copy(), count, 0), rows)
-    local new = b:take(total - before)
+    local new = b:take(total - before) ---@type any
     for i, value in ipairs(sorted) do
       sorted[i], new = arrays.lesser(value, new), -arrays.lesser(-value, -new)
     end
