@@ -9,6 +9,11 @@ end
 
 arrays.EPSILON = 2 ^ -52
 
+---A fixed stream for the solvers' own samples. Its seed is none that a user would pick: if the sites came from
+---the same stream, a sample would hold only the least of them.
+---@return Random
+function arrays.sampler() return arrays.random(0x5eed0bad7e57) end
+
 ---The arrays one below the other.
 ---@param list Array[]
 ---@return Array

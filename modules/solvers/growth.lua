@@ -247,7 +247,7 @@ end
 ---@param stride integer
 ---@return Problem
 local function sampled(problem, whole, stride)
-  local rows, terms = arrays.rows(arrays.random(1):permutation(#whole.b), 0, #whole.b // stride), {}
+  local rows, terms = arrays.rows(arrays.sampler():permutation(#whole.b), 0, #whole.b // stride), {}
   rows = rows:take(arrays.order(rows))
   ---@param value? number|Array
   ---@return any

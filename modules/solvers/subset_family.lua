@@ -63,7 +63,7 @@ end
 ---@return SubsetFamily
 function Family.new(problem, data, basis)
   local self = setmetatable(centers.family(problem, data, basis), Family)
-  self.order = arrays.random(1):permutation(data.count)
+  self.order = arrays.sampler():permutation(data.count)
   self:reduce(math.min(math.max(FIRST, 4 * basis.polynomial.size), data.count))
   self.reference[data.penalty] = 1e-4 * self.size + 1e-300
   return self

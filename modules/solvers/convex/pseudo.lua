@@ -15,7 +15,7 @@ local MOST_ROUNDS, SETTLED = 12, 0.02
 ---@return Array
 local function screened(X, b)
   -- Without ties, each set of neighbours is the last and one more.
-  X = X + 1e-10 * arrays.largest(X) * arrays.random(1):uniform(X.rows, X.cols)
+  X = X + 1e-10 * arrays.largest(X) * arrays.sampler():uniform(X.rows, X.cols)
   local rows, before, sorted = arrays.range(1, #b), 0 * b, {}
   for count = 1, 7 do
     local total = operator.apply(require("kernels.native").nearest(X, X:copy(), count, 0), rows)
@@ -41,8 +41,8 @@ return function(session, given)
   group.b = screened(basis.points:take(basis.group), b)
   ---@type any, any
   local family, choice
-  -- REML would take the weights for inverse variances, and interpolate the outliers where they are not.
-  if group.weights and chooser.rule.default then chooser.name = "loo" end
+  -- These two choose as folds would. REML smooths less, and takes any weights for inverse variances.
+  if chooser.rule.default then chooser.name = group.weights and "loo" or "gcv" end
   local delta, last, share, rule = 0, math.huge, 1, chooser.name
   -- BIC needs the noise, which the first round finds.
   if rule == "bic" then chooser.name = "reml" end

@@ -9,9 +9,6 @@ local operator = require "linalg.operator"
 
 local MOST_ROUNDS = 10
 
--- No seed that a user would pick: if the sites came from the same stream, a sample would hold only the least of them.
-local SEED = 0x5C4EE21
-
 ---@class Screening
 ---@field system System
 ---@field stages Stage[]
@@ -134,7 +131,7 @@ end
 return function(system, stages, tolerance, rough)
   local self = new(system, stages)
   if not self then return nil end
-  local tall, rng, steps, y, before, move = stages[self.k], arrays.random(SEED), 0, nil, nil, nil
+  local tall, rng, steps, y, before, move = stages[self.k], arrays.sampler(), 0, nil, nil, nil
   for _ = 1, MOST_ROUNDS do
     if self.size > #tall.b / 2 then return nil end
     -- Each round leaves an error in proportion to its move; the first, to the residuals' spread.

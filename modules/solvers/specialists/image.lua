@@ -9,9 +9,6 @@ local signal = require "solvers.specialists.signal"
 local PROBE_SIZE, PROBE_TOLERANCE = 0.05, 1e-5
 -- One probe has a variance of at most twice the edf, so a small image gets several.
 local PROBED_PIXELS, MOST_PROBES = 20000, 16
--- No seed that a user would pick: the probes must not follow the image's own noise.
-local PROBE_SEED = 0x1A6E5EED
-
 ---An image one pixel wide is a signal.
 ---@param observed Observations
 ---@param penalty VariationRows
@@ -42,7 +39,7 @@ end
 local function divergence(image, fidelity, z, tension)
   local present, size = arrays.sign(image.weight), PROBE_SIZE * native.roughness(image)
   local probes = math.min(math.ceil(PROBED_PIXELS / #z), MOST_PROBES)
-  local rng, moved, sum = arrays.random(PROBE_SEED), setmetatable({}, { __index = image }), 0
+  local rng, moved, sum = arrays.sampler(), setmetatable({}, { __index = image }), 0
   for _ = 1, probes do
     local signs = present * arrays.sign(rng:normal(#z))
     moved.target = image.target + size * signs

@@ -202,7 +202,7 @@ end
 ---@param wanted? number a standard error to aim for, in place of a two-hundredth of edf
 ---@return number
 function Scattered:freedom(lambda, wanted)
-  local n, rng = #self.weights, arrays.random(1)
+  local n, rng = #self.weights, arrays.sampler()
   -- The closer the approximation, the less the probes scatter.
   local closer = self.model.size == n and n <= 50000 and Fine.new(self.cloud, self.weights, 2):at(lambda)
   local approximation = closer or self:surely(lambda)
