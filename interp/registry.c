@@ -104,8 +104,9 @@ int luaopen_batten(lua_State *L) {
   luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
   lua_pushvalue(L, require);
   lua_setfield(L, -2, "batten.internal");
-  /* Arrays live inside their userdata; the generational collector lets large dead ones pile up. */
-  lua_gc(L, LUA_GCINC, 0, 0, 0);
+  /* Arrays live inside their userdata; the generational collector lets large dead ones pile up, and so does
+   * the usual pause of 200. */
+  lua_gc(L, LUA_GCINC, 150, 0, 0);
   lua_pushvalue(L, require);
   lua_pushliteral(L, "interp.api");
   lua_call(L, 1, 1);

@@ -51,15 +51,18 @@ static int l_sum(lua_State *L) {
   return 1;
 }
 
-/* low_rank(kernel, X, tolerance, L, diagonal, rank) -> the new rank. L and diagonal are updated in place. */
+/* low_rank(kernel, X, tolerance, L, diagonal, rank, pivots) -> the new rank. The arrays are updated in place.
+ */
 static int l_low_rank(lua_State *L) {
   bt_kernel kernel = check_kernel(L);
   const bt_array *X = bt_check_array(L, 2);
-  bt_array *factor = bt_check_array(L, 4), *diagonal = bt_check_array(L, 5);
+  bt_array *factor = bt_check_array(L, 4), *diagonal = bt_check_array(L, 5), *pivots = bt_check_array(L, 7);
+  BT_NEED(L, pivots->rows >= factor->cols);
   size_t rank = bt_check_size(L, 6, "the rank");
   luaL_argcheck(L, X->rows > 0 && factor->rows == X->rows && diagonal->rows == X->rows, 4,
                 "one row per site expected");
-  bt_check_status(L, bt_kernel_low_rank(&kernel, X, luaL_checknumber(L, 3), factor, diagonal->data, &rank));
+  bt_check_status(
+      L, bt_kernel_low_rank(&kernel, X, luaL_checknumber(L, 3), factor, diagonal->data, pivots->data, &rank));
   lua_pushinteger(L, (lua_Integer)rank);
   return 1;
 }

@@ -83,7 +83,7 @@ bt_status bt_kernel_sum(const bt_kernel *kernel, const bt_array *X, const bt_arr
 
 /* Harbrecht, Peters and Schneider, "On the low-rank approximation by the pivoted Cholesky decomposition". */
 bt_status bt_kernel_low_rank(const bt_kernel *kernel, const bt_array *X, double tolerance, bt_array *L,
-                             double *diagonal, size_t *rank) {
+                             double *diagonal, double *pivots, size_t *rank) {
   size_t n = X->rows;
   for (; *rank < L->cols && !bt_interrupted; ++*rank) {
     size_t pivot = 0;
@@ -99,6 +99,7 @@ bt_status bt_kernel_low_rank(const bt_kernel *kernel, const bt_array *X, double 
       diagonal[i] -= column[i] * column[i];
     }
     diagonal[pivot] = 0;
+    pivots[*rank] = (double)pivot + 1;
   }
   return bt_poll();
 }

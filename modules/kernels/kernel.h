@@ -59,9 +59,9 @@ void bt_fast_sum_release(bt_fast_sum *plan);
 
 /* Continues a pivoted Cholesky factorization G = L L' of a positive definite kernel's matrix on X, from
  * `*rank` columns of L until L is full or no entry of `diagonal`, the diagonal of G - L L', exceeds the
- * tolerance. */
+ * tolerance. `pivots` gets each column's site, counting from 1. */
 bt_status bt_kernel_low_rank(const bt_kernel *kernel, const bt_array *X, double tolerance, bt_array *L,
-                             double *diagonal, size_t *rank);
+                             double *diagonal, double *pivots, size_t *rank);
 
 /* The inner loops, on one vector unit. `site` points at a site's first coordinate; the next is `stride` on.
  */

@@ -91,16 +91,18 @@ end
 ---the remainder falls too slowly for that.
 ---@param X Array
 ---@param most integer
+---@param only_pivots? boolean whether to give the sites whose columns span L instead
 ---@return Array?
-function Kernel:low_rank(X, most)
+function Kernel:low_rank(X, most, only_pivots)
   if self.order > 0 or self.smooth < 4 then return nil end
   most = math.min(most, math.max(100000000 // X.rows, 1)) -- a gigabyte
   local tolerance, remainder, rank, L = 1e-14, arrays.ones(X.rows), 0, arrays.empty(X.rows, 0)
+  local pivots = arrays.zeros(most)
   repeat
     L = arrays.place(arrays.empty(X.rows, math.min(math.max(2 * rank, 64), most)), L, 0, 0)
-    rank = native.low_rank(self, X, tolerance, L, remainder, rank)
+    rank = native.low_rank(self, X, tolerance, L, remainder, rank, pivots)
     local progress = math.log(math.max(remainder:max(), tolerance)) / math.log(tolerance)
-    if progress >= 1 then return arrays.cut(L, 0, 0, X.rows, rank) end
+    if progress >= 1 then return only_pivots and arrays.rows(pivots, 0, rank) or arrays.cut(L, 0, 0, X.rows, rank) end
   until rank == most or (rank > most / 8 and progress < 0.6 * rank / most)
   return nil
 end

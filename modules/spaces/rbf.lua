@@ -161,13 +161,8 @@ end
 ---@return Array?
 function Rbf:pivots()
   if self.spanning == nil then
-    local L, list = self.centers.rows >= 300 and self.kernel:low_rank(self.points, self.centers.rows // 3), {}
-    for j = 1, L and L.cols or 0 do
-      local column = assert(L):col(j)
-      list[j] = arrays.where(column - column:max(), -1e-300)[1]
-    end
-    local all = arrays.array(list)
-    self.spanning = L and all:take(select(2, arrays.distinct(all))) or false
+    local n = self.centers.rows
+    self.spanning = n >= 300 and self.kernel:low_rank(self.points, n // 3, true) or false
   end
   return self.spanning or nil
 end
