@@ -10,4 +10,9 @@ static inline double bt_clamp(double x, double low, double high) {
   return bt_lesser(bt_greater(x, low), high);
 }
 
+/* The same, but NaN stays NaN. */
+static inline double bt_clip(double x, double low, double high) {
+  return x < low ? low : x > high ? high : x;
+}
+
 #endif

@@ -62,6 +62,8 @@ BT_INLINE bt_lanes bt_select(bt_mask held, bt_lanes yes, bt_lanes no) {
   return (bt_lanes)((held & (bt_mask)yes) | (~held & (bt_mask)no));
 }
 
+BT_INLINE bt_lanes bt_magnitude(bt_lanes a) { return (bt_lanes)((bt_mask)a & INT64_MAX); }
+
 BT_INLINE bt_lanes bt_lane_numbers(void) {
   return bt_load((const double[]){0, 1, 2, 3, 4, 5, 6, 7}, BT_LANES);
 }

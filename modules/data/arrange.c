@@ -9,8 +9,6 @@
 
 enum { TILE = 32, STRIP = 1024, THREADED = 1 << 17 };
 
-static size_t least(size_t a, size_t b) { return a < b ? a : b; }
-
 static void set_ends(double first, double last, bt_array *out) {
   if (out->rows == 0) return;
   out->data[out->rows - 1] = last;
@@ -49,8 +47,8 @@ void bt_array_transpose(const bt_array *a, bt_array *out) {
 #pragma omp parallel for collapse(2) if (rows * cols >= THREADED)
   for (size_t top = 0; top < rows; top += TILE)
     for (size_t left = 0; left < cols; left += TILE)
-      for (size_t i = top; i < least(top + TILE, rows); i++)
-        for (size_t j = left; j < least(left + TILE, cols); j++)
+      for (size_t i = top; i < bt_min(top + TILE, rows); i++)
+        for (size_t j = left; j < bt_min(left + TILE, cols); j++)
           out->data[j + i * cols] = a->data[i + j * rows];
 }
 
@@ -98,7 +96,7 @@ static void convolve_strip(const double *x, size_t n, const double *taps, size_t
   const bt_each_kernels *kernels = BT_SIMD(bt_each_table);
   size_t half = count / 2;
   for (size_t k = 0; k < count && k < n + half; k++) {
-    size_t from = k > half + start ? k - half : start, to = n + k > half ? least(end, n + k - half) : 0;
+    size_t from = k > half + start ? k - half : start, to = n + k > half ? bt_min(end, n + k - half) : 0;
     if (from < to) kernels->add_multiple(taps[k], x + (from + half - k), to - from, out + from);
   }
 }
@@ -108,7 +106,7 @@ bt_status bt_array_convolve(const bt_array *a, const bt_array *taps, bt_array *o
 #pragma omp parallel for collapse(2) if ((double)bt_count(a) * (double)bt_count(taps) >= 4 * THREADED)
   for (size_t j = 0; j < cols; j++)
     for (size_t start = 0; start < rows; start += STRIP) {
-      size_t end = least(start + STRIP, rows);
+      size_t end = bt_min(start + STRIP, rows);
       memset(bt_column(out, j) + start, 0, (end - start) * sizeof(double));
       for (size_t k = 0; k < taps->cols && k <= j + half && !bt_interrupted; k++)
         if (j + half - k < cols)

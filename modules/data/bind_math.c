@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <math.h>
 
+#include "base/clamp.h"
 #include "data/arrange.h"
 #include "data/bind.h"
 #include "data/elementwise.h"
@@ -139,18 +140,16 @@ static double optional_bound(lua_State *L, int index, const char *what, double o
   return lua_tonumber(L, index);
 }
 
-static double clipped(double x, double low, double high) { return x < low ? low : x > high ? high : x; }
-
 static int l_clip(lua_State *L) {
   if (is_symbolic(L, 1))
     bt_error(L, "clip: the result would not be affine in the unknowns; use e:at_least(low), e:at_most(high)");
   double low = optional_bound(L, 2, "clip: low", -INFINITY),
          high = optional_bound(L, 3, "clip: high", INFINITY);
   if (low > high) bt_error(L, "clip: low is %g, which is above high, %g", low, high);
-  if (lua_type(L, 1) == LUA_TNUMBER) return lua_pushnumber(L, clipped(lua_tonumber(L, 1), low, high)), 1;
+  if (lua_type(L, 1) == LUA_TNUMBER) return lua_pushnumber(L, bt_clip(lua_tonumber(L, 1), low, high)), 1;
   const bt_array *a = bt_check_array(L, 1);
   double *out = bt_push_like(L, a)->data;
-  for (size_t i = 0; i < bt_count(a); i++) out[i] = clipped(a->data[i], low, high);
+  for (size_t i = 0; i < bt_count(a); i++) out[i] = bt_clip(a->data[i], low, high);
   if (bt_data_is_dates(L, 1)) bt_data_mark_dates(L);
   return 1;
 }

@@ -9,8 +9,6 @@
   }                                                                                                          \
   break
 
-BT_INLINE bt_lanes magnitude(bt_lanes a) { return (bt_lanes)((bt_mask)a & INT64_MAX); }
-
 /* Zero and NaN are their own signs. */
 BT_INLINE bt_lanes sign(bt_lanes a) {
   return bt_select(a > 0, bt_splat(1), bt_select(a < 0, bt_splat(-1), a));
@@ -40,7 +38,7 @@ static void apply(bt_each_op op, bt_each_operand x, bt_each_operand y, size_t n,
   case BT_EACH_MULTIPLY: EACH(a * b);
   case BT_EACH_DIVIDE: EACH(a / b);
   case BT_EACH_NEGATE: EACH(-a);
-  case BT_EACH_ABS: EACH(magnitude(a));
+  case BT_EACH_ABS: EACH(bt_magnitude(a));
   case BT_EACH_SIGN: EACH(sign(a));
   case BT_EACH_LESSER: EACH(bt_select(a < b, a, b));
   case BT_EACH_POWER: power(x, y, n, out); break;

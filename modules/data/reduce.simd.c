@@ -13,7 +13,7 @@ BT_INLINE bt_lanes term(form kind, const bt_reduce_terms *terms, size_t i, size_
   x -= terms->center;
   if (kind == PLAIN_SQUARES) return x * x;
   if (terms->unit != 1) x /= terms->unit;
-  x = (bt_lanes)((bt_mask)x & INT64_MAX);
+  x = bt_magnitude(x);
   if (terms->p == 1) return x;
   if (terms->p == 2) return x * x;
   return BT_SLEEF(pow, u10)(x, bt_splat(terms->p));

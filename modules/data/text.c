@@ -8,12 +8,11 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/sizes.h"
 #include "base/status.h"
 #include "data/decimal.h"
 
 enum { BLOCK = 1 << 21, SLACK = BT_DECIMAL_LOOKAHEAD + 1, LONGEST_STREAM = 1 << 30 };
-
-static size_t least(size_t a, size_t b) { return a < b ? a : b; }
 
 static int reserve(bt_text *text, size_t size) {
   char *bytes = realloc(text->bytes, size + SLACK);
@@ -39,7 +38,7 @@ static int read_large_file(int file, size_t size, bt_text *text) {
   if (error) return error;
 #pragma omp parallel for reduction(max : error)
   for (size_t start = 0; start < size; start += BLOCK) {
-    int failure = read_block(file, text->bytes, start, least(start + BLOCK, size));
+    int failure = read_block(file, text->bytes, start, bt_min(start + BLOCK, size));
     error = failure > error ? failure : error;
   }
   if (!error) text->size = size;
@@ -49,7 +48,7 @@ static int read_large_file(int file, size_t size, bt_text *text) {
 static int read_stream(int file, size_t most, bt_text *text) {
   for (size_t room = 0; text->size <= most;) {
     if (text->size == room) {
-      room = least(2 * room + (1 << 16), most + 1);
+      room = bt_min(2 * room + (1 << 16), most + 1);
       if (reserve(text, room)) return ENOMEM;
     }
     ssize_t count = read(file, text->bytes + text->size, room - text->size);
@@ -67,7 +66,7 @@ static int read_file(const char *path, size_t most, bt_text *text) {
   if (fstat(file, &status) != 0)
     error = errno;
   else if (!S_ISREG(status.st_mode) || status.st_size <= BLOCK)
-    error = read_stream(file, least(most, LONGEST_STREAM), text);
+    error = read_stream(file, bt_min(most, LONGEST_STREAM), text);
   else
     error = (size_t)status.st_size > most ? EFBIG : read_large_file(file, (size_t)status.st_size, text);
   close(file);
@@ -132,7 +131,7 @@ static size_t first_fault(const bt_text *text, size_t start, size_t end) {
   size_t i = start;
   while (i > 0 && start - i < 3 && (bytes[i] & 0xc0) == 0x80) i--;
   while (i < end) {
-    size_t stop = least(i + RUN, end);
+    size_t stop = bt_min(i + RUN, end);
     if (is_plain_ascii(text->bytes + i, stop - i)) i = stop;
     for (size_t length; i < stop; i += length) {
       length = character_length(bytes + i);
@@ -146,7 +145,7 @@ size_t bt_text_first_fault(const bt_text *text) {
   size_t fault = text->size;
 #pragma omp parallel for reduction(min : fault) if (text->size > BLOCK)
   for (size_t start = 0; start < text->size; start += BLOCK)
-    fault = least(fault, first_fault(text, start, least(start + BLOCK, text->size)));
+    fault = bt_min(fault, first_fault(text, start, bt_min(start + BLOCK, text->size)));
   return fault;
 }
 
@@ -161,7 +160,7 @@ size_t bt_text_count_lines(const char *start, const char *end) {
   enum { RUN = 240 }; /* so that a byte can hold the count, and a vector as many counts as bytes */
   size_t lines = 0;
   for (const char *p = start; p < end;) {
-    size_t length = least(RUN, (size_t)(end - p));
+    size_t length = bt_min(RUN, (size_t)(end - p));
     unsigned char count = 0;
 #pragma omp simd reduction(+ : count)
     for (size_t i = 0; i < length; i++) count += (p[i] == '\n') | ((p[i] == '\r') & (p[i + 1] != '\n'));

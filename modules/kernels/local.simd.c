@@ -20,8 +20,6 @@ BT_INLINE bt_lanes *site_at(const workspace *w, size_t a) { return w->sites + a 
 
 BT_INLINE bt_lanes *row_at(const workspace *w, size_t a) { return w->K + a * (a + 1) / 2; }
 
-BT_INLINE bt_lanes magnitude(bt_lanes a) { return (bt_lanes)((bt_mask)a & INT64_MAX); }
-
 BT_INLINE bt_lanes apart(const bt_lanes *a, const bt_lanes *b) {
   const bt_lanes x = a[0] - b[0], y = a[1] - b[1], z = a[2] - b[2];
   return bt_fma(x, x, bt_fma(y, y, z * z));
@@ -59,7 +57,7 @@ static void choose_carriers(const workspace *w, int degree) {
     for (size_t a = k + 1; a < w->m; a++) {
       bt_lanes *site = site_at(w, a);
       const bt_mask better =
-          magnitude(site[FIELDS + k]) * site[MERIT] > magnitude(pivot[FIELDS + k]) * pivot[MERIT];
+          bt_magnitude(site[FIELDS + k]) * site[MERIT] > bt_magnitude(pivot[FIELDS + k]) * pivot[MERIT];
       for (size_t field = 0; field < w->stride; field++) {
         const bt_lanes kept = pivot[field];
         pivot[field] = bt_select(better, site[field], kept);
@@ -82,7 +80,7 @@ static void fill(const bt_kernel *kernel, const workspace *w) {
     for (size_t b = 0; b <= a; b++) row[b] = apart(site, site_at(w, b));
   }
   kernel->profile->value(kernel, (double *)w->K, (w->m + 1) * (w->m + 2) / 2 * BT_LANES);
-  const bt_lanes at_zero = magnitude(w->K[0]);
+  const bt_lanes at_zero = bt_magnitude(w->K[0]);
   for (size_t a = 0; a <= w->m; a++) row_at(w, a)[a] += site_at(w, a)[NUGGET];
   for (size_t a = q; a <= w->m; a++) {
     bt_lanes *row = row_at(w, a), *side = w->side + a * q;
@@ -94,7 +92,7 @@ static void fill(const bt_kernel *kernel, const workspace *w) {
       for (size_t b = q; b <= a; b++)
         row[b] -= bt_fma(share, w->side[b * q + k], own * site_at(w, b)[FIELDS + k]);
     }
-    w->floor[a] = 2e-14 * (at_zero + magnitude(row[a])) + 1e-300;
+    w->floor[a] = 2e-14 * (at_zero + bt_magnitude(row[a])) + 1e-300;
   }
 }
 

@@ -80,6 +80,15 @@ function arrays.squares(v, weights) return arrays.column_squares(v, weights):sum
 ---@return number
 function arrays.largest(A) return A.rows * A.cols > 0 and A:norm(math.huge) or 0 end
 
+---The index of the first greatest entry; nil if that is not finite.
+---@param v Array
+---@return number?
+function arrays.argmax(v) return arrays.where(v - v:max(), -1e-300):totable()[1] end
+
+---@param v Array
+---@return Array
+function arrays.positive_part(v) return (v + arrays.abs(v)) / 2 end
+
 ---1 / v, with 1 in place of 1 / 0. No entry is negative.
 ---@param v Array
 ---@return Array

@@ -30,9 +30,6 @@ local Saddle = require "base.class"()
 -- Sites from which a factor of low rank is worth trying.
 local LOW_RANK_SITES = 300
 
----@param n integer
-function Saddle.check_size(n) check_memory(8.0 * n * n, ("a dense fit to %d sites"):format(n)) end
-
 ---The columns of P are independent. Where weights differ much, the heaviest rows come first.
 ---@param matrix? KernelMatrix none, if only the polynomial is wanted
 ---@param P Array
@@ -102,7 +99,7 @@ function Saddle:projected()
   local A = self.store.matrix
   if not A or A.rows ~= self.n then
     A, self.store.matrix = nil, nil -- luacheck: ignore 311 (the old matrix must be free before the new is made)
-    Saddle.check_size(self.n)
+    check_memory(8.0 * self.n * self.n, ("a dense fit to %d sites"):format(self.n))
     A = arrays.empty(self.n, self.n)
   end
   self.store.matrix = A

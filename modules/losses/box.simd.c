@@ -186,8 +186,6 @@ static void box_move(const bt_box *box, const bt_box_state *at, double alpha) {
   }
 }
 
-static inline double clamp(double y, double low, double high) { return y < low ? low : y > high ? high : y; }
-
 static void certify_power(const bt_box *box, double scale, double x, double y, bt_balance *sum) {
   double p = box->power, value = scale * pow(fabs(x), p);
   sum->value += value;
@@ -206,7 +204,7 @@ static bt_balance box_certify(const bt_box *box, const double *r, double *y) {
   const double shift = box->shift, q = box->q, least = box->low, most = box->high, *scale = box->scale;
   if (box->power > 0 || box->barrier > 0) {
     for (size_t i = 0; i < box->n; i++) {
-      if (box->barrier > 0) y[i] = clamp(y[i], scale[i] * least, scale[i] * most);
+      if (box->barrier > 0) y[i] = bt_clip(y[i], scale[i] * least, scale[i] * most);
       (box->power > 0 ? certify_power : certify_barrier)(box, scale[i], r[i] - shift, y[i], &sum);
     }
     return sum;
@@ -215,7 +213,7 @@ static bt_balance box_certify(const bt_box *box, const double *r, double *y) {
 #pragma omp simd reduction(+ : value, gap, violation)
   for (size_t i = 0; i < box->n; i++) {
     double x = r[i] - shift, soft = q / scale[i], low = scale[i] * least, high = scale[i] * most;
-    double own = clamp(y[i], low, high), best = clamp(x == 0 ? 0 : x / soft, low, high);
+    double own = bt_clip(y[i], low, high), best = bt_clip(x == 0 ? 0 : x / soft, low, high);
     bool outside = fabs(best) == INFINITY;
     y[i] = own;
     violation += outside ? x * x : 0;
@@ -230,7 +228,7 @@ static void box_derivatives(const bt_box *box, const double *r, double damping, 
                *scale = box->scale;
 #pragma omp simd
   for (size_t i = 0; i < box->n; i++)
-    y[i] = scale[i] * clamp(r[i] == shift ? 0 : stiffness * (r[i] - shift), low, high);
+    y[i] = scale[i] * bt_clip(r[i] == shift ? 0 : stiffness * (r[i] - shift), low, high);
   for (size_t i = 0; W && i < box->n; i++) {
     double x = r[i] - shift;
     W[i] = stiffness * x >= low && stiffness * x <= high ? scale[i] * stiffness : damping * y[i] / x;
@@ -243,7 +241,7 @@ static bt_bend box_along(const bt_box *box, const double *r, const double *dr, d
   double rise = 0, curvature = 0;
 #pragma omp simd reduction(+ : rise, curvature)
   for (size_t i = 0; i < box->n; i++) {
-    double y = stiffness * (r[i] + alpha * dr[i] - shift), held = clamp(y, low, high),
+    double y = stiffness * (r[i] + alpha * dr[i] - shift), held = bt_clip(y, low, high),
            pull = scale[i] * dr[i];
     rise += pull * held;
     curvature += y == held ? pull * dr[i] : 0;

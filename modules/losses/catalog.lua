@@ -21,9 +21,7 @@ local catalog = {}
 ---@return ConvexAtom
 local function box(scale, fields) return require("losses.atoms.box").new(scale, fields) end
 
----@param v Array
----@return Array
-local function positive_part(v) return (v + arrays.abs(v)) / 2 end
+local positive_part = arrays.positive_part
 
 ---@param kind string
 ---@param parameter? number

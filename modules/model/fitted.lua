@@ -156,7 +156,7 @@ local function deviations(g, who, X)
           function(rows) return posterior.covariance:forms(basis:design(rows)) end
         )
   end
-  return arrays.sqrt((variance + arrays.abs(variance)) / 2)
+  return arrays.sqrt(arrays.positive_part(variance --[[@as Array]]))
 end
 
 ---@param g Fitted

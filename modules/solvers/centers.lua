@@ -92,6 +92,11 @@ function centers.prior_scale(family, solved, lambda)
   return function(variance) return lambda > 0 and (variance > 0 or repeated) and variance / lambda or size end
 end
 
+---@param family CenterFamily
+---@param multipliers number[]
+---@return number
+function centers.lambda(family, multipliers) return family.exact and 0 or multipliers[family.data.penalty] end
+
 ---The leave-one-out loss. A row's residual is divided by 1 - h, where h is its share of its center's leverage.
 ---@param family CenterFamily
 ---@param misfit Array by center, its mean less its fitted value

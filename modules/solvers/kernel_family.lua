@@ -66,9 +66,7 @@ function Family:least_lambda()
   return math.max(math.min(lambda, noisy), floor)
 end
 
----@param multipliers number[]
----@return number
-function Family:lambda(multipliers) return self.exact and 0 or multipliers[self.data.penalty] end
+Family.lambda = centers.lambda
 
 ---@param rule string
 ---@return number low, number high

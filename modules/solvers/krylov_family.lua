@@ -46,9 +46,7 @@ function Family.new(problem, data, basis)
   return setmetatable(self, Family)
 end
 
----@param multipliers number[]
----@return number
-function Family:lambda(multipliers) return self.exact and 0 or multipliers[self.data.penalty] end
+Family.lambda = centers.lambda
 
 ---@param rule string
 ---@param single boolean
@@ -232,10 +230,10 @@ function Family:held_out() routes.refuse(self.problem, 'a rule other than "cv"')
 function Family:trouble(solved, lambda, gap)
   local approximation = self.system:at(lambda)
   local cloud, size = self.system.cloud, arrays.abs(approximation and approximation.apply(self.y) or solved.c)
-  local worst = arrays.where(size - size:max(), -1e-300):totable()[1] or 1
+  local worst = arrays.argmax(size) or 1
   local gaps = -require("kernels.catalog").polyharmonic(1):pairs(cloud.points, cloud.points:take { worst }):col(1)
   gaps[worst] = math.huge
-  local other, rows = arrays.where(gaps:min() - gaps, -1e-300)[1], {}
+  local other, rows = arrays.argmax(-gaps), {}
   for i, center in ipairs { cloud.order[worst], cloud.order[other] } do
     rows[i] = "(" .. table.concat(self.basis.centers:row(center):totable(), ", ") .. ")"
   end

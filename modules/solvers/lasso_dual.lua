@@ -23,9 +23,7 @@ local MOST_STEPS, MOST_HALVINGS, SETTLED = 200, 50, 1e-13
 
 local dual = {}
 
----@param v Array
----@return Array
-local function positive_part(v) return (v + arrays.abs(v)) / 2 end
+local positive_part = arrays.positive_part
 
 ---The minimizer of 1/2 z^2 - push z + lambda |z|, and the subgradient of |z| that proves it.
 ---@param push Array

@@ -60,11 +60,10 @@ end
 function routes.iterative(problem, basis, data)
   ---@cast basis RbfBasis
   local forced = problem.solver and problem.solver.name
-  if forced == "krylov" and (not data or lack_of(problem, basis, data)) then
-    routes.refuse(problem, data and lack_of(problem, basis, data) or nil)
-  end
+  local lack = data and lack_of(problem, basis, data) or nil
+  if forced == "krylov" and (not data or lack) then routes.refuse(problem, lack) end
   if forced or not data then return forced == "krylov" end
-  return basis.centers.rows > MANY and not lack_of(problem, basis, data) and (basis.dimension > 3 or not flat(basis))
+  return basis.centers.rows > MANY and not lack and (basis.dimension > 3 or not flat(basis))
 end
 
 ---The tolerance of an iterative solve.

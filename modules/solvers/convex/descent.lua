@@ -29,12 +29,17 @@ local function suits(stages)
   return true
 end
 
+---Enough of the entries to judge a median or a share by.
+---@param v Array
+---@return Array
+local function sample_of(v) return v:take(arrays.spread(#v, math.min(#v, 1001))) end
+
 ---Weights under which gross outliers pull no more than the data's spread.
 ---@param atom Box
 ---@param b Array
 ---@return Array
 local function guarded(atom, b)
-  local some = b:take(arrays.spread(#b, math.min(#b, 1001)))
+  local some = sample_of(b)
   local middle = some:median()
   local spread = math.max(8 * arrays.abs(some - middle):median(), atom.q * atom.high)
   return atom.scale / atom.q * arrays.lesser(spread / arrays.abs(b - middle), 1)
@@ -71,7 +76,7 @@ function Descent:factor(exactly)
     local atom = stage.atoms[1] --[[@as Box]]
     if atom.smooth then
       -- While few rows are within delta, their curvature alone would be a poor guide.
-      local some = arrays.abs(self.r[k]:take(arrays.spread(#stage.b, math.min(#stage.b, 1001))))
+      local some = arrays.abs(sample_of(self.r[k]))
       local far = not exactly and #arrays.where(some, atom.q * atom.high) / #some or 0
       self.forms[k][1].W = select(2, atom:derivatives(self.r[k], math.max(self.damping, far ^ 10)))
     end

@@ -62,7 +62,7 @@ return function(session, given)
     local r = b - fitted
     local estimate = noise.huber(r, b, edf)
     local clip = math.max(fixed or 0, estimate)
-    local clipped = arrays.lesser(-arrays.lesser(-r, clip), clip)
+    local clipped = arrays.clip(r, -clip, clip)
     delta, share = fixed or estimate, 1 - #arrays.where(arrays.abs(r), clip) / #r
     group.b = fitted + clipped / share
     chooser.name, chooser.sigma = rule, math.sqrt(arrays.squares(clipped / share, group.weights) / (#r - edf))

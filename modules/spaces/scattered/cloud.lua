@@ -24,7 +24,7 @@ local Cloud = require "base.class"()
 local function anchors_of(P)
   local rows, volume, Q, left = {}, 0, arrays.zeros(P.cols, P.cols), arrays.row_products(P)
   for k = 1, P.cols do
-    rows[k] = arrays.where(left - left:max(), -1e-300)[1]
+    rows[k] = arrays.argmax(left)
     local direction = P:row(rows[k])
     for _ = 1, 2 do
       direction = direction - Q * (Q:t() * direction)
