@@ -26,10 +26,10 @@ UNIT_baseline :=
 UNIT_avx2 := -mavx2 -mfma
 UNIT_avx512 := -mavx512f -mavx512dq -mavx512vl -mavx2 -mfma -mprefer-vector-width=512
 
-C_FILES := $(sort $(wildcard interp/*.c modules/*/*.c))
+C_FILES := $(sort $(wildcard interp/*.c) $(shell find modules -name '*.c'))
 SIMD_FILES := $(filter %.simd.c,$(C_FILES))
 HOST_FILES := $(sort $(wildcard interp/host/*.c))
-LUA_FILES := $(filter-out %/types.lua,$(sort $(wildcard interp/*.lua interp/*/*.lua modules/*/*.lua modules/*/*/*.lua)))
+LUA_FILES := $(filter-out %/types.lua,$(sort $(shell find interp modules -name '*.lua')))
 HELP_PAGES := $(sort $(wildcard modules/help/pages/*.txt))
 OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(SIMD_FILES),$(C_FILES))) $(BUILD)/obj/embedded.o \
   $(foreach unit,$(UNITS),$(SIMD_FILES:%.simd.c=$(BUILD)/obj/%.$(unit).o))

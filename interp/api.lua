@@ -4,7 +4,7 @@ local api = {
   help = function(...) print(require "help.terminal"(...)) end,
 }
 
-for _, module in ipairs { "data.api", "model.api", "plot.api", "study.api" } do
+for _, module in ipairs { "data.api", "linalg.api", "model.api", "plot.api", "study.api" } do
   for name, value in pairs(require(module)) do
     api[name] = value
   end

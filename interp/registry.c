@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/binding.h"
 #include "base/memory.h"
-#include "interp/bind.h"
 #include "interp/spin.h"
 
 /* clang-format off */
@@ -17,6 +17,7 @@
   X("data.json", bt_open_json) \
   X("data.native", bt_open_data) \
   X("kernels.native", bt_open_kernels) \
+  X("linalg.algebra", bt_open_algebra) \
   X("linalg.band", bt_open_band) \
   X("linalg.blocks", bt_open_blocks) \
   X("linalg.cholmod", bt_open_cholmod) \

@@ -8,7 +8,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "interp/bind.h"
+#include "base/binding.h"
 
 enum { HISTORY_ENTRIES = 1000, COMPLETER = 2 /* its place on edit's stack */ };
 

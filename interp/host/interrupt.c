@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "interp/bind.h"
+#include "base/binding.h"
 
 /* Both count Lua instructions. */
 enum { POLL_PERIOD = 1000, GRACE = 1000 };

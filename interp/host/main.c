@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "interp/bind.h"
+#include "base/binding.h"
 #include "interp/host/interrupt.h"
 #include "interp/host/services.h"
 #include "interp/registry.h"

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "interp/bind.h"
+#include "base/binding.h"
 #include "interp/host/editor.h"
 #include "interp/host/interrupt.h"
 #include "interp/registry.h"

@@ -1,8 +1,8 @@
 /* base.native: the clock, the machine and the user's line. */
 #include <time.h>
 
+#include "base/binding.h"
 #include "base/simd.h"
-#include "interp/bind.h"
 
 /* clock() -> wall seconds from an arbitrary start */
 static int l_clock(lua_State *L) {

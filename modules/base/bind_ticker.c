@@ -8,7 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "interp/bind.h"
+#include "base/binding.h"
 
 enum { SILENT_SECONDS = 1, REDRAW_NANOSECONDS = 200000000 };
 

@@ -2,8 +2,8 @@
 #ifndef BT_DATA_ARRANGE_H
 #define BT_DATA_ARRANGE_H
 
+#include "base/array.h"
 #include "base/status.h"
-#include "data/array.h"
 
 /* Evenly spaced values, or values in constant ratio, with exactly these ends. */
 void bt_array_linspace(double first, double last, bt_array *out);

@@ -3,8 +3,6 @@
 
 #include <stdio.h>
 
-void bt_add_algebra(lua_State *L, int methods);
-
 void bt_data_register(lua_State *L, int table, const luaL_Reg *functions) {
   lua_pushvalue(L, table);
   luaL_setfuncs(L, functions, 0);
@@ -60,7 +58,6 @@ int bt_open_data(lua_State *L) {
   bt_data_add_math(L);
   bt_data_add_random(L);
   bt_data_add_read(L);
-  bt_add_algebra(L, BT_DATA_METHODS);
   lua_pushvalue(L, BT_DATA_METATABLE);
   lua_setfield(L, BT_DATA_MODULE, "metatable");
   lua_pushvalue(L, BT_DATA_METHODS);

@@ -2,7 +2,7 @@
 #ifndef BT_DATA_BIND_H
 #define BT_DATA_BIND_H
 
-#include "interp/bind.h"
+#include "base/binding.h"
 
 /* The stack while the module opens: each bt_data_add_* puts its functions into these tables. */
 enum { BT_DATA_METATABLE = 1, BT_DATA_METHODS, BT_DATA_MODULE };

@@ -4,7 +4,7 @@
 #include <sha2.h>
 #include <stdio.h>
 
-#include "interp/bind.h"
+#include "base/binding.h"
 
 #define DOCUMENT_TYPE "batten.json"
 

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "data/array.h"
+#include "base/array.h"
 
 /* The index of the first value that is missing or rounds to no 16-bit level, or else the count. */
 size_t bt_image_first_fault(const bt_array *image);

@@ -2,10 +2,10 @@
 #ifndef BT_KERNEL_H
 #define BT_KERNEL_H
 
+#include "base/array.h"
 #include "base/simd.h"
 #include "base/sizes.h"
 #include "base/status.h"
-#include "data/array.h"
 
 typedef struct bt_kernel bt_kernel;
 

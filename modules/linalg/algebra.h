@@ -3,8 +3,8 @@
 #ifndef BT_LINALG_ALGEBRA_H
 #define BT_LINALG_ALGEBRA_H
 
+#include "base/array.h"
 #include "base/status.h"
-#include "data/array.h"
 
 /* Solves A x = b: by least squares if A is tall, with the least norm if it is wide. `b` has max(rows, cols)
  * rows, with the right-hand sides at its top on entry and the solutions there on return. BT_SINGULAR means

@@ -1,4 +1,4 @@
-/* The methods of an array that factor it: solve, svd, eigenvalues and cond. */
+/* linalg.algebra: the methods of an array that factor it: solve, svd, eigenvalues and cond. */
 #include <limits.h>
 #include <math.h>
 #include <string.h>
@@ -72,8 +72,9 @@ static int l_cond(lua_State *L) {
   return 1;
 }
 
-void bt_add_algebra(lua_State *L, int methods) {
+int bt_open_algebra(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"solve", l_solve}, {"svd", l_svd}, {"eigenvalues", l_eigenvalues}, {"cond", l_cond}, {NULL, NULL}};
-  bt_data_register(L, methods, functions);
+  luaL_newlib(L, functions);
+  return 1;
 }

@@ -3,7 +3,7 @@
 #ifndef BT_LINALG_BINDING_H
 #define BT_LINALG_BINDING_H
 
-#include "interp/bind.h"
+#include "base/binding.h"
 #include "linalg/sparse.h"
 
 #define BT_NEED(L, condition)                                                                                \

@@ -3,9 +3,9 @@
 #ifndef BT_DENSE_H
 #define BT_DENSE_H
 
+#include "base/array.h"
 #include "base/sizes.h"
 #include "base/status.h"
-#include "data/array.h"
 
 /* C = op(A) op(B), where op transposes on request. */
 void bt_product(const bt_array *A, bool transpose_a, const bt_array *B, bool transpose_b, bt_array *C);

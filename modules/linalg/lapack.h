@@ -7,7 +7,7 @@
 #include <omp.h>
 #include <stdlib.h>
 
-#include "data/array.h"
+#include "base/array.h"
 
 /* A leading dimension, which must be at least 1 even for an empty matrix. */
 static inline int bt_lead(const bt_array *A) { return A->rows ? (int)A->rows : 1; }

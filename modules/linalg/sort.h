@@ -3,8 +3,8 @@
 #ifndef BT_SORT_H
 #define BT_SORT_H
 
+#include "base/array.h"
 #include "base/status.h"
-#include "data/array.h"
 
 /* The indices that put x in ascending order; equal values keep theirs. */
 bt_status bt_order(const double *x, size_t n, double *order);

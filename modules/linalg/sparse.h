@@ -5,9 +5,9 @@
 
 #include <stdint.h>
 
+#include "base/array.h"
 #include "base/sizes.h"
 #include "base/status.h"
-#include "data/array.h"
 
 typedef struct {
   size_t rows, cols;

@@ -3,9 +3,9 @@
 #ifndef BT_SYMMETRIC_H
 #define BT_SYMMETRIC_H
 
+#include "base/array.h"
 #include "base/sizes.h"
 #include "base/status.h"
-#include "data/array.h"
 
 /* A = D A D for the diagonal matrix of d. */
 void bt_scale_symmetric(bt_array *A, const double *d);

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <math.h>
 
-#include "interp/bind.h"
+#include "base/binding.h"
 #include "plot/process.h"
 #include "plot/raster.h"
 

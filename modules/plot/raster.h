@@ -3,8 +3,8 @@
 #ifndef BT_PLOT_RASTER_H
 #define BT_PLOT_RASTER_H
 
+#include "base/array.h"
 #include "base/status.h"
-#include "data/array.h"
 
 /* Adds 1 to the cell of each point. x runs down the rows of `counts`. */
 void bt_raster_points(const double *x, const double *y, size_t n, bt_array *counts);

@@ -6,8 +6,8 @@
 #ifndef BT_LASSO_H
 #define BT_LASSO_H
 
+#include "base/array.h"
 #include "base/status.h"
-#include "data/array.h"
 
 typedef struct bt_lasso bt_lasso;
 

@@ -2,8 +2,8 @@
 #ifndef BT_LASSO_LOOPS_H
 #define BT_LASSO_LOOPS_H
 
+#include "base/array.h"
 #include "base/simd.h"
-#include "data/array.h"
 
 typedef struct {
   /* y += factor x */

@@ -3,7 +3,7 @@
 #ifndef BT_STUDY_NATIVE_H
 #define BT_STUDY_NATIVE_H
 
-#include "interp/bind.h"
+#include "base/binding.h"
 
 void bt_study_add_files(lua_State *L);
 void bt_study_add_jobs(lua_State *L);

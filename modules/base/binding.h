@@ -1,13 +1,13 @@
 /* Helpers for binding files, the only files of a module that see Lua. Whatever a binding allocates is
  * userdata, so it is collected even if the binding raises. */
-#ifndef BT_BIND_H
-#define BT_BIND_H
+#ifndef BT_BINDING_H
+#define BT_BINDING_H
 
 #include <lauxlib.h>
 #include <lua.h>
 
+#include "base/array.h"
 #include "base/status.h"
-#include "data/array.h"
 
 #define BT_ARRAY_TYPE "batten.array"
 

@@ -1,4 +1,4 @@
-#include "interp/bind.h"
+#include "base/binding.h"
 
 #include <math.h>
 #include <stdarg.h>
