@@ -1487,7 +1487,7 @@ local Path = {}
 ---@field kernel Kernel? # An rbf's kernel, with the width that was used.
 ---@field scale Array? # An rbf's divisors of the coordinates, if it has any.
 ---@field knots Array? # A spline's knots.
----@field names string[]? # The names of a linear function's columns, if it was fitted to a table. It finds them by name in another table.
+---@field names string[]? # The names of the coordinates, if each was a column of a table. The function then finds them by name in any table that has one of them, and raises for one that is absent. Other sites go by position.
 ---@overload fun(...: Sites): Array|any
 local Fitted = {}
 

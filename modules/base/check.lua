@@ -3,6 +3,8 @@ local native = require "base.native"
 
 local check = {}
 
+local MOST_LISTED = 40 -- a few lines of a terminal
+
 ---Raises a formatted message at the user's line.
 ---@param format string
 ---@param ... any
@@ -60,6 +62,13 @@ function check.nearest(name, known)
   return best
 end
 
+---Names with commas between, and dots for those beyond the first few dozen.
+---@param names string[]
+---@return string
+function check.listed(names)
+  return table.concat(names, ", ", 1, math.min(#names, MOST_LISTED)) .. (#names > MOST_LISTED and ", ..." or "")
+end
+
 ---The end of a message about an unknown name: the nearest known one, if any is near, and the others.
 ---@param name any
 ---@param known string[]
@@ -67,7 +76,7 @@ end
 function check.suggest(name, known)
   if #known == 0 then return "there are none" end
   local best = check.nearest(name, known)
-  local list = table.concat(known, ", ", 1, math.min(#known, 40)) .. (#known > 40 and ", ..." or "")
+  local list = check.listed(known)
   return (best and ("did you mean '%s'? Known: %s"):format(best, list)) or ("known: " .. list)
 end
 

@@ -1,4 +1,5 @@
--- Remembers which columns of a table an array came from, so that a plot can name its axes.
+-- Remembers which columns of a table an array came from, so that a plot can name its axes and a function its
+-- coordinates.
 local native = require "data.native"
 
 local captions = {}

@@ -67,7 +67,7 @@ local function fold(name)
 end
 
 ---The columns that a name means: those that have it exactly, or else in any letter case.
----@param t TableContents
+---@param t TableContents|{ names: string[] }
 ---@param name string
 ---@return integer[]
 local function matches(t, name)
@@ -86,13 +86,13 @@ local function matches(t, name)
   return found
 end
 
----@param t TableContents
+---@param t TableContents|{ names: string[] }
 ---@param key any
 ---@return integer
 local function find(t, key)
   if type(key) ~= "string" then
     local j = type(key) == "number" and math.tointeger(key)
-    if j and t.columns[j] then return j end
+    if j and t.names[j] then return j end
     check.fail("the table has no column %s, only %d; %s", check.describe(key), #t.names, check.suggest("", t.names))
   end
   local found = matches(t, key)
@@ -137,7 +137,7 @@ function meta.__pairs(self)
   local t, j = contents[self], 0
   return function()
     j = j + 1
-    return t.names[j], t.columns[j]
+    return t.names[j], t.names[j] and self[j]
   end
 end
 
@@ -157,6 +157,45 @@ end
 ---@param value any
 ---@return TableContents?
 function tables.contents(value) return contents[value] end
+
+---Where each wanted name is among a table's names, with a gap for one that is absent. No column serves for two: of
+---`t` and `T`, a lone column `t` is the first alone.
+---@param names string[]
+---@param wanted string[]
+---@return table<integer, integer>
+function tables.places(names, wanted)
+  local t, places, served = { names = names }, {}, {}
+  for _, exactly in ipairs { true, false } do
+    for k, name in ipairs(wanted) do
+      local j = not places[k] and #matches(t, name) > 0 and find(t, name)
+      if j and not served[j] and (names[j] == name) == exactly then
+        places[k] = j
+        served[j] = true
+      end
+    end
+  end
+  return places
+end
+
+---The columns for a function's named coordinates, if the value is a table that has any of them.
+---@param who string
+---@param d any
+---@param names string[]
+---@return Column[]?
+function tables.coordinates(who, d, names)
+  local t = contents[d]
+  local places = t and tables.places(t.names, names)
+  if not (places and next(places)) then return nil end
+  local columns = {}
+  for k, name in ipairs(names) do
+    if not places[k] then
+      local wanted, known = check.listed(names), check.listed(t.names)
+      check.fail("%s: the coordinates are %s, and the table has no column '%s'; it has %s", who, wanted, name, known)
+    end
+    columns[k] = d[places[k]]
+  end
+  return columns
+end
 
 ---@param who string
 ---@param value any

@@ -2,6 +2,7 @@
 -- missing value or no weight.
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local coordinates = require "model.coordinates"
 local expression = require "model.expression"
 local operator = require "linalg.operator"
 local terms = require "model.terms"
@@ -259,6 +260,7 @@ function compile.problem(who, spec, extra)
     add_constraint(problem, constraint)
   end
   if #problem.terms == 0 then check.fail("%s: there is nothing to minimize: every term is multiplied by zero", who) end
+  problem.names = coordinates.settle(problem)
   list_unknowns(problem)
   problem.tolerance_given = spec.tolerance ~= nil
   problem.tolerance = check.positive(who, "the tolerance", spec.tolerance or default_tolerance(problem))

@@ -13,6 +13,7 @@ local patterns = require "linalg.patterns"
 ---@field scale number|Array
 ---@field map? Operator
 ---@field sites? Array
+---@field columns? Columns where the sites came from
 ---@field derivative? integer
 ---@field differences? integer if the map is just that difference of a whole vector
 
@@ -50,6 +51,7 @@ local function is(value) return getmetatable(value) == Expression end
 ---@return Part
 local function changed(part, changes)
   changes.unknown, changes.sites, changes.derivative = part.unknown, changes.sites or part.sites, part.derivative
+  changes.columns = part.columns
   return changes
 end
 

@@ -6,7 +6,7 @@ local arrays = require "linalg.arrays"
 local check = require "base.check"
 local json = require "data.json"
 
-local FORMAT, KIND, MOST_BYTES = 1, "batten function", 2e9
+local FORMAT, KIND, MOST_BYTES = 2, "batten function", 2e9
 
 local file = {}
 
@@ -86,6 +86,7 @@ function file.write(path, g)
     format = FORMAT,
     space = g.basis.kind,
     basis = g.basis:saved(),
+    names = g.column_names or nil,
     coefficients = g.z,
     low = g.low or nil,
   }
@@ -160,6 +161,14 @@ local function restored_posterior(saved, basis)
   return posterior
 end
 
+---@param saved Saved
+---@param basis Basis|table
+---@return string[]?
+local function restored_names(saved, basis)
+  if saved:number "format" == 1 then return basis.names end -- only a linear function had any
+  return saved:has "names" and saved:texts("names", basis.dimension) or nil
+end
+
 ---@param document table
 ---@return Fitted
 local function restored(document)
@@ -174,8 +183,9 @@ local function restored(document)
   end
   local z, low = saved:vector("coefficients", basis.size), saved:has "low" and saved:vector("low", basis.size) or nil
   local posterior = saved:has "posterior" and restored_posterior(saved:part "posterior", basis) or nil
+  local names = restored_names(saved, basis)
   if saved:text "sha256" ~= checksum(document) then check.fail "its values do not match its checksum" end
-  return Fitted.new(basis, z, low, function() return posterior end)
+  return Fitted.new(basis, z, low, function() return posterior end, names)
 end
 
 ---@param path string
@@ -212,7 +222,7 @@ function file.read(path, options)
       document.format,
       FORMAT
     )
-  elseif not ours or document.format ~= FORMAT then
+  elseif not ours or document.format ~= 1 and document.format ~= FORMAT then
     check.fail('%s is damaged, or is no saved function: those have "kind": "%s" and a format version', path, KIND)
   end
   local ok, result = pcall(restored, document)

@@ -1,6 +1,7 @@
 -- A fitted function: a basis, its coefficients and, on demand, their posterior.
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local coordinates = require "model.coordinates"
 local misuse = require "model.misuse"
 local sites = require "model.sites"
 
@@ -14,6 +15,7 @@ local sites = require "model.sites"
 ---@field z Array
 ---@field low Array|false
 ---@field posterior fun(): Posterior?
+---@field column_names string[]|false of its coordinates
 ---@field origin? { problem: table, unknown: Unknown } where a plot finds its sites; a saved function has none
 local Fitted = { __name = "a fitted function" }
 local methods, fields = {}, {}
@@ -22,9 +24,11 @@ local methods, fields = {}, {}
 ---@param z Array
 ---@param low? Array
 ---@param posterior fun(): Posterior?
+---@param names? string[] of its coordinates
 ---@return Fitted
-function Fitted.new(basis, z, low, posterior)
-  return setmetatable({ basis = basis, z = z, low = low or false, posterior = posterior }, Fitted)
+function Fitted.new(basis, z, low, posterior, names)
+  local g = { basis = basis, z = z, low = low or false, posterior = posterior, column_names = names or false }
+  return setmetatable(g, Fitted)
 end
 
 ---@param value any
@@ -44,23 +48,12 @@ function Fitted.check_dimension(basis, X)
   end
 end
 
----A table's columns are matched to a linear function's by name, where both have names.
 ---@param g Fitted
 ---@param who string
 ---@param ... any
 ---@return Array, boolean single
 local function sites_for(g, who, ...)
-  local names = g.basis.names
-  local X, single
-  if names and sites.names((...)) then
-    local columns = {}
-    for k, name in ipairs(names) do
-      columns[k] = (...)[name]
-    end
-    X, single = sites.of(who, table.unpack(columns))
-  else
-    X, single = sites.of(who, ...)
-  end
+  local X, single = coordinates.sites(who, g.column_names or nil, ...)
   if X.rows == 0 then X = arrays.zeros(0, g.basis.dimension) end
   Fitted.check_dimension(g.basis, X)
   return X, single
@@ -226,10 +219,17 @@ end
 ---@return Kernel?
 function fields.kernel(g) return g.basis.kernel and g.basis.kernel:copy() end
 
-for _, name in ipairs { "centers", "scale", "knots", "dimension", "names" } do
+---@param g Fitted
+---@return string[]?
+function fields.names(g)
+  local names = g.column_names
+  return names and table.move(names, 1, #names, 1, {}) or nil
+end
+
+for _, name in ipairs { "centers", "scale", "knots", "dimension" } do
   fields[name] = function(g)
     local value = g.basis[name]
-    return arrays.is_array(value) and value:copy() or name == "names" and value and { table.unpack(value) } or value
+    return arrays.is_array(value) and value:copy() or value
   end
 end
 

@@ -4,6 +4,7 @@ local Fitted = require "model.fitted"
 local arrays = require "linalg.arrays"
 local atoms = require "model.atoms"
 local check = require "base.check"
+local coordinates = require "model.coordinates"
 local expression = require "model.expression"
 local lazy = require "base.lazy"
 local misuse = require "model.misuse"
@@ -78,6 +79,7 @@ local function values_of(s, e)
     local state = state_of(s, part.unknown)
     local values, basis = state.z, state.basis
     if part.sites then
+      coordinates.check("a solution", part, Solution.inside(s).problem.names[part.unknown])
       Fitted.check_dimension(basis, part.sites)
       values = setmetatable({ lenient = true }, { __index = basis }):values(values, part.sites, part.derivative)
     end
@@ -171,6 +173,7 @@ function Solution.new(problem, answer, given)
     constraints = problem.constraints,
     unknowns = problem.unknowns,
     autos = problem.autos,
+    names = problem.names,
   }
   s[INSIDE] = { problem = written, answer = answer, values = values, fitted = {}, variance = variance_of(answer) }
   s.objective = term_value(s, problem.objective)
@@ -194,7 +197,8 @@ local function fitted_of(s, unknown)
         local found = posterior(variance())
         return (rows - edf() > 1e-9 or not found.covariance and found.kriging.scale == found.kriging.scale) and found
           or nil
-      end)
+      end),
+      inside.problem.names[unknown]
     )
     rawset(inside.fitted[unknown], "origin", { problem = inside.problem, unknown = unknown })
   end

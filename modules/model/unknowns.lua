@@ -2,9 +2,9 @@
 local arrays = require "linalg.arrays"
 local captions = require "data.captions"
 local check = require "base.check"
+local coordinates = require "model.coordinates"
 local expression = require "model.expression"
 local misuse = require "model.misuse"
-local sites = require "model.sites"
 
 ---@class Unknown
 ---@field kind string "variable", or the name of its space
@@ -13,7 +13,7 @@ local sites = require "model.sites"
 ---@field is_function? boolean
 ---@field dimension? integer of the sites that it was first used at
 ---@field together? boolean whether those were one matrix
----@field names? string[] of their columns
+---@field names? string[] of its coordinates, by which it finds them in a table
 local Function = require "base.class" "an unknown function"
 Function.__hint = "an unknown function has values only at sites: write f(x), not f"
 
@@ -43,14 +43,14 @@ end
 ---@param ... any
 ---@return Expression
 local function at_sites(f, who, derivative, ...)
-  local X, single = sites.of(who, ...)
+  local X, single, columns = coordinates.use(who, f, ...)
   if derivative and X.cols > 1 then
     check.fail("%s: a derivative as data needs sites in 1 dimension, and these have %d", who, X.cols)
   end
   if X.cols == 0 then check.fail("%s: the sites have no coordinates", who) end
-  if f.dimension ~= X.cols then f.names = nil end
-  f.dimension, f.together, f.names = X.cols, select("#", ...) == 1, sites.names((...)) or f.names
-  local part = { unknown = f, scale = 1, derivative = derivative, sites = arrays.snapshot(X) }
+  f.dimension = X.cols
+  f.together = select("#", ...) == 1
+  local part = { unknown = f, scale = 1, derivative = derivative, sites = arrays.snapshot(X), columns = columns }
   captions.carry(part.sites, X)
   return expression.new({ part }, false, X.rows, single and "number" or "vector")
 end

@@ -8,6 +8,7 @@ local arrays = require "linalg.arrays"
 local check = require "base.check"
 local rank = require "linalg.rank"
 local sites = require "spaces.rbf_extent"
+local tables = require "data.table"
 
 ---@class RbfBasis: Basis
 ---@field kernel Kernel
@@ -56,6 +57,7 @@ function Rbf.options(kernel, options)
       check.fail "space.rbf: centers must be one or more finite sites"
     end
     result.centers = arrays.reshape(centers, centers.rows, centers.cols)
+    result.center_table = tables.contents(options.centers) and tables.except(options.centers)
   end
   if type(options.scale) == "table" and rawget(options.scale, "rule") ~= nil then
     result.scale_auto = options.scale

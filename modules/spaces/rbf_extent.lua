@@ -3,6 +3,7 @@ local Basis = require "spaces.basis"
 local Polynomial = require "spaces.polynomial"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local tables = require "data.table"
 
 local extent = {}
 
@@ -29,10 +30,12 @@ function extent.survey(options, use)
   if found.centers then return found end
   if options.scale and #options.scale ~= d then
     check.fail("space.rbf: scale needs a number for each of the sites' %d dimensions, and has %d", d, #options.scale)
-  elseif options.centers and options.centers.cols ~= d then
-    check.fail("space.rbf: centers in %d dimensions, but sites in %d", options.centers.cols, d)
   end
-  found.centers = options.centers
+  local named = use.cache.names and tables.coordinates("space.rbf: centers", options.center_table, use.cache.names)
+  found.centers = named and arrays.columns(named) or options.centers
+  if found.centers and found.centers.cols ~= d then
+    check.fail("space.rbf: centers in %d dimensions, but sites in %d", found.centers.cols, d)
+  end
   if not found.centers then
     local first
     found.group, first = arrays.distinct(use.sites)

@@ -67,6 +67,26 @@ describe("a saved function", function()
     end)
   end
 
+  it("is of format 2, whose names are checked like any field", function()
+    local d = data.table { { "east", { 0, 1, 0, 1 } }, { "north", { 0, 0, 1, 1 } } }
+    local text = written((interpolate(d, { 1, 3, 4, 6 })))
+    assert.truthy(text:find('"format":2', 1, true))
+    assert.same({ "east", "north" }, read(text).names)
+    for _, names_field in ipairs { '["east"]', '["north","east"]', '["east",2]', "[1,2]", '"east"', "[]" } do
+      local changed, count = text:gsub('%["east","north"%]', names_field)
+      assert.equal(1, count)
+      raises(function() read(changed) end, "damaged")
+    end
+    raises(function() read((text:gsub('"format":2', '"format":1'))) end, "damaged")
+  end)
+
+  it("of format 1 goes by position, unless it is linear and has names", function()
+    local swapped = data.table { { "z", { 0.2 } }, { "x", { 0.7 } } }
+    local rbf, linear = data.read(kept "rbf"), data.read(kept "linear")
+    near(rbf(swapped), { rbf(0.2, 0.7) }, 0)
+    near(linear(swapped), { linear(0.7, 0.2) }, 0)
+  end)
+
   it("may be reformatted", function()
     local text = support.read_file(kept "spline")
     near(read("\u{FEFF}" .. text:gsub(",", " ,\r\n"))(0.3), read(text)(0.3), 0)
@@ -80,7 +100,7 @@ describe("a saved function", function()
     for _, other in ipairs { "[1, 2]", "{}", '{"format": 1}', '{"format": 7}', "[[[]]]", "[not even JSON" } do
       raises(function() read(other) end, "no saved function")
     end
-    raises(function() read((text:gsub('"format":1', '"format":2'))) end, "format version 2", "newer")
+    raises(function() read((text:gsub('"format":1', '"format":3'))) end, "format version 3", "newer")
     raises(function() data.read(kept "absent") end, "cannot read", "absent.json")
   end)
 
