@@ -16,7 +16,7 @@ LANGUAGE = -std=gnu11 -D_GNU_SOURCE -fopenmp -Wall -Wextra $(INCLUDES)
 # Error-free sums and the random stream depend on each operation rounding as written.
 COMPILE = $(CC) $(LANGUAGE) -fPIC -fvisibility=hidden -fno-math-errno -ffp-contract=off $(CFLAGS) -MMD -MP
 LIBS = -L$(BLAS_LIB) -Wl,--disable-new-dtags,-rpath,$(BLAS_LIB) -Wl,--as-needed \
-  -lopenblas -lcholmod -lsleef -lnlopt -ljansson -lmd -lpng -lm
+  -lopenblas -lcholmod -lsleef -lnlopt -ljansson -lmd -lpng -lunistring -lm
 # Linked in, since loading libedit and its two libraries would add 0.3 ms to the start of every script.
 EDIT_LIBS ?= -Wl,-Bstatic -ledit -ltinfo -lbsd -Wl,-Bdynamic
 

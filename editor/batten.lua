@@ -486,6 +486,7 @@ function Random:permutation(n) end
 ---@field decimal? "."|"," # the decimal mark; the other one then groups thousands (default: found)
 ---@field header? boolean # `true` if the first row holds names although it looks like data; `false` if there are no names (default: found)
 ---@field skip? integer # how many lines to ignore at the start (default: 0)
+---@field table? integer # which table to read from a file of several; without it, such a file raises (default: none)
 ---@field missing? (number|string)[] # further numbers and words that mean a missing value (default: none)
 ---@field dates? "dmy"|"mdy"|"ymd" # the order in dates such as 03/04/21 (default: found)
 ---@field encoding? string # any name that `iconv -l` lists, such as `"latin1"` or `"utf-16"`; without it, text that is not UTF-8 raises (default: UTF-8)

@@ -65,8 +65,8 @@ static int l_close(lua_State *L) {
   return 0;
 }
 
-static const bt_text *check_text(lua_State *L) {
-  const bt_text *text = luaL_checkudata(L, 1, TEXT_TYPE);
+static bt_text *check_text(lua_State *L) {
+  bt_text *text = luaL_checkudata(L, 1, TEXT_TYPE);
   luaL_argcheck(L, text->bytes, 1, "the text is closed");
   return text;
 }
@@ -91,6 +91,8 @@ static bt_dialect check_dialect(lua_State *L) {
   dialect.separator = *luaL_checkstring(L, -1);
   lua_getfield(L, 2, "is_all_text");
   dialect.is_all_text = lua_toboolean(L, -1);
+  lua_getfield(L, 2, "has_labels");
+  dialect.has_labels = lua_toboolean(L, -1);
   lua_getfield(L, 2, "missing");
   dialect.missing_count = lua_rawlen(L, -1);
   bt_span *words = bt_push_block(L, dialect.missing_count, sizeof *words);
@@ -157,9 +159,15 @@ static char letter_of(const bt_dialect *dialect, bt_field field) {
   return field.text.end[-1] == ':' || field.text.end[-1] == '=' ? 'k' : 't';
 }
 
+/* A line drawn across the page is text, although dashes or stars in a row of data are a missing value. */
+static bool is_rule(const char *line) {
+  size_t length = strspn(line, "-* \t,;|");
+  return bt_is_line_end(line[length]) && (memmem(line, length, "--", 2) || memmem(line, length, "****", 4));
+}
+
 /* Pushes the record at *at as { shape, is_quoted }, and returns whether it holds a value. */
 static bool push_record(lua_State *L, const bt_dialect *dialect, const char **at) {
-  bool has_value = false, is_quoted = true;
+  bool has_value = false, is_quoted = true, is_drawn = is_rule(*at);
   lua_createtable(L, 0, 8);
   luaL_Buffer shape;
   luaL_buffinit(L, &shape);
@@ -168,6 +176,7 @@ static bool push_record(lua_State *L, const bt_dialect *dialect, const char **at
     more = bt_split_field(dialect, at, &field);
     if (luaL_bufflen(&shape) > BT_MOST_COLUMNS) continue;
     char letter = letter_of(dialect, field);
+    if (is_drawn && letter == 'm') letter = 't';
     luaL_addchar(&shape, letter);
     has_value |= letter == 'v';
     is_quoted &= field.is_quoted;
@@ -208,6 +217,38 @@ static int l_survey(lua_State *L) {
   return 1;
 }
 
+/* text:run_end(dialect, from, count, j) -> where the rows end that have `count` fields and no text in field j
+ */
+static int l_run_end(lua_State *L) {
+  const bt_text *text = check_text(L);
+  const char *at = check_place(L, 3, text), *end = at;
+  lua_Integer count = luaL_checkinteger(L, 4), column = luaL_checkinteger(L, 5);
+  bt_dialect dialect = check_dialect(L);
+  while (at < text->bytes + text->size && !bt_interrupted) {
+    bt_line_kind kind = bt_split_line_kind(&dialect, at);
+    if (kind == BT_LINE_COMMENT) break;
+    lua_Integer j = 0;
+    bool is_text = false;
+    for (bool more = true; more;) {
+      bt_field field;
+      more = bt_split_field(&dialect, &at, &field);
+      if (++j == column) is_text = strchr("tk", letter_of(&dialect, field));
+    }
+    if (kind == BT_LINE_EMPTY) continue;
+    if (is_text || j != count) break;
+    end = at;
+  }
+  lua_pushinteger(L, end - text->bytes);
+  return 1;
+}
+
+/* text:cut(offset) drops the lines from there on. */
+static int l_cut(lua_State *L) {
+  bt_text *text = check_text(L);
+  bt_text_cut(text, (size_t)(check_place(L, 2, text) - text->bytes));
+  return 0;
+}
+
 static void push_field(lua_State *L, bt_field field) {
   size_t length = (size_t)(field.text.end - field.text.start);
   if (*field.text.start != '\'' && !(field.is_quoted && memchr(field.text.start, '"', length))) {
@@ -241,6 +282,7 @@ static void push_outcome(lua_State *L, const bt_text *text, bt_rows_outcome outc
   set_integer(L, "rows", outcome.rows);
   set_integer(L, "empty_rows", outcome.empty_rows);
   set_integer(L, "comments", outcome.comments);
+  set_integer(L, "marked_rows", outcome.marked_rows);
   set_integer(L, "reached", (size_t)(outcome.reached - text->bytes));
   set_boolean(L, "is_ragged", outcome.fault == BT_ROWS_RAGGED);
   set_boolean(L, "is_unclosed", outcome.fault == BT_ROWS_UNCLOSED);
@@ -373,7 +415,8 @@ void bt_data_add_read(lua_State *L) {
       {"sub", l_sub},         {"skip", l_skip},
       {"survey", l_survey},   {"fields", l_fields},
       {"read", l_read},       {"skip_empty", l_skip_empty},
-      {"collect", l_collect}, {NULL, NULL},
+      {"collect", l_collect}, {"run_end", l_run_end},
+      {"cut", l_cut},         {NULL, NULL},
   };
   static const luaL_Reg functions[] = {
       {"load_text", l_load_text},

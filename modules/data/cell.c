@@ -9,8 +9,7 @@ enum { LONGEST_GROUPED = 64 };
 static const char *const blanks[] = {" ", "\t", "\u00a0", "\u202f", "\u2009", "\ufeff", NULL};
 static const char *const other_groupers[] = {" ", "'", "\u00a0", "\u202f", "\u2009", "\u2019", NULL};
 static const char *const signs[] = {"+", "-", "\u2212", NULL};
-static const char *const missing_words[] = {"na",   "nan",  "-nan", "n/a", "#n/a", "#nv", "#n/b",
-                                            "#n/d", "null", "-",    "?",   "***",  NULL};
+static const char *const missing_words[] = {"na", "nan", "-nan", "n/a", "null", "?", NULL};
 
 static size_t length_of(bt_span text) { return (size_t)(text.end - text.start); }
 
@@ -79,12 +78,34 @@ static bt_cell_kind read_unsigned(bt_span text, unsigned reading, double *value)
   return read_grouped(text, value);
 }
 
+static bool is_run(bt_span text) {
+  const char *p = text.start;
+  while (p < text.end && *p == *text.start) p++;
+  return p == text.end;
+}
+
+/* What a spreadsheet shows in place of a value, in any language: #DIV/0!, #NOM?, #N/A, #####, Err:502. */
+static bool is_error_cell(bt_span text) {
+  if (length_of(text) == 7 && memcmp(text.start, "Err:5", 5) == 0) return true;
+  if (*text.start != '#' || length_of(text) < 3) return false;
+  if (is_run(text) || bt_span_is(text, "#nv")) return true;
+  if (length_of(text) == 4 && (text.start[1] | 0x20) == 'n' && text.start[2] == '/') return true;
+  for (const char *p = text.start; p < text.end; p++)
+    if (*p == ' ' || (*p >= 'a' && *p <= 'z')) return false;
+  return text.end[-1] == '!' || text.end[-1] == '?';
+}
+
+static bool is_missing(bt_span text) {
+  if (is_run(text) && (*text.start == '-' || (*text.start == '*' && length_of(text) >= 3))) return true;
+  for (const char *const *word = missing_words; *word && length_of(text) <= 4; word++)
+    if (bt_span_is(text, *word)) return true;
+  return is_error_cell(text);
+}
+
 bt_cell_kind bt_cell_read(bt_span text, unsigned reading, double *value) {
   *value = NAN;
   if (text.start == text.end) return BT_CELL_EMPTY;
-  if (length_of(text) <= 4)
-    for (const char *const *word = missing_words; *word; word++)
-      if (bt_span_is(text, *word)) return BT_CELL_MISSING;
+  if (!bt_is_digit(*text.start) && is_missing(text)) return BT_CELL_MISSING;
   bool is_iso =
       length_of(text) >= 10 && text.start[4] == '-' && text.start[7] == '-'; /* no number, at any rate */
   if (is_iso) return bt_date_read(text, reading, value);

@@ -220,17 +220,9 @@ static char *write_pair(char *out, char before, int value) {
   return out;
 }
 
-char *bt_date_write(double seconds, bool with_time, char *out) {
-  const double year_1 = -62135596800, year_10000 = 253402300800;
-  if (!(seconds >= year_1 && seconds < year_10000)) return NULL;
+/* The fewest places that read back as `seconds`; NULL if there are none. */
+static char *write_fraction(double seconds, char *out) {
   double whole = floor(seconds), fraction = seconds - whole;
-  struct tm t;
-  gmtime_r(&(time_t){(time_t)whole}, &t);
-  int year = t.tm_year + 1900;
-  out = write_pair(write_pair(out, 0, year / 100), 0, year % 100);
-  out = write_pair(write_pair(out, '-', t.tm_mon + 1), '-', t.tm_mday);
-  if (!with_time && fmod(seconds, DAY) == 0) return out;
-  out = write_pair(write_pair(write_pair(out, ' ', t.tm_hour), ':', t.tm_min), ':', t.tm_sec);
   if (fraction == 0) return out;
   long double unit = 1;
   for (int places = 1; places < BT_DECIMAL_DIGITS; places++) {
@@ -240,4 +232,19 @@ char *bt_date_write(double seconds, bool with_time, char *out) {
       return out + snprintf(out, BT_DECIMAL_DIGITS + 1, ".%0*llu", places, digits);
   }
   return NULL;
+}
+
+char *bt_date_write(double seconds, bool is_stamp, char *out) {
+  const double year_1 = -62135596800, year_10000 = 253402300800;
+  if (!(seconds >= year_1 && seconds < year_10000)) return NULL;
+  struct tm t;
+  gmtime_r(&(time_t){(time_t)floor(seconds)}, &t);
+  int year = t.tm_year + 1900;
+  out = write_pair(write_pair(out, 0, year / 100), 0, year % 100);
+  out = write_pair(write_pair(out, '-', t.tm_mon + 1), '-', t.tm_mday);
+  if (!is_stamp && fmod(seconds, DAY) == 0) return out;
+  out = write_pair(out, is_stamp ? 'T' : ' ', t.tm_hour);
+  out = write_fraction(seconds, write_pair(write_pair(out, ':', t.tm_min), ':', t.tm_sec));
+  if (out && is_stamp) *out++ = 'Z';
+  return out;
 }

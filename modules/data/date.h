@@ -8,8 +8,9 @@
  * the value alone. The reading settles the order of a date's parts. */
 bt_cell_kind bt_date_read(bt_span text, unsigned reading, double *value);
 
-/* Writes ISO 8601 that reads back exactly, and returns the end; NULL if there is no such text. `out` has room
- * for BT_DECIMAL_TEXT bytes. The time of day is left out if it is midnight, unless `with_time`. */
-char *bt_date_write(double seconds, bool with_time, char *out);
+/* Writes text that reads back exactly, and returns the end; NULL if there is no such text. `out` has room for
+ * BT_DECIMAL_TEXT bytes. A stamp is ISO 8601 in full, 2021-03-04T09:30:00Z. Otherwise it is 2021-03-04
+ * 09:30:00, and midnight is left out. */
+char *bt_date_write(double seconds, bool is_stamp, char *out);
 
 #endif

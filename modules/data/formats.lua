@@ -23,4 +23,16 @@ refuse("jpg jpeg gif bmp tif tiff webp ppm", "this kind of image is not supporte
 refuse("xls xlsx ods", "spreadsheets are not supported; use a CSV file")
 refuse("gz bz2 xz zst zip npz", "compressed files and archives are not supported; use a plain file")
 
+-- Other programs' formats are not written as delimited text, but a file of such a name may well hold some.
+local FOREIGN = [[
+  nc nc4 cdf cdl h4 h5 hdf hdf4 hdf5 he5 zarr grib grib2 grb fits fit fts mat mtx rds rda rdata sav dta sas7bdat xpt
+  parquet feather arrow avro orc pkl pickle db sqlite sqlite3 mdb accdb dbf bin raw root arff jdx dx spc dcm nii wav
+  shp shx geojson topojson gpkg gml gpx kml kmz grd dem bil img las laz geotiff dxf vtk vtu vti vts ply stl obj msh asc
+  xml html htm yaml yml toml jsonl ndjson md tex rtf doc docx odt ppt pptx xlsm xlsb pdf ps eps svg tar tgz 7z rar lua
+]]
+for ending in FOREIGN:gmatch "%S+" do
+  local function write(path) check.fail("cannot write %s: .%s is not a format of Batten's; use .csv", path, ending) end
+  formats[ending] = function() return { read = require("data.delimited.read").read, write = write } end
+end
+
 return formats

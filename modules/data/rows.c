@@ -102,6 +102,7 @@ static bt_rows_outcome read_part(reader r, bt_span lines, size_t first_row) {
     r.outcome.rows += kind == BT_LINE_ROW;
     r.outcome.empty_rows += kind == BT_LINE_EMPTY;
     r.outcome.comments += kind == BT_LINE_COMMENT;
+    r.outcome.marked_rows += kind == BT_LINE_ROW && (*at == '#' || *at == '%') && at[1] == ' ';
     at = next;
   }
   r.outcome.reached = at;
@@ -115,8 +116,12 @@ static void append(bt_rows_outcome *all, bt_rows_outcome part, const reader *r, 
     if (first_row != all->rows) memmove(values + all->rows, values + first_row, part.rows * sizeof(double));
     columns[j].kinds |= r->kinds[j];
   }
-  *all = (bt_rows_outcome){all->rows + part.rows, all->empty_rows + part.empty_rows,
-                           all->comments + part.comments, part.reached, part.fault};
+  *all = (bt_rows_outcome){all->rows + part.rows,
+                           all->empty_rows + part.empty_rows,
+                           all->comments + part.comments,
+                           all->marked_rows + part.marked_rows,
+                           part.reached,
+                           part.fault};
 }
 
 /* Each part is read as if it began with a record. Where a quoted field proves to run on into a part, that

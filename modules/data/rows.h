@@ -10,6 +10,7 @@ enum { BT_ROWS_PARTS = 64 };
 /* What reading some lines came to. */
 typedef struct {
   size_t rows, empty_rows, comments;
+  size_t marked_rows;  /* those that start like a comment, with a mark and a space */
   const char *reached; /* the end of the last record read, or the start of the faulty one */
   enum { BT_ROWS_SOUND, BT_ROWS_RAGGED, BT_ROWS_UNCLOSED } fault;
 } bt_rows_outcome;

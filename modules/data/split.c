@@ -71,10 +71,11 @@ static bool is_empty(const bt_dialect *dialect, const char *at) {
   return true;
 }
 
-/* A line like `#N/A,3` or `#12,3` is a row all the same, if it is shaped like one. */
+/* A line like `#N/A,3` or `#12,3` is a row all the same, if it is shaped like one. So is `% fat,3` among
+ * rows that start with labels. */
 static bool is_comment(const bt_dialect *dialect, const char *at) {
   const char *next_line = bt_text_next_line(at);
-  if (at[1] == ' ' || bt_is_line_end(at[1])) return true;
+  if ((at[1] == ' ' && !dialect->has_labels) || bt_is_line_end(at[1])) return true;
   size_t count = 0, filled = 0;
   bool holds_data = dialect->is_all_text;
   for (bool more = true; more;) {
@@ -82,10 +83,10 @@ static bool is_comment(const bt_dialect *dialect, const char *at) {
     double value;
     more = bt_split_field(dialect, &at, &field);
     bt_cell_kind kind = bt_split_read(dialect, field.text, 0, &value);
-    if (kind != BT_CELL_EMPTY) filled = count + 1;
-    bool is_error_code = count++ == 0 && kind == BT_CELL_TEXT && field.text.end - field.text.start <= 8 &&
-                         (field.text.end[-1] == '!' || field.text.end[-1] == '?'); /* #DIV/0!, #NAME? */
-    holds_data |= is_error_code || kind & (BT_CELL_VALUES | BT_CELL_MISSING);
+    count++;
+    if (kind != BT_CELL_EMPTY) filled = count;
+    bool is_rule = kind == BT_CELL_MISSING && count == 1 && field.text.end[-1] == '#';
+    holds_data |= kind & (BT_CELL_VALUES | BT_CELL_MISSING) && !is_rule;
   }
   if (dialect->width == 0) return !holds_data || at != next_line;
   return !holds_data || count < dialect->least_width || filled > dialect->width;

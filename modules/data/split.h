@@ -12,6 +12,7 @@ typedef struct {
   size_t width;       /* the columns; 0 while they are not known. More fields are allowed if they are empty */
   size_t least_width; /* the fields that a row must have */
   bool is_all_text;   /* no column holds numbers or dates */
+  bool has_labels;    /* the first column holds text, and others do not */
   const bt_span *missing;
   size_t missing_count;
 } bt_dialect;

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <unistr.h>
 
 #include "base/memory.h"
 #include "base/sizes.h"
@@ -77,11 +78,12 @@ static int convert(const char *encoding, bt_text *text) {
   iconv_t converter = iconv_open("UTF-8", encoding);
   if ((intptr_t)converter == -1) return ENOTSUP;
   bt_text result = {0};
-  size_t left = text->size, room = 4 * left;
+  size_t left = text->size, room = 4 * left + SLACK;
   int error = reserve(&result, room);
   if (!error) {
     char *from = text->bytes, *to = result.bytes;
     if (iconv(converter, &from, &left, &to, &room) == (size_t)-1) error = EILSEQ;
+    iconv(converter, NULL, NULL, &to, &room); /* gives up a letter that was waiting for an accent */
     result.size = (size_t)(to - result.bytes);
     bt_text_free(text);
     *text = result;
@@ -100,21 +102,14 @@ int bt_text_load(const char *path, size_t most, const char *encoding, bt_text *t
   return error;
 }
 
+void bt_text_cut(bt_text *text, size_t size) {
+  text->size = size;
+  memset(text->bytes + size, 0, BT_DECIMAL_LOOKAHEAD);
+}
+
 void bt_text_free(bt_text *text) {
   free(text->bytes);
   *text = (bt_text){0};
-}
-
-/* The length of the UTF-8 character at p; 0 for NUL and for what Unicode does not allow. */
-static size_t character_length(const unsigned char *p) {
-  if (*p < 0x80) return *p != 0;
-  if (*p < 0xc2 || *p > 0xf4) return 0;
-  size_t length = 2 + (size_t)(*p >= 0xe0) + (size_t)(*p >= 0xf0);
-  for (size_t i = 1; i < length; i++)
-    if ((p[i] & 0xc0) != 0x80) return 0;
-  unsigned pair = (unsigned)p[0] << 8 | p[1];
-  bool overlong = (pair >= 0xe080 && pair < 0xe0a0) || (pair >= 0xf080 && pair < 0xf090);
-  return overlong || (pair >= 0xeda0 && pair < 0xee00) || pair >= 0xf490 ? 0 : length;
 }
 
 static bool is_plain_ascii(const char *p, size_t count) {
@@ -124,21 +119,20 @@ static bool is_plain_ascii(const char *p, size_t count) {
   return seen < 0x80;
 }
 
-/* Checks the characters that overlap [start, end). */
+static size_t character_start(const bt_text *text, size_t offset) {
+  while (offset < text->size && (text->bytes[offset] & 0xc0) == 0x80) offset++;
+  return offset;
+}
+
+/* Checks the characters that start in [start, end). */
 static size_t first_fault(const bt_text *text, size_t start, size_t end) {
-  enum { RUN = 512 };
-  const unsigned char *bytes = (const unsigned char *)text->bytes;
-  size_t i = start;
-  while (i > 0 && start - i < 3 && (bytes[i] & 0xc0) == 0x80) i--;
-  while (i < end) {
-    size_t stop = bt_min(i + RUN, end);
-    if (is_plain_ascii(text->bytes + i, stop - i)) i = stop;
-    for (size_t length; i < stop; i += length) {
-      length = character_length(bytes + i);
-      if (length == 0) return i;
-    }
-  }
-  return text->size;
+  const char *p = text->bytes + (start > 0 ? character_start(text, start) : 0);
+  size_t count = (size_t)(text->bytes + character_start(text, end) - p);
+  if (is_plain_ascii(p, count)) return text->size;
+  size_t to_nul = strnlen(p, count);
+  const char *fault = (const char *)u8_check((const uint8_t *)p, to_nul);
+  if (!fault && to_nul < count) fault = p + to_nul;
+  return fault ? (size_t)(fault - text->bytes) : text->size;
 }
 
 size_t bt_text_first_fault(const bt_text *text) {

@@ -17,6 +17,9 @@ typedef struct {
  * the fault. The caller frees the text even after a failure. */
 int bt_text_load(const char *path, size_t most, const char *encoding, bt_text *text);
 
+/* Ends the text at the start of one of its lines. */
+void bt_text_cut(bt_text *text, size_t size);
+
 void bt_text_free(bt_text *text);
 
 /* The offset of the first NUL or byte that is not UTF-8, or the size if there is none. */

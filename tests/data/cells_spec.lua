@@ -88,6 +88,12 @@ describe("numbers", function()
     function() assert.same(exact { 1, 0 / 0, 0 / 0, 0 / 0 }, exact(column { "1", "#NV", "#N/D", "#N/B" })) end
   )
 
+  it("are missing where a spreadsheet or a program gave up", function()
+    for text in ("-- --- ******* #DIV/0! #VALUE! #NAME? #WERT! #¡REF! #ЗНАЧ! ##### Err:502"):gmatch "%S+" do
+      assert.same({ text, exact { 1, 0 / 0, 3 } }, { text, exact(column { "1", text, "3" }) })
+    end
+  end)
+
   it("raise for other text, with its row", function()
     for _, text in ipairs { "4.O", "1e", "0x10", "12%", "1,23,4", "--1", "1.2.3" } do
       refused({ "1", "2", text, "4" }, nil, text, "row 3", "missing")

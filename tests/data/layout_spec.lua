@@ -27,6 +27,12 @@ describe("the same table", function()
     { "with units in brackets", "n,x,y\n,(furlong),[-]\na,1,0.5\nb,2,-4\n", "units" },
     { "with dashes for units", "x,y\n-,-\n1,0.5\n2,-4\n", "units" },
     { "with names and units in comments", "# A run\n# x y\n# [s] [m]\n1 0.5\n2 -4\n", "units" },
+    { "with commented names above its units", "# x y\ns m\n1 0.5\n2 -4\n", "units" },
+    { "with a name on each line", "Two holes\n2\nx\ny\n1 0.5\n2 -4\n", "Two holes" },
+    { "with a name on each line, after a grid's size", "Grid\n2 2 1 1\nx\ny\n1 0.5\n2 -4\n", "Grid" },
+    { "between rules", "-------\nx   y\n--- ---\n1   0.5\n2   -4\n-------\n", "footer" },
+    { "under a banner", "########\n*******\nx,y\n1,0.5\n####\n2,-4\n", "1 comment" },
+    { "with a row commented out", "x,y\n1,0.5\n# 7,8\n2,-4\n", "1 comment" },
     { "with comments and empty rows", 'x,y\n1,0.5\n# it"s fine\n\n,\n#checked\n2,-4\n', "2 comments", "2 empty rows" },
     { "with empty rows at its end", "x,y\n1,0.5\n2,-4\n\n,\n" },
     { "with a footer", "x,y\n1,0.5\n2,-4\n\nSource: a book, 1999\nEnd\n", "footer", "line 5" },
@@ -67,6 +73,8 @@ describe("no row is lost", function()
     { "when one is called Total", "n,y\nShell,1\nBP,4\nTotal,9\n" },
     { "when the last are named like statistics", "n,y\nND,1\nSD,4\nMax,4\n" },
     { "when one starts with a hash", "x,y\n#N/A,1\n#DIV/0!,4\n#3,6\n" },
+    { "when labels start like comments", "# version, 2\nitem,y\n% fat,1\nash,4\n# of runs,6\n" },
+    { "when the first has dashes for a number", "x,y\n1,---\n3,4\n5,6\n" },
     { "in a table of text", "a,b\nc d,e\nf,g\nh,i\n" },
     { "in a single column with empty quotes", 'y\n1\n""\n3\n' },
   } do
@@ -88,6 +96,12 @@ describe("names", function()
     assert.same({ "400", "450" }, names '"400","450"\n1,2\n')
     assert.same({ "t (s)", "h (m)" }, names "t (s) h (m)\n1 2\n3 4\n")
     assert.same({ "Air temp", "Wind speed" }, names "Air temp   Wind speed\n1   2\n3   4\n")
+  end)
+
+  it("may look like units themselves, above commented units", function()
+    assert.same({ "YY", "MM", "WSPD" }, names "#YY MM WSPD\n#yr mo m/s\n2020 3 4.5\n2020 4 5.5\n")
+    assert.same({ "T", "H" }, names "# A run\n# T H\n# K m\n1 2\n3 4\n")
+    assert.same({ "s", "x" }, names "# my data\ns x\n1 2\n3 4\n")
   end)
 
   it("follow the options", function()
@@ -115,7 +129,7 @@ describe("a broken file", function()
     { "a long first row that starts with text", "x,y\nbad,2,3\n4,5\n6,7\n", "line 2" },
     { "a last row cut short", "x,y,z\r\n1,2,3\r\n4,5,6\r\n7,8", "line 4" },
     { "too few names", "x,y\n1,2,5\n2,3,5\n", "2 names", "3 fields" },
-    { "a smaller table above", "a,b\n1,2\n\nx,y,z\n1,2,3\n4,5,6\n", "line 2", "skip" },
+    { "a smaller table above", "a,b\n1,2\n\nx,y,z\n1,2,3\n4,5,6\n", "line 4", "2 tables" },
     { "an open quote", 'x,y\n1,"2\n3,4\n', "line 2", "quote" },
     { "a quote that would swallow rows", 'x,n\n1,"a\n2,b\n3,"c"\n', "line 2", "quote" },
     { "one column or two", "y\n1,5\n2,25\n", "decimal", "separator" },
@@ -153,6 +167,7 @@ describe("data.read", function()
   it("converts a named encoding", function()
     assert.equal("café", read("x,n\n1,caf\xE9\n", { encoding = "latin1" }).n[1])
     near(read("\xFF\xFEx\0\n\0007\0", { encoding = "utf-16" }).x, { 7 }, 0)
+    assert.equal("abc", read("x,n\n1,abc", { encoding = "windows-1258" }).n[1])
     raises(function() read("x\n1\n", { encoding = "klingon" }) end, "unknown encoding")
     raises(function() read("x\n\xE9\n", { encoding = "ascii" }) end, "line 2", "ascii")
   end)

@@ -72,7 +72,7 @@ describe("writing delimited text", function()
   end)
 
   it("writes dates as dates", function()
-    local text = "day,at\n1969-12-31,2020-03-01 00:00:00\nNaN,2020-03-01 10:20:30.123\n"
+    local text = "day,at\n1969-12-31,2020-03-01T00:00:00Z\nNaN,2020-03-01T10:20:30.123Z\n"
     local d = read(text)
     assert.equal(text, written(d))
     assert.equal("day\n1969-12-31\n", written(data.table { { "day", d.day:slice(1, 1) } }))

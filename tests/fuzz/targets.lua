@@ -56,6 +56,8 @@ local OPTIONS = {
   { separator = ",", missing = { "x", -99 } },
   { encoding = "latin1" },
   { encoding = "utf-16" },
+  { table = 1 },
+  { table = 2 },
 }
 
 targets.delimited = {
@@ -68,6 +70,8 @@ targets.delimited = {
       "\0\u{FEFF}sep=|\nname|2001|2002\n---|---|---\nx|1|#N/A\n#DIV/0!|3|4\n",
       "\0a\tb\t\n12:30\t4 Mar 2021\t\n1:05 PM\t2021-03-04T01:02:03Z\t\n",
       "\0v\n1,5\n2\n",
+      "\10# Scan 1\n# x y\n1 2\n\n# Scan 2\nx y z\n3 4 ---\n",
+      "\0Holes\n2\nx\ny\n1 2\n",
     }
   end,
   try = function(bytes)

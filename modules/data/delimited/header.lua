@@ -11,38 +11,24 @@ local count, describe, is_rule = Source.count, naming.describe, naming.is_rule
 ---@field from? integer the offset of the line of names
 ---@field to? integer
 
----The values and the texts that a record has in the columns of values, and whether a text comes first.
----@param source Source
----@param record Record
----@return integer, integer, boolean
-local function in_numeric_columns(source, record)
-  local letters = {}
-  for j, numeric in ipairs(source.numeric) do
-    if numeric then letters[#letters + 1] = record.shape:sub(j, j) end
-  end
-  local shape = table.concat(letters)
-  return count(shape, "v"), count(shape, "tk"), shape:find "^[em]*[tk]" ~= nil
-end
-
 ---@param source Source
 ---@param record Record
 ---@return boolean
 local function could_be_names(source, record)
-  local values, texts, text_first = in_numeric_columns(source, record)
+  local values, texts, text_first = source:in_numeric_columns(record)
   return source:fits(record) and text_first and texts > values
 end
 
----The first row that has only values where values belong, and is no `key, value` line of a preamble.
+---The first plain row, or else the first with a value that cannot be names.
 ---@param source Source
 ---@param records Record[]
 ---@return integer?
 local function find_anchor(source, records)
   local fallback
   for i, record in ipairs(records) do
-    if record.shape:find "v" and source:fits(record) then
-      local values, texts = in_numeric_columns(source, record)
-      if values > 0 and texts == 0 and not record.shape:find "^k" and not record.shape:find "^tve+$" then return i end
-      if not could_be_names(source, record) then fallback = fallback or i end
+    if source:is_plain_row(record) then return i end
+    if record.shape:find "v" and source:fits(record) and not could_be_names(source, record) then
+      fallback = fallback or i
     end
   end
   return fallback
@@ -85,7 +71,7 @@ local function role_below(source, above, record, lines)
   if is_heading(above, cells) then return "names" end
   if not could_be_names(source, record) then return "data" end
   for j in record.shape:gmatch "()[vm]" do
-    if cells[j] ~= "1" and cells[j] ~= "-" then return "data" end -- those two can be units
+    if cells[j] ~= "1" and not cells[j]:find "^%-+$" then return "data" end -- those two can be units
   end
   local filled, distinct = describe(cells)
   if naming.are_units(source, cells) or filled < describe(above) and source.numeric[1] then return "units" end
@@ -166,7 +152,8 @@ local function plain_header(source, records, last, first)
   elseif are_dashes then
     source:remark("%s is read as a missing value, not as a unit", source:cite(records[row].start))
   end
-  return naming.header_at(records[names], source:fields(records[names]), records[row].start)
+  local header = naming.header_at(records[names], source:fields(records[names]), records[row].start)
+  return names + 1 == row and naming.comment_above_units(source, header) or header
 end
 
 ---@param source Source
@@ -214,12 +201,25 @@ local function refuse_stray_rows(source, records, header)
   end
 end
 
+---Below the names, a line like `% fat,3` is a row if the others start with labels too.
+---@param source Source
+---@param header Header
+local function admit_marked_rows(source, header)
+  local dialect = source.dialect
+  dialect.has_labels = not source.numeric[1] and not dialect.is_all_text and dialect.separator ~= " "
+  local first = header.to and source.text:survey(dialect, header.to, 1)[1]
+  if first and source:line(first.start):find "^[#%%] " and first.shape:find "v" then header.start = first.start end
+end
+
 ---@param source Source
 ---@param records Record[] the first ones
 ---@return Header
 return function(source, records)
+  local header = naming.listed_names(source)
+  if header then return header end
   local anchor = find_anchor(source, records)
-  local header = anchor and header_above(source, records, anchor) or header_of_text(source, records)
+  header = anchor and header_above(source, records, anchor) or header_of_text(source, records)
   refuse_stray_rows(source, records, header)
+  admit_marked_rows(source, header)
   return header
 end

@@ -1,5 +1,6 @@
 -- Judges lines of names, and finds the names of a table that has no plain line of them above its rows.
 local Source = require "data.delimited.source"
+local is_unit = require "data.delimited.units"
 
 ---@param cells string[]
 ---@return integer filled, boolean distinct
@@ -15,14 +16,23 @@ end
 ---@return boolean
 local function is_rule(cells) return not table.concat(cells):find "[^-=_:+ ]" end
 
+---How many more of the cells are units than are not.
+---@param source Source
+---@param cells string[]
+---@return integer
+local function unit_balance(source, cells)
+  local balance = 0
+  for j, cell in ipairs(cells) do
+    if cell ~= "" and (source.numeric[j] or #cell > 1) then balance = balance + (is_unit(cell) and 1 or -1) end
+  end
+  return balance
+end
+
 ---@param source Source
 ---@param cells string[]
 ---@return boolean
 local function are_units(source, cells)
-  local is_unit, balance = require "data.delimited.units", 0
-  for j, cell in ipairs(cells) do
-    if cell ~= "" and (source.numeric[j] or #cell > 1) then balance = balance + (is_unit(cell) and 1 or -1) end
-  end
+  local balance = unit_balance(source, cells)
   return balance > 0 or balance == 0 and source.numeric[1]
 end
 
@@ -57,22 +67,51 @@ local function loose_names(source, from)
   return names
 end
 
----Names in one of the last comments above the rows, as NumPy and gnuplot have them.
+---Names in the nearest of the three comments above an offset that could hold them, as NumPy and gnuplot have them.
 ---@param source Source
 ---@param start integer
 ---@return Header?
 local function commented_names(source, start)
-  local found ---@type Header?
   for back = 1, 3 do
     local from = math.max(source.text:skip(start, -back), source.start)
     local mark = from < start and source:line(from):match "^%s*[#%%]+ *"
-    if not mark then break end
+    if not mark then return nil end
     local names = loose_names(source, from + #mark)
-    if names and (not found or are_units(source, found.names) and not are_units(source, names)) then
-      found = { start = start, names = names, from = from, to = source.text:skip(from, 1) }
-    end
+    if names then return { start = start, names = names, from = from, to = source.text:skip(from, 1) } end
   end
-  return found
+end
+
+---If these names are rather the units of names in a comment above them, the header with those.
+---@param source Source
+---@param header Header
+---@return Header?
+local function comment_above_units(source, header)
+  local above = are_units(source, header.names) and commented_names(source, header.from)
+  if not above then return nil end
+  local balance = unit_balance(source, header.names)
+  local is_comment = source:line(header.from):find "^%s*[#%%]"
+  if not is_comment and balance < #header.names then return nil end
+  if unit_balance(source, above.names) > (balance > 0 and balance or -1) then return nil end
+  above.start = header.start
+  return above
+end
+
+---GSLIB and Geo-EAS files have a title, a line that starts with the number of columns, and a line for each name.
+---@param source Source
+---@return Header?
+local function listed_names(source)
+  local text, width, names = source.text, source.dialect.width, {}
+  local from = text:skip(source.start, 1)
+  local count, rest = source:line(from):match "^%s*(%d+)%f[%s\0]%s*(.*)"
+  if tonumber(count) ~= width or width == 1 and rest == "" or source.dialect.is_all_text then return nil end
+  local start = text:skip(from, 1)
+  for j = 1, width do
+    names[j] = source:line(start):match "^%s*([%a_\x80-\xFF].-)%s*$"
+    local record = text:survey(source.dialect, start, 1)[1]
+    if not names[j] or not record or source:is_plain_row(record) then return nil end
+    start = text:skip(start, 1)
+  end
+  return { start = start, names = names, from = from, to = start }
 end
 
 ---R leaves out the name of its column of row names. Those are text, or quoted, or 1, 2, 3, ...
@@ -152,7 +191,9 @@ local function other_header(source, records, first)
   if source:fits(record) and are_numeric_names(source, record, records[first + 1]) then
     return first_row_as_names(source, records, first)
   end
-  local header = commented_names(source, record.start) or uneven_names(source, records, first)
+  local header = commented_names(source, record.start)
+  if header then return comment_above_units(source, header) or header end
+  header = uneven_names(source, records, first)
   if header then return header end
   if source.options.header then return first_row_as_names(source, records, first) end
   if record.shape:find "[tk]" then
@@ -165,6 +206,8 @@ return {
   describe = describe,
   is_rule = is_rule,
   are_units = are_units,
+  comment_above_units = comment_above_units,
+  listed_names = listed_names,
   header_at = header_at,
   first_row_as_names = first_row_as_names,
   other_header = other_header,

@@ -7,11 +7,13 @@ local find_header = require "data.delimited.header"
 local footer = require "data.delimited.footer"
 local meaning = require "data.delimited.meaning"
 local native = require "data.native"
+local refuse_foreign = require "data.delimited.foreign"
+local several = require "data.delimited.several"
 local tables = require "data.table"
 
 local reader = {}
 
-local OPTIONS = { "separator", "decimal", "header", "skip", "missing", "dates", "encoding" }
+local OPTIONS = { "separator", "decimal", "header", "skip", "missing", "dates", "encoding", "table" }
 local COLLECTOR_PAUSE = setmetatable({}, { __close = function() collectgarbage "restart" end })
 
 ---Sorts the marks of a missing value into words, which match a cell's text, and numbers, which match its value.
@@ -46,6 +48,7 @@ local function check_options(given)
     dates = choice("dates", meaning.ORDERS[given.dates] and "" or "^dmy$", '"dmy", "mdy" or "ymd"'),
     encoding = choice("encoding", "^[%w_.:-]+$", 'a name such as "latin1" or "utf-16"'),
     skip = given.skip ~= nil and check.integer("data.read", "skip", given.skip, 0) or nil,
+    table = given.table ~= nil and check.integer("data.read", "table", given.table, 1) or nil,
   }
   if given.header ~= nil then options.header = check.boolean("data.read", "header", given.header, true) end
   options.missing_words, options.missing_numbers = check_missing(given.missing)
@@ -154,17 +157,17 @@ local function note_layout(source, header, body)
     if number > 0 then table.insert(source.passed, ("%d %s%s"):format(number, what, number > 1 and "s" or "")) end
   end
   source:pass_over("a footer", body.footer.stop, source.text:size())
+  local marked = body.outcome.marked_rows
+  if marked > 0 then source:remark("lines that start like comments but have the shape of rows are rows: %d", marked) end
   if body.outcome.rows == 0 then source:remark "the file has names but no rows" end
 end
 
----@param path string
----@param options? table
+---@param source Source
 ---@return DataTable
-function reader.read(path, options)
-  options = check_options(options)
-  local text <close> = native.load_text(path, options.encoding)
-  local source = Source.new(path, text, options)
-  local header = find_header(source, find_dialect(source))
+---@return boolean has_signs of other tables
+local function read_table(source)
+  local records = find_dialect(source)
+  local header = find_header(source, records)
   local body, meanings = read_body(source, header.start)
   local given, names = header.names or {}, {}
   local first, last = used_columns(given, body.kinds)
@@ -176,9 +179,26 @@ function reader.read(path, options)
   end
   fetch_texts(source, header.start, body, meanings, names)
   note_layout(source, header, body)
-  source:report()
   local hint = not header.names and " (no line of names was found; see the options `header` and `skip`)" or nil
-  return tables.new(table.move(names, first, last, 1, {}), table.move(body.columns, first, last, 1, {}), hint)
+  local d = tables.new(table.move(names, first, last, 1, {}), table.move(body.columns, first, last, 1, {}), hint)
+  return d, several.has_signs(source, records, header, body)
+end
+
+---Other tables are looked for only if reading the file as one meets an obstacle, since that takes a pass of its own.
+---@param path string
+---@param options? table
+---@return DataTable
+function reader.read(path, options)
+  options = check_options(options)
+  local text <close> = native.load_text(path, options.encoding)
+  local source = Source.new(path, text, options)
+  refuse_foreign(source)
+  if options.table then several.pick(source, options.table) end
+  local is_read, result, has_signs = pcall(read_table, source)
+  if source.numeric and not options.table and (has_signs or not is_read) then several.refuse(source) end
+  if not is_read then error(result, 0) end
+  source:report()
+  return result
 end
 
 return reader

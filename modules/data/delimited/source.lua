@@ -18,6 +18,7 @@ local note = require "base.note"
 ---@field width? integer
 ---@field least_width? integer
 ---@field is_all_text? boolean
+---@field has_labels? boolean
 
 ---@class Source
 ---@field path string
@@ -91,6 +92,27 @@ function Source:fields(record) return self.text:fields(self.dialect, record.star
 function Source:fits(record)
   local shape = record.shape
   return #shape >= self.dialect.least_width and not shape:find("[^e]", self.dialect.width + 1)
+end
+
+---The values and the texts that a record has in the columns of values, and whether a text comes first.
+---@param record Record
+---@return integer, integer, boolean
+function Source:in_numeric_columns(record)
+  local letters = {}
+  for j, numeric in ipairs(self.numeric) do
+    if numeric then letters[#letters + 1] = record.shape:sub(j, j) end
+  end
+  local shape = table.concat(letters)
+  return Source.count(shape, "v"), Source.count(shape, "tk"), shape:find "^[em]*[tk]" ~= nil
+end
+
+---Whether the record has only values where values belong, and is no `key, value` line of a preamble.
+---@param record Record
+---@return boolean
+function Source:is_plain_row(record)
+  if not self:fits(record) or record.shape:find "^k" or record.shape:find "^tve+$" then return false end
+  local values, texts = self:in_numeric_columns(record)
+  return values > 0 and texts == 0
 end
 
 ---Raises for a row with the wrong number of fields.

@@ -15,7 +15,7 @@ local SYMBOLS = set "m s g l L A K V W J N Pa Hz F C T S H Ω mol eV bar Wh Ah B
 local WORDS = set [[
   % ‰ ° °c °f ℃ $ € £ h hr hrs min sec d yr in ft mi lb lbs oz mph kph kt psi atm rpm ppm ppb ppt db au a.u. arb. deg
   degc degf ohm usd eur gbp utc ts rn pcs count counts unit units none percent seconds minutes hours days years
-  meters metres degrees celsius kelvin volts grams mo dy mn degt nmi yyyy mm dd yy hh ss
+  meters metres degrees celsius kelvin volts grams mo dy mn degt nmi yyyy mm dd yy hh ss # bits
 ]]
 
 ---@param word string
