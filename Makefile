@@ -56,7 +56,7 @@ $(BUILD)/obj/%.$(1).o: %.simd.c
 endef
 $(foreach unit,$(UNITS),$(eval $(call unit_rule,$(unit))))
 
-$(BUILD)/embedded.c: tools/embed.lua $(LUA_FILES) $(HELP_PAGES)
+$(BUILD)/embedded.c: tools/embed.lua tools/pages.lua $(LUA_FILES) $(HELP_PAGES)
 	@mkdir -p $(@D)
 	@$(LUA) tools/embed.lua $@ $(LUA_FILES) $(HELP_PAGES)
 

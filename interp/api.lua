@@ -1,4 +1,8 @@
 -- The public names: globals in `batten`, and the table that `require "batten"` returns.
+local arity = require "base.arity"
+local native = require "data.native"
+
+---@type table<string, any>
 local api = {
   clock = require("base.native").clock,
   help = function(...) print(require "help.terminal"(...)) end,
@@ -6,8 +10,13 @@ local api = {
 
 for _, module in ipairs { "data.api", "linalg.api", "model.api", "plot.api", "study.api" } do
   for name, value in pairs(require(module)) do
+    if type(value) == "table" then arity.guard(name, value) end
     api[name] = value
   end
 end
 
-return api
+-- Last, since several modules give arrays methods.
+arity.guard("batten.array", native.methods)
+arity.guard("batten.random", getmetatable(native.random(0)).__index)
+
+return arity.guard("", api)

@@ -1,4 +1,4 @@
-/* base.native: the clock, the machine and the user's line. */
+/* base.native: the clock, the machine, the user's line and the count of a call's arguments. */
 #include <time.h>
 
 #include "base/binding.h"
@@ -31,9 +31,50 @@ static int l_vector_unit(lua_State *L) {
   return 1;
 }
 
+enum { LIMITED_FUNCTION = 1, LIMITED_MOST, LIMITED_REFUSE, LIMITED_WHO, LIMITED_ADVICE };
+
+static void check_count(lua_State *L) {
+  int count = lua_gettop(L), most = (int)lua_tointeger(L, lua_upvalueindex(LIMITED_MOST));
+  if (count <= most) return;
+  luaL_checkstack(L, count - most + 3, "too many arguments");
+  for (int k = LIMITED_REFUSE; k <= LIMITED_ADVICE; k++) lua_pushvalue(L, lua_upvalueindex(k));
+  for (int k = most + 1; k <= count; k++) lua_pushvalue(L, k);
+  lua_call(L, count - most + 2, 0);
+}
+
+/* A C function without upvalues can run in our frame, which spares `A:get(i, j)` a second call. */
+static int call_directly(lua_State *L) {
+  check_count(L);
+  return lua_tocfunction(L, lua_upvalueindex(LIMITED_FUNCTION))(L);
+}
+
+static int all_results(lua_State *L, int status, lua_KContext context) {
+  (void)status;
+  (void)context;
+  return lua_gettop(L);
+}
+
+static int call_through_lua(lua_State *L) {
+  check_count(L);
+  lua_pushvalue(L, lua_upvalueindex(LIMITED_FUNCTION));
+  lua_insert(L, 1);
+  lua_callk(L, lua_gettop(L) - 1, LUA_MULTRET, 0, all_results);
+  return lua_gettop(L);
+}
+
+/* limited(fn, most, refuse, who, advice) -> fn, which first calls refuse(who, advice, ...) with any arguments
+ * after the first `most` */
+static int l_limited(lua_State *L) {
+  bool direct = lua_iscfunction(L, LIMITED_FUNCTION) && !lua_getupvalue(L, LIMITED_FUNCTION, 1);
+  lua_settop(L, LIMITED_ADVICE);
+  lua_pushcclosure(L, direct ? call_directly : call_through_lua, LIMITED_ADVICE);
+  return 1;
+}
+
 int bt_open_base(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"clock", l_clock},
+      {"limited", l_limited},
       {"location", l_location},
       {"check_memory", l_check_memory},
       {"vector_unit", l_vector_unit},

@@ -116,6 +116,20 @@ function check.options(who, options, known, positional)
   return options
 end
 
+---Refuses arguments for which a function has no use. A nil is no argument.
+---@param who string
+---@param advice string how to call it
+---@param ... any
+function check.no_more(who, advice, ...)
+  local extra = table.pack(...)
+  for k = 1, extra.n do
+    local value = extra[k]
+    local option = type(value) == "table" and not getmetatable(value) and check.sorted_keys(value)[1]
+    if option then check.fail("%s: unexpected option '%s'; %s", who, option, advice) end
+    if value ~= nil then check.fail("%s: unexpected argument (%s); %s", who, check.describe(value), advice) end
+  end
+end
+
 ---Makes a table of public names raise for a name that it lacks.
 ---@generic T: table
 ---@param name string

@@ -15,7 +15,8 @@ native.metatable.__tostring = lazy("data.show", "array")
 ---@return Array
 local function columns(list)
   local A = native.columns(list)
-  if getmetatable(list) or #list > 1000 then return A end
+  check.options("data.columns", list, {}, true)
+  if #list > 1000 then return A end
   return require("data.captions").carry(A, table.unpack(list))
 end
 

@@ -126,11 +126,7 @@ static int l_exp(lua_State *L) { return function_of(L, BT_EACH_EXP, "exp"); }
 static int l_sqrt(lua_State *L) { return function_of(L, BT_EACH_SQRT, "sqrt"); }
 static int l_abs(lua_State *L) { return function_of(L, BT_EACH_ABS, "abs"); }
 static int l_sign(lua_State *L) { return function_of(L, BT_EACH_SIGN, "sign"); }
-
-static int l_log(lua_State *L) {
-  if (lua_type(L, 2) == LUA_TNUMBER) bt_error(L, "log takes no base: write log(x) / log(base)");
-  return function_of(L, BT_EACH_LOG, "log");
-}
+static int l_log(lua_State *L) { return function_of(L, BT_EACH_LOG, "log"); }
 
 static double optional_bound(lua_State *L, int index, const char *what, double otherwise) {
   if (lua_isnoneornil(L, index)) return otherwise;

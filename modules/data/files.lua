@@ -25,10 +25,8 @@ end
 
 ---@param path string
 ---@param value any
----@param options? table refused: there are none
-function files.write(path, value, options)
+function files.write(path, value)
   local format = format_of("data.write", path) or require "data.delimited.write"
-  check.options("data.write", options, {})
   format.write(path, value)
 end
 

@@ -214,6 +214,7 @@ function tables.from_pairs(list)
   for j = 1, #list do
     local pair = list[j]
     if type(pair) ~= "table" or getmetatable(pair) or type(pair[1]) ~= "string" or #pair > 2 then check.fail(usage) end
+    check.options("data.table", pair, {}, true)
     names[j] = trim(pair[1])
     columns[j] = copy_column("data.table", names[j], pair[2])
     if #columns[j] ~= #columns[1] then

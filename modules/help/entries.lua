@@ -1,4 +1,5 @@
--- The reference as data. pages/*.txt is the one source of help(), docs/reference.md and editor/batten.lua:
+-- The reference as data. pages/*.txt is the one source of help(), docs/reference.md, editor/batten.lua, the names
+-- that luacheck knows and the number of arguments that each function accepts:
 --
 --   # Title of the page                            first, with its introduction under it
 --   = data.zeros(n: integer, m?: integer): Array   a function; `Array:sum(): number` is a method
@@ -7,7 +8,8 @@
 --   = class Solution s "a solution" "also"         how examples call one, and the __name of each metatable
 --   Text, of which the first sentence is the summary. Types are those of LuaLS.
 --   - name: type = default -- meaning              an option; those without a default are required
---   @overload fun(x: number): number               an annotation, for the editor alone
+--   @overload fun(x: number): number               an annotation for the editor; an overload is also a signature
+--   ! it takes no base                             what to say to an argument too many, in place of the signature
 --   > print(1 + 1)  --> 2                          the example. The specs run it, and compare what follows -->
 local PAGES = { "program", "arrays", "files", "unknowns", "kernels", "terms", "solving", "results", "plots", "studies" }
 
@@ -17,13 +19,18 @@ local PAGES = { "program", "arrays", "files", "unknowns", "kernels", "terms", "s
 ---@field default? string
 ---@field meaning string
 
+---@alias Parameter { name: string, type: string, optional: boolean }
+
 ---@class Entry
 ---@field name string as in `loss.huber` or `Array:sum`
 ---@field key string its last part
 ---@field kind "function"|"method"|"value"|"namespace"|"class"
 ---@field owner? Entry
 ---@field members Entry[]
----@field parameters { name: string, type: string, optional: boolean }[]
+---@field parameters Parameter[]
+---@field overloads Parameter[][]
+---@field advice? string for a call with too many arguments
+---@field type_name? string the `__name` of a class's first metatable
 ---@field type? string of a value, or of what a function returns
 ---@field variable? string what a class's instances are called
 ---@field text string[] lines
@@ -43,7 +50,7 @@ local entries = { pages = {}, list = {}, named = {}, classes = {} }
 
 ---Splits at the commas that are outside all brackets.
 ---@param text string
----@return { name: string, type: string, optional: boolean }[]
+---@return Parameter[]
 local function parameters_of(text)
   local found = {}
   local function hide(inside) return (inside:gsub(",", "\0")) end
@@ -59,11 +66,13 @@ end
 ---@return Entry
 local function new_entry(heading, page)
   local entry = { members = {}, parameters = {}, text = {}, options = {}, annotations = {}, example = {}, page = page }
+  entry.overloads = {}
   local kind, name, rest = heading:match "^(%l+) (%w+)(.*)"
   if kind then
     entry.kind, entry.name, entry.variable = kind, name, rest:match "^ (%w+)"
     for meta_name in rest:gmatch '"(.-)"' do
       entries.classes[meta_name] = entry
+      entry.type_name = entry.type_name or meta_name
     end
   else
     entry.name, rest = heading:match "^([%w_.:]*[%w_])(.*)"
@@ -91,11 +100,15 @@ for _, name in ipairs(PAGES) do
   local page = { name = name, text = {}, entries = {} }
   local current = page --[[@as Entry]]
   for line in require("help.pages." .. name):gmatch "[^\n]+" do
-    local mark, rest = line:match "^([#=>-]) (.*)"
+    local mark, rest = line:match "^([#=>!-]) (.*)"
+    local overload = line:match "^@overload fun(%b())"
+    if overload then table.insert(current.overloads, parameters_of(overload:sub(2, -2))) end
     if mark == "#" then
       page.title = rest
     elseif mark == "=" then
       current = new_entry(rest, page)
+    elseif mark == "!" then
+      current.advice = rest
     elseif mark == "-" then
       table.insert(current.options, option_of(rest))
     else

@@ -1,6 +1,7 @@
 -- Finds the entries for a value or a name.
 local check = require "base.check"
 local entries = require "help.entries"
+local lazy = require "base.lazy"
 local wording = require "help.wording"
 
 local lookup = {}
@@ -29,13 +30,14 @@ local function instances(api)
   }
 end
 
----@type fun(): table<any, Entry>
-local by_value = require "base.lazy"(function()
+---The public function, method or namespace of each entry that has one.
+---@type fun(): table<Entry, any>
+lookup.values = lazy(function()
   local api, found = require "interp.api", {}
   local owners = instances(api)
   for _, entry in ipairs(entries.list) do
     local owner = entry.owner and (owners[entry.owner.name] or api[entry.owner.name]) or not entry.owner and api
-    if owner and entry.kind ~= "value" and entry.kind ~= "class" then found[owner[entry.key]] = entry end
+    if owner and entry.kind ~= "value" and entry.kind ~= "class" then found[entry] = owner[entry.key] end
   end
   return found
 end)
@@ -43,7 +45,11 @@ end)
 ---The entry of a public function, method or namespace.
 ---@param value any
 ---@return Entry?
-function lookup.entry_of(value) return by_value()[value] end
+function lookup.entry_of(value)
+  for _, entry in ipairs(entries.list) do
+    if value ~= nil and rawequal(lookup.values()[entry], value) then return entry end
+  end
+end
 
 ---@param value any
 ---@return string?

@@ -10,17 +10,24 @@ function wording.name(entry)
 end
 
 ---As in `data.zeros(n [, m])`, or `minimize{ ... }` for a function of one table.
----@param entry Entry
+---@param name string
+---@param parameters Parameter[]
 ---@return string
-function wording.signature(entry)
-  local name, parameters, text = wording.name(entry), entry.parameters, ""
-  if entry.kind ~= "function" and entry.kind ~= "method" then return name end
+function wording.call(name, parameters)
   if #parameters == 1 and parameters[1].name == "options" then return name .. "{ ... }" end
+  local text = ""
   for i = #parameters, 1, -1 do
     text = (i > 1 and ", " or "") .. parameters[i].name .. text
     if parameters[i].optional then text = (i > 1 and " [%s]" or "[%s]"):format(text) end
   end
   return ("%s(%s)"):format(name, text)
+end
+
+---@param entry Entry
+---@return string
+function wording.signature(entry)
+  if entry.kind ~= "function" and entry.kind ~= "method" then return wording.name(entry) end
+  return wording.call(wording.name(entry), entry.parameters)
 end
 
 ---@param entry Entry|HelpPage

@@ -132,8 +132,7 @@ function catalog.polyharmonic(k)
 end
 
 ---@return Kernel
-function catalog.thin_plate(...)
-  if ... ~= nil then check.fail "kernel.thin_plate takes no argument: it has no width" end
+function catalog.thin_plate()
   local kernel = catalog.polyharmonic(2)
   kernel.name = "thin_plate"
   return kernel

@@ -1,4 +1,5 @@
 -- A radial function G(r), conditionally positive definite of some order.
+local arity = require "base.arity"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local native = require "kernels.native"
@@ -145,4 +146,4 @@ function Kernel:__tostring()
   return ("kernel.%s(%s)"):format(self.name, self.in_dimension and self.order or table.concat(shown, ", "))
 end
 
-return Kernel
+return arity.guard("a kernel", Kernel)

@@ -147,10 +147,13 @@ function loss.quantile(fitted, y, tau, options)
 end
 
 ---@param functions table
----@return fun(r: any, options?: table): Term|number
+---@return fun(r: any, options?: table, ...: nil): Term|number
 function loss.custom(functions)
   local g = catalog.custom(functions)
-  return function(r, options) return loss_of("custom", g, r, options) end
+  return function(r, options, ...)
+    check.no_more("loss.custom", "such a loss takes the residuals and a table of options", ...)
+    return loss_of("custom", g, r, options)
+  end
 end
 
 ---The space's class if the argument is a function, unknown or fitted, after checking that it has the regularizer.

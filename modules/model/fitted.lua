@@ -59,7 +59,7 @@ local function sites_for(g, who, ...)
   return X, single
 end
 
----Splits the arguments of a method into its sites and the `count` that may follow them.
+---Splits the arguments of a method into its sites and those that follow them.
 ---@param g Fitted
 ---@param ... any
 ---@return table sites, any ...
@@ -166,6 +166,7 @@ end
 ---@return number|Array, number|Array
 function methods.band(g, ...)
   local where, level = after_sites(g, ...)
+  check.no_more("band", "it is called as g:band(sites [, level])", select(where.n + 2, ...))
   local X, single = sites_for(g, "band", table.unpack(where, 1, where.n))
   level = check.finite("band", "the level", level or 0.95)
   if level <= 0 or level >= 1 then
@@ -182,6 +183,7 @@ end
 ---@return Array
 function methods.sample(g, ...)
   local where, count, rng = after_sites(g, ...)
+  check.no_more("sample", "it is called as g:sample(sites, count, rng)", select(where.n + 3, ...))
   local X = sites_for(g, "sample", table.unpack(where, 1, where.n))
   count = check.integer("sample", "the count", count, 1)
   if type(rng) ~= "userdata" or getmetatable(rng).__name ~= "batten.random" then

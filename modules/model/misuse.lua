@@ -1,4 +1,5 @@
 -- Errors in plain words for operators and calls that the model's objects do not have.
+local arity = require "base.arity"
 local check = require "base.check"
 
 local misuse = {}
@@ -14,7 +15,7 @@ function misuse.refuse_operators(class, hint)
   end
 end
 
----Makes each method refuse a call that was written with a dot.
+---Makes each method refuse a call that was written with a dot, or with too many arguments.
 ---@param methods table<string, function>
 ---@param class table
 ---@param receiver string what the message calls the object
@@ -25,6 +26,7 @@ function misuse.require_colon(methods, class, receiver)
       return method(self, ...)
     end
   end
+  arity.guard(class.__name, methods)
 end
 
 return misuse

@@ -23,6 +23,10 @@ function sites.of(who, ...)
   local count, columns, rows = select("#", ...), { ... }, nil
   if count == 0 then check.fail("%s: sites expected", who) end
   if count == 1 and type(columns[1]) ~= "number" then return as_array(who, columns[1]), false end
+  local last = columns[count]
+  if type(last) == "table" and not getmetatable(last) and #last == 0 and next(last) then
+    check.no_more(who, "it takes only sites", last)
+  end
   for k = 1, count do
     if type(columns[k]) ~= "number" then
       columns[k] = as_array(who, columns[k])

@@ -9,10 +9,7 @@ function Solver:__tostring() return "solver." .. self.name end
 local solver = {}
 
 for _, name in ipairs { "direct", "newton", "interior_point", "coordinate_descent", "total_variation", "krylov" } do
-  solver[name] = function(options)
-    check.options("solver." .. name, options, {})
-    return setmetatable({ name = name }, Solver)
-  end
+  solver[name] = function() return setmetatable({ name = name }, Solver) end
 end
 
 ---@param options? { rcond?: number }

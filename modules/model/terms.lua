@@ -1,5 +1,6 @@
 -- Sums of multiples of losses and regularizers, and constraints.
 local Auto = require "model.auto"
+local arity = require "base.arity"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local misuse = require "model.misuse"
@@ -179,9 +180,11 @@ local function at_most(term, limit)
   )
 end
 
+local methods = arity.guard(Term.__name, { at_most = at_most })
+
 function Term.__index(term, key)
   if key == "items" then return list_items(term) end
-  if key == "at_most" then return at_most end
+  if methods[key] then return methods[key] end
   local concave = key == "at_least" or key == "equals"
   check.fail(
     concave and "a term can only be bounded from above: with %s the problem would not be convex"

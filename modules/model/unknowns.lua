@@ -1,4 +1,5 @@
 -- `variable` and `space`: what a problem solves for.
+local arity = require "base.arity"
 local arrays = require "linalg.arrays"
 local captions = require "data.captions"
 local check = require "base.check"
@@ -89,6 +90,8 @@ end
 
 ---@return string
 function Function:__tostring() return "an unknown function in " .. require("model.show").space(self) end
+
+arity.guard("an unknown function", Function)
 
 local space = {}
 for kind, module in pairs(require "spaces.registry") do

@@ -137,6 +137,7 @@ local function series(kind)
   local who = "plot." .. kind
   return function(x, y, options)
     if y == nil or type(y) == "table" and not getmetatable(y) and type(next(y)) == "string" then
+      if y then check.no_more(who, "one table holds all the options", options) end
       x, y, options = arrays.range(1, #numbers(who, "y", x)), x, y or options
     end
     local _, label, color = layers.options(who, options)
