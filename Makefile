@@ -1,7 +1,8 @@
-# Builds build/batten (the program) and build/batten.so (the module for stock Lua 5.4).
+# Builds build/batten (the program, with two parts that it loads) and build/batten.so (the module for stock Lua 5.4).
 BUILD ?= build
 CFLAGS ?= -O2 -g
 LUA ?= lua5.4
+LUA_PACKAGE ?= lua5.4
 SPEC ?= tests
 
 # Debian keeps each threading variant of OpenBLAS in its own folder. Ours must be the OpenMP one, so that the
@@ -11,14 +12,15 @@ BLAS_LIB ?= /usr/lib/$(MULTIARCH)/openblas-openmp
 BLAS_INCLUDE ?= /usr/include/$(MULTIARCH)/openblas-openmp
 
 INCLUDES = -I. -Imodules -isystem $(BLAS_INCLUDE) -isystem /usr/include/suitesparse \
-  $(patsubst -I%,-isystem %,$(shell pkg-config --cflags lua5.4 2>/dev/null))
+  $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LUA_PACKAGE) 2>/dev/null))
 LANGUAGE = -std=gnu11 -D_GNU_SOURCE -fopenmp -Wall -Wextra $(INCLUDES)
 # Error-free sums and the random stream depend on each operation rounding as written.
-COMPILE = $(CC) $(LANGUAGE) -fPIC -fvisibility=hidden -fno-math-errno -ffp-contract=off $(CFLAGS) -MMD -MP
+COMPILE = $(CC) $(LANGUAGE) -fPIC -fvisibility=hidden -fno-math-errno -ffp-contract=off $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LIBS = -L$(BLAS_LIB) -Wl,--disable-new-dtags,-rpath,$(BLAS_LIB) -Wl,--as-needed \
   -lopenblas -lcholmod -lsleef -lnlopt -ljansson -lmd -lpng -lunistring -lm
-# Linked in, since loading libedit and its two libraries would add 0.3 ms to the start of every script.
-EDIT_LIBS ?= -Wl,-Bstatic -ledit -ltinfo -lbsd -Wl,-Bdynamic
+LUA_LIBS = $(shell pkg-config --libs $(LUA_PACKAGE))
+# Never unloaded: OpenMP's threads outlive the Lua state that started them.
+LINK_SHARED = $(CC) -shared -fopenmp -Wl,-z,nodelete $(CFLAGS) $(LDFLAGS)
 
 # A file named *.simd.c is compiled once for each vector unit; base/simd.h picks among them at run time.
 UNITS := baseline $(if $(filter x86_64%,$(MULTIARCH)),avx2 avx512)
@@ -38,12 +40,21 @@ HOST_OBJECTS := $(HOST_FILES:%.c=$(BUILD)/obj/%.o)
 .PHONY: all reference ready demo test sanitize clean
 all: $(BUILD)/batten $(BUILD)/batten.so
 
-$(BUILD)/batten: $(HOST_OBJECTS) $(OBJECTS)
-	$(CC) -fopenmp $(CFLAGS) $(LDFLAGS) -o $@ $^ $(EDIT_LIBS) $(LIBS) $(shell pkg-config --libs lua5.4)
+# main.c and editor.c say why the program is in parts.
+MAIN_OBJECT := $(BUILD)/obj/interp/host/main.o
+EDITOR_OBJECT := $(BUILD)/obj/interp/host/editor.o
+PROGRAM_PARTS := batten-core.so batten-editor.so
+$(BUILD)/batten: $(MAIN_OBJECT) $(BUILD)/obj/modules/base/quota.o | $(PROGRAM_PARTS:%=$(BUILD)/%)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^
 
-# Never unloaded: OpenMP's threads outlive the Lua state that started them. For initfirst, see interp/spin.h.
+$(BUILD)/batten-core.so: $(filter-out $(MAIN_OBJECT) $(EDITOR_OBJECT),$(HOST_OBJECTS)) $(OBJECTS)
+	$(LINK_SHARED) -o $@ $^ $(LIBS) $(LUA_LIBS)
+
+$(BUILD)/batten-editor.so: $(EDITOR_OBJECT)
+	$(CC) -shared $(CFLAGS) $(LDFLAGS) -o $@ $^ -ledit $(LUA_LIBS)
+
 $(BUILD)/batten.so: $(OBJECTS)
-	$(CC) -shared -fopenmp -Wl,-z,nodelete,-z,initfirst $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
+	$(LINK_SHARED) -o $@ $^ $(LIBS)
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)

@@ -1,16 +1,14 @@
 -- The program `batten`, from the words of its command line to its exit status.
 local command = require "interp.command"
 local explain = require "interp.explain"
+local note = require "base.note"
 
----What interp/host/services.c and editor.c provide.
+---What interp/host/services.c provides.
 ---@class Host
 ---@field call fun(fn: function, handler: function): "ok"|"error"|"interrupted", any an xpcall that also ends a Ctrl-C
 ---@field threads fun(count?: integer): integer
 ---@field be_patient fun() from now on it takes a third Ctrl-C, not a second, to end the process
----@field open_editor fun(history_file?: string)
----@field edit fun(sign: string, complete: function): string?, boolean a line, or nil and whether Ctrl-C was the cause
----@field remember fun(entry: string, history_file?: string)
----@field glob fun(pattern: string): string[]
+---@field core string the path of batten-core.so
 ---@field on_terminal boolean whether standard input is one
 ---@field version string
 ---@field lua string
@@ -98,7 +96,10 @@ end
 return function(host, words)
   local parsed, problem = command.parse(words)
   if not parsed then return complain("usage", problem .. "; try 'batten --help'") end
-  host.threads(parsed.threads)
+  local threads = host.threads(parsed.threads)
+  if threads < (parsed.threads or 0) then
+    note(("OpenMP's limits or ulimit allow only %d of the %d threads"):format(threads, parsed.threads))
+  end
   if not (parsed.help or parsed.version) then return run(host, parsed, words) end
   io.stdout:write(parsed.help and command.help or version(host))
   return STATUS.ok

@@ -2,13 +2,10 @@
  * `table` or a module `data` without disturbing it. */
 #include "interp/registry.h"
 
-#include <omp.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/binding.h"
-#include "base/memory.h"
-#include "interp/spin.h"
+#include "linalg/machine.h"
 
 /* clang-format off */
 #define NATIVE_MODULES(X) \
@@ -39,16 +36,6 @@
 #define ENTRY(name, open) {name, open},
 NATIVE_MODULES(DECLARE)
 static const luaL_Reg native_modules[] = {NATIVE_MODULES(ENTRY){NULL, NULL}};
-
-/* batten.so is linked to start before the libraries that it loads. */
-__attribute__((constructor)) static void limit_spinning(void) { setenv(BT_SPIN_VARIABLE, BT_SPIN_COUNT, 0); }
-
-/* clang links LLVM's runtime instead, which spins for 200 ms, and does have a call to change that. */
-static void limit_llvm_spinning(void) {
-#ifdef KMP_VERSION_MAJOR
-  if (!getenv("KMP_BLOCKTIME")) kmp_set_blocktime(0);
-#endif
-}
 
 #define LOADED lua_upvalueindex(1)
 #define ENVIRONMENT lua_upvalueindex(2)
@@ -90,10 +77,14 @@ static void push_copy_of_globals(lua_State *L) {
   lua_pop(L, 1);
 }
 
+void bt_pace_collector(lua_State *L) { lua_gc(L, LUA_GCINC, 150, 0, 0); }
+
 int luaopen_batten(lua_State *L) {
   luaL_checkversion(L);
-  bt_keep_freed_memory();
-  limit_llvm_spinning();
+  if (!bt_reserve_threads(bt_thread_count()))
+    bt_error(
+        L, "ulimit -v or -d leaves no room for the BLAS's buffers; raise it, or set OMP_NUM_THREADS below %d",
+        bt_thread_count());
   push_copy_of_globals(L);
   int environment = lua_gettop(L);
   lua_newtable(L);
@@ -105,9 +96,6 @@ int luaopen_batten(lua_State *L) {
   luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
   lua_pushvalue(L, require);
   lua_setfield(L, -2, "batten.internal");
-  /* Arrays live inside their userdata; the generational collector lets large dead ones pile up, and so does
-   * the usual pause of 200. */
-  lua_gc(L, LUA_GCINC, 150, 0, 0);
   lua_pushvalue(L, require);
   lua_pushliteral(L, "interp.api");
   lua_call(L, 1, 1);

@@ -14,6 +14,10 @@ typedef struct {
 /* The Lua layer as bytecode, written by tools/embed.lua. A null name ends the list. */
 extern const bt_chunk bt_chunks[];
 
+/* For a state of Batten's own. Arrays live inside their userdata; the generational collector lets large dead
+ * ones pile up, and so does the usual pause of 200. */
+void bt_pace_collector(lua_State *L);
+
 /* Returns the table of public names and sets no global. It also makes `require "batten.internal"` give the
  * function that loads Batten's own modules by name, for the host and the tests. */
 __attribute__((visibility("default"))) int luaopen_batten(lua_State *L);

@@ -52,6 +52,7 @@ describe("make deb", function()
         assert.matches(name, depends, 1, true)
       end
       assert.matches(output("dpkg-deb --field %s Version", package):match "%S+", support.run "--version", 1, true)
+      if not os.getenv "ASAN_OPTIONS" then output("lintian --fail-on error,warning %s >&2", package) end
       output("dpkg-deb --extract %s %s", package, quote(folder))
       assert_works(folder .. "/usr", output("echo %s/usr/lib/*/lua/5.4", quote(folder)):match "[^\n]+")
     end)

@@ -2,14 +2,7 @@
 -- (Debian's own `busted` command starts Lua 5.1.)
 
 -- Notes are part of a solution, where specs can read them; printed, they would bury the results.
-local stderr = io.stderr
-io.stderr = { -- luacheck: ignore 122
-  write = function(self, first, ...)
-    if first ~= "note: " then stderr:write(first, ...) end
-    return self
-  end,
-  flush = function() return stderr:flush() end,
-}
+require "batten.internal"("base.note").listen(function() end)
 
 -- Busted's plain output, closed by one line of totals. Its own exit status, the number of failures, wraps at 256.
 package.preload["busted.outputHandlers.totals"] = function()

@@ -1,13 +1,14 @@
 # `make install`, `make uninstall` and `make deb`. See docs/installing.md.
 PREFIX ?= /usr/local
 LUA_MODULES ?= $(PREFIX)/lib/lua/5.4
-MAINTAINER ?= The Batten authors
+MAINTAINER ?= The Batten authors <batten@example.org>
 
 # Both keep their layout, so that a script finds its data and a page its pictures.
 SHARED_FILES = editor/batten.lua $(shell find scripts -type f ! -path '*/.journal/*')
 DOC_FILES = README.md CHANGELOG.md LICENSE $(shell find docs -type f ! -name batten.1)
 
 TO_PROGRAM = "$(DESTDIR)$(PREFIX)/bin/batten"
+TO_CORE = "$(DESTDIR)$(PREFIX)/lib/batten"
 TO_MODULE = "$(DESTDIR)$(LUA_MODULES)/batten.so"
 TO_MANUAL = "$(DESTDIR)$(PREFIX)/share/man/man1/batten.1"
 TO_SHARED = "$(DESTDIR)$(PREFIX)/share/batten"
@@ -20,6 +21,7 @@ copy = for file in $(1); do install -D -m 644 $$file $(2)/$$file || exit; done
 
 install: all
 	install -D $(INSTALL_FLAGS) $(BUILD)/batten $(TO_PROGRAM)
+	install -D $(INSTALL_FLAGS) -m 644 -t $(TO_CORE) $(PROGRAM_PARTS:%=$(BUILD)/%)
 	install -D $(INSTALL_FLAGS) -m 644 $(BUILD)/batten.so $(TO_MODULE)
 	install -D -m 644 docs/batten.1 $(TO_MANUAL)
 	@$(call copy,$(SHARED_FILES),$(TO_SHARED))
@@ -28,15 +30,15 @@ install: all
 
 # A file that someone else put among ours stays, with its folder.
 uninstall:
-	rm -f $(TO_PROGRAM) $(TO_MODULE) $(TO_MANUAL) $(TO_DOCS)/scripts
+	rm -f $(TO_PROGRAM) $(addprefix $(TO_CORE)/,$(PROGRAM_PARTS)) $(TO_MODULE) $(TO_MANUAL) $(TO_DOCS)/scripts
 	@rm -f $(addprefix $(TO_SHARED)/,$(SHARED_FILES)) $(addprefix $(TO_DOCS)/,$(DOC_FILES))
-	@for folder in $(TO_SHARED) $(TO_DOCS); do [ ! -d "$$folder" ] || find "$$folder" -type d -empty -delete; done
+	@for folder in $(TO_CORE) $(TO_SHARED) $(TO_DOCS); do [ ! -d "$$folder" ] || find "$$folder" -type d -empty -delete; done
 
 VERSION = $(shell sed -n 's/.*BT_VERSION "\(.*\)"/\1/p' interp/registry.h)
 ARCHITECTURE = $(shell dpkg --print-architecture)
 DEB ?= $(BUILD)/batten_$(VERSION)_$(ARCHITECTURE).deb
 STAGE = $(BUILD)/debian/batten
-STATIC_LICENCES = $(patsubst %,/usr/share/doc/%/copyright,libedit2 libtinfo6 libbsd0)
+STAGED_DOCS = $(STAGE)/usr/share/doc/batten
 
 # dpkg-shlibdeps insists on a file debian/control, and warns of the module's calls into Lua, which its host supplies.
 deb: ready
@@ -45,10 +47,13 @@ deb: ready
 	@$(MAKE) --silent --old-file=all install INSTALL_FLAGS=--strip DESTDIR=$(STAGE) PREFIX=/usr \
 	  LUA_MODULES=/usr/lib/$(MULTIARCH)/lua/5.4
 	gzip -9n $(STAGE)/usr/share/man/man1/batten.1
-	cat LICENSE tools/debian/linked $(STATIC_LICENCES) | install -m 644 /dev/stdin $(STAGE)/usr/share/doc/batten/copyright
+	cat LICENSE tools/debian/linked | install -m 644 /dev/stdin $(STAGED_DOCS)/copyright
+	printf 'batten (%s) unstable; urgency=medium\n\n  * CHANGELOG.md lists the changes.\n\n -- %s  %s\n' \
+	  $(VERSION) "$(MAINTAINER)" "$$(date -R -r CHANGELOG.md)" | gzip -9n | install -m 644 /dev/stdin $(STAGED_DOCS)/changelog.gz
+	install -D -m 644 tools/debian/lintian-overrides $(STAGE)/usr/share/lintian/overrides/batten
 	install -d $(STAGE)/DEBIAN
 	touch $(BUILD)/debian/control
-	cd $(BUILD) && dpkg-shlibdeps --warnings=0 debian/batten/usr/bin/batten debian/batten/usr/lib/*/lua/5.4/batten.so
+	cd $(BUILD) && dpkg-shlibdeps --warnings=0 debian/batten/usr/bin/batten $$(find debian/batten -name '*.so*' -type f)
 	sed -e 's/@VERSION@/$(VERSION)/; s/@ARCHITECTURE@/$(ARCHITECTURE)/; s/@MAINTAINER@/$(MAINTAINER)/' \
 	  -e "s/@SIZE@/$$(du -sk $(STAGE) | cut -f1)/; s/@LINKED@/$$(sed 's/^shlibs:Depends=//' $(BUILD)/debian/substvars)/" \
 	  tools/debian/control >$(STAGE)/DEBIAN/control

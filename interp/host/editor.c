@@ -1,14 +1,16 @@
-#include "interp/host/editor.h"
-
+/* batten-editor.so: line editing on libedit, which only the prompt loads, since its libraries would add a
+ * tenth to the start of every script. The class Editor in interp/prompt/loop.lua describes the functions. */
 #include <errno.h>
 #include <glob.h>
 #include <histedit.h>
+#include <lauxlib.h>
 #include <locale.h>
+#include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
-
-#include "base/binding.h"
 
 enum { HISTORY_ENTRIES = 1000, COMPLETER = 2 /* its place on edit's stack */ };
 
@@ -61,15 +63,15 @@ static unsigned char complete(EditLine *unused, int key) {
 static History *load_history(lua_State *L, const char *path) {
   HistEvent event;
   History *loaded = history_init();
-  if (!loaded) bt_error(L, "not enough memory for the prompt's history");
+  if (!loaded) luaL_error(L, "not enough memory for the prompt's history");
   history(loaded, &event, H_SETSIZE, HISTORY_ENTRIES);
   history(loaded, &event, H_SETUNIQUE, 1);
   if (path) history(loaded, &event, H_LOAD, path);
   return loaded;
 }
 
-/* open_editor([history file]) */
-static int l_open_editor(lua_State *L) {
+/* open([history file]) */
+static int l_open(lua_State *L) {
   static const char *const bindings[][2] = {
       {"^I", "complete"},
       {"^C", "cancel"},
@@ -85,7 +87,7 @@ static int l_open_editor(lua_State *L) {
   entries = load_history(L, luaL_optstring(L, 1, NULL));
   screen = isatty(STDOUT_FILENO) ? stdout : stderr;
   editor = el_init("batten", stdin, screen, stderr);
-  if (!editor) bt_error(L, "cannot start the line editor");
+  if (!editor) luaL_error(L, "cannot start the line editor");
   el_set(editor, EL_EDITOR, "emacs");
   el_set(editor, EL_PROMPT, sign);
   el_set(editor, EL_HIST, history, entries);
@@ -117,17 +119,40 @@ static int l_edit(lua_State *L) {
   return 2;
 }
 
-/* remember(entry [, history file]). The file is read again first, to keep what other prompts have added. */
+/* remember(entry) */
 static int l_remember(lua_State *L) {
-  const char *entry = luaL_checkstring(L, 1), *path = luaL_optstring(L, 2, NULL);
   HistEvent event;
-  history(entries, &event, H_ENTER, entry);
-  if (!path) return 0;
-  History *saved = load_history(L, path);
-  history(saved, &event, H_ENTER, entry);
-  history(saved, &event, H_SAVE, path);
-  history_end(saved);
+  history(entries, &event, H_ENTER, luaL_checkstring(L, 1));
   return 0;
+}
+
+/* save_history(entry, old file, new file) -> true, or nil and a message. The old file is read again, to keep
+ * what other prompts have added. */
+static int l_save_history(lua_State *L) {
+  const char *entry = luaL_checkstring(L, 1), *new = luaL_checkstring(L, 3);
+  HistEvent event;
+  History *saved = load_history(L, luaL_checkstring(L, 2));
+  history(saved, &event, H_ENTER, entry);
+  FILE *file = fopen(new, "we");
+  bool written = file && fchmod(fileno(file), S_IRUSR | S_IWUSR) == 0 &&
+                 history(saved, &event, H_SAVE_FP, file) >= 0 && !ferror(file);
+  history_end(saved);
+  if (file && fclose(file) != 0) written = false;
+  return luaL_fileresult(L, written, NULL);
+}
+
+/* is_history(path) -> whether the prompt may replace what is there: nothing, an empty file or one of
+ * libedit's */
+static int l_is_history(lua_State *L) {
+  static const char heading[] = "_HiStOrY_V2_\n";
+  const char *path = luaL_checkstring(L, 1);
+  char line[sizeof heading] = "";
+  struct stat found;
+  if (stat(path, &found) != 0) return lua_pushboolean(L, errno == ENOENT), 1;
+  FILE *file = S_ISREG(found.st_mode) ? fopen(path, "re") : NULL;
+  lua_pushboolean(L, file && (fgets(line, sizeof line, file) ? strcmp(line, heading) == 0 : feof(file)));
+  if (file) (void)fclose(file);
+  return 1;
 }
 
 /* glob(pattern) -> a list of the paths that match; that of a folder ends in a slash */
@@ -145,10 +170,16 @@ static int l_glob(lua_State *L) {
   return 1;
 }
 
-const luaL_Reg bt_editor_functions[] = {
-    {"open_editor", l_open_editor},
-    {"edit", l_edit},
-    {"remember", l_remember},
-    {"glob", l_glob},
-    {NULL, NULL},
-};
+__attribute__((visibility("default"))) int bt_open_editor(lua_State *L) {
+  static const luaL_Reg functions[] = {
+      {"open", l_open},
+      {"edit", l_edit},
+      {"remember", l_remember},
+      {"save_history", l_save_history},
+      {"is_history", l_is_history},
+      {"glob", l_glob},
+      {NULL, NULL},
+  };
+  luaL_newlib(L, functions);
+  return 1;
+}

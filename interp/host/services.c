@@ -1,10 +1,10 @@
 #include "interp/host/services.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/binding.h"
-#include "interp/host/editor.h"
 #include "interp/host/interrupt.h"
 #include "interp/registry.h"
 #include "linalg/machine.h"
@@ -43,7 +43,8 @@ void bt_push_services(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"call", l_call}, {"threads", l_threads}, {"be_patient", l_be_patient}, {NULL, NULL}};
   luaL_newlib(L, functions);
-  luaL_setfuncs(L, bt_editor_functions, 0);
+  Dl_info core;
+  set_text(L, "core", dladdr(functions, &core) ? core.dli_fname : "");
   set_text(L, "version", BT_VERSION);
   set_text(L, "lua", LUA_RELEASE);
   set_text(L, "blas", bt_blas_build());

@@ -99,9 +99,9 @@ end
 ---@param word string after it
 ---@param quote string
 ---@param scope Scope
----@param host Host
+---@param editor Editor
 ---@return string[]
-local function quoted(code, word, quote, scope, host)
+local function quoted(code, word, quote, scope, editor)
   local found, entry = {}, callee(code, scope)
   local function add(list, ending)
     for _, name in ipairs(list) do
@@ -114,7 +114,7 @@ local function quoted(code, word, quote, scope, host)
     add(lookup.names(), quote)
   else
     add(entry and lookup.choices(entry, code:match "([%w_]+)%s*=%s*$") or {}, quote)
-    for _, path in ipairs(#found == 0 and host.glob(word:gsub("[][*?\\]", "\\%0") .. "*") or {}) do
+    for _, path in ipairs(#found == 0 and editor.glob(word:gsub("[][*?\\]", "\\%0") .. "*") or {}) do
       add({ path }, path:find "/$" and "" or quote)
     end
   end
@@ -124,15 +124,15 @@ end
 ---What may stand at the end of the text, and the word there.
 ---@param text string
 ---@param scope Scope
----@param host Host
+---@param editor Editor
 ---@return string[] candidates
 ---@return string word
 ---@return string? mark the dot or colon before it
-local function candidates(text, scope, host)
+local function candidates(text, scope, editor)
   local code, quote = blanked(text)
   if quote then
     local word = text:sub(quote + 1)
-    return quoted(code, word, text:sub(quote, quote), scope, host), word
+    return quoted(code, word, text:sub(quote, quote), scope, editor), word
   end
   local word = code:match "[%w_\128-\255]*$"
   code = code:sub(1, #code - #word)
@@ -184,13 +184,13 @@ end
 ---@param text string the entry, up to the cursor
 ---@param width integer of the screen
 ---@param scope Scope
----@param host Host
+---@param editor Editor
 ---@return integer? deleted characters before the cursor
 ---@return string? inserted
 ---@return string? listing
-return function(text, width, scope, host)
+return function(text, width, scope, editor)
   if ("\n" .. text):find "\n[ \t]*$" then return 0, "  " end
-  local all, word, mark = candidates(text, scope, host)
+  local all, word, mark = candidates(text, scope, editor)
   local matching = {}
   for _, name in ipairs(all) do
     if name:sub(1, #word) == word and utf8.len(name) and not name:find "%c" then matching[name] = true end

@@ -1,35 +1,62 @@
 -- The prompt: reads an entry of one or more lines, runs it and prints its values, until the input ends.
 local Scope = require "interp.prompt.scope"
+local atomic = require "data.atomic"
+local complete = require "interp.prompt.complete"
 local display = require "interp.prompt.display"
 local explain = require "interp.explain"
+local note = require "base.note"
 local spelling = require "interp.spelling"
+
+---What interp/host/editor.c provides.
+---@class Editor
+---@field open fun(history_file?: string)
+---@field edit fun(sign: string, complete: function): string?, boolean a line, or nil and whether Ctrl-C was the cause
+---@field remember fun(entry: string)
+---@field save_history fun(entry: string, old_file: string, new_file: string): boolean?, string?
+---@field is_history fun(path: string): boolean
+---@field glob fun(pattern: string): string[]
 
 ---@class Input
 ---@field read fun(sign: string, earlier: string): string?, boolean? nil at the end, and with it true for Ctrl-C
 ---@field remember fun(entry: string)
 
+---@param editor Editor
 ---@return string?
-local function history_file()
+local function history_file(editor)
   local home = os.getenv "HOME"
   local path = os.getenv "BATTEN_HISTORY" or home and home .. "/.batten_history"
-  return path ~= "" and path or nil
+  if not path or path == "" then return nil end
+  if editor.is_history(path) then return path end
+  note(("%s is no history file, so it is left alone and no history is kept"):format(path))
+end
+
+---A history that cannot be saved, as on a full disk, keeps its old entries and does not stop the prompt.
+---@param editor Editor
+---@param entry string
+---@param path? string
+local function remember(editor, entry, path)
+  editor.remember(entry)
+  if not (path and editor.is_history(path)) then return end
+  pcall(atomic, path, function(temporary) return editor.save_history(entry, path, temporary) end)
 end
 
 ---@param host Host
 ---@param scope Scope
 ---@return Input
 local function edited_input(host, scope)
-  local path, complete = history_file(), require "interp.prompt.complete"
-  host.open_editor(path)
+  local library = host.core:gsub("core%.so$", "editor.so")
+  local editor = assert(package.loadlib(library, "bt_open_editor"))() --[[@as Editor]]
+  local path = history_file(editor)
+  editor.open(path)
   return {
     read = function(sign, earlier)
-      local line, cancelled = host.edit(
+      local line, cancelled = editor.edit(
         sign,
-        function(text, width) return complete(earlier .. text, width, scope, host) end
+        function(text, width) return complete(earlier .. text, width, scope, editor) end
       )
       return line and (line:gsub("\r?\n$", "")), cancelled
     end,
-    remember = function(entry) host.remember(entry, path) end,
+    remember = function(entry) remember(editor, entry, path) end,
   }
 end
 
@@ -73,7 +100,7 @@ local function run(entry, scope)
     local near = spelling.nearest(name, scope:names())
     local advice = (name == "exit" or name == "quit") and "Ctrl-D leaves"
       or near and ("did you mean '%s'?"):format(near)
-    if advice then require "base.note"(("'%s' is not defined; %s"):format(name, advice)) end
+    if advice then note(("'%s' is not defined; %s"):format(name, advice)) end
   end
 end
 

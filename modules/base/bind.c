@@ -1,7 +1,9 @@
 /* base.native: the clock, the machine, the user's line and the count of a call's arguments. */
+#include <locale.h>
 #include <time.h>
 
 #include "base/binding.h"
+#include "base/quota.h"
 #include "base/simd.h"
 
 /* clock() -> wall seconds from an arbitrary start */
@@ -22,6 +24,33 @@ static int l_location(lua_State *L) {
 static int l_check_memory(lua_State *L) {
   bt_check_memory(L, luaL_checknumber(L, 1), luaL_checkstring(L, 2));
   return 0;
+}
+
+/* quota(root) -> the bytes and the cores that the control groups under that folder allow */
+static int l_quota(lua_State *L) {
+  bt_quota quota = bt_group_quota(luaL_checkstring(L, 1));
+  lua_pushnumber(L, quota.bytes);
+  lua_pushnumber(L, quota.cores);
+  return 2;
+}
+
+static int l_leave_locale(lua_State *L) {
+  freelocale(uselocale(*(locale_t *)lua_touserdata(L, 1)));
+  return 0;
+}
+
+/* plain_locale() -> a value for a <close> variable. Until it is closed, this thread writes and reads numbers
+ * as C does, whatever os.setlocale was told. */
+static int l_plain_locale(lua_State *L) {
+  locale_t *before = bt_push_block(L, 1, sizeof(locale_t));
+  lua_createtable(L, 0, 1);
+  lua_pushcfunction(L, l_leave_locale);
+  lua_setfield(L, -2, "__close");
+  lua_setmetatable(L, -2);
+  locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
+  if (!plain) bt_check_status(L, BT_NO_MEMORY);
+  *before = uselocale(plain);
+  return 1;
 }
 
 /* vector_unit([name]) -> the unit in use, after trying to switch to the named one */
@@ -78,6 +107,8 @@ int bt_open_base(lua_State *L) {
       {"location", l_location},
       {"check_memory", l_check_memory},
       {"vector_unit", l_vector_unit},
+      {"quota", l_quota},
+      {"plain_locale", l_plain_locale},
       {NULL, NULL},
   };
   luaL_newlib(L, functions);

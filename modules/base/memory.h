@@ -12,8 +12,4 @@ void bt_advise_large(void *block, size_t bytes);
 /* memcpy, on all threads if the block is large: they share the faults on its new pages. */
 void bt_copy(void *to, const void *from, size_t bytes);
 
-/* Has malloc reuse the arrays that a computation frees. Fresh pages cost more than arithmetic on them does.
- */
-void bt_keep_freed_memory(void);
-
 #endif

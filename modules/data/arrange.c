@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/sizes.h"
+#include "base/threads.h"
 #include "data/elementwise.h"
 
 enum { TILE = 32, STRIP = 1024, THREADED = 1 << 17 };
@@ -117,6 +118,7 @@ bt_status bt_array_convolve(const bt_array *a, const bt_array *taps, bt_array *o
 }
 
 void bt_array_product(const bt_array *a, const bt_array *b, bt_array *out) {
+  BT_THREADS_FOR(bt_work(a->rows, a->cols, b->cols + 8));
   int m = (int)a->rows, k = (int)a->cols, n = (int)b->cols;
   if (k == 0 || n == 1) memset(out->data, 0, bt_count(out) * sizeof(double));
   if (m == 0 || k == 0 || n == 0) return;

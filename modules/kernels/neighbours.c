@@ -88,8 +88,11 @@ static void build(const tree *t, branch b) { // NOLINT(misc-no-recursion)
   int axis = 0;
   for (int k = 1; k < 3; k++) axis = own.high[k] - own.low[k] > own.high[axis] - own.low[axis] ? k : axis;
   select_points(points, b.count, b.count / 2, axis);
+  /* A task takes only scalars: for a struct gcc writes a copy function, which LLVM's runtime calls wrongly.
+   */
+  const size_t lower = 2 * b.box, first = b.first, count = b.count / 2;
 #pragma omp task if (b.count > 20000)
-  build(t, (branch){2 * b.box, b.first, b.count / 2});
+  build(t, (branch){lower, first, count});
   build(t, (branch){2 * b.box + 1, b.first + b.count / 2, b.count - b.count / 2});
 }
 

@@ -14,6 +14,9 @@ bt_status bt_algebra_solve(bt_array *a, bt_array *b);
 /* A = U diag(s) Vt, thin, with s descending. u and vt are both NULL for the values alone. */
 bt_status bt_algebra_svd(bt_array *a, double *u, double *s, double *vt);
 
+/* Whether LAPACK's integers can count the working space of that. */
+bool bt_algebra_svd_fits(size_t rows, size_t cols, bool vectors);
+
 /* Whether the square matrix equals its transpose, up to rounding. */
 bool bt_algebra_is_symmetric(const bt_array *a);
 

@@ -2,7 +2,7 @@
 local algebra = require "linalg.algebra"
 local methods = require("data.native").methods
 
-for name, method in pairs(algebra) do
+for name, method in pairs(algebra.methods) do
   methods[name] = method
 end
 

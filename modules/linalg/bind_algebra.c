@@ -43,6 +43,10 @@ static int l_solve(lua_State *L) {
 
 /* A:svd() -> U, s, V */
 static int l_svd(lua_State *L) {
+  const bt_array *given = bt_check_array(L, 1);
+  if (!bt_algebra_svd_fits(given->rows, given->cols, true))
+    bt_error(L, "svd: %s needs more working space than LAPACK's 32-bit integers can count",
+             bt_data_shape_of(given).text);
   bt_array *a = push_factorable(L, "svd", 4);
   size_t k = shorter_side(a);
   bt_array *vt = bt_push_matrix(L, k, a->cols), *u = bt_push_matrix(L, a->rows, k), *s = bt_push_vector(L, k);
@@ -72,9 +76,19 @@ static int l_cond(lua_State *L) {
   return 1;
 }
 
+/* svd_fits(rows, cols) -> whether LAPACK can decompose a matrix of that size */
+static int l_svd_fits(lua_State *L) {
+  lua_pushboolean(L, bt_algebra_svd_fits(bt_check_size(L, 1, "rows"), bt_check_size(L, 2, "cols"), true));
+  return 1;
+}
+
 int bt_open_algebra(lua_State *L) {
-  static const luaL_Reg functions[] = {
+  static const luaL_Reg methods[] = {
       {"solve", l_solve}, {"svd", l_svd}, {"eigenvalues", l_eigenvalues}, {"cond", l_cond}, {NULL, NULL}};
-  luaL_newlib(L, functions);
+  lua_newtable(L);
+  luaL_newlib(L, methods);
+  lua_setfield(L, -2, "methods");
+  lua_pushcfunction(L, l_svd_fits);
+  lua_setfield(L, -2, "svd_fits");
   return 1;
 }

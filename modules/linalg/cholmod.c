@@ -109,6 +109,7 @@ bt_status bt_sparse_factorize(bt_sparse_factor *factor, const bt_sparse *H, doub
 
 bt_status bt_sparse_solve(bt_sparse_factor *factor, const bt_array *B, bool back, bt_array *out) {
   if (B->cols == 0) return BT_OK;
+  BT_THREADS_FOR(bt_work(factor->L->xsize, 1, B->cols));
   cholmod_dense side = {B->rows, B->cols, bt_count(B), B->rows, B->data, NULL, CHOLMOD_REAL, CHOLMOD_DOUBLE};
   cholmod_dense *half = cholmod_l_solve(back ? CHOLMOD_Lt : CHOLMOD_P, factor->L, &side, &factor->common);
   cholmod_dense *X =

@@ -1,5 +1,6 @@
 #include "linalg/dense.h"
 
+#include <limits.h>
 #include <math.h>
 
 #include "linalg/lapack.h"
@@ -7,6 +8,9 @@
 
 /* Columns of one step of a blocked factorization; Ctrl-C is heard between steps. */
 enum { PANEL = 384, REFLECTOR_BLOCK = 32 };
+
+/* Past this, LAPACK's integers cannot count the working space for blocks of reflectors. */
+enum { MOST_REFLECTED_COLUMNS = INT_MAX / (2 * REFLECTOR_BLOCK) - 256 };
 
 static CBLAS_TRANSPOSE operation(bool transpose) { return transpose ? CblasTrans : CblasNoTrans; }
 
@@ -144,6 +148,7 @@ bt_status bt_triangle_rcond(const bt_array *A, bool upper, double *rcond) {
 
 bt_status bt_qr(bt_array *A, double *tau, int *order) {
   BT_THREADS_FOR(bt_work(A->rows, A->cols, A->cols) / 2);
+  if (A->cols > MOST_REFLECTED_COLUMNS) return BT_NO_MEMORY;
   int m = (int)A->rows, n = (int)A->cols, lead = bt_lead(A), size = (n + 1) * 2 * REFLECTOR_BLOCK, info = 0;
   double *work = bt_scratch((size_t)size);
   if (!work) return BT_NO_MEMORY;
@@ -161,6 +166,7 @@ bt_status bt_apply_q(const bt_array *V, size_t row, size_t col, const double *ta
                      bool transpose, bt_array *B) {
   BT_THREADS_FOR(bt_work(B->rows, B->cols, count) / (B->cols < 8 ? 64 : 1));
   if (count == 0 || B->cols == 0) return BT_OK;
+  if (B->cols > MOST_REFLECTED_COLUMNS) return BT_NO_MEMORY;
   int m = (int)(V->rows - row), n = (int)B->cols, k = (int)count, lead = bt_lead(V), lead_b = bt_lead(B),
       info = 0;
   /* Given little room LAPACK applies the reflectors one by one, which is quicker on few columns. */

@@ -1,8 +1,10 @@
 /* plot.native: the loops over a plot's data, and starting gnuplot. */
 #include <errno.h>
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/binding.h"
+#include "base/environment.h"
 #include "plot/process.h"
 #include "plot/raster.h"
 
@@ -46,19 +48,45 @@ static int l_round_down(lua_State *L) {
   return 1;
 }
 
-/* run(program, argument, input, output, errors, data) -> its exit status; or nil, a message and whether the
- * program is missing. The files are open ones of Lua's. */
+static int check_descriptor(lua_State *L, int index) {
+  luaL_Stream *stream = luaL_checkudata(L, index, LUA_FILEHANDLE);
+  luaL_argcheck(L, stream->closef, index, "the file is closed");
+  return fileno(stream->f);
+}
+
+static int l_free_result(lua_State *L) {
+  free(((bt_process_result *)lua_touserdata(L, 1))->output);
+  return 0;
+}
+
+static bt_process_result *push_result(lua_State *L) {
+  bt_process_result *result = bt_push_block(L, 1, sizeof *result);
+  *result = (bt_process_result){0};
+  lua_createtable(L, 0, 1);
+  lua_pushcfunction(L, l_free_result);
+  lua_setfield(L, -2, "__close");
+  lua_setmetatable(L, -2);
+  lua_toclose(L, -1);
+  return result;
+}
+
+/* run(program, argument, changes to the environment, input, errors, data) -> its output and, unless that is
+ * lost, its exit status; or nil, a message and whether the program is missing. The files are open ones of
+ * Lua's. */
 static int l_run(lua_State *L) {
   char *arguments[] = {(char *)luaL_checkstring(L, 1), (char *)luaL_checkstring(L, 2), NULL};
-  int files[BT_PROCESS_FILES], status = 0;
-  for (int k = 0; k < BT_PROCESS_FILES; k++) {
-    luaL_Stream *stream = luaL_checkudata(L, 3 + k, LUA_FILEHANDLE);
-    luaL_argcheck(L, stream->closef, 3 + k, "the file is closed");
-    files[k] = fileno(stream->f);
-  }
-  int error = bt_process_run(arguments, files, &status);
+  bt_process process = {arguments, NULL, check_descriptor(L, 4), check_descriptor(L, 5),
+                        check_descriptor(L, 6)};
+  process.environment = bt_push_environment(L, 3);
+  bt_process_result *result = push_result(L);
+  int error = bt_process_run(&process, result);
   bt_check_status(L, bt_poll());
-  if (!error) return lua_pushinteger(L, status), 1;
+  if (!error) {
+    lua_pushlstring(L, result->output, result->size);
+    if (result->status == BT_STATUS_LOST) return 1;
+    lua_pushinteger(L, result->status);
+    return 2;
+  }
   errno = error;
   luaL_fileresult(L, 0, NULL);
   lua_pop(L, 1);

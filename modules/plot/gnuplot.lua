@@ -12,6 +12,12 @@ local Script = require "base.class"()
 
 local LONGEST = 300
 
+-- gnuplot starts on the terminal that GNUTERM names, and stops if it lacks that one.
+local ENVIRONMENT = { "GNUTERM=dumb" }
+
+-- Printed after the figure, to show that it is whole even where the exit status is lost.
+local LAST_WORDS = "end of the figure\n"
+
 ---Text that any format can hold: UTF-8 with no control character but the line break, and of a bounded length.
 ---@param text string
 ---@return string
@@ -95,27 +101,25 @@ local function contents(file) return confirm(file:seek "set") and confirm(file:r
 ---@return string what gnuplot drew
 function Script:run()
   local input <close> = confirm(io.tmpfile())
-  local output <close> = confirm(io.tmpfile())
   local errors <close> = confirm(io.tmpfile())
   local numbers <close> = confirm(io.tmpfile())
   for _, block in ipairs(self.blocks) do
     confirm(arrays.write_binary(numbers, block))
   end
-  confirm(input:write(table.concat(self.lines, "\n"), "\n"))
+  confirm(input:write(table.concat(self.lines, "\n"), "\nset print '-'; print '", LAST_WORDS:sub(1, -2), "'\n"))
   for _, file in ipairs { input, numbers } do
     confirm(file:flush())
     confirm(file:seek "set")
   end
-  local status, why, missing = native.run("gnuplot", "--default-settings", input, output, errors, numbers)
+  local drawn, status, missing = native.run("gnuplot", "--default-settings", ENVIRONMENT, input, errors, numbers)
   if missing then
     check.fail "plot: gnuplot, which draws plots, is not installed. On Debian: sudo apt-get install gnuplot-nox"
   end
-  if not status then check.fail("plot: cannot start gnuplot: %s", why) end
-  local drawn = contents(output)
-  if status ~= 0 or drawn == "" then
-    check.fail("plot: gnuplot failed with status %d: %s", status, contents(errors):match "([^\n]*)%s*$")
+  if not drawn then check.fail("plot: cannot run gnuplot: %s", status) end
+  if (status or 0) ~= 0 or #drawn <= #LAST_WORDS or drawn:sub(-#LAST_WORDS) ~= LAST_WORDS then
+    check.fail("plot: gnuplot failed with status %s: %s", status or "unknown", contents(errors):match "([^\n]*)%s*$")
   end
-  return drawn
+  return drawn:sub(1, -#LAST_WORDS - 1)
 end
 
 return Script

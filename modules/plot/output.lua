@@ -1,5 +1,6 @@
 -- Where a figure goes: a file, the terminal, or whoever is collecting figures.
 local check = require "base.check"
+local plain_locale = require("base.native").plain_locale
 local render = require "plot.render"
 
 local output = {}
@@ -32,11 +33,20 @@ function output.format_of(who, path)
   return ending --[[@as "svg"]]
 end
 
+---gnuplot reads only decimal points.
+---@param figure Figure
+---@param format Format
+---@return string
+local function draw(figure, format)
+  local _ <close> = plain_locale()
+  return render(figure, format)
+end
+
 ---@param figure Figure
 ---@param format Format
 ---@param path? string
 function output.deliver(figure, format, path)
-  local drawn = (path or not collector) and render(figure, format) or ""
+  local drawn = (path or not collector) and draw(figure, format) or ""
   if path then
     require "data.atomic"(path, function(temporary)
       local file, why = io.open(temporary, "wb")
@@ -49,7 +59,7 @@ function output.deliver(figure, format, path)
     io.stdout:write(drawn):flush()
   end
   if collector then
-    collector(format == "svg" and drawn or render(figure, "svg"), figure.title or figure.panels[1].title)
+    collector(format == "svg" and drawn or draw(figure, "svg"), figure.title or figure.panels[1].title)
   end
 end
 

@@ -62,12 +62,12 @@ static int l_restore(lua_State *L) {
   return 0;
 }
 
-/* threads(count) -> the number of threads before */
+/* threads(count) -> the number of threads before, and now */
 static int l_threads(lua_State *L) {
   int count = (int)luaL_checkinteger(L, 1);
   lua_pushinteger(L, bt_thread_count());
-  bt_use_threads(count);
-  return 1;
+  lua_pushinteger(L, bt_use_threads(count));
+  return 2;
 }
 
 /* poll(): raises after Ctrl-C */

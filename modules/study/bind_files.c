@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sha2.h>
-#include <signal.h>
 #include <sys/file.h>
 #include <sys/random.h>
 #include <sys/stat.h>
@@ -88,11 +87,6 @@ static int l_claim(lua_State *L) {
   return 1;
 }
 
-/* survive_size_limit(): from now on a write past `ulimit -f` fails, as on a full disk, and is not fatal */
-static int l_survive_size_limit(lua_State *L) {
-  return luaL_fileresult(L, signal(SIGXFSZ, SIG_IGN) != SIG_ERR, NULL);
-}
-
 /* divert(stream, file) -> what `revert` needs. Until then the stream's descriptor writes to the file. */
 static int l_divert(lua_State *L) {
   FILE *stream = check_file(L, 1), *file = check_file(L, 2);
@@ -113,12 +107,9 @@ static int l_revert(lua_State *L) {
 
 void bt_study_add_files(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"enter", l_enter},   {"make_folder", l_make_folder},
-      {"list", l_list},     {"stamp", l_stamp},
-      {"hash", l_hash},     {"unique", l_unique},
-      {"sync", l_sync},     {"claim", l_claim},
-      {"divert", l_divert}, {"survive_size_limit", l_survive_size_limit},
-      {"revert", l_revert}, {NULL, NULL},
+      {"enter", l_enter},   {"make_folder", l_make_folder}, {"list", l_list}, {"stamp", l_stamp},
+      {"hash", l_hash},     {"unique", l_unique},           {"sync", l_sync}, {"claim", l_claim},
+      {"divert", l_divert}, {"revert", l_revert},           {NULL, NULL},
   };
   luaL_setfuncs(L, functions, 0);
 }

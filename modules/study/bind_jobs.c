@@ -11,31 +11,44 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/environment.h"
+#include "linalg/machine.h"
 #include "study/native.h"
 
 enum { CHANNEL = 3, MOST_WORDS = 8, PIECE = 1 << 16 };
 
 static int check_int(lua_State *L, int index) { return (int)luaL_checkinteger(L, index); }
 
-static int spawn(char *const words[], int channel, pid_t *child) {
+static int spawn(char *const words[], char *const environment[], int channel, pid_t *child) {
   posix_spawn_file_actions_t actions;
   int error = posix_spawn_file_actions_init(&actions);
   if (error) return error;
   error = posix_spawn_file_actions_adddup2(&actions, channel, CHANNEL);
   if (!error) error = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  if (!error) error = posix_spawn(child, "/proc/self/exe", &actions, NULL, words, environ);
+  if (!error) error = posix_spawn(child, "/proc/self/exe", &actions, NULL, words, environment);
   posix_spawn_file_actions_destroy(&actions);
   return error;
 }
 
-/* start(word, ...) -> the job's process id and its channel */
+/* A child inherits this thread's cores, and under OMP_PROC_BIND those are only the first place's. */
+static int spawn_unbound(char *const words[], char *const environment[], int channel, pid_t *child) {
+  cpu_set_t own, all;
+  bool widened = bt_unbound_cores(&all) && sched_getaffinity(0, sizeof own, &own) == 0 &&
+                 sched_setaffinity(0, sizeof all, &all) == 0;
+  int error = spawn(words, environment, channel, child);
+  if (widened) sched_setaffinity(0, sizeof own, &own);
+  return error;
+}
+
+/* start(changes to the environment, word, ...) -> the job's process id and its channel */
 static int l_start(lua_State *L) {
   char *words[MOST_WORDS + 2] = {"batten"};
-  for (int k = 1; k <= lua_gettop(L) && k <= MOST_WORDS; k++) words[k] = (char *)luaL_checkstring(L, k);
+  for (int k = 1; k < lua_gettop(L) && k <= MOST_WORDS; k++) words[k] = (char *)luaL_checkstring(L, k + 1);
+  char **environment = bt_push_environment(L, 1);
   int ends[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return luaL_fileresult(L, 0, NULL);
   pid_t child = -1;
-  int error = spawn(words, ends[1], &child);
+  int error = spawn_unbound(words, environment, ends[1], &child);
   close(ends[1]);
   if (error) {
     close(ends[0]);

@@ -170,7 +170,4 @@ end
 
 ---@param request StudyCommand
 ---@param host Host
-return function(request, host)
-  native.survive_size_limit()
-  commands[request.verb](prepare(request, host))
-end
+return function(request, host) commands[request.verb](prepare(request, host)) end

@@ -21,7 +21,10 @@ local function load_quietly(request, host)
     end,
   })
   local loaded = script.load(request.file, host, request.verb == "verify")
-  native.threads(loaded.plan.threads)
+  local _, threads = native.threads(loaded.plan.threads)
+  if threads < loaded.plan.threads then
+    check.fail("the study has %d threads, and ulimit -v or -d leaves room for %d", loaded.plan.threads, threads)
+  end
   return loaded, runner(loaded.plan)
 end
 

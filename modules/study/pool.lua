@@ -36,8 +36,29 @@ local WAIT_MILLISECONDS = 1000
 ---@field jobs table<integer, StudyJob> by channel
 local Pool = require "base.class"()
 
+---A job has the study's threads from its start, since OpenBLAS may fix their number as it loads. It has nothing else
+---that would change that number, or bind every job to the same cores.
+---@param threads integer
+---@return string[] changes
+local function job_environment(threads)
+  return {
+    "OMP_NUM_THREADS=" .. threads,
+    "OMP_DYNAMIC",
+    "OMP_THREAD_LIMIT",
+    "OMP_MAX_ACTIVE_LEVELS",
+    "OPENBLAS_NUM_THREADS",
+    "OPENBLAS_DEFAULT_NUM_THREADS",
+    "GOTO_NUM_THREADS",
+    "OMP_PROC_BIND",
+    "OMP_PLACES",
+    "GOMP_CPU_AFFINITY",
+    "KMP_AFFINITY",
+  }
+end
+
 function Pool:start_job()
-  local process, channel = native.start(self.verb, "--job", "./" .. self.script.name)
+  local environment = job_environment(self.script.plan.threads)
+  local process, channel = native.start(environment, self.verb, "--job", "./" .. self.script.name)
   if not process then check.fail("cannot start a job: %s; try fewer --jobs", channel) end
   self.jobs[channel] = { process = process, channel = channel, queue = {}, rest = "", batch = 0, sent_at = 0 }
 end

@@ -2,7 +2,7 @@
 local check = require "base.check"
 local explain = require "interp.explain"
 local native = require "study.native"
-local progress = require "base.progress"
+local note = require "base.note"
 local results = require "study.results"
 local tables = require "data.table"
 
@@ -18,10 +18,7 @@ local report = {}
 ---@param plan StudyPlan
 ---@param index integer
 ---@param message string
-function report.failure(plan, index, message)
-  progress.erase()
-  io.stderr:write(("failed: %s: %s\n"):format(plan:describe(index), message))
-end
+function report.failure(plan, index, message) note(("%s: %s"):format(plan:describe(index), message), "failed") end
 
 ---Calls the study's `report`, or else prints the summary.
 ---@param plan StudyPlan

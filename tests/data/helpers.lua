@@ -3,12 +3,12 @@ local support = require "tests.support"
 
 local helpers = {}
 
--- Returns what fn wrote to standard error, and then its result.
+-- Returns the notes of fn, as they would be printed, and then its result.
 function helpers.notes_of(fn)
-  local original, written = io.stderr, {}
-  rawset(io, "stderr", { write = function(_, ...) written[#written + 1] = table.concat { ... } end })
+  local note, written = require "batten.internal" "base.note", {}
+  local before = note.listen(function(sentence) written[#written + 1] = "note: " .. sentence .. "\n" end)
   local ok, result = pcall(fn)
-  rawset(io, "stderr", original)
+  note.listen(before)
   if not ok then error(result, 0) end
   return table.concat(written), result
 end

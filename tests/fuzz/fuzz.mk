@@ -17,4 +17,4 @@ fuzz:
 	done
 
 $(BUILD)/fuzzer: $(BUILD)/obj/tests/fuzz/harness.o $(OBJECTS)
-	$(CC) -fopenmp $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LIBS) $(shell pkg-config --libs lua5.4)
+	$(CC) -fopenmp $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LIBS) $(LUA_LIBS)

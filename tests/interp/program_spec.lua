@@ -155,24 +155,6 @@ describe("stock Lua", function()
   end)
 end)
 
-describe("idle threads", function()
-  local stock = ("%s -e 'package.cpath = %q; require \"batten\"'"):format(
-    os.getenv "STOCK_LUA" or "lua5.4",
-    support.batten .. ".so"
-  )
-  local function spins(setting, command)
-    local _, errors = support.shell(("env -u GOMP_SPINCOUNT OMP_DISPLAY_ENV=verbose %s %s"):format(setting, command))
-    return tonumber(errors:match "GOMP_SPINCOUNT = '(%d+)'")
-  end
-
-  it("spin briefly, unless the user says otherwise", function()
-    for _, command in ipairs { support.quote(support.batten) .. " -e ''", stock } do
-      assert.equal(2000, spins("", command))
-      assert.equal(77, spins("GOMP_SPINCOUNT=77", command))
-    end
-  end)
-end)
-
 describe("a method of arrays called as a function", function()
   it("gets advice", function()
     local _, message = xpcall(load "mean{ 1, 2 }", require "batten.internal" "interp.explain")

@@ -46,6 +46,23 @@ describe("the prompt on a terminal", function()
     end)
   end)
 
+  it("leaves alone a file or a pipe that is no history", function()
+    local lfs = require "lfs"
+    for kind, making in pairs { file = "echo precious >", ["named pipe"] = "mkfifo" } do
+      support.temporary_folder(function(folder)
+        local path = folder .. "/.batten_history"
+        support.shell(("%s %s && chmod 644 %s"):format(making, support.quote(path), support.quote(path)))
+        terminal(folder, "", function(t)
+          assert.matches("no history file", t:expect "\n> ")
+          assert.equal("42", t:enter "6 * 7")
+          t:press "\4"
+        end)
+        assert.same({ kind, "rw-r--r--" }, { lfs.attributes(path, "mode"), lfs.attributes(path, "permissions") })
+        if kind == "file" then assert.equal("precious\n", support.read_file(path)) end
+      end)
+    end
+  end)
+
   it("completes with Tab, and lists where it cannot", function()
     at_prompt(function(t, folder)
       support.write_file(folder .. "/gauge.csv", "level,Solar.R,débit é\n1,2,3\n")

@@ -42,6 +42,10 @@ describe("the ranks of a study", function()
   local ARRAY = "SLURM_ARRAY_JOB_ID=5 SLURM_ARRAY_TASK_MIN=4 SLURM_ARRAY_TASK_MAX=6 SLURM_ARRAY_TASK_STEP=2 "
     .. "SLURM_ARRAY_TASK_COUNT=2 SLURM_ARRAY_TASK_ID="
   local STEP = " SLURM_JOB_ID=5 SLURM_STEP_ID=0 SLURM_NTASKS=9 SLURM_STEP_NUM_TASKS=2 SLURM_PROCID="
+  local FROM_SHELL = [[setsid --wait sh -c 'SLURM_TASK_PID=$$ env "$@"' - SLURM_PTY_PORT=39007]] .. STEP
+  local BATCH = " SLURM_STEP_ID=-5 SLURM_NTASKS=4 SLURM_PROCID=0"
+  local LIST = "SLURM_ARRAY_JOB_ID=5 SLURM_ARRAY_TASK_MIN=0 SLURM_ARRAY_TASK_MAX=12 SLURM_ARRAY_TASK_STEP=1 "
+    .. "SLURM_ARRAY_TASK_COUNT=4 SLURM_ARRAY_TASK_ID="
   for name, ranks in pairs {
     srun = { STEP .. 1, STEP .. 0 },
     PMI = { "PMI_SIZE=2 PMI_RANK=0", "PMI_SIZE=2 PMI_RANK=1" },
@@ -53,6 +57,9 @@ describe("the ranks of a study", function()
       ARRAY .. 6 .. STEP .. 1,
     },
     ["a batch script without srun"] = { "SLURM_JOB_ID=5 SLURM_NTASKS=4 SLURM_PROCID=0" },
+    ["srun from the shell of salloc"] = { FROM_SHELL .. 0, FROM_SHELL .. 1 },
+    ["a job array whose script is step -5"] = { ARRAY .. 4 .. BATCH, ARRAY .. 6 .. BATCH },
+    ["a job array given as a list"] = { LIST .. 12, LIST .. 0, LIST .. 8, LIST .. 4 },
   } do
     it("share the runs under " .. name .. ", and the last writes", function()
       with(QUICK, function(place)
@@ -66,6 +73,51 @@ describe("the ranks of a study", function()
       end)
     end)
   end
+
+  for name, command in pairs {
+    ["the shell of srun --pty"] = "script -qec 'sh slurm_task' /dev/null",
+    ["a batch script submitted from a step"] = "setsid --wait sh ./slurm_script",
+  } do
+    it("are one in " .. name, function()
+      with(QUICK, function(place)
+        local task = ("SLURM_TASK_PID=$$ SLURM_PTY_PORT=39007 %s0 $B study s.lua; exit $?"):format(STEP)
+        place:write("slurm_task", task)
+        place:write("slurm_script", task)
+        place:expect(0, "export B && " .. command)
+        assert.equal(7, place:counted())
+      end)
+    end)
+  end
+
+  it("do not count an earlier launch's failure under MPICH", function()
+    -- A run fails in each rank, and rank 0 is slow to try its own again.
+    local launch = "mpirun.mpich -launcher fork -hosts 127.0.0.1 -n 2 "
+      .. [[sh -c 'test $PMI_RANK = 0 && test -e late && sleep 1; exec "$0" study s.lua' $B]]
+    with(QUICK:gsub("  count%(%)", '%0 assert(case.trial ~= 2 or not flag "fail")'), function(place)
+      holds(select(2, place:expect(1, "touch fail && " .. launch)), "2 of 7 runs failed")
+      place:counted()
+      place:expect(0, "mv fail late && " .. launch)
+      assert.equal(2, place:counted())
+    end)
+  end)
+
+  it("give each job the study's threads and every core, whatever OpenMP was told", function()
+    local script = [[study { threads = 3, run = function()
+      local A = data.random(1):normal(300, 300)
+      local status = io.open("/proc/self/status"):read "a"
+      return { cores = status:match "Cpus_allowed:%s*(%S+)" .. "h", threads = os.getenv "OMP_NUM_THREADS",
+        x = A:solve(data.ones(300))[1] }
+    end }]]
+    with(script, function(place)
+      place:expect(0, "$B study s.lua --out plain")
+      assert.equal(3, tonumber(place:results("plain").threads[1]))
+      local settings = { "OMP_PROC_BIND=true", "OMP_PLACES=cores", "OMP_THREAD_LIMIT=1", "OMP_NUM_THREADS=1" }
+      for k, setting in ipairs(settings) do
+        place:expect(0, ("%s $B study s.lua --out out%d"):format(setting, k))
+        assert.equal(place:read "plain/results.csv", place:read(("out%d/results.csv"):format(k)), setting)
+      end
+    end)
+  end)
 
   it("wait for a failure of an earlier launch to be tried again", function()
     with(QUICK, function(place)
@@ -81,8 +133,9 @@ describe("the ranks of a study", function()
     with(QUICK, function(place)
       for variables, message in pairs {
         [STEP .. 2] = "must be below SLURM_STEP_NUM_TASKS",
+        [LIST .. 1] = "evenly spaced",
         [STEP .. "x"] = "SLURM_PROCID must be a whole number",
-        [ARRAY .. "4 SLURM_ARRAY_TASK_MAX=9"] = "one even range",
+        [ARRAY .. "4 SLURM_ARRAY_TASK_MAX=9"] = "evenly spaced",
       } do
         holds(select(2, place:expect(1, variables .. " $B study s.lua")), message)
       end

@@ -1,0 +1,24 @@
+/* What the system allows this process. The program asks before it loads OpenMP or the BLAS, so this needs
+ * neither. Each limit is INFINITY where none is set. */
+#ifndef BT_QUOTA_H
+#define BT_QUOTA_H
+
+/* The address space that OpenBLAS maps at a time. It keeps one for each thread and takes another for each
+ * call, which every thread may be making; when the system refuses one, it tries again for ever. */
+enum { BT_BLAS_BUFFER = 128 << 20, BT_BUFFERS_PER_THREAD = 2 };
+
+typedef struct {
+  double bytes, cores;
+} bt_quota;
+
+/* The least limits of this process's control groups and those above them, of version 1 or 2. `root` goes
+ * before every path: "" is the real system. */
+bt_quota bt_group_quota(const char *root);
+
+/* The lesser of `ulimit -v` and `ulimit -d`, in bytes. */
+double bt_address_limit(void);
+
+/* As many of the threads as leave half of that limit to the data; at least one. */
+int bt_affordable_threads(int wanted);
+
+#endif
