@@ -1,12 +1,10 @@
 -- The public names: globals in `batten`, and the table that `require "batten"` returns.
 local arity = require "base.arity"
 local native = require "data.native"
+local api = require "help.public"
 
----@type table<string, any>
-local api = {
-  clock = require("base.native").clock,
-  help = function(...) print(require "help.terminal"(...)) end,
-}
+api.clock = require("base.native").clock
+function api.help(...) print(require "help.terminal"(...)) end
 
 for _, module in ipairs { "data.api", "linalg.api", "model.api", "plot.api", "study.api" } do
   for name, value in pairs(require(module)) do

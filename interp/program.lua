@@ -1,6 +1,6 @@
 -- The program `batten`, from the words of its command line to its exit status.
 local command = require "interp.command"
-local explain = require "interp.explain"
+local explain = require "help.explain"
 local note = require "base.note"
 
 ---What interp/host/services.c provides.
@@ -46,7 +46,7 @@ local function set_globals(words, script)
   for name, value in pairs(require "interp.api") do
     _G[name] = value
   end
-  require("interp.spelling").watch_globals()
+  require("help.spelling").watch_globals()
   _G.arg = table.move(words, 0, #words, -script, {})
 end
 

@@ -2,7 +2,7 @@
 -- To find what stands before a dot it follows names and indices, and never makes a call.
 local check = require "base.check"
 local lookup = require "help.lookup"
-local members = require "interp.members"
+local members = require "help.members"
 
 local MOST_LISTED, NAME = 120, "^[%a_][%w_]*$"
 local KEYWORDS = "and break do else elseif end false for function goto if in local nil not or repeat return then true "

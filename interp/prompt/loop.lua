@@ -3,9 +3,9 @@ local Scope = require "interp.prompt.scope"
 local atomic = require "data.atomic"
 local complete = require "interp.prompt.complete"
 local display = require "interp.prompt.display"
-local explain = require "interp.explain"
+local explain = require "help.explain"
 local note = require "base.note"
-local spelling = require "interp.spelling"
+local spelling = require "help.spelling"
 
 ---What interp/host/editor.c provides.
 ---@class Editor

@@ -1,4 +1,5 @@
 -- Finds the entries for a value or a name.
+local api = require "help.public"
 local check = require "base.check"
 local entries = require "help.entries"
 local lazy = require "base.lazy"
@@ -15,9 +16,8 @@ function lookup.class_of(value)
 end
 
 ---An instance of each class that has methods, to find them by.
----@param api table
 ---@return table<string, any>
-local function instances(api)
+local function instances()
   local v = api.variable()
   return {
     Array = api.data.zeros(0),
@@ -33,8 +33,8 @@ end
 ---The public function, method or namespace of each entry that has one.
 ---@type fun(): table<Entry, any>
 lookup.values = lazy(function()
-  local api, found = require "interp.api", {}
-  local owners = instances(api)
+  local found = {}
+  local owners = instances()
   for _, entry in ipairs(entries.list) do
     local owner = entry.owner and (owners[entry.owner.name] or api[entry.owner.name]) or not entry.owner and api
     if owner and entry.kind ~= "value" and entry.kind ~= "class" then found[entry] = owner[entry.key] end

@@ -1,6 +1,6 @@
 -- A job's whole life: it loads the script, then does the runs that its parent sends until the channel is closed.
 local check = require "base.check"
-local explain = require "interp.explain"
+local explain = require "help.explain"
 local inputs = require "study.inputs"
 local native = require "study.native"
 local records = require "study.records"

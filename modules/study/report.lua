@@ -1,6 +1,6 @@
 -- What a study tells its user: failures as they happen, and what `report` prints and plots.
 local check = require "base.check"
-local explain = require "interp.explain"
+local explain = require "help.explain"
 local native = require "study.native"
 local note = require "base.note"
 local results = require "study.results"

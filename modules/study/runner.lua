@@ -2,7 +2,7 @@
 local Plan = require "study.plan"
 local State = require "study.state"
 local check = require "base.check"
-local explain = require "interp.explain"
+local explain = require "help.explain"
 local native = require "study.native"
 local random = require("data.native").random
 

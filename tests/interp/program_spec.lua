@@ -157,7 +157,7 @@ end)
 
 describe("a method of arrays called as a function", function()
   it("gets advice", function()
-    local _, message = xpcall(load "mean{ 1, 2 }", require "batten.internal" "interp.explain")
+    local _, message = xpcall(load "mean{ 1, 2 }", require "batten.internal" "help.explain")
     assert.matches("write v:mean()", message, 1, true)
   end)
 end)

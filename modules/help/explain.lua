@@ -1,5 +1,5 @@
 -- The message handler for a user's code: an error becomes text that points at the user's line.
-local spelling = require "interp.spelling"
+local spelling = require "help.spelling"
 
 local MOST_FRAMES, MOST_LEVELS = 10, 200 -- a runaway recursion has far more of both
 

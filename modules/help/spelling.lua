@@ -52,7 +52,7 @@ end
 local function nearest_member(name, values, methods)
   local known = {}
   for index = #values, 1, -1 do
-    local found = values[index] ~= _G and require "interp.members"(values[index], methods) or {}
+    local found = values[index] ~= _G and require "help.members"(values[index], methods) or {}
     table.move(found, 1, #found, #known + 1, known)
   end
   return spelling.nearest(name, known)
@@ -61,7 +61,7 @@ end
 ---@param name string
 ---@return boolean
 local function is_array_method(name)
-  for _, method in ipairs(#name > 1 and require "interp.members"(require("data.native").zeros(0), true) or {}) do
+  for _, method in ipairs(#name > 1 and require "help.members"(require("data.native").zeros(0), true) or {}) do
     if method == name then return true end
   end
   return false
