@@ -51,7 +51,7 @@ $(BUILD)/batten-core.so: $(filter-out $(MAIN_OBJECT) $(EDITOR_OBJECT),$(HOST_OBJ
 	$(LINK_SHARED) -o $@ $^ $(LIBS) $(LUA_LIBS)
 
 $(BUILD)/batten-editor.so: $(EDITOR_OBJECT)
-	$(CC) -shared $(CFLAGS) $(LDFLAGS) -o $@ $^ -ledit $(LUA_LIBS)
+	$(CC) -shared -Wl,-z,nodelete $(CFLAGS) $(LDFLAGS) -o $@ $^ -ledit $(LUA_LIBS)
 
 $(BUILD)/batten.so: $(OBJECTS)
 	$(LINK_SHARED) -o $@ $^ $(LIBS)

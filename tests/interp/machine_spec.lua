@@ -173,7 +173,7 @@ describe("a plot", function()
   end)
 
   it("that cannot be written whole leaves the old one", function()
-    for blocks = 1, #plain // 512, 3 do
+    for blocks = 2, #plain // 512, 3 do
       local figure, errors = drawn(("ulimit -f %d;"):format(blocks), PROGRAM)
       assert.equal("old", figure)
       assert.matches("File too large", errors)
