@@ -133,6 +133,24 @@ function sin(x) end
 ---@return T
 function cos(x) end
 
+---The tangent of a number or of each element, in radians.
+---```lua
+---print(tan{ 0, pi / 4 }) --> [0, 1]
+---```
+---@generic T
+---@param x T
+---@return T
+function tan(x) end
+
+---The angle from −π/2 to π/2 whose tangent is a number or each element.
+---```lua
+---print(4 * atan(1)) --> 3.14159
+---```
+---@generic T
+---@param x T
+---@return T
+function atan(x) end
+
 ---The hyperbolic tangent of a number or of each element.
 ---```lua
 ---print(tanh(log(2))) --> 0.6
@@ -187,6 +205,42 @@ function abs(x) end
 ---@return T
 function sign(x) end
 
+---A number or each element, rounded down to a whole one.
+---```lua
+---print(floor{ -1.5, 2.7 }) --> [-2, 2]
+---```
+---@generic T
+---@param x T
+---@return T
+function floor(x) end
+
+---The whole number nearest to a number or to each element. Halves go to the even one, as in NumPy and R.
+---```lua
+---print(round{ 2.6, 2.5, 3.5 }) --> [3, 2, 4]
+---```
+---@generic T
+---@param x T
+---@return T
+function round(x) end
+
+---1 / (1 + exp(−x)), for a number or for each element.
+---```lua
+---print(logistic{ 0, log(3) }) --> [0.5, 0.75]
+---```
+---@generic T
+---@param x T
+---@return T
+function logistic(x) end
+
+---The probability that a standard normal value is below a number or each element.
+---```lua
+---print(normal_cdf{ 0, 1.96 }) --> [0.5, 0.975002]
+---```
+---@generic T
+---@param x T
+---@return T
+function normal_cdf(x) end
+
 ---A number or each element, moved to the nearest value from low to high. A bound left out or nil sets no limit, and a
 ---missing value stays missing.
 ---```lua
@@ -224,7 +278,8 @@ function convolve(a, taps) end
 
 ---A vector or a matrix of doubles. `v[i]` reads or sets an element of a vector, and `#a` counts rows. `+ - * / ^` work
 ---element by element, on arrays of one size or with a number, except that `*` with a matrix on the left and an array on
----the right is the matrix product. A reduction runs over all elements, and is NaN if any of them is.
+---the right is the matrix product. A reduction runs over all elements, unless it is given an axis, and is NaN if any of
+---them is.
 ---```lua
 ---local v = data.vector{ 1, 2, 3 }
 ---v[1] = 5
@@ -299,6 +354,15 @@ function Array:slice(i, j) end
 ---@return Array
 function Array:take(indices) end
 
+---A copy with the same elements, column by column, as a vector or a rows by cols matrix.
+---```lua
+---print(data.vector{ 1, 2, 3, 4 }:reshape(2, 2):row(1)) --> [1, 3]
+---```
+---@param rows integer
+---@param cols? integer
+---@return Array
+function Array:reshape(rows, cols) end
+
 ---A copy that can be changed without changing a.
 ---```lua
 ---local v = data.ones(2)
@@ -332,19 +396,23 @@ function Array:map(fn) end
 ---@return Array
 function Array:times(b) end
 
----Σ aᵢ, or 0 if a is empty.
+---Σ aᵢ, or 0 if a is empty. Axis 1 gives a value for each column, and 2 for each row.
 ---```lua
----print(data.vector{ 1, 2, 6 }:sum()) --> 9
+---print(data.vector{ 1, 2, 6 }:sum(), data.matrix{ { 1, 2 }, { 3, 4 } }:sum(1)) --> 9 [4, 6]
 ---```
----@return number
-function Array:sum() end
+---@overload fun(self: Array): number
+---@param axis? integer
+---@return Array
+function Array:sum(axis) end
 
----Σ aᵢ / n.
+---Σ aᵢ / n. Axis 1 gives a value for each column, and 2 for each row.
 ---```lua
 ---print(data.vector{ 1, 2, 6 }:mean()) --> 3
 ---```
----@return number
-function Array:mean() end
+---@overload fun(self: Array): number
+---@param axis? integer
+---@return Array
+function Array:mean(axis) end
 
 ---The middle element in order of size, or the mean of the middle two.
 ---```lua
@@ -353,26 +421,106 @@ function Array:mean() end
 ---@return number
 function Array:median() end
 
----The standard deviation, √(Σ (aᵢ − mean)² / (n − 1)).
+---The standard deviation, √(Σ (aᵢ − mean)² / (n − 1)). Axis 1 gives a value for each column, and 2 for each row.
 ---```lua
 ---print(data.vector{ 1, 3, 5 }:std()) --> 2
 ---```
----@return number
-function Array:std() end
+---@overload fun(self: Array): number
+---@param axis? integer
+---@return Array
+function Array:std(axis) end
 
----The least element.
+---The least element. Axis 1 gives a value for each column, and 2 for each row.
 ---```lua
 ---print(data.vector{ 3, 1, 2 }:min()) --> 1
 ---```
----@return number
-function Array:min() end
+---@overload fun(self: Array): number
+---@param axis? integer
+---@return Array
+function Array:min(axis) end
 
----The greatest element.
+---The greatest element. Axis 1 gives a value for each column, and 2 for each row.
 ---```lua
 ---print(data.vector{ 3, 1, 2 }:max()) --> 3
 ---```
----@return number
-function Array:max() end
+---@overload fun(self: Array): number
+---@param axis? integer
+---@return Array
+function Array:max(axis) end
+
+---The index of the first least element, or its row and column in a matrix. Missing values are passed over.
+---```lua
+---print(data.vector{ 3, 1, 1 }:argmin()) --> 2
+---```
+---@return integer, integer
+function Array:argmin() end
+
+---The index of the first greatest element, or its row and column in a matrix. Missing values are passed over.
+---```lua
+---print(data.matrix{ { 1, 9 }, { 3, 4 } }:argmax()) --> 1 2
+---```
+---@return integer, integer
+function Array:argmax() end
+
+---The value at rank 1 + p (n − 1) among the sorted elements, between which it interpolates as NumPy and R do. A list of
+---p gives a vector.
+---```lua
+---print(data.vector{ 1, 2, 6 }:quantile(0.75), data.vector{ 1, 2, 6 }:quantile{ 0, 0.5 }) --> 4 [1, 2]
+---```
+---@param p number|ArrayLike
+---@return any
+function Array:quantile(p) end
+
+---The elements of a vector in ascending order, with missing values last.
+---```lua
+---print(data.vector{ 3, 0 / 0, 1 }:sort()) --> [1, 3, NaN]
+---```
+---@return Array
+function Array:sort() end
+
+---The indices that sort a vector. Equal elements keep their order.
+---```lua
+---print(data.vector{ 3, 1, 1 }:argsort()) --> [2, 3, 1]
+---```
+---@return Array
+function Array:argsort() end
+
+---The distinct elements in ascending order, and then one NaN if any is missing.
+---```lua
+---print(data.vector{ 3, 1, 3 }:unique()) --> [1, 3]
+---```
+---@return Array
+function Array:unique() end
+
+---The running sums, down each column.
+---```lua
+---print(data.vector{ 1, 2, 6 }:cumsum()) --> [1, 3, 9]
+---```
+---@return Array
+function Array:cumsum() end
+
+---1 where aᵢ > c, and 0 elsewhere and where either is missing: a test for `data.where`, or weights.
+---```lua
+---print(data.vector{ 1, 2, 6 }:above(2)) --> [0, 0, 1]
+---```
+---@param c ArrayLike|number
+---@return Array
+function Array:above(c) end
+
+---1 where aᵢ < c, and 0 elsewhere and where either is missing.
+---```lua
+---print(data.vector{ 1, 2, 6 }:below(2)) --> [1, 0, 0]
+---```
+---@param c ArrayLike|number
+---@return Array
+function Array:below(c) end
+
+---1 for each missing element, and 0 for the others.
+---```lua
+---print(data.vector{ 1, 0 / 0 }:missing()) --> [0, 1]
+---```
+---@return Array
+function Array:missing() end
 
 ---(Σ |aᵢ|ᵖ)^(1/p), for p ≥ 1 or `math.huge`. p defaults to 2.
 ---```lua
@@ -481,6 +629,33 @@ function Random:normal(n, m) end
 ---@return Array
 function Random:permutation(n) end
 
+---n whole numbers from 1 to k, each as likely, with repeats.
+---```lua
+---print(data.random(1):integers(100, 3):unique()) --> [1, 2, 3]
+---```
+---@param n integer
+---@param k integer
+---@return Array
+function Random:integers(n, k) end
+
+---A Poisson count for a mean or for each of an array's, from 0 to 10¹². A missing mean gives a missing count.
+---```lua
+---print(data.random(1):poisson(4 * data.ones(100000)):mean()) --> 4.0
+---```
+---@generic T
+---@param means T
+---@return T
+function Random:poisson(means) end
+
+---A Latin hypercube: n rows in the unit cube of d coordinates, with one in each n-th of every coordinate.
+---```lua
+---print(floor(4 * data.random(1):latin(4, 2):col(1)):sort()) --> [0, 1, 2, 3]
+---```
+---@param n integer
+---@param d integer
+---@return Array
+function Random:latin(n, d) end
+
 ---@class data.read.options
 ---@field separator? string # one character; `" "` means runs of spaces and tabs (default: found)
 ---@field decimal? "."|"," # the decimal mark; the other one then groups thousands (default: found)
@@ -540,6 +715,73 @@ function data.names(d) end
 ---@return Table
 function data.except(d, ...) end
 
+---A copy of the rows of a table, matrix, vector or list that pass a test. A vector as the test is 0 or missing for the
+---rows to leave. A function is given each row of a table, by name, each row of a matrix, as a vector, or each element,
+---and returns false, nil or 0 for those to leave.
+---```lua
+---local d = data.table{ { "site", { "a", "b", "a" } }, { "x", { 1, 2, 3 } } }
+---print(data.where(d, function(row) return row.site == "a" end).x, data.where(d, d.x:above(1)).x) --> [1, 3] [2, 3]
+---```
+---@generic T
+---@param d T
+---@param test ArrayLike|boolean[]|function
+---@return T
+function data.where(d, test) end
+
+---A copy of the rows of a table, matrix, vector or list at these indices.
+---```lua
+---print(data.rows(data.table{ { "x", { 5, 6, 7 } } }, { 3, 1 }).x) --> [7, 5]
+---```
+---@generic T
+---@param d T
+---@param indices ArrayLike
+---@return T
+function data.rows(d, indices) end
+
+---A copy with the rows in ascending order of a key, then of any others. A key is a column's name or number, or a value
+---for each row, so `-d.x` sorts downwards. Equal rows keep their order, and missing values come last.
+---```lua
+---local d = data.table{ { "site", { "b", "a", "b" } }, { "x", { 1, 2, 3 } } }
+---print(data.sort(d, "site", -d.x).x) --> [2, 3, 1]
+---```
+---@generic T
+---@param d T
+---@param key string|integer|ArrayLike|string[]
+---@param ... string|integer|ArrayLike|string[]
+---@return T
+function data.sort(d, key, ...) end
+
+---For a loop: each distinct value of a key, in the order of `data.sort`, with a copy of its rows.
+---```lua
+---local d = data.table{ { "site", { "b", "a", "b" } }, { "x", { 1, 2, 3 } } }
+---for site, part in data.groups(d, "site") do print(site, part.x:sum()) end
+---```
+---@param d Table|ArrayLike|string[]
+---@param key string|integer|ArrayLike|string[]
+---@return function
+function data.groups(d, key) end
+
+---The rows in two parts, at random. The first has that share of them, to the nearest row. Both keep their order.
+---```lua
+---local train, test = data.split(data.linspace(1, 10, 10), 0.8, data.random(1))
+---print(#train, #test) --> 8 2
+---```
+---@generic T
+---@param d T
+---@param share number
+---@param rng Random
+---@return T, T
+function data.split(d, share, rng) end
+
+---Tables, arrays or lists of text, one below the other. Tables must have the same columns, which are matched by name.
+---```lua
+---local d, e = data.table{ { "x", { 1 } }, { "y", { 2 } } }, data.table{ { "y", { 4 } }, { "x", { 3 } } }
+---print(data.stack{ d, e }.x) --> [1, 3]
+---```
+---@param list (Table|ArrayLike|string[])[]
+---@return any
+function data.stack(list) end
+
 ---A date, or a date and time, as seconds since 1970 UTC. The order is needed only where the text has two readings.
 ---```lua
 ---print(data.date "1970-01-02") --> 86400
@@ -561,8 +803,8 @@ function data.dates(seconds) end
 
 ---Named columns of one length. `d.name`, `d["a name"]` and `d[3]` give a column: a vector, or a Lua list of strings for
 ---text. Names match in any letter case where that is unambiguous. `d.name = column` adds or replaces one with a copy,
----`#d` counts rows, and `pairs(d)` gives each name and column in order. A table has no methods, so any name can be a
----column's.
+---`d.name = nil` removes it, `#d` counts rows, and `pairs(d)` gives each name and column in order. A table has no
+---methods, so any name can be a column's.
 ---```lua
 ---local d = data.table{ { "x", { 1, 2, 3 } } }
 ---d.square = d.x ^ 2

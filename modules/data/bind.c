@@ -56,8 +56,10 @@ int bt_open_data(lua_State *L) {
   bt_data_add_look(L);
   bt_data_add_make(L);
   bt_data_add_math(L);
+  bt_data_add_order(L);
   bt_data_add_random(L);
   bt_data_add_read(L);
+  bt_data_add_select(L);
   lua_pushvalue(L, BT_DATA_METATABLE);
   lua_setfield(L, BT_DATA_MODULE, "metatable");
   lua_pushvalue(L, BT_DATA_METHODS);

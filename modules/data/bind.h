@@ -13,8 +13,10 @@ void bt_data_add_image(lua_State *L);
 void bt_data_add_look(lua_State *L);
 void bt_data_add_make(lua_State *L);
 void bt_data_add_math(lua_State *L);
+void bt_data_add_order(lua_State *L);
 void bt_data_add_random(lua_State *L);
 void bt_data_add_read(lua_State *L);
+void bt_data_add_select(lua_State *L);
 
 void bt_data_register(lua_State *L, int table, const luaL_Reg *functions);
 
@@ -39,5 +41,8 @@ bt_array *bt_data_push_sized(lua_State *L, int index, const char *who);
 /* Whether the value at the index is an array of dates; and making the array on top of the stack one. */
 bool bt_data_is_dates(lua_State *L, int index);
 void bt_data_mark_dates(lua_State *L);
+
+/* Returns the array on top of the stack, which holds elements of the first argument: dates stay dates. */
+int bt_data_return_part(lua_State *L);
 
 #endif

@@ -26,6 +26,11 @@ void bt_data_mark_dates(lua_State *L) {
   lua_pop(L, 1);
 }
 
+int bt_data_return_part(lua_State *L) {
+  if (bt_data_is_dates(L, 1)) bt_data_mark_dates(L);
+  return 1;
+}
+
 static int l_is_dates(lua_State *L) {
   lua_settop(L, 1);
   lua_pushboolean(L, bt_data_is_dates(L, 1));

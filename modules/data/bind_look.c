@@ -108,12 +108,6 @@ static int l_col(lua_State *L) {
   return 1;
 }
 
-/* Returns the array on top of the stack, which holds elements of the first argument: dates stay dates. */
-static int return_part(lua_State *L) {
-  if (bt_data_is_dates(L, 1)) bt_data_mark_dates(L);
-  return 1;
-}
-
 /* a:slice(i [, j]) -> rows i to j, or to the end; j = i - 1 gives none */
 static int l_slice(lua_State *L) {
   lua_settop(L, 3);
@@ -123,7 +117,7 @@ static int l_slice(lua_State *L) {
     bt_error(L, "slice: %s to %s is out of range for %s", text_of(L, 2),
              lua_isnil(L, 3) ? "the end" : text_of(L, 3), bt_data_shape_of(a).text);
   bt_array_slice(a, (size_t)first - 1, bt_data_push(L, (size_t)(last - first + 1), a->cols, a->is_matrix));
-  return return_part(L);
+  return bt_data_return_part(L);
 }
 
 static int l_take(lua_State *L) {
@@ -133,12 +127,12 @@ static int l_take(lua_State *L) {
       bt_error(L, "take: %.15g, at position %zu, is not an index of %s", rows->data[i], i + 1,
                bt_data_shape_of(a).text);
   bt_array_take(a, rows->data, bt_data_push(L, rows->rows, a->cols, a->is_matrix));
-  return return_part(L);
+  return bt_data_return_part(L);
 }
 
 static int l_copy(lua_State *L) {
   bt_push_copy(L, bt_check_array(L, 1));
-  return return_part(L);
+  return bt_data_return_part(L);
 }
 
 static int l_transpose(lua_State *L) {

@@ -153,5 +153,7 @@ void bt_data_add_make(lua_State *L) {
       {"geomspace", l_geomspace},
       {NULL, NULL},
   };
+  static const luaL_Reg methods[] = {{"reshape", l_reshape}, {NULL, NULL}};
   bt_data_register(L, BT_DATA_MODULE, functions);
+  bt_data_register(L, BT_DATA_METHODS, methods);
 }

@@ -127,6 +127,23 @@ static int l_sqrt(lua_State *L) { return function_of(L, BT_EACH_SQRT, "sqrt"); }
 static int l_abs(lua_State *L) { return function_of(L, BT_EACH_ABS, "abs"); }
 static int l_sign(lua_State *L) { return function_of(L, BT_EACH_SIGN, "sign"); }
 static int l_log(lua_State *L) { return function_of(L, BT_EACH_LOG, "log"); }
+static int l_tan(lua_State *L) { return function_of(L, BT_EACH_TAN, "tan"); }
+static int l_atan(lua_State *L) { return function_of(L, BT_EACH_ATAN, "atan"); }
+static int l_round_down(lua_State *L) { return function_of(L, BT_EACH_FLOOR, "floor"); }
+static int l_round(lua_State *L) { return function_of(L, BT_EACH_ROUND, "round"); }
+static int l_logistic(lua_State *L) { return function_of(L, BT_EACH_LOGISTIC, "logistic"); }
+static int l_normal_cdf(lua_State *L) { return function_of(L, BT_EACH_NORMAL_CDF, "normal_cdf"); }
+static int l_missing(lua_State *L) { return function_of(L, BT_EACH_MISSING, "missing"); }
+
+static int push_comparison(lua_State *L, bt_each_op op, const char *who) {
+  if (lua_type(L, 2) != LUA_TNUMBER && !lua_istable(L, 2) && !lua_isuserdata(L, 2))
+    bt_error(L, "%s: a number or an array expected, got %s%s", who, luaL_typename(L, 2),
+             lua_isstring(L, 2) ? "; data.date makes a number of a date" : "");
+  return push_elementwise(L, op, who);
+}
+
+static int l_above(lua_State *L) { return push_comparison(L, BT_EACH_ABOVE, "above"); }
+static int l_below(lua_State *L) { return push_comparison(L, BT_EACH_BELOW, "below"); }
 
 static double optional_bound(lua_State *L, int index, const char *what, double otherwise) {
   if (lua_isnoneornil(L, index)) return otherwise;
@@ -170,17 +187,39 @@ static int l_convolve(lua_State *L) {
   return 1;
 }
 
-static int push_reduction(lua_State *L, double (*reduce)(const double *, size_t)) {
+static int l_cumsum(lua_State *L) {
   const bt_array *a = bt_check_array(L, 1);
-  lua_pushnumber(L, reduce(a->data, bt_count(a)));
+  bt_array *out = bt_push_like(L, a);
+  for (size_t j = 0; j < a->cols; j++) bt_reduce_running_sum(bt_column(a, j), a->rows, bt_column(out, j));
   return 1;
 }
 
-static int l_sum(lua_State *L) { return push_reduction(L, bt_reduce_sum); }
-static int l_mean(lua_State *L) { return push_reduction(L, bt_reduce_mean); }
-static int l_std(lua_State *L) { return push_reduction(L, bt_reduce_std); }
-static int l_min(lua_State *L) { return push_reduction(L, bt_reduce_min); }
-static int l_max(lua_State *L) { return push_reduction(L, bt_reduce_max); }
+/* a:name([axis]) -> one number; or one for each column if the axis is 1, and for each row if it is 2 */
+static int push_reduction(lua_State *L, const char *who, double (*reduce)(const double *, size_t)) {
+  const bt_array *a = bt_check_array(L, 1);
+  if (lua_isnoneornil(L, 2)) {
+    lua_pushnumber(L, reduce(a->data, bt_count(a)));
+    return 1;
+  }
+  double axis = lua_type(L, 2) == LUA_TNUMBER ? lua_tonumber(L, 2) : 0;
+  if (axis != 1 && axis != 2)
+    bt_error(L, "%s: the axis must be 1, for a value for each column, or 2, for each row, not %s", who,
+             lua_type(L, 2) == LUA_TNUMBER ? luaL_tolstring(L, 2, NULL) : luaL_typename(L, 2));
+  if (axis == 2) {
+    bt_array *turned = bt_push_matrix(L, a->cols, a->rows);
+    bt_array_transpose(a, turned);
+    a = turned;
+  }
+  double *out = bt_push_vector(L, a->cols)->data;
+  for (size_t j = 0; j < a->cols; j++) out[j] = reduce(bt_column(a, j), a->rows);
+  return 1;
+}
+
+static int l_sum(lua_State *L) { return push_reduction(L, "sum", bt_reduce_sum); }
+static int l_mean(lua_State *L) { return push_reduction(L, "mean", bt_reduce_mean); }
+static int l_std(lua_State *L) { return push_reduction(L, "std", bt_reduce_std); }
+static int l_min(lua_State *L) { return push_reduction(L, "min", bt_reduce_min); }
+static int l_max(lua_State *L) { return push_reduction(L, "max", bt_reduce_max); }
 
 static int l_median(lua_State *L) {
   bt_array *copy = bt_push_copy(L, bt_check_array(L, 1));
@@ -223,14 +262,30 @@ void bt_data_add_math(lua_State *L) {
       {"__pow", l_pow}, {"__unm", l_unm}, {NULL, NULL},
   };
   static const luaL_Reg methods[] = {
-      {"times", l_times}, {"sum", l_sum},           {"mean", l_mean}, {"median", l_median},
-      {"std", l_std},     {"min", l_min},           {"max", l_max},   {"norm", l_norm},
-      {"dot", l_dot},     {"nonzeros", l_nonzeros}, {NULL, NULL},
+      {"times", l_times}, {"sum", l_sum},           {"mean", l_mean},     {"median", l_median},
+      {"std", l_std},     {"min", l_min},           {"max", l_max},       {"norm", l_norm},
+      {"dot", l_dot},     {"nonzeros", l_nonzeros}, {"cumsum", l_cumsum}, {"above", l_above},
+      {"below", l_below}, {"missing", l_missing},   {NULL, NULL},
   };
   static const luaL_Reg functions[] = {
-      {"sin", l_sin},   {"cos", l_cos},           {"tanh", l_tanh}, {"exp", l_exp},
-      {"log", l_log},   {"sqrt", l_sqrt},         {"abs", l_abs},   {"sign", l_sign},
-      {"diff", l_diff}, {"convolve", l_convolve}, {"clip", l_clip}, {NULL, NULL},
+      {"sin", l_sin},
+      {"cos", l_cos},
+      {"tanh", l_tanh},
+      {"exp", l_exp},
+      {"log", l_log},
+      {"sqrt", l_sqrt},
+      {"abs", l_abs},
+      {"sign", l_sign},
+      {"diff", l_diff},
+      {"convolve", l_convolve},
+      {"clip", l_clip},
+      {"tan", l_tan},
+      {"atan", l_atan},
+      {"floor", l_round_down},
+      {"round", l_round},
+      {"logistic", l_logistic},
+      {"normal_cdf", l_normal_cdf},
+      {NULL, NULL},
   };
   bt_data_register(L, BT_DATA_METATABLE, metamethods);
   bt_data_register(L, BT_DATA_METHODS, methods);

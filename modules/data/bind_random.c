@@ -1,4 +1,6 @@
 /* data.random and the methods of a generator. */
+#include <math.h>
+
 #include "data/bind.h"
 #include "data/random.h"
 
@@ -51,6 +53,38 @@ static int l_permutation(lua_State *L) {
   return 1;
 }
 
+static int l_integers(lua_State *L) {
+  bt_random *rng = check_generator(L, "integers");
+  size_t n = bt_check_size(L, 2, "integers: the count"), most = bt_check_size(L, 3, "integers: the largest");
+  if (most < 1 || most > (size_t)1 << 53)
+    bt_error(L, "integers: the largest must be from 1 to 2^53, not %zu", most);
+  bt_random_integers(rng, most, n, bt_push_vector(L, n)->data);
+  return 1;
+}
+
+static int l_latin(lua_State *L) {
+  bt_random *rng = check_generator(L, "latin");
+  bt_check_size(L, 3, "latin: the number of coordinates");
+  bt_array *out = bt_data_push_sized(L, 2, "latin");
+  for (size_t j = 0; j < out->cols; j++) bt_random_strata(rng, out->rows, bt_column(out, j));
+  return 1;
+}
+
+static int l_poisson(lua_State *L) {
+  bt_random *rng = check_generator(L, "poisson");
+  bool is_single = lua_type(L, 2) == LUA_TNUMBER;
+  double mean = lua_tonumber(L, 2);
+  const bt_array *means = is_single ? &(bt_array){1, 1, false, &mean} : bt_check_array(L, 2);
+  for (size_t i = 0; i < bt_count(means); i++)
+    if (means->data[i] < 0 || means->data[i] > BT_LARGEST_POISSON_MEAN)
+      bt_error(L, "poisson: a mean must lie from 0 to %g, not %g", BT_LARGEST_POISSON_MEAN, means->data[i]);
+  double *out = bt_push_like(L, means)->data;
+  for (size_t i = 0; i < bt_count(means); i++)
+    out[i] = isnan(means->data[i]) ? NAN : bt_random_poisson(rng, means->data[i]);
+  if (is_single) lua_pushnumber(L, out[0]);
+  return 1;
+}
+
 static int l_tostring(lua_State *L) {
   lua_pushliteral(L, "a generator of random numbers");
   return 1;
@@ -58,7 +92,14 @@ static int l_tostring(lua_State *L) {
 
 void bt_data_add_random(lua_State *L) {
   static const luaL_Reg methods[] = {
-      {"uniform", l_uniform}, {"normal", l_normal}, {"permutation", l_permutation}, {NULL, NULL}};
+      {"uniform", l_uniform},
+      {"normal", l_normal},
+      {"permutation", l_permutation},
+      {"integers", l_integers},
+      {"latin", l_latin},
+      {"poisson", l_poisson},
+      {NULL, NULL},
+  };
   luaL_newmetatable(L, RANDOM_TYPE);
   luaL_newlib(L, methods);
   lua_setfield(L, -2, "__index");

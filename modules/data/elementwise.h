@@ -17,6 +17,11 @@ typedef enum {
   BT_EACH_ABS,
   BT_EACH_SIGN,
   BT_EACH_LESSER,
+  BT_EACH_ABOVE,
+  BT_EACH_BELOW,
+  BT_EACH_MISSING,
+  BT_EACH_FLOOR,
+  BT_EACH_ROUND,
   BT_EACH_POWER,
   BT_EACH_SQRT,
   BT_EACH_SIN,
@@ -24,6 +29,10 @@ typedef enum {
   BT_EACH_TANH,
   BT_EACH_EXP,
   BT_EACH_LOG,
+  BT_EACH_TAN,
+  BT_EACH_ATAN,
+  BT_EACH_LOGISTIC,
+  BT_EACH_NORMAL_CDF,
 } bt_each_op;
 
 /* n values, or one that stands for them all. */

@@ -14,6 +14,19 @@ BT_INLINE bt_lanes sign(bt_lanes a) {
   return bt_select(a > 0, bt_splat(1), bt_select(a < 0, bt_splat(-1), a));
 }
 
+BT_INLINE bt_lanes indicator(bt_mask held) { return bt_select(held, bt_splat(1), bt_splat(0)); }
+
+BT_INLINE bt_lanes by_lane(double (*function)(double), bt_lanes a) {
+  for (int i = 0; i < BT_LANES; i++) a[i] = function(a[i]);
+  return a;
+}
+
+/* From exp(-|a|), which cannot overflow. */
+BT_INLINE bt_lanes logistic(bt_lanes a) {
+  bt_lanes e = BT_SLEEF(exp, u10)(-bt_magnitude(a));
+  return bt_select(a >= 0, bt_splat(1), e) / (1 + e);
+}
+
 static void power(bt_each_operand x, bt_each_operand y, size_t n, double *out) {
   const bt_lanes x0 = bt_splat(*x.values), y0 = bt_splat(*y.values);
   double halves = y.is_scalar ? 2 * *y.values : 0;
@@ -41,6 +54,11 @@ static void apply(bt_each_op op, bt_each_operand x, bt_each_operand y, size_t n,
   case BT_EACH_ABS: EACH(bt_magnitude(a));
   case BT_EACH_SIGN: EACH(sign(a));
   case BT_EACH_LESSER: EACH(bt_select(a < b, a, b));
+  case BT_EACH_ABOVE: EACH(indicator(a > b));
+  case BT_EACH_BELOW: EACH(indicator(a < b));
+  case BT_EACH_MISSING: EACH(indicator(a != a)); /* NOLINT(misc-redundant-expression): the test for NaN */
+  case BT_EACH_FLOOR: EACH(by_lane(floor, a));
+  case BT_EACH_ROUND: EACH(by_lane(rint, a));
   case BT_EACH_POWER: power(x, y, n, out); break;
   case BT_EACH_SQRT: EACH(bt_sqrt(a));
   case BT_EACH_SIN: EACH(BT_SLEEF(sin, u10)(a));
@@ -48,6 +66,10 @@ static void apply(bt_each_op op, bt_each_operand x, bt_each_operand y, size_t n,
   case BT_EACH_TANH: EACH(BT_SLEEF(tanh, u35)(a));
   case BT_EACH_EXP: EACH(BT_SLEEF(exp, u10)(a));
   case BT_EACH_LOG: EACH(BT_SLEEF(log, u10)(a));
+  case BT_EACH_TAN: EACH(BT_SLEEF(tan, u10)(a));
+  case BT_EACH_ATAN: EACH(BT_SLEEF(atan, u10)(a));
+  case BT_EACH_LOGISTIC: EACH(logistic(a));
+  case BT_EACH_NORMAL_CDF: EACH(by_lane(erfc, -M_SQRT1_2 * a) / 2);
   }
   /* clang-format on */
 }

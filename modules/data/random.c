@@ -108,3 +108,49 @@ void bt_random_permutation(bt_random *rng, size_t n, double *out) {
     out[j] = (double)(i + 1);
   }
 }
+
+void bt_random_integers(bt_random *rng, uint64_t most, size_t n, double *out) {
+  for (size_t i = 0; i < n; i++) out[i] = (double)(next_below(rng, most) + 1);
+}
+
+void bt_random_strata(bt_random *rng, size_t n, double *out) {
+  bt_random_permutation(rng, n, out);
+  for (size_t i = 0; i < n; i++) out[i] = fmin((out[i] - 1 + next_uniform(rng)) / (double)n, 1 - 0x1p-53);
+}
+
+/* From here on the hat of Hoermann's method holds, and three terms of Stirling's series are good to 1e-10. */
+enum { LARGE_COUNT = 10 };
+
+static double log_poisson(double k, double mean) {
+  if (k < LARGE_COUNT) {
+    double ratio = 1;
+    for (int i = 1; i <= (int)k; i++) ratio *= mean / i;
+    return portable_log(ratio) - mean;
+  }
+  double stirling = (1.0 / 12 - (1.0 / 360 - 1 / (1260 * k * k)) / (k * k)) / k;
+  return (k - mean) - k * portable_log(k / mean) - portable_log(2 * M_PI * k) / 2 - stirling;
+}
+
+/* Hoermann's transformed rejection with squeeze, PTRS (1993), with the paper's constants. */
+static double large_poisson(bt_random *rng, double mean) {
+  const double b = 0.931 + 2.53 * sqrt(mean), a = -0.059 + 0.02483 * b;
+  const double height = 1.1239 + 1.1328 / (b - 3.4), squeeze = 0.9277 - 3.6224 / (b - 2);
+  for (;;) {
+    double u = next_uniform(rng) - 0.5;
+    double v = 1 - next_uniform(rng);
+    double edge = 0.5 - fabs(u), k = floor((2 * a / edge + b) * u + mean + 0.43);
+    if (edge >= 0.07 && v <= squeeze) return k;
+    if (k < 0 || (edge < 0.013 && v > edge)) continue;
+    if (portable_log(v * height / (a / (edge * edge) + b)) <= log_poisson(k, mean)) return k;
+  }
+}
+
+/* A small count is the number of uniform factors that keep a product above exp(-mean). */
+double bt_random_poisson(bt_random *rng, double mean) {
+  if (mean >= LARGE_COUNT) return large_poisson(rng, mean);
+  double product = 1;
+  for (int count = 0;; count++) {
+    product *= 1 - next_uniform(rng);
+    if (portable_log(product) <= -mean) return count;
+  }
+}

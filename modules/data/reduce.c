@@ -23,10 +23,11 @@ static bt_reduce_total total_of(bt_reduce_terms terms, size_t n) {
 }
 
 /* The error of an infinite sum is NaN, and means nothing. */
-static double sum_of(bt_reduce_terms terms, size_t n) {
-  bt_reduce_total total = total_of(terms, n);
+static double value_of(bt_reduce_total total) {
   return isfinite(total.error) ? total.sum + total.error : total.sum;
 }
+
+static double sum_of(bt_reduce_terms terms, size_t n) { return value_of(total_of(terms, n)); }
 
 bt_reduce_range bt_reduce_extent(const double *x, size_t n) {
   const bt_reduce_kernels *kernels = BT_SIMD(bt_reduce_table);
@@ -58,7 +59,7 @@ double bt_reduce_dot(const double *x, const double *y, size_t n) {
 static double mean_of_shares(const double *x, size_t n) {
   bt_reduce_total total = {0, 0};
   for (size_t i = 0; i < n; i++) bt_reduce_add(&total, x[i] / (double)n);
-  return isfinite(total.error) ? total.sum + total.error : total.sum;
+  return value_of(total);
 }
 
 /* The remainder of the division is kept, so that the mean of equal values is that value. */
@@ -133,4 +134,21 @@ double bt_reduce_median(double *x, size_t n) {
   select_rank(x, n, n / 2);
   if (n % 2) return x[n / 2];
   return bt_reduce_mean((double[]){bt_reduce_max(x, n / 2), x[n / 2]}, 2);
+}
+
+double bt_reduce_quantile(const double *x, size_t n, double p) {
+  if (n == 0 || isnan(x[n - 1])) return NAN;
+  double rank = p * (double)(n - 1), share = rank - floor(rank);
+  const double *low = x + (size_t)rank;
+  if (share == 0) return low[0];
+  double step = low[1] - low[0];
+  return isfinite(step) ? low[0] + share * step : (1 - share) * low[0] + share * low[1];
+}
+
+void bt_reduce_running_sum(const double *x, size_t n, double *out) {
+  bt_reduce_total total = {0, 0};
+  for (size_t i = 0; i < n; i++) {
+    bt_reduce_add(&total, x[i]);
+    out[i] = value_of(total);
+  }
 }

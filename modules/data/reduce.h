@@ -20,6 +20,12 @@ double bt_reduce_norm(const double *x, size_t n, double p);
 /* Reorders x. */
 double bt_reduce_median(double *x, size_t n);
 
+/* Of sorted values, with any NaN last: the line through them at rank p (n - 1), for p from 0 to 1. */
+double bt_reduce_quantile(const double *x, size_t n, double p);
+
+/* out[i] = x[0] + ... + x[i] */
+void bt_reduce_running_sum(const double *x, size_t n, double *out);
+
 /* The terms of a sum: x, x y, or |(x - center) / unit|^p. */
 typedef struct {
   enum { BT_TERMS_VALUES, BT_TERMS_PRODUCTS, BT_TERMS_POWERS } kind;

@@ -2,6 +2,7 @@
 local captions = require "data.captions"
 local check = require "base.check"
 local native = require "data.native"
+local texts = require "data.texts"
 
 local tables = {}
 
@@ -17,19 +18,24 @@ local tables = {}
 ---@type table<DataTable, TableContents>
 local contents = setmetatable({}, { __mode = "k" })
 
----Makes a list of strings into a column that raises, with the reason, wherever numbers are wanted of it.
----@param texts string[]
----@param reason fun(texts: string[]): string
----@return string[]
-function tables.text_column(texts, reason)
-  local function refuse() check.fail("%s", reason(texts)) end
-  local meta = { __array = refuse, __reason = reason }
-  for event in ("add sub mul div pow unm"):gmatch "%a+" do
-    meta["__" .. event] = refuse
-  end
-  function meta.__index(_, key) return native.methods[key] and refuse end
-  return setmetatable(texts, meta)
-end
+-- What does the job of a method that other languages' tables have.
+local INSTEAD_OF_METHOD = {
+  take = "data.rows(d, indices)",
+  slice = "data.rows(d, indices)",
+  rows = "data.rows(d, indices), or #d to count them",
+  where = "data.where(d, test)",
+  filter = "data.where(d, test)",
+  sort = "data.sort(d, name)",
+  groups = "data.groups(d, name)",
+  groupby = "data.groups(d, name)",
+  split = "data.split(d, share, rng)",
+  stack = "data.stack{ d, e }",
+  except = "data.except(d, name)",
+  copy = "data.except(d)",
+  names = "data.names(d)",
+  columns = "data.names(d)",
+  cols = "#data.names(d)",
+}
 
 ---@param who string
 ---@param name string
@@ -37,13 +43,14 @@ end
 ---@return Column
 local function copy_column(who, name, value)
   if type(value) ~= "table" and not native.is_array(value) then
-    check.fail("%s: column '%s' must be a vector or a list, not %s", who, name, check.describe(value))
+    local hint = type(value) == "number" and ("; for a constant, write %s * data.ones(#d)"):format(value) or ""
+    check.fail("%s: column '%s' must be a vector or a list, not %s%s", who, name, check.describe(value), hint)
   end
-  local texts = native.texts(value)
-  if texts then
-    return tables.text_column(texts, (getmetatable(value) or {}).__reason or function()
-      local row = native.find_cell(texts, { separator = ",", missing = {} }, native.cell.TEXT) or 1
-      return ("column '%s' is not numbers: row %d holds the text \"%s\""):format(name, row, texts[row])
+  local list = native.texts(value) or texts.reason(value) and #value == 0 and {}
+  if list then
+    return texts.column(list, texts.reason(value) or function(cells)
+      local row = native.find_cell(cells, { separator = ",", missing = {} }, native.cell.TEXT) or 1
+      return ("column '%s' is not numbers: row %d holds the text \"%s\""):format(name, row, cells[row])
     end)
   end
   local array = native.array(value)
@@ -96,7 +103,11 @@ local function find(t, key)
     check.fail("the table has no column %s, only %d; %s", check.describe(key), #t.names, check.suggest("", t.names))
   end
   local found = matches(t, key)
-  if #found == 0 then
+  local instead = INSTEAD_OF_METHOD[key] or native.methods[key] and ("d.name:%s(...), on a column"):format(key)
+  if #found == 0 and instead then
+    local known = check.listed(t.names)
+    check.fail("the table has no column '%s', and no methods: write %s. Its columns are %s", key, instead, known)
+  elseif #found == 0 then
     check.fail("the table has no column '%s'; %s%s", key, check.suggest(key, t.names), t.hint or "")
   elseif #found > 1 then
     check.fail("'%s' could be column %s; take one by number, as in d[%d]", key, table.concat(found, " or "), found[1])
@@ -121,9 +132,19 @@ function meta.__array(self)
   return captions.name(native.columns(t.columns), t.names, t.columns)
 end
 
----d.name = column adds or replaces a column.
+---@param t TableContents
+---@param j integer
+local function remove(t, j)
+  table.remove(t.names, j)
+  table.remove(t.columns, j)
+  t.position = nil
+  if #t.names == 0 then t.rows = 0 end
+end
+
+---d.name = column adds or replaces a column, and nil removes it.
 function meta.__newindex(self, key, value)
   local t = contents[self]
+  if value == nil then return remove(t, find(t, key)) end
   local j = type(key) == "string" and #matches(t, key) == 0 and #t.names + 1 or find(t, key)
   local name = t.names[j] or trim(key)
   local column = copy_column("setting a column", name, value)
@@ -134,10 +155,11 @@ function meta.__newindex(self, key, value)
 end
 
 function meta.__pairs(self)
-  local t, j = contents[self], 0
+  local view, j = tables.view(self), 0
+  local names = contents[view].names
   return function()
     j = j + 1
-    return t.names[j], t.names[j] and self[j]
+    return names[j], names[j] and view[j]
   end
 end
 
@@ -152,6 +174,14 @@ function tables.new(names, columns, hint)
   local self = setmetatable({}, meta)
   contents[self] = { names = names, columns = columns, rows = columns[1] and #columns[1] or 0, hint = hint }
   return self
+end
+
+---A table that shares the columns of another, and keeps them whatever that one gains or loses.
+---@param d DataTable
+---@return DataTable
+function tables.view(d)
+  local t = contents[d]
+  return tables.new(meta.__names(d), table.move(t.columns, 1, #t.columns, 1, {}), t.hint)
 end
 
 ---@param value any

@@ -22,12 +22,23 @@
 ---@field totable fun(self: Array): table
 ---@field map fun(self: Array, fn: fun(x: number): number): Array
 ---@field times fun(self: Array, other: ArrayLike|number): Array
----@field sum fun(self: Array): number
----@field mean fun(self: Array): number
+---@field sum fun(self: Array, axis?: integer): any
+---@field mean fun(self: Array, axis?: integer): any
 ---@field median fun(self: Array): number
----@field std fun(self: Array): number
----@field min fun(self: Array): number
----@field max fun(self: Array): number
+---@field std fun(self: Array, axis?: integer): any
+---@field min fun(self: Array, axis?: integer): any
+---@field max fun(self: Array, axis?: integer): any
+---@field reshape fun(self: Array, rows: integer, cols?: integer): Array
+---@field sort fun(self: Array): Array
+---@field argsort fun(self: Array): Array
+---@field argmin fun(self: Array): integer, integer?
+---@field argmax fun(self: Array): integer, integer?
+---@field unique fun(self: Array): Array
+---@field cumsum fun(self: Array): Array
+---@field quantile fun(self: Array, p: number|ArrayLike): any
+---@field above fun(self: Array, c: number|ArrayLike): Array
+---@field below fun(self: Array, c: number|ArrayLike): Array
+---@field missing fun(self: Array): Array
 ---@field norm fun(self: Array, p?: number): number
 ---@field nonzeros fun(self: Array, tolerance?: number): integer
 ---@field dot fun(self: Array, other: ArrayLike): number
@@ -56,6 +67,21 @@ function Random:normal(n, m) end
 ---@param n integer
 ---@return Array
 function Random:permutation(n) end
+
+---@param n integer
+---@param k integer
+---@return Array
+function Random:integers(n, k) end
+
+---@param n integer
+---@param d integer
+---@return Array
+function Random:latin(n, d) end
+
+---@generic T: number|Array
+---@param means T
+---@return T
+function Random:poisson(means) end
 
 ---Columns by name or number: an Array, or a list of strings for text.
 ---@class DataTable

@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "data/reduce.h"
+#include "data/sort.h"
 #include "linalg/binding.h"
-#include "linalg/sort.h"
 
 static void push_prefix(lua_State *L, double *values, size_t n) {
   bt_push_copy(L, &(bt_array){n, 1, false, values});

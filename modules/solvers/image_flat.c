@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/clamp.h"
-#include "linalg/sort.h"
+#include "data/sort.h"
 #include "solvers/image.h"
 
 static double total_weight(const bt_image *image) {

@@ -9,7 +9,9 @@ local meaning = require "data.delimited.meaning"
 local native = require "data.native"
 local refuse_foreign = require "data.delimited.foreign"
 local several = require "data.delimited.several"
+local show = require "data.show"
 local tables = require "data.table"
+local texts = require "data.texts"
 
 local reader = {}
 
@@ -121,11 +123,11 @@ local function fetch_texts(source, start, body, meanings, names)
   source.text:collect(dialect, start, body.footer.stop, lists, body.outcome.rows)
   for j, list in pairs(lists) do
     local name, column = names[j], meanings[j]
-    body.columns[j] = tables.text_column(list, function(texts)
-      local row = native.find_cell(texts, dialect, column.culprits) or 1
-      local excerpt = require("data.show").excerpt(tostring(texts[row]), 60)
-      local message = "%s: column '%s' cannot be used as numbers: \"%s\" in row %d %s"
-      return message:format(path, name, excerpt, row, column.reason)
+    body.columns[j] = texts.column(list, function(cells)
+      local row = native.find_cell(cells, dialect, column.culprits)
+      local culprit = "one of its cells in the file"
+      if row then culprit = ('"%s" in row %d'):format(show.excerpt(cells[row], 60), row) end
+      return ("%s: column '%s' cannot be used as numbers: %s %s"):format(path, name, culprit, column.reason)
     end)
   end
 end

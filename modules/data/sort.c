@@ -1,5 +1,6 @@
-#include "linalg/sort.h"
+#include "data/sort.h"
 
+#include <math.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,8 +17,9 @@ enum {
 };
 static const uint64_t INDEX = ((uint64_t)1 << INDEX_BITS) - 1;
 
-/* An integer that orders as the double does, and is the same for both zeros. */
+/* An integer that orders as the double does, and is the same for both zeros. NaN has the greatest. */
 static uint64_t key_of(double x) {
+  if (isnan(x)) return UINT64_MAX;
   uint64_t bits;
   x += 0.0;
   memcpy(&bits, &x, sizeof bits);
@@ -26,9 +28,9 @@ static uint64_t key_of(double x) {
 
 static void insertion_sort(const double *x, uint64_t *items, size_t n) {
   for (size_t i = 1; i < n; i++) {
-    uint64_t item = items[i];
+    uint64_t item = items[i], key = key_of(x[item & INDEX]);
     size_t j = i;
-    for (; j > 0 && x[items[j - 1] & INDEX] > x[item & INDEX]; j--) items[j] = items[j - 1];
+    for (; j > 0 && key_of(x[items[j - 1] & INDEX]) > key; j--) items[j] = items[j - 1];
     items[j] = item;
   }
 }
