@@ -1,4 +1,5 @@
-# Builds build/batten (the program, with two parts that it loads) and build/batten.so (the module for stock Lua 5.4).
+# Builds, in build/: batten (the program, with two parts that it loads), batten.so (the module for stock Lua 5.4),
+# libbatten.so (the C API) and python/batten.py.
 BUILD ?= build
 CFLAGS ?= -O2 -g
 LUA ?= lua5.4
@@ -31,14 +32,18 @@ UNIT_avx512 := -mavx512f -mavx512dq -mavx512vl -mavx2 -mfma -mprefer-vector-widt
 C_FILES := $(sort $(wildcard interp/*.c) $(shell find modules -name '*.c'))
 SIMD_FILES := $(filter %.simd.c,$(C_FILES))
 HOST_FILES := $(sort $(wildcard interp/host/*.c))
+LIBRARY_FILES := $(sort $(wildcard interp/library/*.c))
 LUA_FILES := $(filter-out %/types.lua,$(sort $(shell find interp modules -name '*.lua')))
 HELP_PAGES := $(sort $(wildcard modules/help/pages/*.txt))
 OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out $(SIMD_FILES),$(C_FILES))) $(BUILD)/obj/embedded.o \
   $(foreach unit,$(UNITS),$(SIMD_FILES:%.simd.c=$(BUILD)/obj/%.$(unit).o))
 HOST_OBJECTS := $(HOST_FILES:%.c=$(BUILD)/obj/%.o)
+LIBRARY_OBJECTS := $(LIBRARY_FILES:%.c=$(BUILD)/obj/%.o)
+# Its number changes only if batten.h breaks a program that was linked before.
+SONAME := libbatten.so.0
 
 .PHONY: all reference ready demo test sanitize clean
-all: $(BUILD)/batten $(BUILD)/batten.so
+all: $(BUILD)/batten $(BUILD)/batten.so $(BUILD)/libbatten.so $(BUILD)/python/batten.py
 
 # main.c and editor.c say why the program is in parts.
 MAIN_OBJECT := $(BUILD)/obj/interp/host/main.o
@@ -55,6 +60,22 @@ $(BUILD)/batten-editor.so: $(EDITOR_OBJECT)
 
 $(BUILD)/batten.so: $(OBJECTS)
 	$(LINK_SHARED) -o $@ $^ $(LIBS)
+
+# The host may have another OpenBLAS under the same soname, as NumPy does, and the loader would hand us that one.
+# Linking an empty library whose soname is the full path of ours makes the loader open that file.
+$(BUILD)/obj/blas_path.so:
+	@mkdir -p $(@D)
+	$(CC) -shared -Wl,-soname,$(BLAS_LIB)/libopenblas.so.0 -o $@ -x c /dev/null
+
+$(BUILD)/$(SONAME): $(LIBRARY_OBJECTS) $(OBJECTS) $(BUILD)/obj/blas_path.so
+	$(LINK_SHARED) -Wl,-soname,$(SONAME),--no-as-needed -o $@ $^ $(filter-out -lopenblas,$(LIBS)) $(LUA_LIBS)
+
+$(BUILD)/libbatten.so: $(BUILD)/$(SONAME)
+	ln -sf $(SONAME) $@
+
+# In a folder of its own, where Python cannot take batten.so for it.
+$(BUILD)/python/batten.py: interp/library/batten.py
+	install -D -m 644 $< $@
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
@@ -106,4 +127,4 @@ clean:
 	rm -rf $(BUILD)
 
 include tools/gallery.mk tools/install.mk tools/lint.mk tests/bench/bench.mk tests/fuzz/fuzz.mk
--include $(OBJECTS:.o=.d) $(HOST_OBJECTS:.o=.d)
+-include $(OBJECTS:.o=.d) $(HOST_OBJECTS:.o=.d) $(LIBRARY_OBJECTS:.o=.d)

@@ -1,4 +1,5 @@
 -- What `make install` and `make deb` deliver works by itself. Both take the build under test as it is.
+local hosts = require "tests.library.hosts"
 local support = require "tests.support"
 local quote = support.quote
 
@@ -25,6 +26,10 @@ local function assert_works(prefix, modules)
   assert.equal("20.5000", output("cd / && LUA_CPATH_5_4=%s %s -e %s", quote(modules .. "/?.so"), lua, code))
   assert.matches("flow in 1880", output("cd / && %s %s/share/batten/scripts/examples/demo.lua", batten, quote(prefix)))
   assert.equal(support.read_file "editor/batten.lua", support.read_file(prefix .. "/share/batten/editor/batten.lua"))
+  local search = quote(("%s/lib/pkgconfig:%s/share/pkgconfig"):format(prefix, prefix))
+  local flags = ('"$(PKG_CONFIG_LIBDIR=%s pkg-config --cflags --libs batten)"'):format(search)
+  local python = output("echo %s/lib/python3*/dist-packages", quote(prefix)):match "[^\n]+"
+  support.temporary_folder(function(folder) hosts.assert_examples_agree(folder, flags, python) end)
 end
 
 describe("make install", function()

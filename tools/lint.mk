@@ -3,7 +3,7 @@
 FORMATTED := $(shell find interp modules tests -name '*.[ch]')
 LUA_LANGUAGE_SERVER ?= $(or $(shell command -v lua-language-server),build/lua-language-server/bin/lua-language-server)
 TIDY_UNIT := $(lastword $(UNITS))
-TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(C_FILES) $(HOST_FILES))
+TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(C_FILES) $(HOST_FILES) $(LIBRARY_FILES))
 
 .PHONY: lint lint-format lint-lua lint-warnings lint-tidy lint-types format
 lint:

@@ -8,8 +8,9 @@
 #include <unistd.h>
 
 #include "base/binding.h"
-#include "interp/host/interrupt.h"
 #include "interp/host/services.h"
+#include "interp/host/signals.h"
+#include "interp/interrupt.h"
 #include "interp/registry.h"
 
 /* `print` ignores a failed write. This runs at exit, so that os.exit cannot hide one either. */
@@ -48,7 +49,7 @@ static int exit_status(lua_State *L, char **argv) {
   lua_pushlightuserdata(L, argv);
   bool failed = lua_pcall(L, 1, 1, 0) != LUA_OK;
   bt_stop_watching_interrupts();
-  if (bt_end_interruption()) return BT_EXIT_INTERRUPTED;
+  if (bt_end_interruption(L)) return BT_EXIT_INTERRUPTED;
   if (!failed) return (int)lua_tointeger(L, -1);
   (void)fprintf(stderr, "batten: %s\n", lua_isstring(L, -1) ? lua_tostring(L, -1) : "unknown error");
   return EXIT_FAILURE;

@@ -5,7 +5,8 @@
 #include <unistd.h>
 
 #include "base/binding.h"
-#include "interp/host/interrupt.h"
+#include "interp/host/signals.h"
+#include "interp/interrupt.h"
 #include "interp/registry.h"
 #include "linalg/machine.h"
 
@@ -14,7 +15,7 @@ static int l_call(lua_State *L) {
   lua_settop(L, 2);
   lua_pushvalue(L, 1);
   bool failed = lua_pcall(L, 0, 1, 2) != LUA_OK;
-  bool interrupted = bt_end_interruption();
+  bool interrupted = bt_end_interruption(L);
   if (interrupted) clearerr(stdout); /* a write that the signal cut short is no failure */
   lua_pushstring(L, interrupted ? "interrupted" : failed ? "error" : "ok");
   lua_insert(L, -2);

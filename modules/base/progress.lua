@@ -4,9 +4,11 @@
 --   for i = 1, n do task:advance(i, n) ... end
 --
 -- Tasks nest. The loops inside one call `count` or `detail`, and need not know which task they serve.
-local ticker = require "base.ticker"
-
 local progress = {}
+
+---False where nothing is shown. It starts a timer, so it is loaded only by the first task.
+---@type any
+local ticker = nil
 
 ---@class Task
 ---@field label string
@@ -52,6 +54,7 @@ end
 ---@param label string
 ---@return Task
 function progress.start(label)
+  if ticker == nil then ticker = require "base.ticker" end
   if not ticker then return setmetatable({}, Task) end
   local task = setmetatable({ label = label, done = 0, count = 0 }, Task)
   tasks[#tasks + 1] = task
@@ -78,7 +81,7 @@ function progress.detail(format, ...)
   redraw()
 end
 
----Shows nothing from now on, in a process whose parent has the terminal.
+---Shows nothing from now on, where the terminal belongs to another process or to a host.
 function progress.silence() ticker = false end
 
 ---Clears the line, to make way for other output.

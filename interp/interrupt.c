@@ -1,16 +1,13 @@
-#include "interp/host/interrupt.h"
+#include "interp/interrupt.h"
 
 #include <string.h>
-#include <unistd.h>
 
 #include "base/binding.h"
 
 /* Both count Lua instructions. */
 enum { POLL_PERIOD = 1000, GRACE = 1000 };
 
-static lua_State *main_thread;
 static int grace_left;
-static volatile sig_atomic_t warns, warned;
 
 static bool in_own_code(lua_State *L, lua_Debug *frame) {
   lua_getinfo(L, "S", frame);
@@ -27,17 +24,6 @@ static void hook(lua_State *L, lua_Debug *frame) {
   bt_check_status(L, BT_INTERRUPTED);
 }
 
-static void on_signal(int number) {
-  (void)number;
-  static const char warning[] =
-      "\nstopping after this step; one more Ctrl-C ends batten and loses the variables\n";
-  if (bt_interrupted && (!warns || warned)) _exit(BT_EXIT_INTERRUPTED);
-  warned = bt_interrupted;
-  if (warned) (void)!write(STDERR_FILENO, warning, sizeof warning - 1);
-  bt_interrupted = 1;
-  lua_sethook(main_thread, hook, LUA_MASKCOUNT, 1); /* the one call that Lua allows in a signal handler */
-}
-
 /* coroutine.create or .wrap, whichever is the upvalue. A hook belongs to one thread, and the signal handler
  * cannot tell which is running, so each coroutine polls. */
 static int l_new_coroutine(lua_State *L) {
@@ -49,7 +35,7 @@ static int l_new_coroutine(lua_State *L) {
   return 1;
 }
 
-static void watch_coroutines(lua_State *L, const char *constructor) {
+static void watch_constructor(lua_State *L, const char *constructor) {
   lua_getglobal(L, "coroutine");
   lua_getfield(L, -1, constructor);
   lua_pushcclosure(L, l_new_coroutine, 1);
@@ -57,28 +43,20 @@ static void watch_coroutines(lua_State *L, const char *constructor) {
   lua_pop(L, 1);
 }
 
-/* Without SA_RESTART, so that a read that is waiting returns. */
-static void handle_signal(void (*handler)(int)) {
-  struct sigaction action = {.sa_handler = handler};
-  sigemptyset(&action.sa_mask);
-  sigaction(SIGINT, &action, NULL);
+void bt_watch_coroutines(lua_State *L) {
+  watch_constructor(L, "create");
+  watch_constructor(L, "wrap");
 }
 
-void bt_watch_interrupts(lua_State *L) {
-  main_thread = L;
-  watch_coroutines(L, "create");
-  watch_coroutines(L, "wrap");
-  handle_signal(on_signal);
+void bt_interrupt(lua_State *L) {
+  bt_interrupted = 1;
+  lua_sethook(L, hook, LUA_MASKCOUNT, 1); /* the one call that Lua allows in a signal handler */
 }
 
-void bt_warn_before_ending(void) { warns = 1; }
-
-bool bt_end_interruption(void) {
+bool bt_end_interruption(lua_State *L) {
   if (!bt_interrupted) return false;
-  lua_sethook(main_thread, NULL, 0, 0);
+  lua_sethook(L, NULL, 0, 0);
   grace_left = 0;
   bt_interrupted = 0;
   return true;
 }
-
-void bt_stop_watching_interrupts(void) { handle_signal(SIG_DFL); }
