@@ -661,6 +661,7 @@ function Random:latin(n, d) end
 ---@field decimal? "."|"," # the decimal mark; the other one then groups thousands (default: found)
 ---@field header? boolean # `true` if the first row holds names although it looks like data; `false` if there are no names (default: found)
 ---@field skip? integer # how many lines to ignore at the start (default: 0)
+---@field sheet? string|integer # of a workbook, by name or number (default: the first that is visible)
 ---@field table? integer # which table to read from a file of several; without it, such a file raises (default: none)
 ---@field missing? (number|string)[] # further numbers and words that mean a missing value (default: none)
 ---@field dates? "dmy"|"mdy"|"ymd" # the order in dates such as 03/04/21 (default: found)
@@ -679,7 +680,9 @@ function Random:latin(n, d) end
 function data.read(path, options) end
 
 ---Writes a table, an array, an image or a fitted function. After any error the old file is as it was. `.tsv` has tabs
----and other tables commas, and their numbers read back exactly. An image's values must lie in [0, 1].
+---and other tables commas, and their numbers read back exactly. An image's values must lie in [0, 1]. A grid takes
+---three columns, of which the first two lie on a square mesh. Workbooks, and other programs' endings such as `.nc`,
+---raise.
 ---```lua
 ---data.write("third.npy", data.vector{ 1 / 3 })
 ---print(data.read("third.npy")[1] == 1 / 3) --> true

@@ -52,11 +52,13 @@ int bt_open_data(lua_State *L) {
   lua_newtable(L);
   bt_data_add_columns(L);
   bt_data_add_files(L);
+  bt_data_add_grid(L);
   bt_data_add_image(L);
   bt_data_add_look(L);
   bt_data_add_make(L);
   bt_data_add_math(L);
   bt_data_add_order(L);
+  bt_data_add_packed(L);
   bt_data_add_random(L);
   bt_data_add_read(L);
   bt_data_add_select(L);

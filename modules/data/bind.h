@@ -3,17 +3,20 @@
 #define BT_DATA_BIND_H
 
 #include "base/binding.h"
+#include "data/text.h"
 
 /* The stack while the module opens: each bt_data_add_* puts its functions into these tables. */
 enum { BT_DATA_METATABLE = 1, BT_DATA_METHODS, BT_DATA_MODULE };
 
 void bt_data_add_columns(lua_State *L);
 void bt_data_add_files(lua_State *L);
+void bt_data_add_grid(lua_State *L);
 void bt_data_add_image(lua_State *L);
 void bt_data_add_look(lua_State *L);
 void bt_data_add_make(lua_State *L);
 void bt_data_add_math(lua_State *L);
 void bt_data_add_order(lua_State *L);
+void bt_data_add_packed(lua_State *L);
 void bt_data_add_random(lua_State *L);
 void bt_data_add_read(lua_State *L);
 void bt_data_add_select(lua_State *L);
@@ -31,6 +34,10 @@ bt_array *bt_data_check_vector(lua_State *L, int index, const char *who);
 
 /* The open Lua file at the index. */
 FILE *bt_data_check_file(lua_State *L, int index);
+
+/* Pushes an empty text, which will free the bytes that it is given; and the open text at index 1. */
+bt_text *bt_data_push_text(lua_State *L);
+bt_text *bt_data_check_text(lua_State *L);
 
 /* Pushes an uninitialized vector or matrix. */
 bt_array *bt_data_push(lua_State *L, size_t rows, size_t cols, bool is_matrix);

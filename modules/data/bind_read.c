@@ -34,13 +34,19 @@ static int check_lines(lua_State *L, const char *path, bt_text *text) {
   bt_error(L, "%s: line %zu is longer than %d MiB, which is the limit", path, line, BT_LONGEST_LINE >> 20);
 }
 
-/* load_text(path [, encoding]) -> text, to be closed */
-static int l_load_text(lua_State *L) {
-  const char *path = luaL_checkstring(L, 1), *encoding = luaL_optstring(L, 2, NULL);
+bt_text *bt_data_push_text(lua_State *L) {
   bt_text *text = bt_push_block(L, 1, sizeof *text);
   *text = (bt_text){0};
   luaL_setmetatable(L, TEXT_TYPE);
-  int error = bt_text_load(path, (size_t)(bt_memory_limit() / 2), encoding, text);
+  return text;
+}
+
+/* load_text(file, path [, encoding]) -> text, to be closed. Nothing has been read from the file. */
+static int l_load_text(lua_State *L) {
+  int file = fileno(bt_data_check_file(L, 1));
+  const char *path = luaL_checkstring(L, 2), *encoding = luaL_optstring(L, 3, NULL);
+  bt_text *text = bt_data_push_text(L);
+  int error = bt_text_load(file, (size_t)(bt_memory_limit() / 2), encoding, text);
   size_t fault = error ? text->size : bt_text_first_fault(text);
   if (!error && fault == text->size) return check_lines(L, path, text);
   size_t line = !error || error == EILSEQ ? line_number(text, fault) : 0;
@@ -65,7 +71,7 @@ static int l_close(lua_State *L) {
   return 0;
 }
 
-static bt_text *check_text(lua_State *L) {
+bt_text *bt_data_check_text(lua_State *L) {
   bt_text *text = luaL_checkudata(L, 1, TEXT_TYPE);
   luaL_argcheck(L, text->bytes, 1, "the text is closed");
   return text;
@@ -108,20 +114,20 @@ static bt_dialect check_dialect(lua_State *L) {
 }
 
 static int l_size(lua_State *L) {
-  lua_pushinteger(L, (lua_Integer)check_text(L)->size);
+  lua_pushinteger(L, (lua_Integer)bt_data_check_text(L)->size);
   return 1;
 }
 
 /* text:line_number(offset) */
 static int l_line_number(lua_State *L) {
-  const bt_text *text = check_text(L);
+  const bt_text *text = bt_data_check_text(L);
   lua_pushinteger(L, (lua_Integer)line_number(text, (size_t)(check_place(L, 2, text) - text->bytes)));
   return 1;
 }
 
 /* text:sub(from, to) -> the bytes from one offset up to another */
 static int l_sub(lua_State *L) {
-  const bt_text *text = check_text(L);
+  const bt_text *text = bt_data_check_text(L);
   const char *start = check_place(L, 2, text), *end = check_place(L, 3, text);
   lua_pushlstring(L, start, end > start ? (size_t)(end - start) : 0);
   return 1;
@@ -129,7 +135,7 @@ static int l_sub(lua_State *L) {
 
 /* text:skip(offset, lines) -> the start of the line that many further on, or back */
 static int l_skip(lua_State *L) {
-  const bt_text *text = check_text(L);
+  const bt_text *text = bt_data_check_text(L);
   const char *p = check_place(L, 2, text);
   lua_Integer lines = luaL_checkinteger(L, 3);
   for (; lines > 0 && p < text->bytes + text->size; lines--) p = bt_text_next_line(p);
@@ -143,7 +149,7 @@ static int l_skip(lua_State *L) {
 
 /* text:skip_empty(offset) -> the start of the next line that holds more than separators and quotes */
 static int l_skip_empty(lua_State *L) {
-  const bt_text *text = check_text(L);
+  const bt_text *text = bt_data_check_text(L);
   const char *start = check_place(L, 2, text), *p = start + strspn(start, " \t\r\n,;|\"");
   while (p > start && !bt_is_line_end(p[-1])) p--;
   lua_pushinteger(L, p - text->bytes);
@@ -190,7 +196,7 @@ static bool push_record(lua_State *L, const bt_dialect *dialect, const char **at
 /* text:survey(dialect, from, most) -> a list of Record, without the empty lines and comments. Long
  * records make it stop short of `most`, unless that is math.maxinteger. */
 static int l_survey(lua_State *L) {
-  const bt_text *text = check_text(L);
+  const bt_text *text = bt_data_check_text(L);
   const char *start = check_place(L, 3, text), *at = start;
   lua_Integer most = luaL_checkinteger(L, 4), count = 0, with_values = 0;
   bt_dialect dialect = check_dialect(L);
@@ -220,7 +226,7 @@ static int l_survey(lua_State *L) {
 /* text:run_end(dialect, from, count, j) -> where the rows end that have `count` fields and no text in field j
  */
 static int l_run_end(lua_State *L) {
-  const bt_text *text = check_text(L);
+  const bt_text *text = bt_data_check_text(L);
   const char *at = check_place(L, 3, text), *end = at;
   lua_Integer count = luaL_checkinteger(L, 4), column = luaL_checkinteger(L, 5);
   bt_dialect dialect = check_dialect(L);
@@ -244,7 +250,7 @@ static int l_run_end(lua_State *L) {
 
 /* text:cut(offset) drops the lines from there on. */
 static int l_cut(lua_State *L) {
-  bt_text *text = check_text(L);
+  bt_text *text = bt_data_check_text(L);
   bt_text_cut(text, (size_t)(check_place(L, 2, text) - text->bytes));
   return 0;
 }
@@ -262,7 +268,7 @@ static void push_field(lua_State *L, bt_field field) {
 
 /* text:fields(dialect, offset) -> the trimmed texts of one record */
 static int l_fields(lua_State *L) {
-  const bt_text *text = check_text(L);
+  const bt_text *text = bt_data_check_text(L);
   const char *at = check_place(L, 3, text);
   bt_dialect dialect = check_dialect(L);
   lua_newtable(L);
@@ -291,7 +297,7 @@ static void push_outcome(lua_State *L, const bt_text *text, bt_rows_outcome outc
 /* text:read(dialect, from, to, readings [, reading]) -> a vector for each column, its set of kinds, and the
  * outcome. A column is read under its own reading and the common one. */
 static int l_read(lua_State *L) {
-  const bt_text *text = check_text(L);
+  const bt_text *text = bt_data_check_text(L);
   bt_span lines = {check_place(L, 3, text), check_place(L, 4, text)};
   luaL_checktype(L, 5, LUA_TTABLE);
   lua_Integer common = luaL_optinteger(L, 6, 0);
@@ -339,7 +345,7 @@ static void collect_row(lua_State *L, const bt_dialect *dialect, const char **at
 
 /* text:collect(dialect, from, to, lists, rows): where lists[j] is true, makes it the texts of column j. */
 static int l_collect(lua_State *L) {
-  const bt_text *text = check_text(L);
+  const bt_text *text = bt_data_check_text(L);
   const char *at = check_place(L, 3, text), *end = check_place(L, 4, text);
   luaL_checktype(L, 5, LUA_TTABLE);
   size_t expected = bt_check_size(L, 6, "the rows");

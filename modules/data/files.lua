@@ -11,7 +11,7 @@ local function format_of(who, path)
   if type(path) ~= "string" or path == "" or path:find "\0" then
     check.fail("%s: the path of a file expected, got %s", who, check.describe(path))
   end
-  local load_format = formats[path:lower():match "%.(%w+)$"]
+  local load_format = formats[path:lower():gsub("%.gz$", ""):match "%.(%w+)$"]
   return load_format and load_format()
 end
 

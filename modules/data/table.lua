@@ -68,6 +68,7 @@ local function trim(name) return name:match "^%s*(.*%S)" or "" end
 ---@param name string
 ---@return string
 local function fold(name)
+  name = name:gsub("%s+", " ") -- a spreadsheet's names are often wrapped
   if not utf8.len(name) then return name:lower() end
   local function lower(letter) return utf8.char(native.lower(utf8.codepoint(letter))) end
   return (name:lower():gsub("[\xC2-\xF4][\x80-\xBF]*", lower))

@@ -1,7 +1,6 @@
 #include "data/text.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <iconv.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -60,18 +59,12 @@ static int read_stream(int file, size_t most, bt_text *text) {
   return EFBIG;
 }
 
-static int read_file(const char *path, size_t most, bt_text *text) {
-  int file = open(path, O_RDONLY | O_CLOEXEC), error;
-  if (file < 0) return errno;
+static int read_file(int file, size_t most, bt_text *text) {
   struct stat status;
-  if (fstat(file, &status) != 0)
-    error = errno;
-  else if (!S_ISREG(status.st_mode) || status.st_size <= BLOCK)
-    error = read_stream(file, bt_min(most, LONGEST_STREAM), text);
-  else
-    error = (size_t)status.st_size > most ? EFBIG : read_large_file(file, (size_t)status.st_size, text);
-  close(file);
-  return error;
+  if (fstat(file, &status) != 0) return errno;
+  if (!S_ISREG(status.st_mode) || status.st_size <= BLOCK)
+    return read_stream(file, bt_min(most, LONGEST_STREAM), text);
+  return (size_t)status.st_size > most ? EFBIG : read_large_file(file, (size_t)status.st_size, text);
 }
 
 static int convert(const char *encoding, bt_text *text) {
@@ -92,8 +85,8 @@ static int convert(const char *encoding, bt_text *text) {
   return error;
 }
 
-int bt_text_load(const char *path, size_t most, const char *encoding, bt_text *text) {
-  int error = read_file(path, most, text);
+int bt_text_load(int file, size_t most, const char *encoding, bt_text *text) {
+  int error = read_file(file, most, text);
   if (!error && encoding) error = convert(encoding, text);
   if (!text->bytes) return error;
   while (text->size > 0 && text->bytes[text->size - 1] == '\x1a') text->size--; /* DOS's end of file */

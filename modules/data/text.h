@@ -15,7 +15,7 @@ typedef struct {
 /* Reads the file, converting it to UTF-8 if an encoding is named. EFBIG means more than `most` bytes;
  * ENOTSUP, an unknown encoding; EILSEQ, that the file is not in it, and then the text holds what came before
  * the fault. The caller frees the text even after a failure. */
-int bt_text_load(const char *path, size_t most, const char *encoding, bt_text *text);
+int bt_text_load(int file, size_t most, const char *encoding, bt_text *text);
 
 /* Ends the text at the start of one of its lines. */
 void bt_text_cut(bt_text *text, size_t size);

@@ -5,6 +5,7 @@ local Saved = require "model.saved"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local json = require "data.json"
+local open_input = require("data.input").file
 
 local FORMAT, KIND, MOST_BYTES = 2, "batten function", 2e9
 
@@ -191,9 +192,7 @@ end
 ---@param path string
 ---@return string
 local function text_of(path)
-  local input <close>, why = io.open(path, "rb")
-  if not input then check.fail("cannot read %s", why) end
-  ---@cast input -?
+  local input <close> = open_input(path)
   local size = input:seek "end" or 0
   if size > MOST_BYTES and size < math.maxinteger then -- a folder claims the largest size
     check.fail("%s has %.3g GB; the limit for a saved function is %g GB", path, size / 1e9, MOST_BYTES / 1e9)

@@ -75,6 +75,7 @@ describe("no row is lost", function()
     { "when one starts with a hash", "x,y\n#N/A,1\n#DIV/0!,4\n#3,6\n" },
     { "when labels start like comments", "# version, 2\nitem,y\n% fat,1\nash,4\n# of runs,6\n" },
     { "when the first has dashes for a number", "x,y\n1,---\n3,4\n5,6\n" },
+    { "when the first begins with the number of columns", "x y\n2 5\nlow 1\nlow 2\n" },
     { "in a table of text", "a,b\nc d,e\nf,g\nh,i\n" },
     { "in a single column with empty quotes", 'y\n1\n""\n3\n' },
   } do
@@ -180,7 +181,7 @@ describe("data.read", function()
     raises(function() data.read() end, "path")
     raises(function() data.read "no-such-file.csv" end, "no-such-file.csv", "No such file")
     raises(function() read("", nil, "JPG") end, "image is not supported")
-    raises(function() read("", nil, "xlsx") end, "CSV")
+    raises(function() read("", nil, "xls") end, "CSV")
   end)
 
   it(

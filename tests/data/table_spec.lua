@@ -12,6 +12,7 @@ describe("a table", function()
     assert.same({ "rows", "Höhe", "who" }, data.names(d))
     assert.same(data.names(d), getmetatable(d).__names(d))
     near({ #d, d.rows[2], d["HÖHE"][1], d[2][2] }, { 2, 2, 3, 4 }, 0)
+    assert.equal(1, data.table({ { "Level\n (m)", { 1 } } })["level (m)"][1])
     assert.equal("Ann Bo", table.concat(d.who, " "))
   end)
 

@@ -1,5 +1,5 @@
 # make fuzz [PARSER="name ..."] [DURATION=seconds each]. Inputs and finds stay in build/fuzz/NAME.
-PARSER ?= delimited cell npy pgm png json model
+PARSER ?= delimited cell asc gzip xlsx sheet npy pgm png json model
 DURATION ?= 120
 FUZZ_CFLAGS := -O1 -g -Wno-pass-failed \
   -fno-omit-frame-pointer -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all

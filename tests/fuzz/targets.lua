@@ -4,6 +4,7 @@ for name, value in pairs(require "batten") do
 end
 local internal = require "batten.internal"
 local native = internal "data.native"
+local workbook = dofile "tests/data/workbook.lua"
 
 local input -- the bytes being tried, which a message may quote
 local folder = os.getenv "FUZZ_FOLDER"
@@ -43,6 +44,15 @@ end
 
 local function same(a, b) return a == b or a ~= a and b ~= b end
 
+local function check_table(d)
+  if not d then return end
+  tostring(d)
+  for _, column in pairs(d) do
+    assert(#column == #d, "a column of another length")
+    if type(column) == "table" then attempt("cannot be used as numbers", data.vector, column) end
+  end
+end
+
 local targets = {}
 
 -- The first byte of an input chooses among these.
@@ -74,14 +84,50 @@ targets.delimited = {
       "\0Holes\n2\nx\ny\n1 2\n",
     }
   end,
+  try = function(bytes) check_table(read("csv", bytes:sub(2), OPTIONS[(bytes:byte() or 0) % #OPTIONS + 1])) end,
+}
+
+targets.asc = {
+  seeds = function()
+    return {
+      written("asc", { { 0, 0, 1.5 }, { 1, 0, 0 / 0 }, { 0, 1, -2 } }),
+      "NCOLS 1\r\nNROWS 2\r\nXLLCENTER 1,5\r\nYLLCENTER 0\r\nDX 1\r\nDY 2\r\n3 4\r\n",
+    }
+  end,
   try = function(bytes)
-    local d = read("csv", bytes:sub(2), OPTIONS[(bytes:byte() or 0) % #OPTIONS + 1])
-    if not d then return end
-    tostring(d)
-    for _, column in pairs(d) do
-      assert(#column == #d, "a column of another length")
-      if type(column) == "table" then attempt("cannot be used as numbers", data.vector, column) end
-    end
+    local d = read("asc", bytes)
+    check_table(d)
+    if d and #data.names(d) == 3 and type(d[1]) == type(d[2]) then attempt("", written, "asc", d) end
+  end,
+}
+
+targets.gzip = {
+  seeds = function() return { written("csv.gz", data.eye(3)), written("csv.gz", data.zeros(5000)):rep(2) } end,
+  try = function(bytes) check_table(read("csv.gz", bytes)) end,
+}
+
+local SHEET = workbook.rows {
+  { "Title" },
+  { "day", '<c t="s"><v>0</v></c>', "note" },
+  { '<c s="1"><v>44259.5</v></c>', 1.234, 'a\t"b"_x000D_' },
+  { '<c s="2"><v>0.25</v></c>', '<c t="e"><f>1/0</f><v>#DIV/0!</v></c>', '<c t="b"><v>1</v></c>' },
+}
+local STRINGS = "<si><r><t>lev</t></r><r><t>el</t></r><rPh><t>x</t></rPh></si>"
+local STYLES = '<numFmts><numFmt numFmtId="164" formatCode="[h]:mm;@"/></numFmts>'
+  .. '<cellXfs><xf/><xf numFmtId="14"/><xf numFmtId="164"/></cellXfs>'
+local BOOK = '<workbookPr date1904="1"/><sheets><sheet name="One" state="visible" r:id="r1"/></sheets>'
+
+targets.xlsx = {
+  seeds = function() return { workbook.bytes { rows = SHEET, strings = STRINGS, styles = STYLES } } end,
+  try = function(bytes) check_table(read("xlsx", bytes)) end,
+}
+
+-- Few changes of bytes leave an archive's checksums right, so here they are the XML of its parts.
+targets.sheet = {
+  seeds = function() return { table.concat({ SHEET, STRINGS, STYLES, BOOK }, "|") } end,
+  try = function(bytes)
+    local part = bytes:gmatch "[^|]+"
+    check_table(read("xlsx", workbook.bytes { rows = part(), strings = part(), styles = part(), book = part() }))
   end,
 }
 

@@ -7,7 +7,7 @@ local SIGNATURES = {
   { "JSON", '^[[{][%s[{]*"', "[]}]%s*$" },
   { "JSON", "^%[[%s[]*[-%d.e+]*%s*[],]", "%]%s*$" },
   { "XML or HTML", "^<[?!%a]", ">%s*$" },
-  { "an ESRI grid", "^n[cr]o[lw]s%s+%d+%s+n[cr]o[lw]s%s", "" },
+  { "an ESRI grid", "^n[cr]o[lw]s%s+%d+%s+n[cr]o[lw]s%s", "", advice = "; end its name in .asc" },
   { "a Surfer grid", "^dsaa%s", "" },
   { "a Matrix Market file", "^%%+matrixmarket", "" },
   { "a VTK file", "^# vtk datafile", "" },
@@ -20,7 +20,7 @@ return function(source)
   local tail = text:sub(math.max(size - GLANCE, 0), size)
   for _, signature in ipairs(SIGNATURES) do
     if head:find(signature[2]) and tail:find(signature[3]) then
-      source:fail("the file is %s, not a delimited table", signature[1])
+      source:fail("the file is %s, not a delimited table%s", signature[1], signature.advice or "")
     end
   end
 end

@@ -102,13 +102,13 @@ end
 local function listed_names(source)
   local text, width, names = source.text, source.dialect.width, {}
   local from = text:skip(source.start, 1)
-  local count, rest = source:line(from):match "^%s*(%d+)%f[%s\0]%s*(.*)"
+  local count, rest = source:line(from):match "^%s*(%d+)%f[%s\0]%s*([-+%d%s.eE]*)$"
   if tonumber(count) ~= width or width == 1 and rest == "" or source.dialect.is_all_text then return nil end
   local start = text:skip(from, 1)
   for j = 1, width do
     names[j] = source:line(start):match "^%s*([%a_\x80-\xFF].-)%s*$"
     local record = text:survey(source.dialect, start, 1)[1]
-    if not names[j] or not record or source:is_plain_row(record) then return nil end
+    if not names[j] or not record or source:fits(record) and record.shape:find "v" then return nil end
     start = text:skip(start, 1)
   end
   return { start = start, names = names, from = from, to = start }

@@ -5,6 +5,7 @@ local check = require "base.check"
 local find_dialect = require "data.delimited.dialect"
 local find_header = require "data.delimited.header"
 local footer = require "data.delimited.footer"
+local input = require "data.input"
 local meaning = require "data.delimited.meaning"
 local native = require "data.native"
 local refuse_foreign = require "data.delimited.foreign"
@@ -15,7 +16,7 @@ local texts = require "data.texts"
 
 local reader = {}
 
-local OPTIONS = { "separator", "decimal", "header", "skip", "missing", "dates", "encoding", "table" }
+local OPTIONS = { "separator", "decimal", "header", "skip", "missing", "dates", "encoding", "table", "sheet" }
 local COLLECTOR_PAUSE = setmetatable({}, { __close = function() collectgarbage "restart" end })
 
 ---Sorts the marks of a missing value into words, which match a cell's text, and numbers, which match its value.
@@ -35,7 +36,7 @@ end
 
 ---@param given? table
 ---@return table
-local function check_options(given)
+function reader.options(given)
   given = check.options("data.read", given, OPTIONS)
   local function choice(name, pattern, wanted)
     local value = given[name]
@@ -45,6 +46,7 @@ local function check_options(given)
     return value
   end
   local options = {
+    sheet = given.sheet,
     separator = choice("separator", "^[\t !#-*,/:-@\\^_`|~]$", 'one character such as ",", ";", "\\t" or " "'),
     decimal = choice("decimal", "^[.,]$", '"." or ","'),
     dates = choice("dates", meaning.ORDERS[given.dates] and "" or "^dmy$", '"dmy", "mdy" or "ymd"'),
@@ -187,20 +189,44 @@ local function read_table(source)
 end
 
 ---Other tables are looked for only if reading the file as one meets an obstacle, since that takes a pass of its own.
----@param path string
----@param options? table
+---@param source Source
 ---@return DataTable
-function reader.read(path, options)
-  options = check_options(options)
-  local text <close> = native.load_text(path, options.encoding)
-  local source = Source.new(path, text, options)
-  refuse_foreign(source)
-  if options.table then several.pick(source, options.table) end
+function reader.read_source(source)
+  local wanted = source.options.table
+  if wanted then several.pick(source, wanted) end
   local is_read, result, has_signs = pcall(read_table, source)
-  if source.numeric and not options.table and (has_signs or not is_read) then several.refuse(source) end
+  if source.numeric and not wanted and (has_signs or not is_read) then several.refuse(source) end
   if not is_read then error(result, 0) end
   source:report()
   return result
+end
+
+---For the text of a file, which might be in another format.
+---@param source Source
+---@return DataTable
+function reader.read_text(source)
+  if source.options.sheet ~= nil then
+    source:fail "only a workbook has sheets; for one of several tables, give `table`"
+  end
+  refuse_foreign(source)
+  return reader.read_source(source)
+end
+
+---@param path string
+---@param options table checked ones
+---@return table text to be closed
+function reader.load(path, options)
+  local file <close> = input.file(path)
+  return native.load_text(file, path, options.encoding)
+end
+
+---@param path string
+---@param given? table
+---@return DataTable
+function reader.read(path, given)
+  local options = reader.options(given)
+  local text <close> = reader.load(path, options)
+  return reader.read_text(Source.new(path, text, options))
 end
 
 return reader

@@ -23,7 +23,7 @@ end
 ---@param path string
 ---@param value ArrayLike
 function writer.write(path, value)
-  local separator = path:lower():find "%.tsv$" and "\t" or ","
+  local separator = path:lower():gsub("%.gz$", ""):find "%.tsv$" and "\t" or ","
   local t = tables.contents(value)
   local parts = t and t.columns or { native.array(value) }
   if t and #parts == 0 then check.fail("data.write: the table has no columns") end
