@@ -1854,12 +1854,14 @@ function plot.panels(options) end
 
 ---@class plot.points.options
 ---@field label? string # its name in the legend (default: none)
----@field color? string # `"blue"`, `"red"`, `"green"`, `"purple"`, `"orange"`, `"cyan"`, `"brown"`, `"black"`, `"grey"` or `"#rrggbb"` (default: the next in turn)
+---@field error? number|ArrayLike # bars from y − error to y + error (default: none)
+---@field color? string|ArrayLike|string[] # a column of numbers, for a color scale that `label` names, or of up to 18 labels, for a legend; or `"blue"`, `"red"`, `"green"`, `"purple"`, `"orange"`, `"cyan"`, `"brown"`, `"black"`, `"grey"` or `"#rrggbb"` (default: the next in turn)
 
 ---A point for each row. Given one array, it is y against 1, 2, ... Text in x makes categories, and a matrix or table as
 ---y gives a series for each column, up to 200.
 ---```lua
----plot{ plot.points({ 1, 2, 3 }, { 2, 4, 3 }, { label = "measured", color = "red" }) }
+---plot{ plot.points({ 1, 2, 3 }, { 2, 4, 3 }, { label = "measured", color = "red", error = 0.5 }) }
+---plot{ plot.points({ 1, 2, 3 }, { 2, 4, 3 }, { color = { "north", "south", "north" } }) }
 ---```
 ---@param x ArrayLike|string[]
 ---@param y? ArrayLike
@@ -1869,7 +1871,7 @@ function plot.points(x, y, options) end
 
 ---@class plot.line.options
 ---@field label? string # its name in the legend (default: none)
----@field color? string # as for `plot.points` (default: the next in turn)
+---@field color? string # a name, as for `plot.points` (default: the next in turn)
 
 ---A line through the rows in their order. It takes x and y as `plot.points` does. A missing or infinite value breaks
 ---it.
@@ -1885,7 +1887,7 @@ function plot.line(x, y, options) end
 
 ---@class plot.band.options
 ---@field label? string # its name in the legend (default: none)
----@field color? string # as for `plot.points` (default: that of the next layer)
+---@field color? string # a name, as for `plot.points` (default: that of the next layer)
 
 ---The shaded area between two edges.
 ---```lua
@@ -1901,7 +1903,7 @@ function plot.band(x, low, high, options) end
 ---@class plot.histogram.options
 ---@field bins? integer # how many, up to 2,000 (default: a round width, by Freedman and Diaconis's rule or Sturges's)
 ---@field label? string # its name in the legend (default: none)
----@field color? string # as for `plot.points` (default: the next in turn)
+---@field color? string # a name, as for `plot.points` (default: the next in turn)
 
 ---The counts of values in bins of equal width. The histograms of one panel share their bins, unless they ask for
 ---different numbers of them. With both `bins` and the plot's `xrange`, the bins divide that range, so panels can share
@@ -1927,12 +1929,13 @@ function plot.histogram(values, options) end
 function plot.image(A, options) end
 
 ---@class plot.curve.options
+---@field stderr? boolean # the curve or map of `g:stderr`, in place of the values (default: false)
 ---@field derivative? integer # its order, in one dimension (default: 0)
 ---@field band? boolean|number # a confidence band, at this level or at 0.95; for the curve of a quadratic problem (default: false)
 ---@field label? string # its name in the legend (default: none)
----@field color? string # as for `plot.points` (default: the next in turn)
+---@field color? string # a name, as for `plot.points` (default: the next in turn)
 
----A fitted function or its derivative.
+---A fitted function, its derivative or its standard error.
 ---```lua
 ---local x = data.linspace(0, 1, 50)
 ---local g = fit(x, sin(6 * x) + 0.1 * data.random(1):normal(50))
@@ -1945,7 +1948,7 @@ function plot.curve(g, options) end
 
 ---@class plot.residuals.options
 ---@field label? string # its name in the legend (default: none)
----@field color? string # as for `plot.points` (default: the next in turn)
+---@field color? string # a name, as for `plot.points` (default: the next in turn)
 
 ---The data less the fit, for the first loss. They are drawn along the data's one coordinate, as an image, or else
 ---against the fit.
@@ -1993,7 +1996,7 @@ function plot.coefficients(source, options) end
 local Layer = {}
 
 ---@class study.options
----@field run fun(case: table, rng: Random): table # returns numbers, text or booleans by name; `case.trial` is the trial (required)
+---@field run fun(case: table, rng: Random): table # returns numbers, vectors, text or booleans by name; `case.trial` is the trial (required)
 ---@field cases? table # for each name, a list of numbers, text or booleans, or a vector (default: one case)
 ---@field trials? integer # how often each case is run (default: 1)
 ---@field seed? integer # `rng` is `data.random(seed, trial)` (default: 1)

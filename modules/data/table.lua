@@ -118,8 +118,24 @@ end
 
 local meta = { __name = "batten.table" }
 
+---The columns `name[1]`, `name[2]`, ... as a matrix, if the table has those and no column of that name.
+---@param t TableContents
+---@param name any
+---@return Array?
+local function gathered(t, name)
+  if type(name) ~= "string" or #matches(t, name) > 0 then return nil end
+  local columns = {}
+  repeat
+    local j = t.position[("%s[%d]"):format(name, #columns + 1)]
+    columns[#columns + 1] = t.columns[j]
+  until not j
+  return columns[1] and native.columns(columns)
+end
+
 function meta.__index(self, key)
   local t = contents[self]
+  local matrix = gathered(t, key)
+  if matrix then return matrix end
   local j = find(t, key)
   return captions.name(t.columns[j], { t.names[j] }, { t.columns[j] })
 end

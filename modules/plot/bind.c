@@ -1,6 +1,5 @@
 /* plot.native: the loops over a plot's data, and starting gnuplot. */
 #include <errno.h>
-#include <math.h>
 #include <stdlib.h>
 
 #include "base/binding.h"
@@ -37,14 +36,6 @@ static int l_outline(lua_State *L) {
   size_t n = check_points(L, &x, &y), strips = bt_check_size(L, 3, "strips");
   double *kept = bt_push_block(L, n, sizeof *kept);
   bt_push_copy(L, &(bt_array){bt_raster_outline(x, y, n, strips, kept), 1, false, kept});
-  return 1;
-}
-
-/* floor(v) -> each element rounded down */
-static int l_round_down(lua_State *L) {
-  const bt_array *v = bt_check_array(L, 1);
-  double *out = bt_push_like(L, v)->data;
-  for (size_t i = 0; i < bt_count(v); i++) out[i] = floor(v->data[i]);
   return 1;
 }
 
@@ -96,7 +87,10 @@ static int l_run(lua_State *L) {
 
 int bt_open_plot(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"counts", l_counts}, {"outline", l_outline}, {"floor", l_round_down}, {"run", l_run}, {NULL, NULL},
+      {"counts", l_counts},
+      {"outline", l_outline},
+      {"run", l_run},
+      {NULL, NULL},
   };
   luaL_newlib(L, functions);
   return 1;

@@ -84,10 +84,21 @@ end
 ---@field label? string
 ---@field color? integer
 ---@field derivative? integer
+---@field stderr? boolean to draw the standard error in place of the values
 ---@field band? number|false its level
 ---@field band_label? string
 ---@field range? number[] in place of the function's own
 ---@field name? string of the function's values
+
+---@param g Fitted|table
+---@param X Array
+---@param style CurveStyle
+---@return Array
+local function values_at(g, X, style)
+  if style.stderr then return g:stderr(X) end
+  if (style.derivative or 0) > 0 then return g:derivative(X, style.derivative) end
+  return g(X)
+end
 
 ---@param g Fitted|table
 ---@param x Array
@@ -101,7 +112,7 @@ local function curve_marks(g, x, X, style)
     local low, high = g:band(X:take(some), style.band or 0.95)
     list[1] = { kind = "band", x = x:take(some), y = low, y2 = high, label = style.band_label, color = style.color }
   end
-  local y = k > 0 and g:derivative(X, k) or g(X)
+  local y = values_at(g, X, style)
   list[#list + 1] = { kind = "line", x = x, y = y, label = style.label, color = style.color }
   return list
 end
@@ -134,7 +145,7 @@ local function map(g, view, style)
     mark[side], panel[side], wish.tight = arrays.array { low - margin, high + margin }, wish, true
     nodes[k] = arrays.linspace(low - margin + half, high + margin - half, MAP_SIDE)
   end
-  mark.z = arrays.reshape(g(arrays.mesh(nodes[1], nodes[2])), MAP_SIDE, MAP_SIDE)
+  mark.z = arrays.reshape(values_at(g, arrays.mesh(nodes[1], nodes[2]), style), MAP_SIDE, MAP_SIDE)
   local ratio = (mark.y[2] - mark.y[1]) / (mark.x[2] - mark.x[1])
   panel.marks, panel.equal = { mark }, ratio > 1 / 3 and ratio < 3
   return panel
@@ -181,11 +192,16 @@ function functions.curve(g, options)
   if not Fitted.is(g) then
     check.fail("%s: a fitted function expected, such as s[f], not %s", who, check.describe(g))
   end
-  local given, label, color = layers.options(who, options, "derivative", "band")
+  local given, label, color = layers.options(who, options, "derivative", "band", "stderr")
   local style = { label = label, color = color, band = given.band == true and 0.95 or given.band or false }
   style.derivative = check.integer(who, "the derivative", given.derivative or 0, 0, 100)
   if style.derivative > 0 and g.basis.dimension > 1 then
     check.fail("%s: a derivative needs a function of 1 coordinate, and this has %d", who, g.basis.dimension)
+  end
+  if check.boolean(who, "stderr", given.stderr, false) then
+    if style.band or style.derivative > 0 then check.fail("%s: stderr goes with neither band nor derivative", who) end
+    style.stderr = true
+    style.name = "standard error"
   end
   if style.band and (style.derivative > 0 or g.basis.dimension == 2 or not g.posterior()) then
     check.fail("%s: only the curve of a quadratic problem has a band, and not its derivative", who)

@@ -3,6 +3,7 @@ local Axis = require "plot.axis"
 local arrays = require "linalg.arrays"
 local captions = require "data.captions"
 local check = require "base.check"
+local colors = require "plot.colors"
 local native = require "plot.native"
 
 ---What the user asked of the axes, which a layer may read and adds its categories to, and all the panel's layers.
@@ -16,21 +17,7 @@ local Layer = require "base.class" "a layer"
 ---@return string
 function Layer.__tostring() return "a layer of a plot: draw it with plot{ layer }" end
 
-local layers = { GREY = 0x4d4d4d, PALE = 0xb0b0b0 }
-
-local NAMED = {
-  blue = 0x0072b2,
-  red = 0xd55e00,
-  green = 0x009e73,
-  purple = 0xaa4499,
-  orange = 0xe69f00,
-  cyan = 0x56b4e9,
-  brown = 0x8c564b,
-  black = 0x000000,
-  grey = 0x808080,
-  gray = 0x808080,
-}
-layers.COLORS = { NAMED.blue, NAMED.red, NAMED.green, NAMED.purple, NAMED.orange, NAMED.cyan, NAMED.brown, NAMED.black }
+local layers = { GREY = 0x4d4d4d, PALE = 0xb0b0b0, COLORS = colors.IN_TURN }
 
 ---@param draw fun(view: View): Panel[]
 ---@return Layer
@@ -57,13 +44,7 @@ end
 ---@return table options, string? label, integer? color
 function layers.options(who, given, ...)
   local options = check.options(who, given, { "label", "color", ... })
-  local name = options.color
-  local color = NAMED[name] or type(name) == "string" and name:find "^#%x%x%x%x%x%x$" and tonumber(name:sub(2), 16)
-  if name ~= nil and not color then
-    local hint = check.suggest(name, check.sorted_keys(NAMED))
-    check.fail('%s: the color %s is no name and not like "#0072b2"; %s', who, check.describe(name), hint)
-  end
-  return options, layers.text(who, "the label", options.label), color or nil
+  return options, layers.text(who, "the label", options.label), colors.named(who, options.color)
 end
 
 ---@param array any
@@ -131,6 +112,67 @@ local function texts_of(value)
   return numeric <= 0 and texts or nil
 end
 
+---What sets single points apart.
+---@class PointStyle
+---@field groups? { rows: Array, color: integer, label?: string }[]
+---@field shade? Array values for the color scale
+---@field scale? AxisWish of that scale
+---@field error? Array
+
+---@param who string
+---@param options? table
+---@param Y Array
+---@return PointStyle
+---@return table others the options that any layer has
+local function point_style(who, options, Y)
+  local given, style = check.options(who, options, { "label", "color", "error" }), {}
+  local color, size = given.color, given.error
+  local is_column = arrays.is_array(color) or type(color) == "table"
+  if (is_column or size ~= nil) and Y.cols > 1 then
+    check.fail("%s: y must be one column to have error bars, or a column as its color", who)
+  end
+  local labels = is_column and texts_of(color)
+  if labels then
+    if #labels ~= #Y then check.fail("%s: x has %d values but the color has %d", who, #Y, #labels) end
+    style.groups = colors.by_label(who, labels)
+  elseif is_column then
+    style.shade = vector(who, "the color", color, #Y)
+    style.scale = layers.wish(color)
+  end
+  if size ~= nil then
+    style.error = vector(who, "the error", type(size) == "number" and size * arrays.ones(#Y) or size, #Y)
+    local negative = arrays.where(-style.error, 0)
+    if #negative > 0 then check.fail("%s: the error in row %d is negative", who, negative[1]) end
+  end
+  local others = { label = given.label }
+  if not is_column then others.color = color end
+  return style, others
+end
+
+---The marks for points in a style: for each group its error bars, and the points over them.
+---@param points Mark all of them
+---@param style PointStyle
+---@return Mark[]
+local function styled(points, style)
+  local list = {}
+  local all = { rows = arrays.range(1, #points.y), color = points.color, label = points.label }
+  for _, group in ipairs(style.groups or { all }) do
+    local x, y = points.x:take(group.rows), points.y:take(group.rows)
+    local mark = { kind = "points", x = x, y = y, color = group.color, label = group.label }
+    if style.groups and points.label and group.label then mark.label = points.label .. ": " .. group.label end
+    if style.shade then
+      mark.shade, mark.color, mark.label = style.shade, layers.GREY, nil
+      mark.name, mark.dates = points.label or style.scale.name, style.scale.dates
+    end
+    if style.error then
+      local size = style.error:take(group.rows)
+      list[#list + 1] = { kind = "spans", x = x, y = y + size, y2 = y - size, color = mark.color }
+    end
+    list[#list + 1] = mark
+  end
+  return list
+end
+
 ---@param kind "points"|"line"
 ---@return fun(x: any, y: any, options?: table): Layer
 local function series(kind)
@@ -140,13 +182,15 @@ local function series(kind)
       if y then check.no_more(who, "one table holds all the options", options) end
       x, y, options = arrays.range(1, #numbers(who, "y", x)), x, y or options
     end
-    local _, label, color = layers.options(who, options)
     local across, up, texts = layers.wish(x), layers.wish(y), texts_of(x)
     local X, Y = not texts and vector(who, "x", x), numbers(who, "y", y)
     if #(texts or X) ~= Y.rows then check.fail("%s: x has %d values but y has %d", who, #(texts or X), Y.rows) end
     if Y.cols > 200 then
       check.fail("%s: y has %d columns, and the limit is 200; plot.image shows a matrix", who, Y.cols)
     end
+    local style = {}
+    if kind == "points" then style, options = point_style(who, options, Y) end
+    local _, label, color = layers.options(who, options)
     local names = Y.cols > 1 and require("model.sites").names(y)
     return layers.new(function(view)
       local list = {}
@@ -156,6 +200,7 @@ local function series(kind)
         list[j].color = color or names and layers.COLORS[(j - 1) % #layers.COLORS + 1] or nil
         list[j].width = Y.cols > 1 and not names and 1 or nil
       end
+      if next(style) then list = styled(list[1], style) end
       return { { marks = list, x = across, y = names and {} or up } }
     end)
   end
@@ -195,7 +240,7 @@ local function binning(v, bins)
   local order = arrays.order(v)
   local spread = v[order[math.ceil(0.75 * #v)]] - v[order[math.ceil(0.25 * #v)]]
   local wanted = math.min(half / (math.log(#v, 2) + 1) * 2, spread > 0 and 2 * spread / (#v) ^ (1 / 3) or math.huge)
-  local whole = (v - native.floor(v)):max() == 0
+  local whole = (v - arrays.floor(v)):max() == 0
   local width = require("plot.ticks").round_step(math.max(0.7 * wanted, half / 75, whole and 1 or 0))
   local first = math.floor(low / width) * width - (whole and width == 1 and 0.5 or 0)
   return first, width, math.floor(high / width - first / width) + 1

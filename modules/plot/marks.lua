@@ -1,5 +1,6 @@
 -- Turns marks into clauses of gnuplot's plot command. However many the data, a clause holds only what can be seen.
 local arrays = require "linalg.arrays"
+local colors = require "plot.colors"
 local native = require "plot.native"
 
 ---Something drawn, in the units of the data. It has the arrays that its kind needs.
@@ -20,7 +21,9 @@ local native = require "plot.native"
 ---@field grey? boolean for an image
 ---@field contours? boolean
 ---@field levels? Array values that set an image's scale, in place of its own
+---@field shade? Array values that color points, on the same scale
 ---@field name? string of that scale
+---@field dates? boolean whether it shows dates
 
 ---Where a mark is drawn.
 ---@class Canvas
@@ -64,7 +67,7 @@ end
 ---@param Z Array
 ---@return Array x, Array y
 local function centres(cells, Z)
-  local column = native.floor((cells - 1) / Z.rows)
+  local column = arrays.floor((cells - 1) / Z.rows)
   return (cells - 0.5 - column * Z.rows) / Z.rows, (column + 0.5) / Z.cols
 end
 
@@ -100,7 +103,7 @@ end
 local function cloud(canvas, x, y, color, joined)
   local cell = math.max(joined and 1 or 1.6, math.sqrt(canvas.width * canvas.height / 3e5))
   local counts = native.counts(x, y, math.ceil(canvas.width / cell), math.ceil(canvas.height / cell), joined)
-  local shade = native.floor(8 * arrays.log(counts + 1 - arrays.sign(counts)) / math.log(math.max(counts:max(), 8))) / 8
+  local shade = arrays.floor(8 * arrays.log(counts + 1 - arrays.sign(counts)) / math.log(math.max(counts:max(), 8))) / 8
   local dx, dy = 0.5 / counts.rows, 0.5 / counts.cols
   local source = canvas.script:grid(arrays.sign(counts):times(75 + 120 * shade), { dx, 1 - dx }, { dy, 1 - dy })
   local using = (" using (%d):(%d):(%d):1"):format(color >> 16, color >> 8 & 255, color & 255)
@@ -110,12 +113,84 @@ end
 ---@type table<string, fun(canvas: Canvas, mark: Mark, x: Array, y: Array): ...: Clause?>
 local draw = {}
 
-function draw.points(canvas, mark, x, y)
+---@param count integer
+---@return number
+local function point_size(count) return count <= 150 and 0.65 or count <= 700 and 0.5 or 0.32 end
+
+---The mean of the points' levels in each cell, which is missing where there are none.
+---@param x Array
+---@param y Array
+---@param levels Array
+---@param across integer
+---@param up integer
+---@return Array
+local function mean_levels(x, y, levels, across, up)
+  local inside = arrays.where(arrays.columns({ arrays.abs(x - 0.5), arrays.abs(y - 0.5) }):max(2), -1, 0.5)
+  local column = arrays.clip(arrays.floor(x:take(inside) * across), 0, across - 1)
+  local cells = 1 + column + across * arrays.clip(arrays.floor(y:take(inside) * up), 0, up - 1)
+  local sums = arrays.accumulate(levels:take(inside), cells, across * up)
+  return (sums / arrays.accumulate(arrays.ones(#cells), cells, across * up)):reshape(across, up)
+end
+
+---Points in the colors of the panel's scale. A rim sets them off from a map beneath them.
+---@param canvas Canvas
+---@param x Array
+---@param y Array
+---@param levels Array in fractions of the scale
+---@return Clause ...
+local function shaded_points(canvas, x, y, levels)
+  if canvas.text then
+    local steps, clauses = arrays.floor(0.999 * #SHADES * levels) + 1, {}
+    for k = 1, #SHADES do
+      local rows = arrays.where(steps, k - 1, k)
+      local counts = in_characters(canvas, x:take(rows), y:take(rows), false)
+      clauses[#clauses + 1] = symbols(canvas, counts, SHADES:sub(k, k))
+    end
+    return table.unpack(clauses)
+  end
+  if #x > MOST_POINTS then
+    local cell = math.max(3, math.sqrt(canvas.width * canvas.height / 3e5))
+    local across, up = math.ceil(canvas.width / cell) + 1, math.ceil(canvas.height / cell) + 1
+    local dx, dy = 0.5 / across, 0.5 / up
+    local means = mean_levels(x, y, levels, across, up)
+    return { source = canvas.script:grid(means, { dx, 1 - dx }, { dy, 1 - dy }), style = "image" }
+  end
+  local size = (point_size(#x) + 0.15) * canvas.dot
+  local rim = ("points pt 7 ps %g lw 0.01 %s"):format(size + 0.15 * canvas.dot, ink(0x333333))
+  local fill = ("points pt 7 ps %g lw 0.01 lc palette"):format(size)
+  return { source = canvas.script:columns { x, y }, style = rim },
+    { source = canvas.script:columns { x, y, levels }, style = fill }
+end
+
+---@param canvas Canvas
+---@param mark Mark
+---@param x Array
+---@param y Array
+---@return Clause?
+local function plain_points(canvas, mark, x, y)
   if canvas.text then return symbols(canvas, in_characters(canvas, x, y, false), marks.symbol(mark)) end
   if #x > MOST_POINTS then return cloud(canvas, x, y, mark.color, false) end
-  local size = mark.size or #x <= 150 and 0.65 or #x <= 700 and 0.5 or 0.32
+  local size = mark.size or point_size(#x)
   local style = ("points pt 7 ps %g lw 0.01 %s"):format(size * canvas.dot, ink(mark.color, #x <= 150 and 0.9 or 0.6))
   return { source = canvas.script:columns { x, y }, style = style }
+end
+
+function draw.points(canvas, mark, x, y)
+  if not mark.shade then return plain_points(canvas, mark, x, y) end
+  local levels = canvas.z:place(mark.shade) --[[@as Array]]
+  local is_missing = (0 * levels):missing()
+  local missing, known = arrays.marked(is_missing), arrays.marked(1 - is_missing)
+  local clauses = {}
+  if #missing > 0 then
+    local grey = { kind = "points", turn = 1, color = colors.MISSING }
+    clauses[1] = plain_points(canvas, grey, x:take(missing), y:take(missing))
+  end
+  if #known > 0 then
+    for _, clause in ipairs { shaded_points(canvas, x:take(known), y:take(known), levels:take(known)) } do
+      clauses[#clauses + 1] = clause
+    end
+  end
+  return table.unpack(clauses)
 end
 
 function draw.line(canvas, mark, x, y)
@@ -148,7 +223,9 @@ end
 local function broken(from, to) return arrays.flat(arrays.beside({ from, to, from * (0 / 0) }):t()) end
 
 function draw.spans(canvas, mark, x, y)
-  x, y = broken(x, canvas.x:place(mark.x2 or mark.x)), broken(y, canvas.y:place(mark.y2 or mark.y))
+  local y2 = mark.y2 or mark.y
+  if canvas.y.log then y2 = arrays.clip(y2, canvas.y.low) end -- an error bar may reach below zero
+  x, y = broken(x, canvas.x:place(mark.x2 or mark.x)), broken(y, canvas.y:place(y2))
   if canvas.text then return symbols(canvas, in_characters(canvas, x, y, true), mark.x2 and "-" or "|") end
   return draw.line(canvas, setmetatable({ width = mark.width or 1 }, { __index = mark }), x, y)
 end
@@ -185,8 +262,8 @@ end
 ---@param rows integer
 ---@return Array
 local function resampled(Z, rows)
-  if rows >= Z.rows then return Z:take(1 + native.floor((arrays.range(1, rows) - 0.5) * Z.rows / rows)) end
-  local group = 1 + native.floor((arrays.range(1, Z.rows) - 0.5) * rows / Z.rows)
+  if rows >= Z.rows then return Z:take(1 + arrays.floor((arrays.range(1, rows) - 0.5) * Z.rows / rows)) end
+  local group = 1 + arrays.floor((arrays.range(1, Z.rows) - 0.5) * rows / Z.rows)
   local known, values = arrays.zeros(Z.rows * Z.cols), arrays.flat(Z)
   local cells = arrays.where(values, -1e300, 1e300)
   known, values =
@@ -202,7 +279,7 @@ end
 ---@return Clause ...
 local function shades(canvas, Z, x, y)
   Z = resampled(resampled(Z, math.ceil(2 * canvas.width)):t(), math.ceil(2 * canvas.height)):t()
-  local clauses, levels = {}, native.floor(0.999 * #SHADES * Z)
+  local clauses, levels = {}, arrays.floor(0.999 * #SHADES * Z)
   for k = 1, #SHADES do
     local across, up =
       centres(arrays.where(levels, k > 1 and k - 2 or -math.huge, k < #SHADES and k - 1 or math.huge), Z)

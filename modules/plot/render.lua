@@ -56,24 +56,26 @@ end
 ---@param range? number[]
 ---@return Array?
 local function rows_seen(mark, range)
-  if mark.kind ~= "points" and mark.kind ~= "line" and mark.kind ~= "band" then return nil end
+  local is_upright = mark.kind == "spans" and not mark.x2
+  if mark.kind ~= "points" and mark.kind ~= "line" and mark.kind ~= "band" and not is_upright then return nil end
   local low = range and range[1] - 1e-12 * math.abs(range[1]) - 1e-300 or -math.huge
   return arrays.where(arrays.flat(mark.x) + 0 * arrays.flat(mark.y), low, range and range[2] or math.huge)
 end
 
 ---@param panel Panel
----@return Axis x, Axis y, Axis? z, Mark? image
+---@return Axis x, Axis y, Axis? z, Mark? scaled the first mark that uses the color scale
 local function axes_of(panel)
-  local xs, ys, zs, image = {}, {}, {}, nil
+  local xs, ys, zs, scaled = {}, {}, {}, nil
   for _, mark in ipairs(panel.marks) do
     local within = rows_seen(mark, panel.x.range)
     for field, list in pairs { x = xs, x2 = xs, y = ys, y2 = ys } do
       list[#list + 1] = within and mark[field] and mark[field]:take(within) or mark[field]
     end
-    zs[#zs + 1] = mark.levels or mark.z
-    image = image or mark.z and mark
+    zs[#zs + 1] = mark.levels or mark.z or mark.shade
+    scaled = scaled or (mark.z or mark.shade) and mark
   end
-  return Axis.new(panel.x, xs), Axis.new(panel.y, ys), image and Axis.new({ tight = true }, zs), image
+  local z = scaled and Axis.new({ tight = true, dates = scaled.dates }, zs)
+  return Axis.new(panel.x, xs), Axis.new(panel.y, ys), z, scaled
 end
 
 ---Shrinks a box until a unit is as long on both axes.
@@ -93,14 +95,14 @@ end
 ---@param page Page
 ---@param box Rectangle
 ---@param canvas Canvas
----@param image Mark
-local function scale_bar(page, box, canvas, image)
+---@param scaled Mark
+local function scale_bar(page, box, canvas, scaled)
   if page.text then
-    local text = ("%s %.4g %s %.4g"):format(image.name or "", canvas.z.low, marks.SHADES, canvas.z.high)
+    local text = ("%s %.4g %s %.4g"):format(scaled.name or "", canvas.z.low, marks.SHADES, canvas.z.high)
     return page:write(text, box.right, box.top + 1, "right")
   end
   local left, width = box.right + 1.5 * page.letter, 1.6 * page.letter
-  page.script:add("set palette defined (%s)", image.grey and GREYS or COLORS)
+  page.script:add("set palette defined (%s)", scaled.grey and GREYS or COLORS)
   page.script:add(
     "set colorbox vertical user noborder origin %s size %s",
     page:at(left, box.bottom),
@@ -113,7 +115,7 @@ local function scale_bar(page, box, canvas, image)
     function(text, at) page:write(text, left + width + page.letter, box.bottom + at * canvas.height, "left") end
   )
   local beyond = left + width + measure_ticks(page, canvas.z_ticks) + 1.3 * page.line
-  page:write(image.name, beyond, (box.bottom + box.top) / 2, "center rotate by 90")
+  page:write(scaled.name, beyond, (box.bottom + box.top) / 2, "center rotate by 90")
 end
 
 ---@param canvas Canvas
@@ -169,7 +171,7 @@ end
 ---@field x Axis
 ---@field y Axis
 ---@field z? Axis
----@field image? Mark
+---@field scaled? Mark
 ---@field legend Legend
 ---@field heading number the room above the frame for the y axis's name, on a terminal
 ---@field raised number the room between the frame and the title
@@ -208,21 +210,21 @@ end
 ---@return Placed
 local function placed(page, panel, cell)
   local letter, line, text = page.letter, page.line, page.text
-  local x, y, z, image = axes_of(panel)
+  local x, y, z, scaled = axes_of(panel)
   local function tall(label) return height_of(page, label) end
   local legend = Legend.new(page, panel.marks, cell.right - cell.left - 10 * letter)
-  local heading = text and (y.name or image) and math.max(tall(y.name), 1) or 0
+  local heading = text and (y.name or scaled) and math.max(tall(y.name), 1) or 0
   local box = { top = cell.top - 0.8 * line - 1.3 * tall(panel.title) - legend.above - heading }
   local rough = math.max(box.top - cell.bottom - 3 * line, line)
   local y_ticks = y:ticks(rough, 2.3 * line, tall, not text)
   local z_ticks = z and z:ticks(rough, 2.4 * line, tall, not text)
   local y_room = math.max(measure_ticks(page, y_ticks), 3 * letter) + (text and 2 or 2 * letter + tall(y.name))
-  local z_room = z_ticks and not text and measure_ticks(page, z_ticks) + 4 * letter + tall(image and image.name) or 0
+  local z_room = z_ticks and not text and measure_ticks(page, z_ticks) + 4 * letter + tall(scaled and scaled.name) or 0
   box.left = cell.left + math.min(y_room + letter, (cell.right - cell.left) / 2)
   box.right = math.max(cell.right - 3 * letter - legend.beside - z_room, box.left + 4 * letter)
   local _, x_room = ticks_across(page, x, box)
   box.bottom = cell.bottom + math.min(x_room + tall(x.name) + 0.6 * line, (cell.top - cell.bottom) / 2)
-  local self = { panel = panel, cell = cell, box = box, x = x, y = y, z = z, image = image, legend = legend }
+  local self = { panel = panel, cell = cell, box = box, x = x, y = y, z = z, scaled = scaled, legend = legend }
   self.heading, self.raised = heading, heading + legend.above
   self.y_ticks, self.z_ticks, self.y_room, self.z_room = y_ticks, z_ticks, y_room, z_room
   return self
@@ -247,7 +249,7 @@ end
 ---@param page Page
 ---@param self Placed
 local function draw_panel(page, self)
-  local panel, box, x, y, image, line, text = self.panel, self.box, self.x, self.y, self.image, page.line, page.text
+  local panel, box, x, y, scaled, line, text = self.panel, self.box, self.x, self.y, self.scaled, page.line, page.text
   box.top, box.right = math.max(box.top, box.bottom + 2 * line), math.max(box.right, box.left + 4 * page.letter)
   if panel.equal then equalize(page, box, x, y) end
   local x_ticks, x_room, turned = ticks_across(page, x, box)
@@ -256,7 +258,7 @@ local function draw_panel(page, self)
   end
   local canvas = { script = page.script, text = text, dot = page.dot, x = x, y = y, z = self.z, z_ticks = self.z_ticks }
   canvas.width, canvas.height = box.right - box.left, box.top - box.bottom
-  frame(page, box, x_ticks, self.y_ticks, image, turned)
+  frame(page, box, x_ticks, self.y_ticks, scaled and scaled.z and scaled, turned)
   local middle = (box.left + box.right) / 2
   page:write(
     panel.title,
@@ -270,7 +272,7 @@ local function draw_panel(page, self)
   else
     page:write(y.name, box.left - self.y_room + line / 2, (box.bottom + box.top) / 2, "center rotate by 90")
   end
-  if image then scale_bar(page, box, canvas, image) end
+  if scaled then scale_bar(page, box, canvas, scaled) end
   self.legend:draw(box, self.heading, self.z_room)
   plot_marks(canvas, panel)
 end

@@ -4,7 +4,6 @@ local arrays = require "linalg.arrays"
 local check = require "base.check"
 local functions = require "plot.functions"
 local layers = require "plot.layers"
-local native = require "plot.native"
 local operator = require "linalg.operator"
 
 local solutions = {}
@@ -177,7 +176,7 @@ local function of_function(s, f, name, all, view)
     table.insert(
       panels[1].marks,
       #panels[1].marks,
-      dots(period and x - period * native.floor(x / period) or x, seen.y, alone and "data" or nil)
+      dots(period and x - period * arrays.floor(x / period) or x, seen.y, alone and "data" or nil)
     )
     panels[1].x.cyclic, panels[1].y.dates = period ~= nil, alone and seen.wish.dates or nil
   elseif d == 2 and functions.sites_of(g)[1] then

@@ -1,6 +1,7 @@
 -- How a fresh run of a study differs from its lock, a sentence for each difference.
 local Plan = require "study.plan"
 local check = require "base.check"
+local stem = require("study.results").stem
 local inputs = require "study.inputs"
 
 -- A case's values may be computed, and so differ in their last digits on another processor.
@@ -156,7 +157,8 @@ local function compare_results(old, new, plan, say)
       say("%s: %s", label(row), fails[run] and "fails" or "failed when the lock was written")
     else
       for _, name in ipairs(shared) do
-        if not agree(was[name][row], now[name][run], plan.tolerances[name] or plan.tolerance) then
+        local tolerance = plan.tolerances[name] or plan.tolerances[stem(name)] or plan.tolerance
+        if not agree(was[name][row], now[name][run], tolerance) then
           say("%s: %s %s", label(row), name, change(was[name][row], now[name][run]))
         end
       end

@@ -1,8 +1,8 @@
 -- The outcomes of a study's runs as columns, and the tables made from them.
 local Plan = require "study.plan"
 local check = require "base.check"
+local native = require "data.native"
 local tables = require "data.table"
-local vector = require("data.native").vector
 
 local results = {}
 
@@ -15,6 +15,50 @@ local results = {}
 ---@class Results
 ---@field columns ResultColumn[]
 ---@field failures { row: integer, message: string }[]
+
+local LONGEST_VECTOR = 10000 -- each element is a column of every row
+
+---The name of a result, and the index if the column is an element of a vector.
+---@param column string
+---@return string, number
+function results.stem(column)
+  local name, index = column:match "^(.+)%[(%d+)%]$"
+  return name or column, tonumber(index) or 0
+end
+
+---What a run's result puts in its row, by column. A vector takes the columns `name[1]`, `name[2]`, ...
+---@param name string
+---@param value any
+---@return table<string, number|string>?
+---@return string? fault
+function results.cells(name, value)
+  if type(value) == "boolean" then value = value and 1 or 0 end
+  if type(value) == "number" then return { [name] = value * 1.0 } end
+  if Plan.is_text(value) then return { [name] = value } end
+  local is_list = type(value) == "table" and not getmetatable(value) and #value > 0
+  if not (is_list or native.is_array(value) and value.cols == 1) then
+    local found = native.is_array(value) and "a matrix" or check.describe(value)
+    return nil, "must be a number, a vector, UTF-8 text or a boolean, not " .. found
+  end
+  if #value > LONGEST_VECTOR then return nil, ("has %d values, and the limit is %d"):format(#value, LONGEST_VECTOR) end
+  local cells = {}
+  for k = 1, #value do
+    if type(value[k]) ~= "number" then return nil, "must hold numbers, not " .. check.describe(value[k]) end
+    cells[("%s[%d]"):format(name, k)] = value[k] * 1.0
+  end
+  return cells
+end
+
+---@param a string
+---@param b string
+---@return boolean
+local function precedes(a, b)
+  local a_name, a_index = results.stem(a)
+  local b_name, b_index = results.stem(b)
+  if a_name ~= b_name then return a_name < b_name end
+  if a_index ~= b_index then return a_index < b_index end
+  return a < b
+end
 
 ---@param name string
 ---@param role "case"|"trial"|"result"
@@ -59,7 +103,9 @@ function results.gather(plan, outcomes)
     columns[k] = column_of(name, "case", cases[name], plan.count)
   end
   columns[#columns + 1] = column_of("trial", "trial", trials, plan.count)
-  for _, name in ipairs(check.sorted_keys(found)) do
+  local names = check.sorted_keys(found)
+  table.sort(names, precedes)
+  for _, name in ipairs(names) do
     columns[#columns + 1] = column_of(name, "result", found[name], plan.count)
   end
   return { columns = columns, failures = failures }
@@ -95,7 +141,8 @@ function results.summary(plan, all)
     if column.role == "case" then
       add(column.name, function(first) return column.values[first] end)
     elseif column.role == "result" and column.type == "number" then
-      local v, name = vector(column.values), column.name .. "_se"
+      local v, stem = native.vector(column.values), results.stem(column.name)
+      local name = stem .. "_se" .. column.name:sub(#stem + 1)
       add(column.name, function(first, last) return v:slice(first, last):mean() end)
       if trials > 1 and not taken[name] then
         add(name, function(first, last) return v:slice(first, last):std() / math.sqrt(trials) end)

@@ -29,6 +29,65 @@ local function shown(spec, ...) assert_shows(texts(spec), ...) end
 local nile = data.read "scripts/data/nile.csv"
 local curve, smooth = fit(nile.year, nile.flow)
 
+describe("points", function()
+  local d = data.table {
+    { "x", { 1, 2, 3, 4 } },
+    { "y", { 2, 4, 3, 5 } },
+    { "site", { "<b>", "a", "", "a" } },
+    { "depth", { 100, 0 / 0, 300, 500 } },
+  }
+  local function marks_of(layer) return layer.draw({ x = {}, y = {}, layers = { layer } })[1].marks end
+
+  it("are colored by label, each with its own error bars", function()
+    local layer = plot.points(d.x, d.y, { color = d.site, error = d.x / 4 })
+    local marks = marks_of(layer)
+    assert.same({ "<b>", "a", marks[4].color }, { marks[2].label, marks[4].label, marks[3].color })
+    support.near({ marks[3].x, marks[3].y2, marks[3].y, marks[4].y }, { { 2, 4 }, { 3.5, 4 }, { 4.5, 6 }, { 4, 5 } }, 0)
+    assert.is_true(marks[2].color ~= marks[4].color and marks[6].label == nil)
+    shown({ layer }, "<b>", "a", "6")
+    assert.equal(0x123456, marks_of(plot.points({ 1 }, { 1 }, { color = { "#123456" } }))[1].color)
+  end)
+
+  it("are colored by value, on a named scale, however many they are", function()
+    shown({ plot.points(d.x, d.y, { color = d.depth }) }, "depth", "300")
+    support.temporary_folder(function(folder)
+      for _, n in ipairs { 3000, 100000 } do
+        local x, y = data.random(1):uniform(n), data.random(2):uniform(n)
+        plot { plot.points(x, y, { color = y }), file = folder .. "/a.png" }
+        local middle = data.read(folder .. "/a.png"):t():slice(300, 900):t()
+        assert.is_true(middle:slice(100, 200):mean() > middle:slice(600, 700):mean() + 0.05, n)
+      end
+    end)
+    local out = support.run { "-e", "plot { plot.points({ 1, 2, 3 }, { 1, 2, 3 }, { color = { 5, 0 / 0, 7 } }) }" }
+    assert.matches("5 %S+ 7.*@.*o.*%.", out)
+  end)
+
+  it("refuse a color or an error that does not fit", function()
+    local raises, many = support.raises, {}
+    for k = 1, 19 do
+      many[k] = "site " .. k
+    end
+    raises(function() plot.points(data.ones(19), { color = many }) end, "18 labels")
+    raises(function() plot.points(d.x, d.y, { color = { "a" } }) end, "4 values", "color has 1")
+    raises(function() plot.points(d.x, d.y, { error = 2 - d.x }) end, "row 3", "negative")
+    raises(function() plot.points(d.x, data.ones(4, 2), { error = 1 }) end, "one column")
+    raises(function() plot.line(d.x, d.y, { color = d.site }) end, "data.groups")
+  end)
+end)
+
+describe("the standard error", function()
+  it("is drawn as a curve or a map", function()
+    local function first(layer) return layer.draw({ x = {}, y = {} })[1].marks[1] end
+    local line = first(plot.curve(curve, { stderr = true }))
+    support.near(line.y, curve:stderr(line.x), 0)
+    local X = data.random(1):uniform(40, 2)
+    local g = fit(X, 100 + sin(3 * X:sum(2)) + 0.1 * data.random(2):normal(40))
+    local map = first(plot.curve(g, { stderr = true }))
+    assert.is_true(map.name == "standard error" and map.z:min() > 0 and map.z:min() < 1.1 * g:stderr(X):min())
+    support.raises(function() plot.curve(curve, { stderr = true, band = true }) end, "band")
+  end)
+end)
+
 describe("plot", function()
   it("writes each format, whatever the file is called", function()
     support.temporary_folder(function(folder)

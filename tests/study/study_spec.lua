@@ -30,6 +30,26 @@ describe("batten study", function()
     )
   end)
 
+  it("gives a vector a column for each element, and the report a matrix", function()
+    with(
+      [[study { trials = 2, cases = { n = { 11, 2 } }, tolerance = { at = math.huge },
+        run = function(case)
+          if case.n == 2 then return data.vector { case.trial } end
+          return { curve = case.trial * data.linspace(1, case.n, case.n), at = { clock() } }
+        end,
+        report = function(_, summary) data.write("both.npy", data.stack { summary.curve, summary.curve_se }) end }]],
+      function(place)
+        place:expect(0, "$B study s.lua --jobs 2")
+        local d, both = place:results(), data.read(place.folder .. "/both.npy")
+        assert.same({ "curve[9]", "curve[10]", "curve[11]", "value[1]" }, table.move(data.names(d), 12, 15, 1, {}))
+        support.near(d.curve:row(2), data.linspace(2, 22, 11), 0)
+        support.near({ both:get(1, 10), both:get(3, 10), d.value:get(4, 1) }, { 15, 5, 2 }, 1e-14)
+        assert.equal(22, d.curve:missing():sum())
+        place:expect(0, "$B verify s.lua")
+      end
+    )
+  end)
+
   it("reads relative to the script, writes relative to the user, and locks no path of the machine", function()
     with(
       [[local m, d = require "m", data.read "d.csv"; print "loaded"
