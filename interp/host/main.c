@@ -47,7 +47,7 @@ static void shorten_spin(void) {
 static int default_threads(void) {
   cpu_set_t cores;
   int count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : CPU_SETSIZE;
-  double quota = bt_group_quota("").cores;
+  double quota = bt_group_cores("");
   while (count - 1 >= quota) count--;
   return count;
 }

@@ -28,9 +28,9 @@ static int l_check_memory(lua_State *L) {
 
 /* quota(root) -> the bytes and the cores that the control groups under that folder allow */
 static int l_quota(lua_State *L) {
-  bt_quota quota = bt_group_quota(luaL_checkstring(L, 1));
-  lua_pushnumber(L, quota.bytes);
-  lua_pushnumber(L, quota.cores);
+  const char *root = luaL_checkstring(L, 1);
+  lua_pushnumber(L, bt_group_memory(root));
+  lua_pushnumber(L, bt_group_cores(root));
   return 2;
 }
 

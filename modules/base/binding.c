@@ -40,7 +40,9 @@ void bt_check_status(lua_State *L, bt_status status) {
 }
 
 void bt_check_memory(lua_State *L, double bytes, const char *what) {
-  if (bytes > bt_memory_limit())
+  const double trifle =
+      1e6; /* less than the process already holds; it spares small scripts reading the limits */
+  if (bytes > trifle && bytes > bt_memory_limit())
     bt_error(L, "%s needs %.3g GB of memory, and this process can have %.3g GB", what, bytes / 1e9,
              bt_memory_limit() / 1e9);
 }

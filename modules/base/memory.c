@@ -13,7 +13,7 @@ double bt_memory_limit(void) {
   static double limit = 0;
   if (limit == 0) {
     double machine = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    limit = fmin(machine, fmin(bt_group_quota("").bytes, bt_address_limit()));
+    limit = fmin(machine, fmin(bt_group_memory(""), bt_address_limit()));
   }
   return limit;
 }

@@ -23,66 +23,65 @@ static double setting(const char *folder, const char *name, int position) {
   return value > 0 ? (double)value : INFINITY;
 }
 
-static double share(double time, double period) {
-  return isinf(time) || isinf(period) ? INFINITY : time / period;
+static double unified_memory(const char *folder) { return setting(folder, "memory.max", 0); }
+
+static double legacy_memory(const char *folder) { return setting(folder, "memory.limit_in_bytes", 0); }
+
+static double share(double time, const char *folder, const char *name, int position) {
+  double period = isinf(time) ? INFINITY : setting(folder, name, position);
+  return isinf(period) ? INFINITY : time / period;
 }
 
-static bt_quota unified_limits(const char *folder) {
-  double time = setting(folder, "cpu.max", 0);
-  double cores = isinf(time) ? INFINITY : share(time, setting(folder, "cpu.max", 1));
-  return (bt_quota){setting(folder, "memory.max", 0), cores};
+static double unified_cores(const char *folder) {
+  return share(setting(folder, "cpu.max", 0), folder, "cpu.max", 1);
 }
 
-static bt_quota memory_limits(const char *folder) {
-  return (bt_quota){setting(folder, "memory.limit_in_bytes", 0), INFINITY};
+static double legacy_cores(const char *folder) {
+  return share(setting(folder, "cpu.cfs_quota_us", 0), folder, "cpu.cfs_period_us", 0);
 }
 
-static bt_quota cpu_limits(const char *folder) {
-  return (bt_quota){INFINITY,
-                    share(setting(folder, "cpu.cfs_quota_us", 0), setting(folder, "cpu.cfs_period_us", 0))};
-}
-
-typedef struct {
-  const char *controller; /* as /proc/self/cgroup names it, and its folder. Version 2 has no name */
-  bt_quota (*limits)(const char *folder);
-} hierarchy;
+typedef double limit_reader(const char *folder);
 
 /* A container sees its own group at the top, whatever its path says, so folders on the way may be missing. */
-static void tighten(bt_quota *quota, const char *root, const hierarchy *tree, const char *group) {
+static double least_above(const char *root, const char *controller, const char *group, limit_reader *limit) {
   char folder[PATH_MAX];
-  int top = snprintf(folder, sizeof folder, "%s/sys/fs/cgroup/%s", root, tree->controller);
-  if (top < 0 || (size_t)top >= sizeof folder) return;
+  int top = snprintf(folder, sizeof folder, "%s/sys/fs/cgroup/%s", root, controller);
+  if (top < 0 || (size_t)top >= sizeof folder) return INFINITY;
   (void)snprintf(folder + top, sizeof folder - (size_t)top, "%s", strcmp(group, "/") == 0 ? "" : group);
-  for (;;) {
-    bt_quota found = tree->limits(folder);
-    quota->bytes = lesser(quota->bytes, found.bytes);
-    quota->cores = lesser(quota->cores, found.cores);
-    char *slash = strrchr(folder + top, '/');
-    if (!slash) return;
+  double least = limit(folder);
+  for (char *slash; (slash = strrchr(folder + top, '/'));) {
     *slash = '\0';
+    least = lesser(least, limit(folder));
   }
+  return least;
 }
 
-/* Each line is NUMBER:CONTROLLER,CONTROLLER:PATH. */
-bt_quota bt_group_quota(const char *root) {
-  static const hierarchy trees[] = {{"", unified_limits}, {"memory", memory_limits}, {"cpu", cpu_limits}};
-  bt_quota quota = {INFINITY, INFINITY};
+/* Each line is NUMBER:CONTROLLER,CONTROLLER:PATH. That of version 2 names no controller. */
+static double group_limit(const char *root, const char *controller, limit_reader *legacy,
+                          limit_reader *unified) {
+  double least = INFINITY;
   char line[PATH_MAX];
   (void)snprintf(line, sizeof line, "%s/proc/self/cgroup", root);
   FILE *file = fopen(line, "re");
-  if (!file) return quota;
+  if (!file) return least;
   while (fgets(line, sizeof line, file)) {
     char *rest = line;
     strsep(&rest, ":");
-    char *controllers = strsep(&rest, ":");
+    char *names = strsep(&rest, ":");
     const char *group = strsep(&rest, "\n");
-    for (const char *name; group && (name = strsep(&controllers, ","));)
-      for (size_t k = 0; k < sizeof trees / sizeof *trees; k++)
-        if (strcmp(name, trees[k].controller) == 0) tighten(&quota, root, trees + k, group);
+    for (const char *name; group && (name = strsep(&names, ","));)
+      if (!*name || strcmp(name, controller) == 0)
+        least = lesser(least, least_above(root, name, group, *name ? legacy : unified));
   }
   (void)fclose(file);
-  return quota;
+  return least;
 }
+
+double bt_group_memory(const char *root) {
+  return group_limit(root, "memory", legacy_memory, unified_memory);
+}
+
+double bt_group_cores(const char *root) { return group_limit(root, "cpu", legacy_cores, unified_cores); }
 
 static double resource_limit(int resource) {
   struct rlimit limit;

@@ -7,13 +7,10 @@
  * call, which every thread may be making; when the system refuses one, it tries again for ever. */
 enum { BT_BLAS_BUFFER = 128 << 20, BT_BUFFERS_PER_THREAD = 2 };
 
-typedef struct {
-  double bytes, cores;
-} bt_quota;
-
-/* The least limits of this process's control groups and those above them, of version 1 or 2. `root` goes
- * before every path: "" is the real system. */
-bt_quota bt_group_quota(const char *root);
+/* The least limit of this process's control groups and those above them, of version 1 or 2: on memory in
+ * bytes, and on processor time in cores. `root` goes before every path: "" is the real system. */
+double bt_group_memory(const char *root);
+double bt_group_cores(const char *root);
 
 /* The lesser of `ulimit -v` and `ulimit -d`, in bytes. */
 double bt_address_limit(void);
