@@ -329,42 +329,25 @@ static int l_read(lua_State *L) {
   return 3;
 }
 
-/* Puts the fields of the row at *at into those lists of the table at index 5 that exist. */
-static void collect_row(lua_State *L, const bt_dialect *dialect, const char **at, lua_Integer row) {
-  bool more = true;
-  for (size_t j = 0; more || j < dialect->width; j++) {
-    bt_field field = {{*at, *at}, false, false};
-    if (more) more = bt_split_field(dialect, at, &field);
-    if (lua_rawgeti(L, 5, (lua_Integer)j + 1) == LUA_TTABLE) {
-      push_field(L, field);
-      lua_rawseti(L, -2, row);
-    }
-    lua_pop(L, 1);
-  }
-}
-
-/* text:collect(dialect, from, to, lists, rows): where lists[j] is true, makes it the texts of column j. */
+/* text:collect(dialect, from, places) -> the texts of a column that was read from there as places */
 static int l_collect(lua_State *L) {
+  enum { AHEAD = 16 }; /* rows, enough for the memory to answer */
   const bt_text *text = bt_data_check_text(L);
-  const char *at = check_place(L, 3, text), *end = check_place(L, 4, text);
-  luaL_checktype(L, 5, LUA_TTABLE);
-  size_t expected = bt_check_size(L, 6, "the rows");
+  const char *origin = check_place(L, 3, text);
+  const bt_array *places = bt_check_array(L, 4);
   bt_dialect dialect = check_dialect(L);
-  for (lua_Integer j = 1; j <= (lua_Integer)dialect.width; j++) {
-    if (lua_rawgeti(L, 5, j) != LUA_TNIL) {
-      lua_createtable(L, expected < INT_MAX ? (int)expected : 0, 0);
-      lua_rawseti(L, 5, j);
-    }
-    lua_pop(L, 1);
-  }
-  for (lua_Integer rows = 0; at < end;) {
+  lua_createtable(L, places->rows < INT_MAX ? (int)places->rows : 0, 0);
+  for (size_t i = 0; i < places->rows; i++) {
     if (bt_interrupted) bt_check_status(L, BT_INTERRUPTED);
-    if (bt_split_line_kind(&dialect, at) == BT_LINE_ROW)
-      collect_row(L, &dialect, &at, ++rows);
-    else
-      at = bt_text_next_line(at);
+    if (i + AHEAD < places->rows && places->data[i + AHEAD] > 0)
+      __builtin_prefetch(origin + (ptrdiff_t)places->data[i + AHEAD]);
+    bt_field field = {{origin, origin}, false, false};
+    if (!isnan(places->data[i]))
+      bt_split_field(&dialect, &(const char *){origin + (ptrdiff_t)places->data[i]}, &field);
+    push_field(L, field);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
-  return 0;
+  return 1;
 }
 
 /* The kind and value of the string at the index, which lacks the padding that the scanner needs. */
@@ -410,7 +393,7 @@ static void push_constants(lua_State *L) {
   lua_newtable(L);
   CELL(EMPTY), CELL(MISSING), CELL(TEXT), CELL(NUMBER), CELL(POINT), CELL(COMMA), CELL(POINT_OR_GROUP);
   CELL(COMMA_OR_GROUP), CELL(DATE), CELL(DMY), CELL(MDY), CELL(DMY_OR_MDY), CELL(CLOCK), CELL(VALUES);
-  READ(POINT_GROUPS), READ(COMMA_GROUPS), READ(MONTH_FIRST), READ(YEAR_FIRST);
+  READ(POINT_GROUPS), READ(COMMA_GROUPS), READ(MONTH_FIRST), READ(YEAR_FIRST), READ(PLACES);
   set_integer(L, "MOST_COLUMNS", BT_MOST_COLUMNS);
 }
 

@@ -196,10 +196,26 @@ static double add_time(double day, bt_span text, bool is_clock) {
   return day + whole - read_zone(text) + fraction;
 }
 
+/* 2021-03-04T09:30:05, perhaps with a Z or a space for the T: the usual form in large files. Else NaN. */
+static double read_stamp(const char *c, ptrdiff_t length) {
+  if (length != 19 && !(length == 20 && c[19] == 'Z')) return NAN;
+  if (c[4] != '-' || c[7] != '-' || (c[10] != 'T' && c[10] != ' ') || c[13] != ':' || c[16] != ':')
+    return NAN;
+  int hours = fixed_digits(c + 11, 2), minutes = fixed_digits(c + 14, 2), seconds = fixed_digits(c + 17, 2);
+  if ((unsigned)hours > 23 || (unsigned)minutes > 59 || (unsigned)seconds > 59) return NAN;
+  double day = midnight((part){fixed_digits(c, 4), 4}, fixed_digits(c + 5, 2), fixed_digits(c + 8, 2));
+  return day + (hours * 3600 + minutes * 60 + seconds);
+}
+
 bt_cell_kind bt_date_read(bt_span text, unsigned reading, double *value) {
   ptrdiff_t length = text.end - text.start;
   if (length < 4 || length > LONGEST_DATE) return BT_CELL_TEXT;
-  double seconds = 0;
+  double seconds = read_stamp(text.start, length);
+  if (!isnan(seconds)) {
+    *value = seconds;
+    return BT_CELL_DATE;
+  }
+  seconds = 0;
   bool is_clock =
       text.start[1] == ':' || text.start[2] == ':' || text.start[3] == ':' || text.start[4] == ':';
   bt_cell_kind kind = is_clock ? BT_CELL_CLOCK : read_day(&text, reading, &seconds);

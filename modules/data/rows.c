@@ -29,6 +29,7 @@ bt_rows_plan bt_rows_divide(const bt_dialect *dialect, bt_span lines) {
 typedef struct {
   const bt_dialect *dialect;
   const bt_rows_column *columns;
+  const char *origin; /* of places */
   uint16_t *kinds;
   bt_rows_outcome outcome;
 } reader;
@@ -42,10 +43,14 @@ static bt_span next_field(reader *r, const char **at, bool *more) {
 
 /* A word need not be examined in a column that is already known to be text. */
 static bt_cell_kind read_any_field(reader *r, const char **at, bool *more, size_t j, double *value) {
+  double place = (double)(*at - r->origin);
   bt_span text = next_field(r, at, more);
+  bt_cell_kind kind = BT_CELL_TEXT;
   *value = NAN;
-  if (r->kinds[j] & BT_CELL_TEXT && bt_is_letter(*text.start)) return BT_CELL_TEXT;
-  return bt_split_read(r->dialect, text, r->columns[j].reading, value);
+  if (!(r->kinds[j] & BT_CELL_TEXT && bt_is_letter(*text.start)))
+    kind = bt_split_read(r->dialect, text, r->columns[j].reading, value);
+  if (r->columns[j].reading & BT_READ_PLACES) *value = place;
+  return kind;
 }
 
 /* Fields beyond the table must be empty, and those left out are. */
@@ -73,7 +78,8 @@ static const char *read_row(reader *r, const char *at, size_t row) {
   for (; more && j < width; j++) {
     const bt_rows_column *column = &r->columns[j];
     bt_decimal number;
-    bool is_likely = !(r->kinds[j] & (BT_CELL_TEXT | BT_CELL_DATE | BT_CELL_CLOCK));
+    bool is_likely =
+        !(r->kinds[j] & (BT_CELL_TEXT | BT_CELL_DATE | BT_CELL_CLOCK)) && !(column->reading & BT_READ_PLACES);
     const char *end =
         is_likely ? scan_number(bt_split_skip_padding(at, separator), other_mark, &number) : NULL;
     if (end && bt_split_end_field(end, separator, &at, &more)) {
@@ -134,11 +140,11 @@ bt_status bt_rows_read(const bt_dialect *dialect, const bt_rows_plan *plan, bt_r
   bt_rows_outcome parts[BT_ROWS_PARTS];
 #pragma omp parallel for schedule(dynamic) if (plan->parts > 1)
   for (size_t k = 0; k < plan->parts; k++)
-    parts[k] = read_part((reader){dialect, columns, kinds + k * stride, {0}},
+    parts[k] = read_part((reader){dialect, columns, plan->start[0], kinds + k * stride, {0}},
                          (bt_span){plan->start[k], plan->start[k + 1]}, plan->first_row[k]);
   *outcome = (bt_rows_outcome){.reached = plan->start[0]};
   for (size_t k = 0; k < plan->parts && !outcome->fault; k++) {
-    reader r = {dialect, columns, kinds + k * stride, {0}};
+    reader r = {dialect, columns, plan->start[0], kinds + k * stride, {0}};
     if (outcome->reached != plan->start[k]) {
       memset(r.kinds, 0, stride * sizeof *kinds);
       parts[k] = read_part(r, (bt_span){outcome->reached, plan->start[k + 1]}, plan->first_row[k]);

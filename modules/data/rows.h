@@ -23,6 +23,10 @@ typedef struct {
   size_t first_row[BT_ROWS_PARTS + 1];
 } bt_rows_plan;
 
+/* A reading for a column of text: each value is where its field starts, counted from the first line, and NaN
+ * for a field that is left out. */
+enum { BT_READ_PLACES = BT_READ_YEAR_FIRST << 1 };
+
 typedef struct {
   double *values;   /* room for first_row[parts] of them; text is NaN */
   unsigned reading; /* BT_READ_* */

@@ -94,6 +94,12 @@ describe("numbers", function()
     end
   end)
 
+  it("keep their spelling in a column of text, wherever its first word is", function()
+    for _, cells in ipairs { { "low", "1.50", "8", "NA" }, { "1.50", "8", "NA", "low", "2" } } do
+      refused(cells, { missing = { 8, 0, 6, 13 } }, "low")
+    end
+  end)
+
   it("raise for other text, with its row", function()
     for _, text in ipairs { "4.O", "1e", "0x10", "12%", "1,23,4", "--1", "1.2.3" } do
       refused({ "1", "2", text, "4" }, nil, text, "row 3", "missing")

@@ -110,7 +110,7 @@ end
 ---@return boolean
 function footer.sums_up(source, record, columns, readings)
   for j, cell in ipairs(source:fields(record)) do
-    local value = columns[j] and Source.value_of(cell, readings[j])
+    local value = columns[j] and readings[j] ~= native.cell.PLACES and Source.value_of(cell, readings[j])
     if value then
       local sum, present = native.sum_present(columns[j])
       local miss = math.min(math.abs(sum - value), math.abs(sum / present - value))

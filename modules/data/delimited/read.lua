@@ -17,6 +17,7 @@ local texts = require "data.texts"
 local reader = {}
 
 local OPTIONS = { "separator", "decimal", "header", "skip", "missing", "dates", "encoding", "table", "sheet" }
+local PLACES = native.cell.PLACES
 local COLLECTOR_PAUSE = setmetatable({}, { __close = function() collectgarbage "restart" end })
 
 ---Sorts the marks of a missing value into words, which match a cell's text, and numbers, which match its value.
@@ -81,11 +82,25 @@ local function read_rows(source, start, ending, readings)
     return read_rows(source, start, { stop = text:size() }, readings)
   end
   for _, value in ipairs(source.options.missing_numbers) do
-    for _, column in ipairs(columns) do
-      native.blank_out(column, value)
+    for j, column in ipairs(columns) do
+      if readings[j] ~= PLACES then native.blank_out(column, value) end
     end
   end
   return { columns = columns, kinds = kinds, outcome = outcome, footer = ending }
+end
+
+---The readings of the columns that their first cell shows to be text.
+---@param source Source
+---@param start integer
+---@param first_row string[]
+---@return table<integer, integer>
+local function first_readings(source, start, first_row)
+  local readings, record = {}, source.text:survey(source.dialect, start, 1)[1]
+  for j in (record and record.start == start and record.shape or ""):gmatch "()[tk]" do
+    local kind = native.read_cell(first_row[j] or "", meaning.ORDERS[source.options.dates])
+    if kind == native.cell.TEXT and j <= source.dialect.width then readings[j] = PLACES end
+  end
+  return readings
 end
 
 ---Reads the rows, and reads them again if they show that the first reading was the wrong one.
@@ -94,12 +109,16 @@ end
 ---@param keep_summary? boolean
 ---@return Body, Meaning[]
 local function read_body(source, start, keep_summary)
-  local body = read_rows(source, start, footer.find(source, start, keep_summary), {})
-  local meanings, readings = meaning.decide(source, body, source.text:fields(source.dialect, start)), {}
+  local first_row = source.text:fields(source.dialect, start)
+  local readings, is_right = first_readings(source, start, first_row), true
+  local body = read_rows(source, start, footer.find(source, start, keep_summary), readings)
+  local meanings = meaning.decide(source, body, first_row)
   for j, column in ipairs(meanings) do
-    readings[j] = column.reading
+    local reading = column.culprits and PLACES or column.reading
+    is_right = is_right and reading == readings[j]
+    readings[j] = reading
   end
-  if next(readings) then body = read_rows(source, start, body.footer, readings) end
+  if not is_right then body = read_rows(source, start, body.footer, readings) end
   local summary = body.footer.summary
   if summary and not footer.sums_up(source, summary, body.columns, readings) then
     source:remark("%s is read as data, since it is not the sum of the rows above", source:cite(summary.start))
@@ -108,30 +127,23 @@ local function read_body(source, start, keep_summary)
   return body, meanings
 end
 
----Puts lists of strings in the place of the columns that are not numbers.
+---The strings of a column that is not numbers.
 ---@param source Source
 ---@param start integer
----@param body Body
----@param meanings Meaning[]
----@param names string[]
-local function fetch_texts(source, start, body, meanings, names)
-  local lists, path, dialect = {}, source.path, source.dialect
-  for j, column in ipairs(meanings) do
-    lists[j] = column.culprits and true
-  end
-  if not next(lists) then return end
+---@param places Array
+---@param name string
+---@param column Meaning
+---@return string[]
+local function text_column(source, start, places, name, column)
+  local path, dialect = source.path, source.dialect
   local _ <close> = collectgarbage "isrunning" and COLLECTOR_PAUSE
   collectgarbage "stop" -- none of the new strings is garbage
-  source.text:collect(dialect, start, body.footer.stop, lists, body.outcome.rows)
-  for j, list in pairs(lists) do
-    local name, column = names[j], meanings[j]
-    body.columns[j] = texts.column(list, function(cells)
-      local row = native.find_cell(cells, dialect, column.culprits)
-      local culprit = "one of its cells in the file"
-      if row then culprit = ('"%s" in row %d'):format(show.excerpt(cells[row], 60), row) end
-      return ("%s: column '%s' cannot be used as numbers: %s %s"):format(path, name, culprit, column.reason)
-    end)
-  end
+  return texts.column(source.text:collect(dialect, start, places), function(cells)
+    local row = native.find_cell(cells, dialect, column.culprits)
+    local culprit = "one of its cells in the file"
+    if row then culprit = ('"%s" in row %d'):format(show.excerpt(cells[row], 60), row) end
+    return ("%s: column '%s' cannot be used as numbers: %s %s"):format(path, name, culprit, column.reason)
+  end)
 end
 
 ---The first and last column worth keeping: those at the edges with neither a name nor any content are not.
@@ -177,11 +189,14 @@ local function read_table(source)
   local first, last = used_columns(given, body.kinds)
   for j = first, last do
     names[j] = (given[j] or "") ~= "" and given[j] or "V" .. j - first + 1
-    if meanings[j].is_dates then native.mark_dates(body.columns[j]) end
-    local remark = meanings[j].remark or meaning.serial_dates(names[j], body.columns[j])
-    if remark then source:remark("column '%s' %s", names[j], remark) end
+    if meanings[j].culprits then
+      body.columns[j] = text_column(source, header.start, body.columns[j] --[[@as Array]], names[j], meanings[j])
+    else
+      if meanings[j].is_dates then native.mark_dates(body.columns[j]) end
+      local remark = meanings[j].remark or meaning.serial_dates(names[j], body.columns[j])
+      if remark then source:remark("column '%s' %s", names[j], remark) end
+    end
   end
-  fetch_texts(source, header.start, body, meanings, names)
   note_layout(source, header, body)
   local hint = not header.names and " (no line of names was found; see the options `header` and `skip`)" or nil
   local d = tables.new(table.move(names, first, last, 1, {}), table.move(body.columns, first, last, 1, {}), hint)
