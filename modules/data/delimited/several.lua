@@ -90,7 +90,7 @@ end
 local function find_starts(source)
   local text, dialect = source.text, source.dialect
   local starts, between, heading, above = { source.start }, {}, nil, nil
-  local record = text:survey(dialect, source.start, 1)[1]
+  local record = not dialect.is_all_text and text:survey(dialect, source.start, 1)[1]
   while record do
     if is_data(source, record) then
       heading = heading or heading_of(source, between, record.start)
