@@ -341,7 +341,8 @@ static int l_collect(lua_State *L) {
     if (bt_interrupted) bt_check_status(L, BT_INTERRUPTED);
     if (i + AHEAD < places->rows && places->data[i + AHEAD] > 0)
       __builtin_prefetch(origin + (ptrdiff_t)places->data[i + AHEAD]);
-    bt_field field = {{origin, origin}, false, false};
+    static const char nothing[] = "";
+    bt_field field = {{nothing, nothing}, false, false};
     if (!isnan(places->data[i]))
       bt_split_field(&dialect, &(const char *){origin + (ptrdiff_t)places->data[i]}, &field);
     push_field(L, field);
