@@ -25,9 +25,9 @@
   X("losses.box", bt_open_box) \
   X("losses.cones", bt_open_cones) \
   X("plot.native", bt_open_plot) \
-  X("solvers.lasso", bt_open_lasso) \
+  X("solvers.lasso.native", bt_open_lasso) \
   X("solvers.native", bt_open_solvers) \
-  X("solvers.variation", bt_open_variation) \
+  X("solvers.variation.native", bt_open_variation) \
   X("study.native", bt_open_study) \
   X("spaces.native", bt_open_spaces)
 /* clang-format on */

@@ -7,7 +7,9 @@ local support = {}
 -- The project's root and the program under test, as absolute paths.
 support.root = assert(lfs.currentdir())
 local first = 0
-while arg[first - 1] do first = first - 1 end
+while arg[first - 1] do
+  first = first - 1
+end
 support.batten = arg[first]:find "^[^/].*/" and support.root .. "/" .. arg[first] or arg[first]
 
 -- Where two numbers, or two lists of them nested alike, first differ by more than the tolerance; nil if nowhere.
@@ -17,7 +19,12 @@ local function difference(actual, expected, tolerance, place)
   if type(actual) == "number" and type(expected) == "number" then
     if actual == expected or math.abs(actual - expected) <= tolerance then return nil end
     return ("%s is %.17g, expected %.17g: off by %.3g, beyond %.3g"):format(
-      place, actual, expected, math.abs(actual - expected), tolerance)
+      place,
+      actual,
+      expected,
+      math.abs(actual - expected),
+      tolerance
+    )
   end
   if type(actual) ~= "table" or type(expected) ~= "table" then
     return ("%s is a %s, expected a %s"):format(place, type(actual), type(expected))
@@ -97,7 +104,9 @@ end
 function support.run(arguments, stdin)
   if type(arguments) == "table" then
     local words = {}
-    for i, word in ipairs(arguments) do words[i] = support.quote(word) end
+    for i, word in ipairs(arguments) do
+      words[i] = support.quote(word)
+    end
     arguments = table.concat(words, " ")
   end
   return support.shell(support.quote(support.batten) .. " " .. arguments, stdin)
@@ -110,6 +119,11 @@ function support.each_vector_unit(fn)
   for _, name in ipairs { "baseline", "avx2", "avx512" } do
     if native.vector_unit(name) == name then fn(name) end
   end
+end
+
+-- Labels that deal n rows to some folds in turn.
+function support.in_turn(n, folds)
+  return data.linspace(1, n, n):map(function(i) return (i - 1) % folds + 1 end)
 end
 
 return support

@@ -9,6 +9,9 @@ end
 
 arrays.EPSILON = 2 ^ -52
 
+-- What keeps a divisor or a logarithm's argument above zero, and changes no other.
+arrays.TINY = 1e-300
+
 ---A fixed stream for the solvers' own samples. Its seed is none that a user would pick: if the sites came from
 ---the same stream, a sample would hold only the least of them.
 ---@return Random
@@ -63,11 +66,42 @@ end
 ---@return Array
 function arrays.flat(A) return arrays.reshape(A, A.rows * A.cols) end
 
+---The indices at which a vector without negative entries is zero.
+---@param v Array
+---@return Array
+function arrays.zeros_of(v) return arrays.where(v, -1, 0) end
+
+---1 where a vector without negative entries is zero, and else 0.
+---@param v Array
+---@return Array
+function arrays.is_zero(v) return 1 - arrays.sign(v) end
+
+---A vector of length n, with 1 at the indices and 0 elsewhere.
+---@param indices Array
+---@param n integer
+---@return Array
+function arrays.marks(indices, n) return arrays.sign(arrays.accumulate(arrays.ones(#indices), indices, n)) end
+
+---The greater of each pair.
+---@param A Array
+---@param B Array|number
+---@return Array
+function arrays.greater(A, B) return -arrays.lesser(-A, -B) end
+
+---The geometric mean of the positive entries; 1 of none.
+---@param v Array
+---@return number
+function arrays.typical(v)
+  local positive = v:take(arrays.where(v, 0))
+  if #positive == 0 then return 1 end
+  return math.exp(arrays.log(positive):mean())
+end
+
 ---The indices from 1 to n that are not listed.
 ---@param indices Array
 ---@param n integer
 ---@return Array
-function arrays.others(indices, n) return arrays.where(arrays.accumulate(arrays.ones(#indices), indices, n), -1, 0) end
+function arrays.others(indices, n) return arrays.zeros_of(arrays.marks(indices, n)) end
 
 ---The weighted sum of squares.
 ---@param v Array
@@ -79,6 +113,15 @@ function arrays.squares(v, weights) return arrays.column_squares(v, weights):sum
 ---@param A Array
 ---@return number
 function arrays.largest(A) return A.rows * A.cols > 0 and A:norm(math.huge) or 0 end
+
+---How far a solution may miss data y under a tolerance: a hundred times that share of their spread, since errors in a
+---norm gather in single rows, and the rounding of the data themselves.
+---@param y Array
+---@param tolerance number
+---@return number
+function arrays.allowance(y, tolerance)
+  return 100 * tolerance * arrays.largest(y - y:mean()) + 1e-13 * arrays.largest(y)
+end
 
 ---The index of the first greatest entry; nil if that is not finite.
 ---@param v Array
@@ -92,6 +135,6 @@ function arrays.positive_part(v) return (v + arrays.abs(v)) / 2 end
 ---1 / v, with 1 in place of 1 / 0. No entry is negative.
 ---@param v Array
 ---@return Array
-function arrays.reciprocal(v) return 1 / (v + (1 - arrays.sign(v))) end
+function arrays.reciprocal(v) return 1 / (v + arrays.is_zero(v)) end
 
 return arrays

@@ -75,7 +75,7 @@ static inline void prefetch_row(const bt_sparse *A, const bt_array *B, const uin
   __builtin_prefetch(A->column + A->start[near]);
   __builtin_prefetch(A->value + A->start[near]);
   __builtin_prefetch(A->value + A->start[near + 1] - 1);
-  __builtin_prefetch(B->data + near);
+  if (B->cols > 0) __builtin_prefetch(B->data + near);
 }
 
 bt_status bt_band_qr(const bt_sparse *A, const bt_array *B, const double *scale, bt_array *R, bt_array *top,

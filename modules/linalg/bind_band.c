@@ -8,7 +8,7 @@ static int l_qr(lua_State *L) {
   const bt_array *B = bt_check_array(L, 2), *scale = bt_opt_array(L, 4);
   size_t width = bt_opt_size(L, 3);
   bool keep = lua_toboolean(L, 5);
-  BT_NEED(L, width > 0 && B->cols > 0 && B->rows == A->rows && (!scale || scale->rows == A->rows));
+  BT_NEED(L, width > 0 && B->rows == A->rows && (!scale || scale->rows == A->rows));
   bt_array *R = bt_push_zeros(L, width, A->cols, true), *top = bt_push_zeros(L, B->cols, A->cols, true);
   bt_array *rest = bt_push_zeros(L, B->cols, B->cols, true);
   double *turns = keep ? bt_push_zeros(L, 2 * width, A->rows, true)->data : NULL;

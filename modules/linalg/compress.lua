@@ -4,6 +4,7 @@ local Triangle = require "linalg.triangle"
 local arrays = require "linalg.arrays"
 local dense = require "linalg.dense"
 local operator = require "linalg.operator"
+local progress = require "base.progress"
 local sparse = require "linalg.sparse"
 
 ---The rows sum_j A_j z_j - b, where z_j is one block of the unknowns.
@@ -11,6 +12,12 @@ local sparse = require "linalg.sparse"
 ---@field pieces Piece[]
 ---@field b Array
 ---@field weights? Array
+---@field role? string "loss", "penalty" or "equality"
+---@field reweighted? boolean whether each row's weight will change, so that rows cannot be merged
+---@field constrains? boolean whether those weights stand for equalities
+---@field definite? boolean for a penalty: false if its null space may be more than its pieces declare
+---@field dual? boolean for a penalty: whether it is a kernel's norm of the rows, and not their sum of squares
+---@field vacant? boolean for that norm: whether the problem leaves it out, and so interpolates
 ---@field noise? number the relative rounding that compression left in the operators
 
 ---@class Piece
@@ -24,6 +31,9 @@ local compress = {}
 -- Floating-point operations up to which QR is used even for sparse rows, whose Gram matrix is far cheaper.
 local CHEAP_QR = 2e8
 local BATCH = 1 << 21
+
+-- Rows that keep a Gram product near the speed of the machine, however many columns there are.
+local GRAM_ROWS = 2048
 
 ---The same rows with their weights taken in.
 ---@param rows Rows
@@ -91,11 +101,35 @@ local function gather(rows, v)
   return arrays.stack(list)
 end
 
+---@param rows Rows
+---@return boolean
+function compress.has_implicit(rows)
+  for _, piece in ipairs(rows.pieces) do
+    if operator.is_implicit(piece.A) then return true end
+  end
+  return false
+end
+
+---A'W A, from a batch of the rows at a time.
+---@param rows Rows
+---@param p integer
+---@return Array
+local function batched_gram(rows, p)
+  local H = arrays.zeros(p + 1, p + 1)
+  local step = math.max(BATCH // p, GRAM_ROWS)
+  for skip = 0, #rows.b - 1, step do
+    progress.detail("%d columns, row %d", p, skip)
+    arrays.place(H, dense.gram(dense_rows(rows, rows.pieces, skip, math.min(step, #rows.b - skip))), 0, 0, 1)
+  end
+  return arrays.cut(H, 0, 0, p, p)
+end
+
 ---A'W A
 ---@param rows Rows
 ---@param p integer
 ---@return Array
 local function gram(rows, p)
+  if compress.has_implicit(rows) then return batched_gram(rows, p) end
   local H, placed, at = arrays.zeros(p, p), {}, 0
   for _, piece in ipairs(rows.pieces) do
     local A = piece.A
@@ -157,6 +191,7 @@ function compress.dense(rows, exact)
   for _, piece in ipairs(rows.pieces) do
     p, entries = p + piece.A.cols, entries + operator.entries(piece.A)
   end
+  if compress.has_implicit(rows) then return assert(by_gram(rows, p, false)) end
   local thin = entries < n * p / 4
   if n <= (thin and 4 * p or p + 1) then return compress.weigh(rows) end
   return not exact and n * p * p > CHEAP_QR / (thin and 20 or 1) and by_gram(rows, p, not thin)

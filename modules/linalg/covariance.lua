@@ -1,11 +1,13 @@
 -- The covariance of a vector that a least-squares problem determines, kept as a root:
 --
---     (E + c s') R^-1 (I - Y Y')^(1/2) xi  +  Z eta,     xi and eta white.
+--     (E + C S') R^-1 (I - Y Y')^(1/2) xi  +  Z eta,     xi and eta white.
 --
 -- Z is dense. The first part is there only if the problem has a structured block, whose factor is R: E picks the
--- vector's entries out of that block, c s' moves a constant between functions, and Y comes from long rows.
+-- vector's entries out of that block, C S' moves constants between functions, and Y comes from long rows.
 -- With G below it, Y has orthonormal columns: I - Y Y' is the leading block of a projection.
+local Triangle = require "linalg.triangle"
 local arrays = require "linalg.arrays"
+local copy = require "base.copy"
 local dense = require "linalg.dense"
 local operator = require "linalg.operator"
 
@@ -15,8 +17,8 @@ local operator = require "linalg.operator"
 ---@field select? Operator E; nil for the leading entries
 ---@field minus? Array Y
 ---@field slack? Array G
----@field constant? Array c
----@field shift? Array s
+---@field constant? Array C
+---@field shift? Array S
 local Covariance = require "base.class"()
 
 -- Numbers in one dense intermediate result.
@@ -28,6 +30,13 @@ local CANCELLED = 1e-4
 ---@param fields table
 ---@return Covariance
 function Covariance.new(fields) return setmetatable(fields, Covariance) end
+
+---The same covariance, with no more columns in its root than rows.
+---@return Covariance
+function Covariance:compact()
+  if self.root.cols <= self.root.rows then return self end
+  return copy(self, { root = Triangle.of(self.root:t()):t() })
+end
 
 ---Applies `forms` to the rows of A a few at a time, where each needs `cost` numbers of working space.
 ---@param A Operator
@@ -98,8 +107,10 @@ function Covariance:forms(B)
   local A = self.select and operator.compose(B, self.select) or operator.columns(B, 0, self.inner.size)
   forms = forms + self:inner_forms(A)
   if not self.shift then return forms end
-  local level, moved = operator.apply(B, self.constant), self.inner:back(self:reduce(self.inner:half(self.shift)))
-  return forms + level * (2 * operator.apply(A, moved) + level * self.shift:dot(moved))
+  local levels = operator.apply(B, self.constant)
+  local moved = self.inner:back(self:reduce(self.inner:half(self.shift)))
+  local cross = 2 * operator.apply(A, moved) + dense.product(levels, dense.product(self.shift, moved, true))
+  return forms + arrays.row_products(levels, cross)
 end
 
 ---Noise with the covariance I - Y Y': the leading rows of white noise, once [Y; G] is projected out.

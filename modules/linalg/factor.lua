@@ -1,5 +1,4 @@
--- What every least-squares back end returns: the factor of H = sum_k a_k A_k'A_k and the minimizer of
--- sum_k a_k |A_k x - b_k|^2.
+-- What the least-squares back ends return: a factor of H = sum_k A_k'W_k A_k. It holds no right side.
 --
 -- The unknowns are x = (u, beta): a structured block, which may be empty, and a dense border. The block's factor
 -- is `inner`, less what long rows take away (`minus`); X regresses the border's columns on the block's, and
@@ -10,25 +9,25 @@ local arrays = require "linalg.arrays"
 local dense = require "linalg.dense"
 local operator = require "linalg.operator"
 
----Rows that share a multiplier.
+---A term's operator in the coordinates x.
 ---@class Slab
 ---@field A Operator
----@field b Array
 ---@field long? boolean whether its rows are few and would spoil the block's structure
----@field gram? Array A'A, once the dense back end has needed it
 ---@field hard? boolean whether it stands for equalities
----@field stage? Stage the same rows, as the interior-point method keeps them
+---@field data? boolean whether it stands for a loss
+---@field dual? boolean whether it stands for a kernel's norm of its rows
 
----A back end is made from slabs and the size of the structured block.
----@class Backend
----@field name string
----@field factor fun(self: Backend, multipliers: number[]): Factor? nil if H is singular
----@field reweighted? fun(self: Backend, weights: Array[]): Factor? the same with a weight for each row of each slab
+---W_k: one number for the slab, or one for each of its rows.
+---@alias Weights (number|Array)[]
+
+---The least of sum_k |A_k x - b_k|^2_W for one right side.
+---@class Estimate
+---@field x fun(): Array
+---@field values number[] each slab's part of that sum
 
 ---@class Factor
 ---@field slabs Slab[]
----@field multipliers number[] as used: a back end may choose its own for equalities
----@field x Array
+---@field weights any[] as used: a back end may choose its own for equalities
 ---@field logdet number
 ---@field border Root
 ---@field inner? Root
@@ -36,13 +35,19 @@ local operator = require "linalg.operator"
 ---@field slack? Array
 ---@field X? Array
 ---@field lost? integer directions that a truncating back end cut off
+---@field turn? fun(sides: Array[]): Array Q'b, where the factor has kept Q
 ---@field project? fun(e: Array, g: Array): Array, Array for the weighted rows B: x and v = B x + e, with B'v + g = 0
----@field edf? fun(): number where the back end has its own way to it
 ---@field whole? Covariance
 local Factor = require "base.class"()
 
 -- How many times more than everything else long equalities weigh.
 local HEAVY = 1e9
+
+-- A correction that would lower the objective by less than this share changes no score.
+local SETTLED = 1e-14
+
+-- Each correction gains the digits that the factor has, so more than a few never help.
+local MOST_CORRECTIONS = 6
 
 ---@param fields table
 ---@return Factor
@@ -51,13 +56,20 @@ function Factor.new(fields)
   return setmetatable(fields, Factor)
 end
 
----A slab's columns in the block, and its dense rest: the border's columns and then b.
+---A slab's columns in the block, and those in the border.
 ---@param slab Slab
 ---@param size integer
 ---@return Operator, Array
 function Factor.split(slab, size)
   local border = operator.dense(operator.columns(slab.A, size, slab.A.cols - size))
-  return operator.columns(slab.A, 0, size), arrays.beside { border, slab.b }
+  return operator.columns(slab.A, 0, size), border
+end
+
+---@param weights number|Array
+---@return number|Array
+function Factor.roots(weights)
+  if type(weights) == "number" then return math.sqrt(weights) end
+  return arrays.sqrt(weights)
 end
 
 ---With A A' = C C': C^-1 A, C^-1 F and log det A A'. Cholesky's method loses the square of C's condition number,
@@ -84,6 +96,9 @@ local function orthonormal_rows(A, F)
   return nil
 end
 
+---By long slab: its columns in the block, those in the border, and the first transposed.
+local parted = setmetatable({}, { __mode = "k" })
+
 ---Brings in the long rows [U F] by Woodbury's identity. With V = R^-T U' and I + V'V = C C', `minus` is V C^-T and
 ---`slack` is C^-T.
 ---@param fields table
@@ -94,23 +109,25 @@ local function add_long_rows(fields, X, rest)
   local inner, Vs, Fs = fields.inner, {}, {}
   for k, slab in ipairs(fields.slabs) do
     if slab.long then
-      if not slab.parts then
+      if not parted[slab] then
         local U, F = Factor.split(slab, inner.size)
-        slab.parts = { U, F, operator.dense(operator.transpose(U)) }
+        parted[slab] = { U, F, operator.dense(operator.transpose(U)) }
       end
-      local U, F, V = slab.parts[1], slab.parts[2], inner:half(slab.parts[3])
+      local U, F, transposed = table.unpack(parted[slab])
+      local V = inner:half(transposed)
       local reach = slab.hard and arrays.column_squares(V):max() or 0
-      if reach > 0 then fields.multipliers[k] = HEAVY / reach end
-      local root = math.sqrt(fields.multipliers[k])
-      Vs[#Vs + 1], Fs[#Fs + 1] = root * V:t(), root * (F - operator.apply(U, X))
+      if reach > 0 then fields.weights[k] = HEAVY / reach end
+      local roots = Factor.roots(fields.weights[k])
+      Vs[#Vs + 1] = operator.scale_rows(V:t(), roots)
+      Fs[#Fs + 1] = operator.scale_rows(F - operator.apply(U, X), roots)
     end
   end
   if #Vs == 0 then return X end
   local Vt = arrays.stack(Vs)
   local Qt, F, logdet = orthonormal_rows(arrays.beside { Vt, arrays.eye(Vt.rows) }, arrays.stack(Fs))
   if not (Qt and F) then return nil end
-  fields.minus, fields.slack =
-    arrays.cut(Qt, 0, 0, Qt.rows, inner.size):t(), arrays.cut(Qt, 0, inner.size, Qt.rows, Qt.rows):t()
+  fields.minus = arrays.cut(Qt, 0, 0, Qt.rows, inner.size):t()
+  fields.slack = arrays.cut(Qt, 0, inner.size, Qt.rows, Qt.rows):t()
   fields.logdet = logdet
   X = X + inner:back(fields.minus * F)
   dense.fold_rows(rest, F)
@@ -119,19 +136,16 @@ end
 
 ---Finishes a factor from that of the structured block.
 ---@param slabs Slab[]
----@param multipliers number[]
+---@param weights Weights
 ---@param inner Root
----@param X Array the block's least-squares fit to the border's columns and to b
----@param rest Array the triangle of those fits' residuals
+---@param X Array the block's least-squares fit to the border's columns
+---@param rest Array the triangle of that fit's residuals
 ---@return Factor?
-function Factor.bordered(slabs, multipliers, inner, X, rest)
-  local fields = { slabs = slabs, multipliers = table.move(multipliers, 1, #slabs, 1, {}), inner = inner }
-  local q, whole = rest.cols - 1, add_long_rows(fields, X, rest)
-  fields.border = Triangle.new { matrix = arrays.cut(rest, 0, 0, q, q) }
-  if not (whole and fields.border) then return nil end
-  local beta = fields.border:back(arrays.rows(rest:col(q + 1), 0, q))
-  fields.X = arrays.cut(whole, 0, 0, inner.size, q)
-  fields.x = arrays.stack { whole:col(q + 1) - fields.X * beta, beta }
+function Factor.bordered(slabs, weights, inner, X, rest)
+  local fields = { slabs = slabs, weights = table.move(weights, 1, #slabs, 1, {}), inner = inner }
+  fields.X = add_long_rows(fields, X, rest)
+  fields.border = Triangle.new { matrix = rest }
+  if not (fields.X and fields.border) then return nil end
   return Factor.new(fields)
 end
 
@@ -143,10 +157,62 @@ function Factor:solve(g)
   if not inner then return border:back(border:half(g)) end
   local top = arrays.rows(g, 0, inner.size)
   local beta = border:back(border:half(arrays.rows(g, inner.size, self.X.cols) - dense.product(self.X, top, true)))
-  return arrays.stack {
-    inner:back(Covariance.reduce(self --[[@as any]], inner:half(top))) - self.X * beta,
-    beta,
-  }
+  local u = inner:back(Covariance.reduce(self --[[@as any]], inner:half(top)))
+  return arrays.stack { u - self.X * beta, beta }
+end
+
+---By right side, A_k'b_k for each slab: a search asks for it at every lambda.
+local pulled = setmetatable({}, { __mode = "k" })
+
+---sum_k A_k'W_k b_k
+---@param sides Array[]
+---@return Array
+function Factor:pull(sides)
+  pulled[sides] = pulled[sides] or {}
+  local known = pulled[sides]
+  local total = arrays.zeros(self.slabs[1].A.cols)
+  for k, slab in ipairs(self.slabs) do
+    known[k] = known[k] or operator.apply(slab.A, sides[k], true)
+    arrays.place(total, known[k], 0, 0, self.weights[k])
+  end
+  return total
+end
+
+---Each slab's weighted sum of squares at x, their total, and half the total's gradient.
+---@param x Array
+---@param sides Array[]
+---@return number[], number, Array
+function Factor:measure(x, sides)
+  local values, total = {}, 0
+  local gradient = arrays.zeros(#x)
+  for k, slab in ipairs(self.slabs) do
+    local r = arrays.place(operator.apply(slab.A, x), sides[k], 0, 0, -1)
+    values[k] = self.weights[k] * arrays.squares(r)
+    total = total + values[k]
+    arrays.place(gradient, operator.apply(slab.A, r, true), 0, 0, self.weights[k])
+  end
+  return values, total, gradient
+end
+
+---Least squares, where each slab has one weight. Without Q it takes the corrected seminormal equations (Bjorck, 1987).
+---@param sides Array[] b_k
+---@return Estimate
+function Factor:fit(sides)
+  local x = self.turn and self.border:back(self.turn(sides)) or self:solve(self:pull(sides))
+  local values, total, gradient = self:measure(x, sides)
+  for _ = 1, self.turn and 0 or MOST_CORRECTIONS do
+    local change = self:solve(gradient)
+    local corrected = x - change
+    if change:dot(gradient) <= SETTLED * total then
+      x = corrected
+      break
+    end
+    local new_values, new_total, new_gradient = self:measure(corrected, sides)
+    local fell = new_total < total
+    if not fell then break end
+    x, values, total, gradient = corrected, new_values, new_total, new_gradient
+  end
+  return { x = function() return x end, values = values }
 end
 
 ---H^-1, as the covariance of x.
@@ -160,41 +226,58 @@ function Factor:inverse()
   return self.whole
 end
 
----The covariance of (M + c s') x.
+---The covariance of (M + C S') x.
 ---@param M Operator
----@param constant? Array c
----@param shift? Array s
----@param passing? boolean whether it is soon dropped, and so not worth making small
+---@param constants? Array C
+---@param shifts? Array S
 ---@return Covariance
-function Factor:covariance(M, constant, shift, passing)
+function Factor:covariance(M, constants, shifts)
   local Z = self:inverse().root
-  local root = operator.apply(M, Z)
-  if shift then root = root + dense.product(constant, dense.product(Z, shift, true), false, true) end
-  if root.cols > root.rows and not passing then root = Triangle.of(root:t()):t() end
-  local fields = { root = root }
-  if self.inner then
-    local select = operator.columns(M, 0, self.inner.size)
-    shift = shift and arrays.rows(shift, 0, self.inner.size)
-    if shift and arrays.largest(shift) > 0 then
-      fields.constant, fields.shift = constant, shift
-    end
-    if fields.shift or operator.entries(select) > 0 then
-      fields.inner, fields.select, fields.minus, fields.slack = self.inner, select, self.minus, self.slack
-    end
+  local fields = { root = operator.apply(M, Z) }
+  if shifts then fields.root = fields.root + dense.product(constants, dense.product(shifts, Z, true)) end
+  if not self.inner then return Covariance.new(fields) end
+  local picked = operator.columns(M, 0, self.inner.size)
+  local moving = shifts and arrays.rows(shifts, 0, self.inner.size)
+  if moving and arrays.largest(moving) > 0 then
+    fields.constant = constants
+    fields.shift = moving
+  end
+  if fields.shift or operator.entries(picked) > 0 then
+    fields.inner = self.inner
+    fields.select = picked
+    fields.minus = self.minus
+    fields.slack = self.slack
   end
   return Covariance.new(fields)
 end
 
----a_k |A_k x - b_k|^2
+---trace(W_k A_k H^-1 A_k'): how many of the unknowns that slab determines.
 ---@param k integer
 ---@return number
-function Factor:value(k)
-  return self.multipliers[k] * arrays.squares(operator.apply(self.slabs[k].A, self.x) - self.slabs[k].b)
+function Factor:trace(k) return (self.weights[k] * self:inverse():forms(self.slabs[k].A)):sum() end
+
+---The degrees of freedom that some slabs, the data's, have between them.
+---@param data table<integer, boolean>
+---@return number
+function Factor:edf(data)
+  local edf = 0
+  for k in ipairs(self.slabs) do
+    if data[k] then edf = edf + self:trace(k) end
+  end
+  return edf
 end
 
----a_k trace(A_k H^-1 A_k'): how many of the unknowns that slab determines.
----@param k integer
+---The same on demand.
+---@param data table<integer, boolean>
+---@return fun(): number
+function Factor:later_edf(data)
+  return function() return self:edf(data) end
+end
+
+---The data's rows, less their degrees of freedom.
+---@param data table<integer, boolean>
+---@param rows integer
 ---@return number
-function Factor:trace(k) return self.multipliers[k] * self:inverse():forms(self.slabs[k].A):sum() end
+function Factor:rdf(data, rows) return rows - self:edf(data) end
 
 return Factor

@@ -1,5 +1,5 @@
--- A linear map that keeps its structure: a dense matrix, or a sparse one, of which the identity, selections and
--- bands are cases. Operators are never changed once made.
+-- A linear map that keeps its structure: a dense matrix; a sparse one, of which the identity, selections and bands are
+-- cases; or an implicit one, which is a table of methods (see operators/). Operators are never changed once made.
 local arrays = require "linalg.arrays"
 local dense = require "linalg.dense"
 local patterns = require "linalg.patterns"
@@ -10,10 +10,29 @@ local sparse = require "linalg.sparse"
 ---@field cols integer
 ---@field entries integer
 
----@alias Operator Array|Sparse
+---An operator whose entries are not stored.
+---@class Implicit
+---@field rows integer
+---@field cols integer
+---@field apply fun(self: Implicit, X: Array, transpose?: boolean): Array
+---@field dense fun(self: Implicit): Array
+---@field take_rows fun(self: Implicit, indices: Array): Implicit
+---@field scale_rows fun(self: Implicit, d: Array): Implicit
+
+---@alias Operator Array|Sparse|Implicit
 
 local operator = { is_dense = arrays.is_array, selection = patterns.selection, kronecker = patterns.kronecker }
 local is_dense = operator.is_dense
+
+---@param A Operator
+---@return boolean
+local function is_implicit(A) return type(A) == "table" end
+
+operator.is_implicit = is_implicit
+
+---@param A Operator
+---@return boolean
+function operator.is_sparse(A) return not (is_dense(A) or is_implicit(A)) end
 
 -- Entries above which a pass over an operator is worth avoiding.
 local LARGE = 1e5
@@ -44,6 +63,7 @@ end
 ---@param A Operator
 ---@return Array
 function operator.dense(A)
+  if is_implicit(A) then return A:dense() end
   return is_dense(A) and A --[[@as Array]] or patterns.to_dense(A)
 end
 
@@ -55,19 +75,23 @@ end
 
 ---@param A Operator
 ---@return integer
-function operator.entries(A) return is_dense(A) and A.rows * A.cols or A.entries end
+function operator.entries(A) return operator.is_sparse(A) and A.entries or A.rows * A.cols end
 
 ---The longest span of columns in one row.
 ---@param A Operator
 ---@return integer
-function operator.width(A) return is_dense(A) and A.cols or sparse.width(A) end
+function operator.width(A) return operator.is_sparse(A) and sparse.width(A) or A.cols end
 
 ---A X, or A'X.
 ---@param A Operator
 ---@param X Array
 ---@param transpose? boolean
 ---@return Array
-function operator.apply(A, X, transpose) return (is_dense(A) and dense.product or sparse.apply)(A, X, transpose) end
+function operator.apply(A, X, transpose)
+  if is_dense(A) then return dense.product(A, X, transpose) end
+  if is_implicit(A) then return A:apply(X, transpose) end
+  return sparse.apply(A, X, transpose)
+end
 
 ---A B, which is sparse if both are.
 ---@param A Operator
@@ -106,6 +130,7 @@ end
 function operator.scale_rows(A, d)
   if d == 1 then return A end
   if type(d) == "number" then d = d * arrays.ones(A.rows) end
+  if is_implicit(A) then return A:scale_rows(d) end
   return (is_dense(A) and arrays.scale_rows or sparse.scale_rows)(A, d)
 end
 
@@ -113,6 +138,7 @@ end
 ---@param indices Array
 ---@return Operator
 function operator.take_rows(A, indices)
+  if is_implicit(A) then return A:take_rows(indices) end
   return is_dense(A) and (A --[[@as Array]]):take(indices) or sparse.product(patterns.selection(indices, A.rows), A)
 end
 

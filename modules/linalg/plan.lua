@@ -1,17 +1,13 @@
 -- Chooses the least-squares back end from the structure of the rows, by rough costs in nanoseconds.
+local compress = require "linalg.compress"
 local operator = require "linalg.operator"
 
----Rows with their part in the problem.
----@class Group: Rows
----@field role "loss"|"penalty"|"equality"
----@field reweighted? boolean whether each row's weight will change, so that rows cannot be merged
----@field definite? boolean for a penalty: false if its null space may be more than its pieces declare
-
 ---@class Plan
----@field method "dense"|"banded"|"sparse"|"truncated"
+---@field method "dense"|"banded"|"sparse"|"truncated"|"kernel"
 ---@field structured table<integer, boolean> by block
 ---@field long table<integer, boolean> by group
 ---@field main? integer the one structured block, if there is just one
+---@field interpolates? "loss"|"equality" the role of the rows, where a kernel is to meet them exactly
 ---@field cost number of one factorization
 
 local plan = {}
@@ -23,7 +19,7 @@ local SMALL, MOST_DENSE, NARROW = 40, 4000, 32
 function plan.dense(cost) return { method = "dense", structured = {}, long = {}, cost = cost or 0 } end
 
 ---Whether these are a few rows, each of which joins much of a large block.
----@param group Group
+---@param group Rows
 ---@param p integer
 ---@return boolean
 local function is_long(group, p)
@@ -35,8 +31,8 @@ local function is_long(group, p)
 end
 
 ---For each block that only sparse rows touch, long ones apart: its band's width, or false if it has no band.
----@param blocks Basis[]
----@param groups Group[]
+---@param blocks Block[]
+---@param groups Rows[]
 ---@param long table<integer, boolean>
 ---@return table<integer, integer|false>
 local function widths(blocks, groups, long)
@@ -44,7 +40,7 @@ local function widths(blocks, groups, long)
   for k, group in ipairs(groups) do
     for _, piece in ipairs(long[k] and {} or group.pieces) do
       local j, A = piece.block, piece.A
-      dense[j] = dense[j] or operator.is_dense(A)
+      dense[j] = dense[j] or not operator.is_sparse(A)
       if not dense[j] and found[j] ~= false and blocks[j].dimension <= 1 then
         local width = operator.width(blocks[j].order and operator.take_columns(A, blocks[j].order) or A)
         found[j] = (width <= NARROW or width * A.rows <= 4 * A.entries) and math.max(found[j] or 1, width)
@@ -60,7 +56,7 @@ local function widths(blocks, groups, long)
 end
 
 ---One banded block with the rest as its border.
----@param blocks Basis[]
+---@param blocks Block[]
 ---@param found table<integer, integer|false>
 ---@param long table<integer, boolean>
 ---@param sizes { p: integer, n: integer }
@@ -95,7 +91,7 @@ local function all_structured(found)
 end
 
 ---Whether the structured blocks' rows all run from their first column to their last, as a signal's do.
----@param groups Group[]
+---@param groups Rows[]
 ---@param long table<integer, boolean>
 ---@param structured table<integer, boolean>
 ---@return boolean
@@ -110,8 +106,8 @@ local function in_step(groups, long, structured)
 end
 
 ---Fewer data than unknowns: the penalties alone are the structure, and every other row is long.
----@param blocks Basis[]
----@param groups Group[]
+---@param blocks Block[]
+---@param groups Rows[]
 ---@param sizes { p: integer, n: integer }
 ---@return Plan?
 local function wide(blocks, groups, sizes)
@@ -129,12 +125,35 @@ local function wide(blocks, groups, sizes)
   return { method = banded and "banded" or "sparse", structured = structured, long = long, cost = cost }
 end
 
----@param blocks Basis[]
----@param groups Group[]
----@param solves integer how many factorizations to expect
----@param leverages? boolean whether each factor will be asked for the leverage of every row
+---A block with a smoother is solved in its dual form. Equalities are long rows, unless they are all the data.
+---@param setting SystemSetting
+---@param j integer
 ---@return Plan
-function plan.choose(blocks, groups, solves, leverages)
+local function dual(setting, j)
+  local chosen = { method = "kernel", structured = { [j] = true }, long = {}, main = j }
+  chosen.cost = setting.blocks[j].Smoother.inexact and math.huge or 0
+  chosen.interpolates = "equality"
+  for _, rows in ipairs(setting.rows) do
+    if rows.role == "loss" then chosen.interpolates = nil end
+  end
+  for k, rows in ipairs(setting.rows) do
+    if rows.vacant then chosen.interpolates = "loss" end
+    chosen.long[k] = not chosen.interpolates and (rows.role == "equality" or rows.constrains)
+  end
+  return chosen
+end
+
+---@param setting SystemSetting
+---@return Plan
+function plan.choose(setting)
+  local blocks, groups, solves, leverages = setting.blocks, setting.rows, setting.solves, setting.leverages
+  for j, block in ipairs(blocks) do
+    if block.smoother then return dual(setting, j) end
+  end
+  if setting.rcond then return { method = "truncated", structured = {}, long = {}, cost = 0 } end
+  for _, rows in ipairs(groups) do
+    if compress.has_implicit(rows) then return plan.dense(math.huge) end
+  end
   local sizes, long, long_rows, pairs_seen = { p = 0, n = 0 }, {}, 0, 0
   for _, block in ipairs(blocks) do
     sizes.p = sizes.p + block.size

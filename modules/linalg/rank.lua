@@ -28,6 +28,15 @@ function rank.dependence(A, sizes, tolerance)
   return { kept = kept, lost = lost, T = T }
 end
 
+---@param A Array
+---@param tolerance number the share of the largest column below which a remainder is rounding
+---@return integer
+function rank.of(A, tolerance)
+  if A.cols == 0 then return 0 end
+  local split = rank.dependence(A, math.sqrt(arrays.column_squares(A):max()) * arrays.ones(A.cols), tolerance)
+  return split and #split.kept or A.cols
+end
+
 ---A basis of the null space, with a column per lost column.
 ---@param split { kept: Array, lost: Array, T: Array }
 ---@return Array

@@ -25,6 +25,10 @@ local function extended(v) return arrays.place(arrays.zeros(#v, 2), v, 0, 0) end
 ---@param transpose? boolean
 ---@return Array y
 local function add_piece(y, piece, x, transpose)
+  if operator.is_implicit(piece.A) then -- it has no entries to multiply in extended precision
+    local product = operator.apply(piece.A, x:col(1), transpose)
+    return sparse.add_extended(y, operator.identity(#product), extended(product))
+  end
   if piece.low then sparse.add_extended(y, piece.low, x, transpose) end
   return sparse.add_extended(y, piece.A, x, transpose)
 end
@@ -36,7 +40,7 @@ end
 function refine.apply(A, x) return sparse.add_extended(arrays.zeros(A.rows, 2), A, x) end
 
 ---A x - b
----@param group Group
+---@param group Rows
 ---@param maps Operator[]
 ---@param x Array
 ---@return Array
@@ -49,7 +53,7 @@ local function residual(group, maps, x)
 end
 
 ---The size that the rows' values would have if nothing in them cancelled.
----@param group Group
+---@param group Rows
 ---@param maps Operator[]
 ---@param x Array
 ---@return number
@@ -68,17 +72,19 @@ end
 ---@field violation number of the equalities, relative to their size
 ---@field steps integer
 
----@param groups Group[] with their weights
+---@param groups Rows[] with their weights
 ---@param maps Operator[][]
 ---@param factor Factor
+---@param estimate Estimate from that factor
 ---@return Refined
-function refine.solution(groups, maps, factor)
-  local x, identity, moved, size = extended(factor.x), operator.identity(#factor.x), {}, 0
+function refine.solution(groups, maps, factor, estimate)
+  local x = extended(estimate.x())
+  local identity, moved, size = operator.identity(#x), {}, 0
   local least = 1e-300
   for k, group in ipairs(groups) do
     local own = group.role ~= "equality" and arrays.squares(group.b, group.weights) or 0
-    size = size + factor.multipliers[k] * own + (group.role == "penalty" and factor:value(k) or 0)
-    least = math.max(least, LEAST_SCALE * math.sqrt(math.min(factor.multipliers[k], 1) * own))
+    size = size + factor.weights[k] * own + (group.role == "penalty" and estimate.values[k] or 0)
+    least = math.max(least, LEAST_SCALE * math.sqrt(math.min(factor.weights[k], 1) * own))
   end
   local result, before = { x = x }, math.huge
   for step = 1, MOST_STEPS do
@@ -93,7 +99,7 @@ function refine.solution(groups, maps, factor)
         moved[k], pull = (moved[k] or 0) + off, pull + scale ^ 2
         sparse.add_extended(r, operator.identity(#off), extended(moved[k]))
       end
-      sparse.scale_extended(r, -factor.multipliers[k], group.weights)
+      sparse.scale_extended(r, -factor.weights[k], group.weights)
       for i, piece in ipairs(group.pieces) do
         sparse.add_extended(g, maps[k][i], add_piece(arrays.zeros(piece.A.cols, 2), piece, r, true), true)
       end
@@ -110,7 +116,7 @@ function refine.solution(groups, maps, factor)
 end
 
 ---A x - b for the rounded x.
----@param group Group
+---@param group Rows
 ---@param maps Operator[]
 ---@param x Array
 ---@return Array

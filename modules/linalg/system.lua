@@ -1,61 +1,72 @@
 -- A weighted least-squares problem, min sum_k a_k |A_k z - b_k|^2 subject to equalities, ready to be factored for
--- any multipliers a. This is the one interface to the dense, banded and sparse back ends.
+-- any multipliers a. This is the one interface to the back ends.
 local Layout = require "linalg.layout"
 local arrays = require "linalg.arrays"
+local backends = require "linalg.backends.registry"
 local compress = require "linalg.compress"
+local copy = require "base.copy"
 local operator = require "linalg.operator"
 local plan = require "linalg.plan"
 
 ---@class SystemSetting
----@field blocks Basis[]
----@field groups Group[]
----@field main integer the group that the others' multipliers are relative to
+---@field blocks Block[]
+---@field rows Rows[]
+---@field main integer the rows that the others' multipliers are relative to
 ---@field carriers integer[] blocks that could carry a constant, in the order of their claim
 ---@field mean? fun(block: integer): Array needed where there are carriers
 ---@field solves integer how many factorizations to expect
+---@field tolerance number
 ---@field leverages? boolean whether each will be asked for the leverage of every row
 ---@field rcond? number asks for the truncated singular value decomposition
 
 ---@class System
 ---@field setting SystemSetting
 ---@field plan Plan
----@field groups Group[] the setting's, with weights on the equalities
+---@field rows Rows[] the setting's, with weights on the equalities
+---@field data table<integer, boolean> which of them are losses
 ---@field layout Layout
 ---@field backend Backend
----@field reference number[] multipliers at which the groups weigh about the same
+---@field reference number[] multipliers at which the rows weigh about the same
 ---@field definite boolean whether the penalties' null space is known to be just the free columns
 ---@field unknowns integer
 ---@field sure boolean whether the structured block is known to have full rank
----@field stiffness number how many times more than the rest equalities weigh
 local System = require "base.class"()
 
-local STIFFNESS = { dense = 1e10, truncated = 1e6, banded = 1e12, sparse = 1e6 }
+-- Unknowns up to which the dense back end is a bearable second try: about a second for each factorization.
 local MOST_DENSE = 5000
 
----For each group, the multiplier that makes its typical column as large as the data's there.
----@param groups Group[] without weights
+-- Columns up to which one decomposition is quicker than a search's factorizations. It also keeps digits that they
+-- lose, but not those that a Gram matrix has lost already.
+local MOST_SPECTRAL, MOST_SPECTRAL_OF_GRAM = 3000, 500
+
+-- Relative to such a Gram matrix's trace: the least multiplier, ten times its rounding, and a usual one.
+local LEAST_OF_GRAM, USUAL_OF_GRAM = 1e-13, 1e-4
+
+---For each term's rows, the multiplier that makes their typical column as large as the data's there.
+---@param list Rows[] without weights
 ---@param main integer
 ---@return number[] reference, table<integer, Array> diagonal by block
-local function balance(groups, main)
+local function balance(list, main)
   local squares, data, reference, diagonal = {}, {}, {}, {}
-  for k, group in ipairs(groups) do
+  for k, rows in ipairs(list) do
     squares[k] = {}
-    for i, piece in ipairs(group.role ~= "equality" and group.pieces or {}) do
+    for i, piece in ipairs(rows.role ~= "equality" and rows.pieces or {}) do
       squares[k][i] = operator.column_squares(piece.A)
-      if k == main or group.role == "loss" then data[piece.block] = (data[piece.block] or 0) + squares[k][i] end
+      if k == main or rows.role == "loss" then data[piece.block] = (data[piece.block] or 0) + squares[k][i] end
     end
   end
-  for k, group in ipairs(groups) do
+  for k, rows in ipairs(list) do
     reference[k] = 1
     for i, own in ipairs(squares[k]) do
-      local j, touched = group.pieces[i].block, arrays.where(own, 0)
-      if group.role == "penalty" and k ~= main and data[j] and #touched > 0 then
-        local ratio = data[j]:take(touched):mean() / math.exp(arrays.log(own:take(touched)):mean())
-        reference[k] = ratio > 0 and ratio or reference[k]
+      local j = rows.pieces[i].block
+      local touched = arrays.where(own, 0)
+      if rows.role == "penalty" and k ~= main and data[j] and #touched > 0 then
+        local ratio = data[j]:take(touched):mean() / arrays.typical(own)
+        if ratio > 0 then reference[k] = ratio end
       end
     end
     for i, own in ipairs(squares[k]) do
-      local j = group.pieces[i].block
+      local j = rows.pieces[i].block
       diagonal[j] = (diagonal[j] or 0) + reference[k] * own
     end
   end
@@ -63,70 +74,84 @@ local function balance(groups, main)
 end
 
 ---The equalities with weights that make each about as stiff as the rest of the problem is along it.
----@param group Group
+---@param rows Rows
 ---@param diagonal table<integer, Array>
----@return Group
-local function level(group, diagonal)
-  local softness = arrays.zeros(#group.b)
-  for _, piece in ipairs(group.pieces) do
+---@return Rows
+local function levelled(rows, diagonal)
+  local softness = arrays.zeros(#rows.b)
+  for _, piece in ipairs(rows.pieces) do
     local known = diagonal[piece.block] or arrays.ones(piece.A.cols)
-    local filled = known + (known:max() > 0 and known:mean() or 1) * (1 - arrays.sign(known))
+    local filled = known + (known:max() > 0 and known:mean() or 1) * arrays.is_zero(known)
     softness = softness + operator.column_squares(operator.transpose(piece.A), 1 / filled)
   end
-  return { role = "equality", pieces = group.pieces, b = group.b, weights = arrays.reciprocal(softness) }
+  return copy(rows, { weights = arrays.reciprocal(softness) })
 end
 
----@param group Group
+---The rows without weights, and as few as the plan allows.
+---@param rows Rows
 ---@param chosen Plan
 ---@param long? boolean
----@param blocks Basis[]
----@return Group
-local function shortened(group, chosen, long, blocks)
+---@param blocks Block[]
+---@return Rows
+local function shortened(rows, chosen, long, blocks)
   local short
-  if group.reweighted or long or chosen.method == "sparse" or chosen.method == "banded" and not chosen.main then
-    short = compress.weigh(group)
-  elseif chosen.method == "banded" then
-    short = compress.banded(group, chosen.main --[[@as integer]], blocks[chosen.main].order)
+  if rows.reweighted or long then
+    short = compress.weigh(rows)
+  elseif chosen.method == "dense" or chosen.method == "truncated" then
+    short = compress.dense(rows, chosen.method == "truncated")
+  elseif chosen.method == "banded" and chosen.main then
+    short = compress.banded(rows, chosen.main, blocks[chosen.main].order)
   else
-    short = compress.dense(group, chosen.method == "truncated")
+    short = compress.weigh(rows)
   end
-  return { role = group.role, definite = group.definite, pieces = short.pieces, b = short.b, noise = short.noise }
+  return copy(rows, { pieces = short.pieces, b = short.b, noise = short.noise, weights = false })
 end
 
----The back end for some slabs in this system's coordinates.
+---A back end for some slabs in this system's coordinates.
 ---@param slabs Slab[]
----@param sizes? Array
+---@param shape? table what it is told besides the system's own shape
+---@param method? string in place of the plan's
 ---@return Backend
-function System:backend_for(slabs, sizes)
-  local method, layout = self.plan.method, self.layout
-  if method == "truncated" then return require("linalg.backends.truncated").new(slabs, self.setting.rcond) end
-  if layout.inner > 0 then return require("linalg.backends." .. method).new(slabs, layout.inner, sizes) end
-  require("base.native").check_memory(40.0 * layout.size ^ 2, ("a dense problem in %d unknowns"):format(layout.size))
-  return require("linalg.backends.dense").new(slabs)
+function System:backend_for(slabs, shape, method)
+  local setting, inner = self.setting, self.layout.inner
+  method = method or self.plan.method
+  if inner == 0 and method ~= "truncated" then method = "dense" end
+  local own = {
+    inner = inner,
+    block = setting.blocks[self.plan.main],
+    rcond = setting.rcond,
+    solves = setting.solves,
+    tolerance = setting.tolerance,
+    leverages = setting.leverages,
+    interpolates = self.plan.interpolates,
+  }
+  return require(backends[method]).new(slabs, copy(own, shape))
 end
 
 ---@param setting SystemSetting
 ---@param chosen? Plan
 ---@return System
 function System.new(setting, chosen)
-  local blocks, groups, short, p = setting.blocks, { table.unpack(setting.groups) }, {}, 0
-  chosen = chosen or setting.rcond and plan.dense() or plan.choose(blocks, groups, setting.solves, setting.leverages)
-  if setting.rcond then chosen.method = "truncated" end
+  chosen = chosen or plan.choose(setting)
+  local blocks, short = setting.blocks, {}
+  local self = { setting = setting, plan = chosen, rows = {}, data = {}, definite = true, unknowns = 0 }
+  setmetatable(self, System)
   for _, block in ipairs(blocks) do
-    p = p + block.size
+    self.unknowns = self.unknowns + block.size
   end
-  local self =
-    setmetatable({ setting = setting, plan = chosen, groups = groups, definite = true, unknowns = p }, System)
-  for k, group in ipairs(groups) do
-    short[k] = group.role == "equality" and group or shortened(group, chosen, chosen.long[k], blocks)
-    self.definite = self.definite and group.definite ~= false
+  for k, rows in ipairs(setting.rows) do
+    if chosen.interpolates and rows.role == "equality" then rows = copy(rows, { role = "loss" }) end
+    self.rows[k] = rows
+    self.data[k] = rows.role == "loss"
+    self.definite = self.definite and rows.definite ~= false
+    short[k] = rows.role == "equality" and rows or shortened(rows, chosen, chosen.long[k], blocks)
   end
   local diagonal
   self.reference, diagonal = balance(short, setting.main)
-  for k, group in ipairs(groups) do
-    if group.role == "equality" then
-      groups[k] = level(group, diagonal)
-      short[k] = shortened(groups[k], chosen, chosen.long[k], blocks)
+  for k, rows in ipairs(self.rows) do
+    if rows.role == "equality" then
+      self.rows[k] = levelled(rows, diagonal)
+      short[k] = shortened(self.rows[k], chosen, chosen.long[k], blocks)
     end
   end
   local layout = Layout.new(blocks, short, chosen, setting.carriers)
@@ -136,10 +161,10 @@ function System.new(setting, chosen)
   end
   layout:share_constants(setting.mean)
   if chosen.method ~= "truncated" then layout:drop_undetermined() end
-  self.layout, self.stiffness = layout, STIFFNESS[chosen.method]
-  local sure = self.definite and #arrays.where(layout:free(), 0, layout.inner) == 0
-  local sizes = not sure and arrays.rows(arrays.sqrt(layout:squares "loss"), 0, layout.inner) or nil
-  self.backend, self.sure = self:backend_for(layout.slabs, sizes), sure or layout.inner == 0
+  self.layout = layout
+  self.sure = layout.inner == 0 or self.definite and #arrays.where(layout:free(), 0, layout.inner) == 0
+  local sizes = not self.sure and arrays.rows(arrays.sqrt(layout:squares "loss"), 0, layout.inner)
+  self.backend = self:backend_for(layout.slabs, { sizes = sizes })
   return self
 end
 
@@ -153,39 +178,49 @@ end
 ---@return System?
 function System:densely() return self:fits_densely() and System.new(self.setting, plan.dense()) or nil end
 
----The multipliers of all groups, given those of the losses and penalties.
+---The weights of all the slabs, given the multipliers of the losses and penalties.
 ---@param multipliers number[]
+---@param stiffer? number what the equalities' usual weight is multiplied by
 ---@return number[]
-function System:with_equalities(multipliers)
-  local all, most = {}, 0
-  for k, group in ipairs(self.groups) do
-    if group.role ~= "equality" then most = math.max(most, multipliers[k] / self.reference[k]) end
+function System:weights(multipliers, stiffer)
+  local weights, most = {}, 0
+  for k, rows in ipairs(self.rows) do
+    if rows.role ~= "equality" then most = math.max(most, multipliers[k] / self.reference[k]) end
   end
-  for k, group in ipairs(self.groups) do
-    all[k] = group.role == "equality" and self.stiffness * (most > 0 and most or 1) or multipliers[k]
+  local heavy = (stiffer or 1) * self.backend.stiffness * (most > 0 and most or 1)
+  for k, rows in ipairs(self.rows) do
+    weights[k] = rows.role == "equality" and heavy or multipliers[k]
   end
-  return all
+  return weights
 end
 
 ---@param multipliers number[]
 ---@return Factor?
-function System:factor(multipliers) return self.backend:factor(self:with_equalities(multipliers)) end
+function System:factor(multipliers) return self.backend:factor(self:weights(multipliers)) end
+
+---Between which multipliers of a slab the fit changes and can be computed, if that is known.
+---@param k integer
+---@return Limits?
+function System:limits(k)
+  if self.backend.limits then return self.backend:limits(k, self.layout.sides) end
+  if not compress.has_implicit(self.rows[self.setting.main]) or #self.rows > 2 then return nil end
+  -- Below the rounding in the rows' Gram matrix, refinement against the rows themselves would not settle.
+  local size = self.layout:squares("loss"):dot(arrays.sign(self.layout:squares "penalty")) + arrays.TINY
+  return { low = LEAST_OF_GRAM * size, high = size / math.sqrt(LEAST_OF_GRAM), start = USUAL_OF_GRAM * size }
+end
 
 ---A back end that makes every multiplier cheap after one decomposition, if the problem has the form for it.
 ---@return SpectralBackend?
 function System:spectral()
-  local groups, main, layout = self.groups, self.setting.main, self.layout
-  local penalty = groups[3 - main]
-  if #groups ~= 2 or groups[main].role ~= "loss" or penalty.role ~= "penalty" or not self.definite then return nil end
-  local rows, dense = layout.slabs[main].A.rows, self.plan.method == "dense" or self.plan.long[main]
-  if
-    not dense
-    or self.plan.method == "sparse"
-    or arrays.largest(penalty.b) > 0
-    or math.min(rows, layout.size) > 3000
-  then
+  local main, layout, method = self.setting.main, self.layout, self.plan.method
+  if #self.rows ~= 2 or not (self.data[main] and self.definite) or compress.has_implicit(self.rows[main]) then
     return nil
   end
+  local penalty = self.rows[3 - main]
+  if penalty.role ~= "penalty" or arrays.largest(penalty.b) > 0 then return nil end
+  local dense = method == "dense" or method == "banded" and self.plan.long[main]
+  local most = layout.rows[main].noise and MOST_SPECTRAL_OF_GRAM or MOST_SPECTRAL
+  if not dense or math.min(layout.slabs[main].A.rows, layout.size) > most then return nil end
   return require("linalg.backends.spectral").new(layout.slabs, main, layout:free())
 end
 

@@ -1,6 +1,6 @@
 -- The public names of the modelling layer. The solvers load on first use, to keep start-up short.
 local check = require "base.check"
-local atoms = require "model.atoms"
+local clauses = require "model.clauses"
 local unknowns = require "model.unknowns"
 
 require("data.formats").json = function() return (require "model.file") end
@@ -10,9 +10,9 @@ return {
   fit = function(...) return require("model.fit").fit(...) end,
   interpolate = function(...) return require("model.fit").interpolate(...) end,
   kernel = check.namespace("kernel", require "kernels.catalog"),
-  loss = atoms.loss,
+  loss = clauses.loss,
   minimize = function(spec) return require("model.minimize").minimize(spec) end,
-  reg = atoms.reg,
+  reg = clauses.reg,
   solver = require("model.solver").names,
   space = unknowns.space,
   sweep = function(spec) return require("model.minimize").sweep(spec) end,

@@ -1,12 +1,13 @@
 -- auto(): a number that the data choose.
 local check = require "base.check"
+local labels = require "model.labels"
 local misuse = require "model.misuse"
 
 ---@class Auto
 ---@field rule string|false
 ---@field base Auto itself, or the auto that this is a multiple of
 ---@field factor number
----@field folds? integer
+---@field folds? integer|Array a count, or a label for each row
 ---@field one_se? boolean
 ---@field sigma? number
 ---@field edf? number
@@ -45,8 +46,8 @@ function Auto.new(how)
   local self = setmetatable({ rule = rule or false, factor = 1 }, Auto)
   self.base = self
   if rule == "cv" then
-    self.folds, self.one_se =
-      check.integer("auto", "folds", how.folds or 10, 2), check.boolean("auto", "one_se", how.one_se, false)
+    self.folds = labels.folds("auto", how.folds or 10)
+    self.one_se = check.boolean("auto", "one_se", how.one_se, false)
   elseif rule == "discrepancy" then
     self.sigma = check.positive("auto", "sigma, the noise level,", how.sigma)
   elseif rule == "edf" then

@@ -1,8 +1,10 @@
 -- From what the user wrote to a problem for the solvers: checks the options, and deletes the rows that have a
 -- missing value or no weight.
+local Term = require "solvers.term"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local coordinates = require "model.coordinates"
+local copy = require "base.copy"
 local expression = require "model.expression"
 local operator = require "linalg.operator"
 local terms = require "model.terms"
@@ -79,24 +81,34 @@ local function without_idle_sites(part)
   }
 end
 
----Fills in a term's rows. False if none is left.
+---The term of one clause, or nil if none of its rows is left.
 ---@param problem Problem|table
----@param term table
----@param e Expression
----@param weights? Array
----@return boolean
-local function add_rows(problem, term, e, weights)
-  local kept, missing = compile.kept_rows(problem.who, e, weights)
+---@param clause Clause|Constraint
+---@param fields { role: string, factor: number, auto?: Auto }
+---@return Term?
+local function term_of(problem, clause, fields)
+  local term = copy(fields, { loss = clause.loss, unknown = clause.unknown, members = { { clause = clause } } })
+  if clause.unknown then return Term.new(term) end
+  local e = assert(clause.expression)
+  local kept, missing = compile.kept_rows(problem.who, e, clause.weights)
   problem.missing = problem.missing + missing
-  if e.length == 0 or kept and #kept == 0 then return false end
-  term.parts, term.weights = {}, weights and (kept and weights:take(kept) or weights)
-  local labels = term.atom.labels
-  term.labels, term.image = labels and (kept and labels:take(kept) or labels), not kept and term.atom.image or nil
+  local count = kept and #kept or e.length
+  if count == 0 then return nil end
+  ---@param v? Array|false
+  ---@return Array?
+  local function left(v) return v and (kept and v:take(kept) or v) or nil end
+  term.weights = left(clause.weights)
+  term.labels = left(clause.labels)
+  term.image = not kept and clause.image or nil
+  term.b = e.constant and -left(e.constant) or arrays.zeros(count)
+  term.parts = {}
   for i, part in ipairs(e.parts) do
-    term.parts[i] = without_idle_sites(kept and expression.part_rows(part, kept, e.length) or part)
+    local own = without_idle_sites(kept and expression.part_rows(part, kept, e.length) or part)
+    term.parts[i] = copy(own, { skip = 0, count = count })
   end
-  term.b = e.constant and -(kept and e.constant:take(kept) or e.constant) or arrays.zeros(kept and #kept or e.length)
-  return true
+  term.members[1] =
+    { clause = clause, skip = 0, count = count, weights = term.weights, written = e.length, kept = kept }
+  return Term.new(term)
 end
 
 ---@param list any[]
@@ -150,7 +162,7 @@ end
 
 ---@param who string
 ---@param spec table
----@return Term, Constraint[]
+---@return Sum, Constraint[]
 local function statement(who, spec)
   local objective, constraints, last = nil, {}, 0
   for key in pairs(spec) do
@@ -185,26 +197,19 @@ end
 ---@param problem Problem|table
 ---@param constraint Constraint
 local function add_constraint(problem, constraint)
-  local list, before = {}, #problem.terms
-  if constraint.term then
-    if problem.bound then
-      check.fail("%s: only one term can be bounded; add the others to the objective", problem.who)
-    end
-    problem.bound = { limit = constraint.level - constraint.term.constant }
-    for _, item in ipairs(constraint.term.items) do
-      list[#list + 1] = item.factor > 0
-          and { atom = item.atom, role = item.atom.role, factor = item.factor, auto = problem.bound }
-        or nil
-    end
-  else
-    list[1] = { atom = constraint, role = constraint.name == "equals" and "equality" or "bound", factor = 1 }
+  local list, before = problem.terms, #problem.terms
+  if not constraint.term then
+    local role = constraint.name == "equals" and "equality" or "bound"
+    list[#list + 1] = term_of(problem, constraint, { role = role, factor = 1 })
+    return
   end
-  for _, term in ipairs(list) do
-    term.unknown = term.atom.unknown
-    local used = term.unknown or add_rows(problem, term, term.atom.expression, term.atom.weights)
-    problem.terms[#problem.terms + 1] = used and term or nil
+  if problem.bound then check.fail("%s: only one term can be bounded; add the others to the objective", problem.who) end
+  problem.bound = { limit = constraint.level - constraint.term.constant }
+  for _, item in ipairs(constraint.term.items) do
+    local fields = { role = item.clause.role, factor = item.factor, auto = problem.bound }
+    if item.factor > 0 then list[#list + 1] = term_of(problem, item.clause, fields) end
   end
-  if constraint.term and #problem.terms == before then
+  if #list == before then
     if problem.bound.limit < 0 then
       check.fail("%s: the problem is infeasible: the bounded term is a constant above its bound", problem.who)
     end
@@ -212,15 +217,34 @@ local function add_constraint(problem, constraint)
   end
 end
 
+---A loss with no data in it, times an auto(), is a regularizer by another name, if some other loss has the data. Alone
+---it is a loss of margins, which have their data in their factors.
+---@param item Item
+---@param objective { items: Item[] }
+---@return string
+local function role_of(item, objective)
+  ---@param own Item
+  ---@return boolean
+  local function bare(own)
+    local e = own.clause.expression
+    return own.auto ~= nil and e ~= nil and not e.constant
+  end
+  if not bare(item) then return item.clause.role end
+  for _, other in ipairs(objective.items) do
+    if other.clause.role == "loss" and not bare(other) then return "penalty" end
+  end
+  return item.clause.role
+end
+
 ---Total variation in two dimensions is not worth the last digits.
 ---@param problem Problem
 ---@return number
 local function default_tolerance(problem)
   for _, term in ipairs(problem.terms) do
-    local atom = term.atom
+    local clause = term.members[1].clause
     if
-      atom.kind == "tv"
-      and (atom.shown and atom.shown.shape == "image" or atom.unknown and (atom.unknown.dimension or 1) > 1)
+      clause.kind == "tv"
+      and (clause.shown and clause.shown.shape == "image" or clause.unknown and (clause.unknown.dimension or 1) > 1)
     then
       return 1e-5
     end
@@ -231,26 +255,26 @@ end
 ---@param who string
 ---@param spec any
 ---@param extra string[] other options that the caller reads
----@return Problem|{ objective: Term, constraints: Constraint[], strict: boolean }
+---@return Problem|{ objective: Sum, constraints: Constraint[], strict: boolean }
 function compile.problem(who, spec, extra)
   if type(spec) ~= "table" or getmetatable(spec) then
     check.fail("%s takes a table: write %s{ objective }, with braces", who, who)
   end
   check.options(who, spec, { "tolerance", "solver", "strict", table.unpack(extra) }, true)
   local problem = { who = who, unknowns = {}, terms = {}, autos = {}, notes = {}, missing = 0 }
+  problem.options = { tolerance = spec.tolerance, solver = spec.solver }
   problem.objective, problem.constraints = statement(who, spec)
   problem.strict, problem.solver =
     check.boolean(who, "strict", spec.strict, true), require("model.solver").given(who, spec.solver)
   local losses, with_rows = 0, 0
   for _, item in ipairs(problem.objective.items) do
-    local atom = item.atom
-    local term = { atom = atom, role = atom.role, factor = item.factor, auto = item.auto, unknown = atom.unknown }
-    -- A loss with no data in it, times an auto(), is a regularizer by another name.
-    if item.auto and atom.expression and not atom.expression.constant then term.role = "penalty" end
-    local used = item.factor > 0 and (atom.unknown or add_rows(problem, term, atom.expression, atom.weights))
-    problem.terms[#problem.terms + 1] = used and term or nil
-    if term.role == "loss" and item.factor > 0 then
-      losses, with_rows = losses + 1, with_rows + (used and 1 or 0)
+    local role = role_of(item, problem.objective)
+    local term = item.factor > 0
+      and term_of(problem, item.clause, { role = role, factor = item.factor, auto = item.auto })
+    problem.terms[#problem.terms + 1] = term or nil
+    if role == "loss" and item.factor > 0 then
+      losses = losses + 1
+      with_rows = with_rows + (term and 1 or 0)
     end
   end
   if losses > 0 and with_rows == 0 then
@@ -264,6 +288,7 @@ function compile.problem(who, spec, extra)
   list_unknowns(problem)
   problem.tolerance_given = spec.tolerance ~= nil
   problem.tolerance = check.positive(who, "the tolerance", spec.tolerance or default_tolerance(problem))
+  problem.terms = Term.gather(problem.terms)
   if problem.missing > 0 then
     problem.notes[1] = ("%d %s dropped"):format(
       problem.missing,
@@ -278,12 +303,12 @@ end
 ---@param auto Auto
 ---@return Problem
 function compile.without(problem, auto)
-  local rest = setmetatable({ terms = {} }, { __index = problem })
+  local rest = copy(problem, { terms = {} })
   for _, term in ipairs(problem.terms) do
     rest.terms[#rest.terms + 1] = term.auto ~= auto and term or nil
   end
   local forced = problem.solver and problem.solver.name
-  if forced == "coordinate_descent" or forced == "total_variation" then rawset(rest, "solver", false) end
+  if forced == "coordinate_descent" or forced == "total_variation" then rest.solver = nil end
   if #rest.terms == 0 then check.fail("%s: with lambda at 0 there is nothing to minimize", problem.who) end
   return rest
 end

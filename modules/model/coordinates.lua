@@ -109,7 +109,7 @@ function coordinates.settle(problem)
   local parts, names = {}, {}
   for _, data in ipairs { true, false } do
     for _, term in ipairs(problem.terms) do
-      local own = (term.role == "loss") == data and term.parts and term.atom.expression.parts or {}
+      local own = (term.role == "loss") == data and term.parts and term.members[1].clause.expression.parts or {}
       table.move(own, 1, #own, #parts + 1, parts)
     end
   end

@@ -60,7 +60,7 @@ end
 ---@param posterior Posterior
 ---@return table
 local function saved_posterior(posterior)
-  local c, k = posterior.covariance, posterior.kriging
+  local c, k = posterior.covariance, posterior.krigings[1]
   return {
     covariance = c and {
       variance = posterior.variance,
@@ -72,7 +72,7 @@ local function saved_posterior(posterior)
       constant = c.constant,
       shift = c.shift,
     },
-    kriging = k and { weights = k.weights, lambda = k.lambda, scale = k.scale, estimated = k.estimated },
+    kriging = k and { weights = k.weights, lambda = k.lambda, scale = k.scale, estimated = k.estimated, seen = k.seen },
   }
 end
 
@@ -122,10 +122,19 @@ local function restored_root(saved)
 end
 
 ---@param saved Saved
+---@param size integer
+---@param centers integer
+---@return Seen
+local function restored_seen(saved, size, centers)
+  local gain = saved:matrix("gain", size)
+  return { gain = gain, functionals = saved:operator("functionals", gain.cols, centers) }
+end
+
+---@param saved Saved
 ---@param basis Basis
 ---@return Posterior
 local function restored_posterior(saved, basis)
-  local posterior = {}
+  local posterior = { krigings = {} }
   if saved:has "covariance" then
     local c = saved:part "covariance"
     local fields = { root = c:matrix("root", basis.size) }
@@ -146,17 +155,18 @@ local function restored_posterior(saved, basis)
   end
   if saved:has "kriging" or not posterior.covariance then
     local k = saved:part "kriging"
-    saved:require(basis.kind == "rbf" and k:number "lambda" >= 0 and k:number "scale" >= 0, "kriging")
+    saved:require(basis.kernel and k:number "lambda" >= 0 and k:number "scale" >= 0, "kriging")
     local centers = (basis --[[@as RbfBasis]]).centers
     local weights = k:has "weights" and k:vector("weights", centers.rows) or nil
     local estimated = k:has "estimated" and k:boolean "estimated"
     k:require(not estimated or centers.cols <= 3 and centers.rows > 2 * (basis.size - centers.rows), "estimated")
     k:require(not (estimated and weights) or assert(weights):min() > 0, "weights")
-    posterior.kriging = require(estimated and "spaces.scattered.posterior" or "spaces.kriging").new {
+    posterior.krigings[1] = require(estimated and "kriging.estimated" or "kriging.exact").new {
       basis = basis,
       weights = weights,
       lambda = k:number "lambda",
       scale = k:number "scale",
+      seen = k:has "seen" and restored_seen(k:part "seen", basis.size, centers.rows) or nil,
     }
   end
   return posterior

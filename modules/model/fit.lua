@@ -4,7 +4,7 @@ local arrays = require "linalg.arrays"
 local check = require "base.check"
 local minimize = require "model.minimize"
 local sites = require "model.sites"
-local atoms = require "model.atoms"
+local clauses = require "model.clauses"
 local space = require("model.unknowns").space
 
 local short = {}
@@ -32,7 +32,7 @@ end
 ---@param at any
 ---@param y any
 ---@param options table
----@return Unknown|function f, Expression residual, Term loss
+---@return Unknown|function f, Expression residual, Sum loss
 local function misfit(who, at, y, options)
   local X = sites.of(who, at)
   if type(y) ~= "table" and not arrays.is_array(y) then
@@ -51,9 +51,9 @@ local function misfit(who, at, y, options)
     f = space.spline()
   end
   local residual = f(X) - y
-  local loss = atoms.loss.squared(residual, { weights = options.weights })
+  local loss = clauses.loss.squared(residual, { weights = options.weights })
   if X.cols > 1 and options.scale == nil and X.rows > 0 then
-    local kept = require("model.compile").kept_rows(who, residual, loss.items[1].atom.weights)
+    local kept = require("model.compile").kept_rows(who, residual, loss.items[1].clause.weights)
     if not kept or #kept > 0 then check_units(who, kept and X:take(kept) or X) end
   end
   return f, residual, loss
@@ -73,7 +73,7 @@ function short.fit(at, y, options)
   local f, _, loss = misfit("fit", at, y, options)
   local s = minimize.quietly(
     "fit",
-    { loss + lambda * atoms.reg.smoothness(f), solver = options.solver, tolerance = options.tolerance }
+    { loss + lambda * clauses.reg.smoothness(f), solver = options.solver, tolerance = options.tolerance }
   )
   s.lambda = Auto.is(lambda) and s[lambda] or lambda
   minimize.announce { s }

@@ -5,16 +5,11 @@ local coordinates = require "model.coordinates"
 local misuse = require "model.misuse"
 local sites = require "model.sites"
 
----@class Posterior
----@field covariance? Covariance of the coefficients, in units of the variance
----@field variance? number of the noise
----@field kriging? Kriging an independent part
-
 ---@class Fitted
 ---@field basis Basis|table
 ---@field z Array
 ---@field low Array|false
----@field posterior fun(): Posterior?
+---@field posterior fun(): Posterior?, string?
 ---@field column_names string[]|false of its coordinates
 ---@field origin? { problem: table, unknown: Unknown } where a plot finds its sites; a saved function has none
 local Fitted = { __name = "a fitted function" }
@@ -23,7 +18,7 @@ local methods, fields = {}, {}
 ---@param basis Basis
 ---@param z Array
 ---@param low? Array
----@param posterior fun(): Posterior?
+---@param posterior fun(): Posterior?, string?
 ---@param names? string[] of its coordinates
 ---@return Fitted
 function Fitted.new(basis, z, low, posterior, names)
@@ -123,13 +118,9 @@ end
 ---@param who string
 ---@return Posterior
 local function posterior_of(g, who)
-  local posterior = g.posterior()
-  if not posterior then
-    check.fail(
-      "%s: the problem is not quadratic, or leaves no residual degrees of freedom so that the noise is unknown",
-      who
-    )
-  end
+  local posterior, why = g.posterior()
+  why = why or "the function was saved without errors: its problem had none, or the noise is unknown"
+  if not posterior then check.fail("%s: %s", who, why) end
   return assert(posterior)
 end
 
@@ -139,7 +130,7 @@ end
 ---@return Array
 local function deviations(g, who, X)
   local posterior, basis = posterior_of(g, who), g.basis
-  local variance = posterior.kriging and posterior.kriging:variance(X) or 0
+  local variance = posterior.krigings[1] and posterior.krigings[1]:variance(X) or 0
   if posterior.covariance then
     variance = variance
       + posterior.variance
@@ -200,10 +191,10 @@ function methods.sample(g, ...)
         function(rows) return require("linalg.operator").apply(basis:design(rows), coefficients) end
       )
   end
-  if not posterior.kriging then return draws end
+  if not posterior.krigings[1] then return draws end
   local flaws = arrays.flaws(X)
   local known = flaws and arrays.where(flaws, -1, 0) or arrays.range(1, X.rows)
-  return draws + arrays.accumulate(posterior.kriging:draw(X:take(known), count, rng), known, X.rows)
+  return draws + arrays.accumulate(posterior.krigings[1]:draw(X:take(known), count, rng), known, X.rows)
 end
 
 ---@param g Fitted

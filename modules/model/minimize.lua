@@ -6,29 +6,16 @@ local check = require "base.check"
 local compile = require "model.compile"
 local note = require "base.note"
 local progress = require "base.progress"
+local tune = require "tuning.tune"
 
 local minimize = {}
 
----@param problem Problem
----@param many? boolean
----@return Session|ConvexSession
-local function session_for(problem, many)
-  local forced = problem.solver and problem.solver.name
-  local quadratic = not problem.bound and (not forced or forced == "direct" or forced == "svd" or forced == "krylov")
-  for _, term in ipairs(problem.terms) do
-    quadratic = quadratic and term.atom.g.quadratic
-  end
-  return require(quadratic and "solvers.quadratic" or "solvers.convex.session").new(problem, many)
-end
-
 ---@param problem table
----@param answer Answer|{ choice: Choice }
+---@param session Session
 ---@param given? table<Auto, number>
 ---@return Solution
-local function conclude(problem, answer, given)
-  for _, limit in pairs(answer.choice.limits) do
-    if limit == "lower" and answer.stiff then answer.trouble = answer.trouble or answer.stiff() end
-  end
+local function solve(problem, session, given)
+  local answer = tune.solve(session, given)
   if answer.trouble and problem.strict then check.fail("%s: %s", problem.who, answer.trouble) end
   return Solution.new(problem, answer, given or {})
 end
@@ -52,7 +39,7 @@ end
 function minimize.quietly(who, spec)
   local _ <close> = progress.start(who)
   local problem = compile.problem(who, spec, {})
-  return conclude(problem, session_for(problem):solve())
+  return solve(problem, tune.session(problem))
 end
 
 ---@param spec table
@@ -81,10 +68,10 @@ function minimize.sweep(spec)
     check.fail "sweep: over must be an auto() that multiplies a term of the objective"
   end
   local task <close> = progress.start "sweep"
-  local session, path = session_for(problem, true), {}
+  local session, path = tune.session(problem, true), {}
   local values = spec.values ~= nil and arrays.flat(arrays.array(spec.values))
   if not values then
-    local low, high = session:range(over)
+    local low, high = tune.range(session, over)
     values = arrays.geomspace(low, high, 100)
   end
   for i = 1, #values do
@@ -95,8 +82,7 @@ function minimize.sweep(spec)
   for i = 1, #values do
     task:advance(i, #values)
     local given = { [over] = values[i] }
-    path[i] =
-      conclude(problem, (values[i] > 0 and session or session_for(compile.without(problem, over))):solve(given), given)
+    path[i] = solve(problem, values[i] > 0 and session or tune.session(compile.without(problem, over)), given)
     path[i].lambda = values[i]
   end
   minimize.announce(path)

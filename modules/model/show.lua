@@ -172,23 +172,23 @@ function show.expression(e)
   return ("%s (an expression of %s)"):format(formula(e, namer()), size)
 end
 
----@param atom Atom
+---@param clause Clause
 ---@param name Namer
 ---@return string
-local function call_of(atom, name)
-  local e = atom.shown or atom.expression --[[@as Expression]]
-  local words = { atom.unknown and name(atom.unknown) or formula(e, name, atom.kind == "quantile") }
-  if atom.kind == "quantile" then
+local function call_of(clause, name)
+  local e = clause.shown or clause.expression --[[@as Expression]]
+  local words = { clause.unknown and name(clause.unknown) or formula(e, name, clause.kind == "quantile") }
+  if clause.kind == "quantile" then
     local y = e.constant and constant_of(-e.constant, name) or 0
     words[2] = type(y) == "number" and ("%g"):format(y + 0) or y
   end
-  local parameter = atom.order or atom.g.parameter
+  local parameter = clause.order or clause.loss.parameter
   words[#words + 1] = parameter and ("%g"):format(parameter) or nil
-  words[#words + 1] = atom.weights and "weights" or nil
-  return ("%s(%s)"):format(atom.name, table.concat(words, ", "))
+  words[#words + 1] = clause.weights and "weights" or nil
+  return ("%s(%s)"):format(clause.name, table.concat(words, ", "))
 end
 
----@param term Term
+---@param term Sum
 ---@param name? Namer
 ---@return string
 function show.term(term, name)
@@ -196,7 +196,7 @@ function show.term(term, name)
   return summed(#term.items, function(i)
     local item = term.items[i]
     local factor = item.factor ~= 1 and ("%g * "):format(item.factor) or ""
-    return "+ " .. factor .. (item.auto and name(item.auto) .. " * " or "") .. call_of(item.atom, name)
+    return "+ " .. factor .. (item.auto and name(item.auto) .. " * " or "") .. call_of(item.clause, name)
   end, term.constant ~= 0 and signed(term.constant) or nil)
 end
 
@@ -243,7 +243,7 @@ end
 local function is_dated(origin, axis)
   if not origin then return false end
   for _, item in ipairs(origin.problem.objective.items) do
-    for _, part in ipairs(item.atom.expression and item.atom.expression.parts or {}) do
+    for _, part in ipairs(item.clause.expression and item.clause.expression.parts or {}) do
       if part.unknown == origin.unknown and part.sites then
         return require("data.captions").of(part.sites, axis).dates
       end
@@ -363,10 +363,7 @@ function show.solution(s, inside)
   for _, auto in ipairs(problem.autos) do
     line(
       name(auto),
-      ("%.6g%s"):format(
-        inside.values[auto],
-        answer.choice.values[auto] and s.criterion and ", by " .. s.criterion or ""
-      )
+      ("%.6g%s"):format(inside.values[auto], answer.chosen[auto] and s.criterion and ", by " .. s.criterion or "")
     )
   end
   line("delta", s.delta and ("%.6g"):format(s.delta))

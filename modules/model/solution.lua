@@ -2,9 +2,10 @@
 local Auto = require "model.auto"
 local Fitted = require "model.fitted"
 local arrays = require "linalg.arrays"
-local atoms = require "model.atoms"
+local clauses = require "model.clauses"
 local check = require "base.check"
 local coordinates = require "model.coordinates"
+local copy = require "base.copy"
 local expression = require "model.expression"
 local lazy = require "base.lazy"
 local misuse = require "model.misuse"
@@ -51,10 +52,9 @@ local ENDS = {
 
 ---@class SolutionInside
 ---@field problem table as the user wrote it
----@field answer table
+---@field answer Answer
 ---@field values table<Auto, number|Array>
 ---@field fitted table<Unknown, Fitted>
----@field variance fun(): number of the noise
 
 ---@param s Solution
 ---@return SolutionInside
@@ -97,39 +97,30 @@ local function auto_value(s, auto)
 end
 
 ---@param s Solution
----@param atom Atom
+---@param clause Clause
 ---@return number
-local function atom_value(s, atom)
-  if atom.unknown then
-    local state = state_of(s, atom.unknown)
-    return atoms.value_on(atom, state.basis, state.z)
+local function clause_value(s, clause)
+  if clause.unknown then
+    local state = state_of(s, clause.unknown)
+    return clauses.value_on(clause, state.basis, state.z)
   end
   local r, kept =
-    values_of(s, atom.expression), require("model.compile").kept_rows(atom.name, atom.expression, atom.weights)
-  if atom.g.open and rawget(s, "delta") then
-    atom = setmetatable({ g = require("losses.catalog").huber(s.delta) }, { __index = atom })
-  end
-  return atoms.value(atom, r, kept)
+    values_of(s, clause.expression), require("model.compile").kept_rows(clause.name, clause.expression, clause.weights)
+  local closed = Solution.inside(s).answer.closed
+  if clause.loss.close and closed then clause = copy(clause, { loss = closed }) end
+  return clauses.value(clause, r, kept)
 end
 
 ---@param s Solution
----@param term Term
+---@param term Sum
 ---@return number
 local function term_value(s, term)
   local total, known = term.constant, Solution.inside(s).answer.values
   for _, item in ipairs(term.items) do
     local factor = item.factor * (item.auto and auto_value(s, item.auto) or 1) --[[@as number]]
-    if factor > 0 then total = total + factor * (known[item.atom] or atom_value(s, item.atom)) end
+    if factor > 0 then total = total + factor * (known[item.clause] or clause_value(s, item.clause)) end
   end
   return total
-end
-
----With no residual degrees of freedom this is the limit as lambda falls to 0.
----@param answer table
----@return fun(): number
-local function variance_of(answer)
-  local loss, rows, edf = answer.loss, answer.rows, answer.edf
-  return lazy(function() return rows - edf() <= 1e-9 and 0 or loss / (rows - edf()) end)
 end
 
 ---@param problem table
@@ -140,9 +131,8 @@ function Solution.new(problem, answer, given)
   local values, notes, seen = {}, {}, {}
   local s =
     { gap = answer.gap, iterations = answer.steps, criterion = answer.criterion, delta = answer.delta, notes = notes }
-  s.status, s.solver =
-    answer.infeasible and "infeasible" or answer.trouble and "inaccurate" or "optimal",
-    answer.solver or problem.solver and problem.solver.name or "direct"
+  s.status = answer.infeasible and "infeasible" or answer.trouble and "inaccurate" or "optimal"
+  s.solver = answer.solver
   for _, list in ipairs { problem.notes, answer.notes, { answer.trouble } } do
     for _, sentence in ipairs(list) do
       if not seen[sentence] then
@@ -151,8 +141,8 @@ function Solution.new(problem, answer, given)
     end
   end
   for i, auto in ipairs(problem.autos) do
-    values[auto] = given[auto] or answer.choice.values[auto] or 0
-    local limit = answer.choice.limits[auto]
+    values[auto] = given[auto] or answer.chosen[auto] or 0
+    local limit = answer.limits[auto]
     if limit then
       notes[#notes + 1] = ("lambda%s is at its limit, %s"):format(#problem.autos > 1 and i or "", ENDS[limit])
     end
@@ -174,8 +164,9 @@ function Solution.new(problem, answer, given)
     unknowns = problem.unknowns,
     autos = problem.autos,
     names = problem.names,
+    options = problem.options,
   }
-  s[INSIDE] = { problem = written, answer = answer, values = values, fitted = {}, variance = variance_of(answer) }
+  s[INSIDE] = { problem = written, answer = answer, values = values, fitted = {} }
   s.objective = term_value(s, problem.objective)
   return setmetatable(s, Solution)
 end
@@ -186,20 +177,11 @@ end
 local function fitted_of(s, unknown)
   local inside, state = Solution.inside(s), state_of(s, unknown)
   if not inside.fitted[unknown] then
-    local variance, rows, edf = inside.variance, inside.answer.rows, inside.answer.edf
-    local posterior = state.posterior
-    inside.fitted[unknown] = Fitted.new(
-      state.basis,
-      state.z,
-      state.low,
-      lazy(function()
-        if not posterior then return nil end
-        local found = posterior(variance())
-        return (rows - edf() > 1e-9 or not found.covariance and found.kriging.scale == found.kriging.scale) and found
-          or nil
-      end),
-      inside.problem.names[unknown]
-    )
+    local posterior = inside.answer.posterior
+    local found = lazy(function() return table.pack(posterior { unknown }) end)
+    ---@return Posterior?, string?
+    local function own() return table.unpack(found(), 1, 2) end
+    inside.fitted[unknown] = Fitted.new(state.basis, state.z, state.low, own, inside.problem.names[unknown])
     rawset(inside.fitted[unknown], "origin", { problem = inside.problem, unknown = unknown })
   end
   return inside.fitted[unknown]
@@ -207,7 +189,7 @@ end
 
 function Solution.__index(s, key)
   if key == "edf" then return Solution.inside(s).answer.edf() end
-  if key == "sigma" then return math.sqrt(Solution.inside(s).variance()) end
+  if key == "sigma" then return math.sqrt(Solution.inside(s).answer.variance()) end
   if unknowns.is_function(key) then return fitted_of(s, key) end
   if Auto.is(key) then return auto_value(s, key) end
   if terms.is_term(key) then return term_value(s, key) end

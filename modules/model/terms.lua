@@ -3,19 +3,20 @@ local Auto = require "model.auto"
 local arity = require "base.arity"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local constraint = require "losses.constraint"
 local misuse = require "model.misuse"
 
----@alias Item { atom: Atom, factor: number, auto?: Auto }
+---@alias Item { clause: Clause, factor: number, auto?: Auto }
 
----@class Term
+---@class Sum
 ---@field items Item[]
 ---@field constant number
-local Term = { __name = "a term", __symbolic = true }
-Term.__hint = "a term is summed already: it adds to other terms and is multiplied by numbers, but is no expression"
+local Sum = { __name = "a term", __symbolic = true }
+Sum.__hint = "a term is summed already: it adds to other terms and is multiplied by numbers, but is no expression"
 
 ---@class Constraint
 ---@field name string as it is written
----@field g? Convex
+---@field loss? Loss
 ---@field expression? Expression which is compared with zero
 ---@field shown? Expression as it was written, if that was against the level
 ---@field unknown? Unknown or a function whose shape is bound
@@ -23,7 +24,7 @@ Term.__hint = "a term is summed already: it adds to other terms and is multiplie
 ---@field order? integer of the derivative that is bound
 ---@field axis? integer
 ---@field level? number
----@field term? Term or a term that is at most the level
+---@field term? Sum or a term that is at most the level
 local Constraint = require "base.class" "a constraint"
 Constraint.__hint =
   "a constraint is not added to anything: list it after the objective, as in minimize{ objective, constraint }"
@@ -32,7 +33,7 @@ local terms = {}
 
 ---@param value any
 ---@return boolean
-function terms.is_term(value) return getmetatable(value) == Term end
+function terms.is_term(value) return getmetatable(value) == Sum end
 
 ---@param value any
 ---@return boolean
@@ -47,7 +48,7 @@ function terms.constraint(e, kind, value)
   if value == nil or value ~= value then
     check.fail("%s: a number or an array expected, got %s", kind, check.describe(value))
   end
-  local self = { name = kind, g = require("losses.catalog").constraint(kind) }
+  local self = { name = kind, loss = constraint(kind) }
   if type(value) == "number" then
     self.shown, self.level = e, value
   end
@@ -66,13 +67,13 @@ end
 ---@param kind "at_least"|"at_most"
 ---@return Constraint
 function terms.shape(f, fields, kind)
-  if f.kind ~= "spline" and f.kind ~= "grid" then
+  if not f.space.regularizers.shape then
     local instead = ({ "f(x):%s(c)", "f:derivative(x):%s(0)", "f:derivative(x, 2):%s(0)" })[fields.order + 1]
     local sentence = "%s is defined for a spline or a grid function, not for space.%s; at given sites, write %s"
     check.fail(sentence, fields.name, f.kind, instead:format(kind))
   end
   local self = setmetatable(fields, Constraint) --[[@as Constraint]]
-  self.unknown, self.rows, self.g = f, require "regularizers.shapes", require("losses.catalog").constraint(kind)
+  self.unknown, self.rows, self.loss = f, require "regularizers.shapes", constraint(kind)
   return self
 end
 
@@ -83,15 +84,15 @@ function Constraint:__tostring() return require("model.show").constraint(self) e
 
 ---@param items Item[]
 ---@param constant? number
----@return Term
-local function new(items, constant) return setmetatable({ items = items, constant = constant or 0 }, Term) end
+---@return Sum
+local function new(items, constant) return setmetatable({ items = items, constant = constant or 0 }, Sum) end
 
----@param atom Atom
----@return Term
-function terms.of(atom) return new { { atom = atom, factor = 1 } } end
+---@param clause Clause
+---@return Sum
+function terms.of(clause) return new { { clause = clause, factor = 1 } } end
 
 ---@param value any
----@return Term
+---@return Sum
 local function lift(value)
   if terms.is_term(value) then return value end
   if type(value) == "number" then return new({}, check.finite("a term", "what is added", value)) end
@@ -101,12 +102,12 @@ local function lift(value)
 end
 
 -- A sum lists its items only when asked, so that one built in a loop is not copied at each step.
-function Term.__add(a, b)
+function Sum.__add(a, b)
   a, b = lift(a), lift(b)
-  return setmetatable({ left = a, right = b, constant = a.constant + b.constant }, Term)
+  return setmetatable({ left = a, right = b, constant = a.constant + b.constant }, Sum)
 end
 
----@param sum Term|table
+---@param sum Sum|table
 ---@return Item[]
 local function list_items(sum)
   local items, waiting = {}, { sum }
@@ -123,14 +124,14 @@ local function list_items(sum)
   return items
 end
 
-function Term.__sub(a, b)
+function Sum.__sub(a, b)
   if type(b) ~= "number" then check.fail "subtracting a term would make the objective not convex" end
   return a + -b
 end
 
-function Term.__unm() check.fail "a negative term would make the objective not convex" end
+function Sum.__unm() check.fail "a negative term would make the objective not convex" end
 
-function Term.__mul(a, b)
+function Sum.__mul(a, b)
   local term, by, items = a, b, {}
   if not terms.is_term(a) then
     term, by = b, a
@@ -148,25 +149,25 @@ function Term.__mul(a, b)
   check.finite("a term", "its multiplier", factor)
   for i, item in ipairs(term.items) do
     if auto and item.auto then check.fail "a term can be multiplied by only one auto()" end
-    items[i] = { atom = item.atom, factor = item.factor * factor, auto = auto or item.auto }
+    items[i] = { clause = item.clause, factor = item.factor * factor, auto = auto or item.auto }
   end
   if auto and term.constant ~= 0 then check.fail "auto() cannot multiply a sum that has a plain number in it" end
   return new(items, term.constant * factor)
 end
 
-function Term.__div(a, b)
+function Sum.__div(a, b)
   if type(b) ~= "number" then check.fail "dividing by a term would make the objective not convex" end
   return a * (1 / b)
 end
 
-function Term.__pow() check.fail "a term cannot be raised to a power" end
+function Sum.__pow() check.fail "a term cannot be raised to a power" end
 
-function Term.__le() check.fail "a comparison cannot be a constraint in Lua: write a method, as in term:at_most(c)" end
+function Sum.__le() check.fail "a comparison cannot be a constraint in Lua: write a method, as in term:at_most(c)" end
 
-Term.__lt = Term.__le
-misuse.refuse_operators(Term, Term.__hint)
+Sum.__lt = Sum.__le
+misuse.refuse_operators(Sum, Sum.__hint)
 
----@param term Term
+---@param term Sum
 ---@param limit number
 ---@return Constraint
 local function at_most(term, limit)
@@ -180,9 +181,9 @@ local function at_most(term, limit)
   )
 end
 
-local methods = arity.guard(Term.__name, { at_most = at_most })
+local methods = arity.guard(Sum.__name, { at_most = at_most })
 
-function Term.__index(term, key)
+function Sum.__index(term, key)
   if key == "items" then return list_items(term) end
   if methods[key] then return methods[key] end
   local concave = key == "at_least" or key == "equals"
@@ -193,6 +194,6 @@ function Term.__index(term, key)
   )
 end
 
-function Term.__tostring(term) return require("model.show").term(term) end
+function Sum.__tostring(term) return require("model.show").term(term) end
 
 return terms

@@ -11,12 +11,12 @@ local SAMPLES, MAP_SIDE, MOST_SLICES = 800, 140, 12
 
 ---The terms of a problem's objective, then its bounded terms and its constraints on expressions.
 ---@param problem table as it was written
----@return Atom[] with an expression each
-function functions.atoms(problem)
+---@return Clause[] with an expression each
+function functions.clauses(problem)
   local list = {}
   for _, entry in ipairs { { term = problem.objective }, table.unpack(problem.constraints) } do
-    for _, item in ipairs(entry.term and entry.term.items or { { atom = entry, factor = 1 } }) do
-      list[#list + 1] = item.factor > 0 and item.atom.expression and item.atom or nil
+    for _, item in ipairs(entry.term and entry.term.items or { { clause = entry, factor = 1 } }) do
+      list[#list + 1] = item.factor > 0 and item.clause.expression and item.clause or nil
     end
   end
   return list
@@ -27,11 +27,11 @@ end
 ---@return Array[]
 local function sites_of(g)
   local origin, list = rawget(g, "origin"), {}
-  for _, atom in ipairs(origin and functions.atoms(origin.problem) or {}) do
-    local e = assert(atom.expression)
-    for _, part in ipairs((atom.role or #list == 0) and e.parts or {}) do -- a constraint's, for want of others
+  for _, clause in ipairs(origin and functions.clauses(origin.problem) or {}) do
+    local e = assert(clause.expression)
+    for _, part in ipairs((clause.role or #list == 0) and e.parts or {}) do -- a constraint's, for want of others
       if part.unknown == origin.unknown then
-        local kept = not part.map and require("model.compile").kept_rows("plot", e, atom.weights)
+        local kept = not part.map and require("model.compile").kept_rows("plot", e, clause.weights)
         list[#list + 1] = kept and require("data.captions").carry(part.sites:take(kept), part.sites) or part.sites
       end
     end

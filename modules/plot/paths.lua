@@ -40,7 +40,7 @@ local function side(s, over, with)
   for _, item in ipairs(Solution.inside(s).problem.objective.items) do
     if (item.auto == over) == with and item.factor > 0 then
       local factor = item.factor * (item.auto and not with and s[item.auto] or 1)
-      total, names[#names + 1] = total + factor * s[require("model.terms").of(item.atom)], item.atom.name
+      total, names[#names + 1] = total + factor * s[require("model.terms").of(item.clause)], item.clause.name
     end
   end
   return total, #names > 2 and names[1] .. " + ..." or table.concat(names, " + ")

@@ -19,17 +19,17 @@ local MOST_PANELS, MOST_NAMES, MOST_SITES = 64, 40, 4000
 ---@field wish AxisWish of y
 
 ---@param s Solution
----@param atom Atom
+---@param clause Clause
 ---@return Observed
-local function observed(s, atom)
-  local e, scale = assert(atom.expression), nil
+local function observed(s, clause)
+  local e, scale = assert(clause.expression), nil
   for _, part in ipairs(e.parts) do
     scale = scale or type(part.scale) == "number" and part.scale ~= 0 and part.scale or nil
   end
   -- One function times a vector is a residual over its standard deviation.
   scale = scale or #e.parts == 1 and e.parts[1].sites and e.parts[1].scale or 1
   local r = arrays.flat(arrays.array(e.shape == "number" and { s[e] } or s[e]))
-  local kept = require("model.compile").kept_rows("plot", e, atom.weights)
+  local kept = require("model.compile").kept_rows("plot", e, clause.weights)
   if kept then r = r + 0 / arrays.accumulate(arrays.ones(#kept), kept, #r) end
   local y = (0 * r - e.constant) / scale
   return { e = e, r = r, y = y, fit = y + r / scale, wish = layers.wish(e.constant) }
@@ -40,8 +40,8 @@ end
 ---@return Observed[]
 local function observations(s)
   local list = {}
-  for _, atom in ipairs(functions.atoms(Solution.inside(s).problem)) do
-    if atom.role == "loss" and atom.expression.constant then list[#list + 1] = observed(s, atom) end
+  for _, clause in ipairs(functions.clauses(Solution.inside(s).problem)) do
+    if clause.role == "loss" and clause.expression.constant then list[#list + 1] = observed(s, clause) end
   end
   return list
 end
@@ -194,8 +194,8 @@ end
 ---@return Array values, boolean ordered whether its entries are a signal
 local function variable_values(s, unknown)
   local values, ordered = part_values(s, { unknown = unknown, scale = 1 }), false
-  for _, atom in ipairs(functions.atoms(Solution.inside(s).problem)) do
-    for _, part in ipairs(atom.role and atom.expression.parts or {}) do
+  for _, clause in ipairs(functions.clauses(Solution.inside(s).problem)) do
+    for _, part in ipairs(clause.role and clause.expression.parts or {}) do
       ordered = ordered or part.unknown == unknown and part.map ~= nil and not operator.is_dense(part.map)
     end
   end

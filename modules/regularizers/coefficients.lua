@@ -3,23 +3,29 @@ local arrays = require "linalg.arrays"
 local check = require "base.check"
 
 ---@param basis Basis
----@param atom Atom
+---@param clause Clause
 ---@return Roughness
-return function(basis, atom)
+return function(basis, clause)
   local rows = basis:ridge()
   local count = rows.A.rows
   for _, name in ipairs { "labels", "weights" } do
-    if atom[name] and #atom[name] ~= count then
-      check.fail("%s: %d %s, but the function has %d coefficients to regularize", atom.name, #atom[name], name, count)
+    if clause[name] and #clause[name] ~= count then
+      check.fail(
+        "%s: %d %s, but the function has %d coefficients to regularize",
+        clause.name,
+        #clause[name],
+        name,
+        count
+      )
     end
   end
-  local kept = atom.weights and arrays.where(atom.weights, 0) or arrays.range(1, count)
-  local first = basis.kind == "polynomial" and 1 or basis.kind == "rbf" and 0
+  local kept = clause.weights and arrays.where(clause.weights, 0) or arrays.range(1, count)
+  local first = basis.first_coefficient and basis.first_coefficient - 1
   return {
     A = require("linalg.operator").take_rows(rows.A, kept),
     definite = rows.definite ~= false and not (first and #kept < count),
-    weights = atom.weights and atom.weights:take(kept),
-    labels = atom.labels and atom.labels:take(kept),
+    weights = clause.weights and clause.weights:take(kept),
+    labels = clause.labels and clause.labels:take(kept),
     coefficients = first and kept + first or nil,
   }
 end

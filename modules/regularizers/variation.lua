@@ -1,4 +1,5 @@
 -- The rows of total variation: k-th differences in one dimension, and the forward-difference gradient in more.
+local absolute = require "losses.absolute"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local operator = require "linalg.operator"
@@ -25,27 +26,27 @@ function variation.gradient(axes, steps)
 end
 
 ---@param grid GridBasis
----@param atom Atom
+---@param clause Clause
 ---@return Roughness
-local function along_line(grid, atom)
-  local k, axis = atom.order or 1, grid.axes[1]
+local function along_line(grid, clause)
+  local k, axis = clause.order or 1, grid.axes[1]
   local A = operator.difference(axis.points, k, axis.periodic)
-  if atom.weights and #atom.weights ~= A.rows then
-    check.fail("reg.tv: %d differences but %d weights", A.rows, #atom.weights)
+  if clause.weights and #clause.weights ~= A.rows then
+    check.fail("reg.tv: %d differences but %d weights", A.rows, #clause.weights)
   end
-  local weights = grid.spacing(axis) ^ (1 - k) * (atom.weights or arrays.ones(A.rows))
+  local weights = grid.spacing(axis) ^ (1 - k) * (clause.weights or arrays.ones(A.rows))
   local kept = arrays.where(weights, 0)
-  if #kept == A.rows then return { A = A, weights = weights, kills = #grid:exponents(k), summed = true } end
-  return { A = operator.take_rows(A, kept), weights = weights:take(kept), definite = false, summed = true }
+  if #kept == A.rows then return { A = A, weights = weights, kills = #grid:exponents(k), loss = absolute.new() } end
+  return { A = operator.take_rows(A, kept), weights = weights:take(kept), definite = false, loss = absolute.new() }
 end
 
 ---@param grid GridBasis
----@param atom Atom
+---@param clause Clause
 ---@return Roughness
-function variation.of_grid(grid, atom)
+function variation.of_grid(grid, clause)
   local axes, volume, steps = grid.axes, 1, {}
-  if #axes == 1 then return along_line(grid, atom) end
-  if (atom.order or 1) ~= 1 or atom.weights then
+  if #axes == 1 then return along_line(grid, clause) end
+  if (clause.order or 1) ~= 1 or clause.weights then
     check.fail("reg.tv of a grid in %d dimensions takes no weights, and no order but 1", #axes)
   end
   for _, axis in ipairs(axes) do
@@ -57,7 +58,7 @@ function variation.of_grid(grid, atom)
   local A, nodes = variation.gradient(axes, steps)
   local image = #axes == 2
     and { rows = axes[1].points, cols = axes[2].points, steps = steps, periodic = axes[1].periodic or axes[2].periodic }
-  return { A = A, labels = atom.g.kind == "cone" and nodes or nil, kills = 1, image = image or nil }
+  return { A = A, labels = clause.loss.grouped and nodes or nil, kills = 1, image = image or nil }
 end
 
 return variation

@@ -1,42 +1,46 @@
--- Turns groups of terms into rows over the coefficients of their bases.
+-- Gives a problem's terms their operators over the coefficients of its blocks.
+local Term = require "solvers.term"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local operator = require "linalg.operator"
+local patterns = require "linalg.patterns"
 
 ---@class Assembly
+---@field problem Problem
 ---@field blocks Basis[]
+---@field uses Use[]
 ---@field index table<Unknown, integer>
 ---@field designs table<integer, Operator[]> by block, its plain values at the problem's sites
----@field who string
 local Assembly = require "base.class"()
+
+-- The share of its entries below which a dense operator is quicker as a sparse one.
+local SPARSE_SHARE = 0.05
 
 ---@param problem Problem
 ---@param blocks Basis[]
+---@param uses Use[]
 ---@return Assembly
-function Assembly.new(problem, blocks)
+function Assembly.new(problem, blocks, uses)
   local index = {}
   for j, unknown in ipairs(problem.unknowns) do
     index[unknown] = j
   end
-  return setmetatable({ blocks = blocks, index = index, designs = {}, who = problem.who }, Assembly)
+  return setmetatable({ problem = problem, blocks = blocks, uses = uses, index = index, designs = {} }, Assembly)
 end
 
 ---@param part Part
 ---@return Operator, Array? low
 function Assembly:operator(part)
   local j = self.index[part.unknown]
-  local basis = self.blocks[j]
-  if not part.sites then return operator.scale_rows(part.map or operator.identity(basis.size), part.scale) end
+  local block = self.blocks[j]
+  if not part.sites then return operator.scale_rows(part.map or operator.identity(block.size), part.scale) end
   local plain = not part.map and (part.scale == 1 or part.scale == -1)
-  local A, low = basis:design(part.sites, part.derivative, 1, plain and basis.extended)
-  if operator.is_dense(A) and basis.kind ~= "linear" and arrays.flaws(A) then
-    local row = arrays.others(arrays.where(arrays.flaws(A), -1, 0), A.rows)[1]
-    check.fail(
-      "%s: a function of space.%s is infinite or undefined at the site %g",
-      self.who,
-      basis.kind,
-      part.sites:get(row, 1)
-    )
+  local A, low = block:design(part.sites, part.derivative, 1, plain and block.extended)
+  local flaws = operator.is_dense(A) and not block.finite and arrays.flaws(A)
+  if flaws then
+    local site = part.sites:get(arrays.others(arrays.zeros_of(flaws), A.rows)[1], 1)
+    local sentence = "%s: a function of space.%s is infinite or undefined at the site %g"
+    check.fail(sentence, self.problem.who, block.kind, site)
   end
   if not part.derivative then
     self.designs[j] = self.designs[j] or {}
@@ -46,66 +50,88 @@ function Assembly:operator(part)
 end
 
 ---Whether a penalty of this part alone is known to vanish on nothing but what it leaves out, or on polynomials.
----@param part Part
+---@param part? Part
 ---@param A Operator
 ---@return boolean definite, integer? kills
 local function null_space_of(part, A)
-  local scale = part.scale
-  if part.differences and arrays.abs(arrays.array(type(scale) == "number" and { scale } or scale)):min() > 0 then
-    return true, math.min(part.differences, A.cols)
+  if part and part.differences then
+    local scale = part.scale
+    local least = type(scale) == "number" and math.abs(scale) or arrays.abs(scale):min()
+    if least > 0 then return true, math.min(part.differences, A.cols) end
   end
   return operator.width(A) <= 1
 end
 
----The rows of a regularizer or a constraint on a function itself.
----@param term ProblemTerm
----@return ConvexGroup
-function Assembly:function_rows(term)
-  local j, atom = self.index[term.unknown], term.atom
+---A regularizer or a constraint on a function itself.
+---@param term Term
+---@return Term
+function Assembly:of_function(term)
+  local j, clause = self.index[term.unknown], term.members[1].clause
   local block = self.blocks[j]
-  local rough = atom.rows and atom.rows(block.natural or block, atom) or block:roughness(atom.kind, atom.order)
+  local rough = clause.rows and clause.rows(block.natural or block, clause)
+    or block:roughness(clause.kind, clause.order)
   local A = rough.A
-  if atom.rows and block.transform then
+  if clause.rows and block.transform then
     A = operator.compose(A, block.transform)
-    A = require("linalg.patterns").from_dense(A, 0.05) or A
+    A = patterns.from_dense(A, SPARSE_SHARE) or A
   end
-  local rows =
-    { role = term.role, pieces = { { block = j, A = A, kills = rough.kills } }, b = rough.b or arrays.zeros(A.rows) }
-  rows.weights, rows.definite, rows.labels, rows.image = rough.weights, rough.definite, rough.labels, rough.image
-  rows.g, rows.coefficients = rough.summed and require("losses.catalog").absolute() or atom.g, rough.coefficients
-  return rows
+  local bound = term:with {
+    pieces = { { block = j, A = A, kills = rough.kills } },
+    b = rough.b or arrays.zeros(A.rows),
+    loss = rough.loss,
+    weights = rough.weights,
+    labels = rough.labels,
+    image = rough.image,
+    coefficients = rough.coefficients,
+    dual = rough.dual,
+  }
+  bound.definite = rough.definite
+  return bound
 end
 
----@param group TermGroup
----@return ConvexGroup
-function Assembly:rows(group)
-  local first = group.members[1].term
-  if first.unknown then return self:function_rows(first) end
+---@param term Term
+---@return Term
+function Assembly:of_parts(term)
   local pieces, by_block = {}, {}
-  for _, member in ipairs(group.members) do
-    for _, part in ipairs(member.term.parts) do
-      local j = self.index[part.unknown]
-      if not by_block[j] then
-        by_block[j], pieces[#pieces + 1] = {}, { block = j }
-      end
-      local A, low = self:operator(part)
-      table.insert(by_block[j], { A, member.skip, 0, low = low })
+  for _, part in ipairs(term.parts) do
+    local j = self.index[part.unknown]
+    if not by_block[j] then
+      by_block[j] = {}
+      pieces[#pieces + 1] = { block = j }
     end
+    local A, low = self:operator(part)
+    table.insert(by_block[j], { A, part.skip, 0, low = low })
   end
   for _, piece in ipairs(pieces) do
     local placed = by_block[piece.block]
-    piece.A = operator.join(placed, group.rows, self.blocks[piece.block].size)
+    piece.A = operator.join(placed, #term.b, self.blocks[piece.block].size)
     piece.low = piece.A == placed[1][1] and placed[1].low or nil
   end
-  local rows = { role = group.role, pieces = pieces, b = group.b, weights = group.weights }
-  rows.g, rows.labels, rows.image = first.atom.g, first.labels, first.image
-  if group.role == "penalty" then
-    rows.definite = false
-    if #pieces == 1 then
-      rows.definite, pieces[1].kills = null_space_of(#first.parts == 1 and first.parts[1] or {}, pieces[1].A)
+  local bound = term:with { pieces = pieces }
+  if term.role == "penalty" and #pieces == 1 then
+    bound.definite, pieces[1].kills = null_space_of(#term.parts == 1 and term.parts[1] or nil, pieces[1].A)
+  elseif term.role == "penalty" then
+    bound.definite = false
+  end
+  return bound
+end
+
+---The kernel back end finds a function by its norm. Where the problem has none, it is added with the factor 0.
+---@return Term[]
+function Assembly:terms()
+  local terms = {}
+  for k, term in ipairs(self.problem.terms) do
+    terms[k] = term.unknown and self:of_function(term) or self:of_parts(term)
+  end
+  for j, block in ipairs(self.blocks) do
+    if block.smoother and #self.uses[j].penalties == 0 then
+      local members = { { clause = { kind = "smoothness" } } }
+      local norm =
+        { role = "penalty", factor = 0, unknown = self.problem.unknowns[j], members = members, vacant = true }
+      terms[#terms + 1] = self:of_function(Term.new(norm))
     end
   end
-  return rows
+  return terms
 end
 
 ---The blocks that could carry a shared constant: scalar variables first, then functions as they were written.
@@ -113,10 +139,10 @@ end
 function Assembly:carriers()
   local carriers, scalars = {}, 0
   for j, block in ipairs(self.blocks) do
-    if block.constant and block.kind == "variable" then
+    if block.constant and block.dimension == 0 then
       scalars = scalars + 1
       table.insert(carriers, scalars, j)
-    elseif block.constant then
+    elseif block.constant or block.holds_constant then
       carriers[#carriers + 1] = j
     end
   end
@@ -125,13 +151,14 @@ end
 
 ---The functional that averages a block's function over its sites.
 ---@param j integer
----@param sites? Array
 ---@return Array
-function Assembly:mean(j, sites)
+function Assembly:mean(j)
+  local sites = self.uses[j].sites
   if not sites then return arrays.ones(1) end
   local total, rows = arrays.zeros(self.blocks[j].size), 0
   for _, A in ipairs(self.designs[j] or { (self.blocks[j]:design(sites)) }) do
-    total, rows = total + operator.apply(A, arrays.ones(A.rows), true), rows + A.rows
+    total = total + operator.apply(A, arrays.ones(A.rows), true)
+    rows = rows + A.rows
   end
   return total / rows
 end

@@ -1,10 +1,9 @@
-/* solvers.native: NLopt's local minimizers over a Lua function, a test of residuals, and the normal quantile.
+/* solvers.native: NLopt's local minimizers over a Lua function, the snap, and the normal quantile.
  */
 #include <math.h>
 #include <nlopt.h>
 
 #include "linalg/binding.h"
-#include "solvers/residuals.h"
 #include "solvers/snap.h"
 
 #define OPTIMIZER_TYPE "batten.optimizer"
@@ -77,19 +76,6 @@ static int l_minimize(lua_State *L) {
   return 0;
 }
 
-/* leftover(residuals, sites, fewest) -> the number of bins that shows a pattern most clearly, and its
- * z-score. Both arrays are in the order of the sites. */
-static int l_leftover(lua_State *L) {
-  const bt_array *r = bt_check_array(L, 1), *x = bt_check_array(L, 2);
-  BT_NEED(L, r->rows == x->rows);
-  size_t fewest = bt_opt_size(L, 3), bins = 0;
-  double score =
-      bt_leftover(r->data, x->data, r->rows, fewest, bt_push_block(L, r->rows, sizeof(double)), &bins);
-  lua_pushinteger(L, (lua_Integer)bins);
-  lua_pushnumber(L, score);
-  return 2;
-}
-
 /* snap(A, b, z) -> z with the rounding taken out of the simplest rows of A z = b */
 static int l_snap(lua_State *L) {
   const bt_sparse *A = bt_check_sparse(L, 1);
@@ -110,11 +96,8 @@ static int l_normal_quantile(lua_State *L) {
 }
 
 int bt_open_solvers(lua_State *L) {
-  static const luaL_Reg functions[] = {{"minimize", l_minimize},
-                                       {"leftover", l_leftover},
-                                       {"snap", l_snap},
-                                       {"normal_quantile", l_normal_quantile},
-                                       {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"minimize", l_minimize}, {"snap", l_snap}, {"normal_quantile", l_normal_quantile}, {NULL, NULL}};
   luaL_newmetatable(L, OPTIMIZER_TYPE);
   lua_pushcfunction(L, l_release);
   lua_setfield(L, -2, "__gc");

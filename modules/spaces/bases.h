@@ -45,7 +45,8 @@ void bt_spline_design(const bt_spline *spline, const bt_array *x, int derivative
 /* All count + 2 order - 2 B-spline coefficients of a natural spline. */
 void bt_spline_expand(const bt_spline *spline, const double *z, double *out);
 
-/* Column j of N holds a natural spline's coefficients for u^j, where u runs from -1 to 1 over the knots. */
+/* Column j of N holds a natural spline's coefficients for u^j, where u is 0 at the middle knot and spans 2.
+ * Centred so, the powers stay apart among the sites even when one lies far from the rest. */
 void bt_spline_powers(const bt_spline *spline, bt_array *N);
 
 /* Copies the sorted x to out, without repeats, values within `near` of the last one kept, and values that

@@ -7,14 +7,28 @@ local operator = require "linalg.operator"
 ---@class Use
 ---@field sites Array every site, a row each
 ---@field penalties { kind: string, order?: integer }[] regularizers of the function itself, with a positive multiplier
----@field penalized boolean whether any regularizer involves it
----@field additive boolean whether the problem has other functions
----@field pinned boolean whether many equalities involve it
+---@field penalized? boolean whether any regularizer involves it
+---@field parts { term: Term, part: PlacedPart }[] where it is used, in the order of the sites
+---@field pinned boolean whether it is to interpolate: many equalities involve it, or there is no loss
+---@field pointwise boolean whether each row, but for equalities, takes one of its values under a loss that is a sum
+---@field plain_equalities boolean whether the equalities do too
 ---@field together boolean whether the sites were written as one matrix
 ---@field cache table for what a space finds out about the sites
----@field knots? integer how many knots a spline that may use fewer is to have
----@field span? number the least that a few neighbouring knots of a spline are to cover, if less than usual
----@field shape? number[] the tuned parameters of the space
+---@field who string and the rest is true of the whole problem
+---@field solver? string the one that the user forces
+---@field additive boolean whether it has other functions
+---@field quadratic boolean whether every term is
+---@field smooth boolean whether every term is quadratic, or else smooth
+---@field bounded boolean whether a term has a bound
+---@field losses integer terms
+---@field equalities integer rows
+---@field folds? boolean whether its rule holds out folds
+---@field leverages? boolean whether its rule asks for leverages
+
+---What tuning has chosen for one unknown.
+---@class BasisSetting
+---@field resolution? Resolution
+---@field parameters? number[]
 
 ---The rows of a regularizer, whose value is the weighted sum of their squares.
 ---@class Roughness
@@ -23,41 +37,38 @@ local operator = require "linalg.operator"
 ---@field labels? Array by row, its norm
 ---@field b? Array what a constraint compares the rows with
 ---@field image? table
----@field summed? boolean whether the rows' magnitudes are summed, whatever the term's own function
+---@field loss? Loss in place of the term's own
+---@field dual? boolean whether that is a kernel's norm
 ---@field coefficients? Array which of the user's coefficients each row is, where that is no entry of z
 ---@field kills? integer how many columns of the basis's `polynomials` are its null space
 ---@field definite? boolean false if it may also vanish elsewhere, other than on columns that it leaves out
 
----@class Basis
+---@class Basis: Block
 ---@field kind string the space's name
----@field size integer
----@field dimension integer
----@field constant? integer the column that is constant, or 0 if the constant is the first of `polynomials`
----@field order? Array an order of the columns that suits factorization
----@field metric? Array what turns coefficients into those of centred coordinates, for answers of least norm
----@field noise? number the relative rounding in the design that comes from the sites' own
----@field uniform? boolean whether all columns have the same scale, so that a tiny one is rounding
----@field extended? boolean whether `design` can give the part that rounding took
----@field periods? table<integer, number> by axis
 ---@field design fun(self: Basis, X: Array, k?: integer, axis?: integer, extended?: boolean): Operator, Array?
+---@field extended? boolean whether `design` can give the part that rounding took
+---@field finite? boolean whether it is finite at any finite site
+---@field periods? table<integer, number> by axis
 ---@field smoothness? fun(self: Basis, k?: integer): Roughness
----@field polynomials? fun(self: Basis, count: integer): Array, Array a null space, and as many rows that fix it
----@field saved? fun(self: Basis): table
----@field solvable? fun(self: Basis, use: Use): Basis the same space in coordinates that least squares can use
----@field natural? Basis for such a basis, the one that it stands for
----@field at_centers? boolean whether the coefficients are that one's values at its centers
----@field transform? Array and the map to that one's coefficients
----@field whitened? boolean and whether its smoothness is the plain sum of its squared coefficients
----@field group? Array for an rbf whose centers are the sites, the center at each of the problem's sites
----@field rounding? fun(self: Basis, z: Array): number how far rounding the coefficients may move the function
----@field span? number the least that a few neighbouring knots cover, where that left out many sites
----@field note? string for the user
----@field available? integer the knots that a spline could have, where it has fewer
----@field store? table where such a basis keeps its matrix
----@field description? table of a spline
----@field order_wanted? integer and its order
+---@field shape? fun(self: Basis, order: integer, axis?: integer): Operator rows that bound a derivative everywhere
+---@field first_coefficient? integer the one of the user's that `ridge` starts at, where its rows are no entries of z
 ---@field with_zeros? fun(self: Basis, columns: Array): Basis the same, with those coefficients read as 0
----@field iterative? boolean whether it has too many centers for that
+---@field rounding? fun(self: Basis, z: Array): number how far rounding the coefficients may move the function
+---@field saved? fun(self: Basis): table
+---@field note? string for the user
+---@field finer? fun(self: Basis, evidence: Evidence): Resolution?, string?, boolean? where it could be finer:
+---what it wants next; or else a note, and whether it stops short
+---@field available? integer the most that it could grow to
+---@field hides? fun(self: Basis, use: Use, pulls: Array): boolean whether other parameters might fit what is left
+---@field forms? fun(self: Basis, use: Use, border: integer): function[] what makes the blocks that may stand for it
+---@field natural? Basis for such a block, the basis that it stands for
+---@field holds_constant? boolean whether that has a constant, though the block has no column for it
+---@field remainder? fun(self: Basis): (fun(scale: number): Kriging)? the part of the posterior beyond the block's span
+---@field Smoother? table the class that solves a dual block's system
+---@field tolerance? number in place of the problem's default
+---@field solver? string the name that a solution is to give, with its `method` and a `remark`
+---@field method? string
+---@field remark? string
 local Basis = {}
 
 -- Entries of a dense design that are made at once.

@@ -1,6 +1,7 @@
 /* spaces.native. Each function takes a basis, a Lua table whose fields describe it. */
 #include "linalg/binding.h"
 #include "spaces/bases.h"
+#include "spaces/residuals.h"
 
 static const bt_array *array_field(lua_State *L, const char *name) {
   lua_getfield(L, 1, name);
@@ -159,14 +160,34 @@ static int l_grid_dissection(lua_State *L) {
   return 1;
 }
 
+/* leftover(residuals, sites, fewest) -> the number of bins that shows a pattern most clearly, and its
+ * z-score. Both arrays are in the order of the sites. */
+static int l_leftover(lua_State *L) {
+  const bt_array *r = bt_check_array(L, 1), *x = bt_check_array(L, 2);
+  BT_NEED(L, r->rows == x->rows);
+  size_t fewest = bt_opt_size(L, 3), bins = 0;
+  double score =
+      bt_leftover(r->data, x->data, r->rows, fewest, bt_push_block(L, r->rows, sizeof(double)), &bins);
+  lua_pushinteger(L, (lua_Integer)bins);
+  lua_pushnumber(L, score);
+  return 2;
+}
+
 int bt_open_spaces(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"polynomial_design", l_polynomial_design}, {"monomials", l_monomials},
-      {"fourier_design", l_fourier_design},       {"wrap", l_wrap},
-      {"spline_design", l_spline_design},         {"spline_expand", l_spline_expand},
-      {"spline_powers", l_spline_powers},         {"thin_knots", l_thin_knots},
-      {"blended_knots", l_blended_knots},         {"grid_design", l_grid_design},
-      {"grid_dissection", l_grid_dissection},     {NULL, NULL},
+      {"polynomial_design", l_polynomial_design},
+      {"monomials", l_monomials},
+      {"fourier_design", l_fourier_design},
+      {"wrap", l_wrap},
+      {"spline_design", l_spline_design},
+      {"spline_expand", l_spline_expand},
+      {"spline_powers", l_spline_powers},
+      {"thin_knots", l_thin_knots},
+      {"blended_knots", l_blended_knots},
+      {"grid_design", l_grid_design},
+      {"grid_dissection", l_grid_dissection},
+      {"leftover", l_leftover},
+      {NULL, NULL},
   };
   luaL_newlib(L, functions);
   return 1;

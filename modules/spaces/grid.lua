@@ -16,7 +16,7 @@ local operator = require "linalg.operator"
 ---@field axes Axis[]
 ---@field lenient? boolean whether a site outside gives a missing value, and no error
 local Grid = Basis.class "grid"
-Grid.constant, Grid.regularizers = 0, { ridge = true, smoothness = true, tv = true }
+Grid.constant, Grid.regularizers = 0, { ridge = true, smoothness = true, tv = true, shape = true }
 
 local DEFAULT_POINTS, MOST_NODES = { 201, 65, 17 }, 1 << 30
 
@@ -181,6 +181,21 @@ function Grid:smoothness(k)
     rows[i], weights[i] = A, weight * arrays.ones(A.rows)
   end
   return { A = operator.stack(rows), weights = arrays.stack(weights), kills = #self:exponents(k) }
+end
+
+---@param order integer
+---@param along? integer
+---@return Operator
+function Grid:shape(order, along)
+  local list = {}
+  for axis = along or 1, order == 0 and 1 or along or self.dimension do
+    local A = operator.identity(1)
+    for j, own in ipairs(self.axes) do
+      A = operator.kronecker(operator.difference(own.points, j == axis and order or 0), A)
+    end
+    list[#list + 1] = A
+  end
+  return operator.stack(list)
 end
 
 ---@param k integer

@@ -10,6 +10,7 @@ local operator = require "linalg.operator"
 ---@field spread? Array what a regularizer multiplies each weight by
 ---@field names? string[]
 local Linear = Basis.class "linear"
+Linear.finite = true
 Linear.regularizers = { ridge = true }
 
 ---@param fields table

@@ -14,6 +14,8 @@ local native = require "spaces.native"
 local Polynomial = Basis.class "polynomial"
 Polynomial.uniform, Polynomial.extended, Polynomial.regularizers = true, true, { ridge = true, smoothness = true }
 
+Polynomial.first_coefficient = 2
+
 local MOST_DEGREE, MOST_TERMS = 500, 20000
 
 ---Every way to share `total` among d axes, the first axis's share falling.

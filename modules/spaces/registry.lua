@@ -5,6 +5,6 @@ return {
   grid = "spaces.grid",
   linear = "spaces.linear",
   polynomial = "spaces.polynomial",
-  rbf = "spaces.rbf",
+  rbf = "spaces.rbf.basis",
   spline = "spaces.spline",
 }

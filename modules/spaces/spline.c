@@ -210,11 +210,12 @@ void bt_spline_expand(const bt_spline *spline, const double *z, double *out) {
 /* Marsden's identity: a coefficient of u^j is the mean of all products of j of its B-spline's inner knots. */
 void bt_spline_powers(const bt_spline *spline, bt_array *N) {
   int m = spline->order, degree = 2 * m - 1;
-  double from = spline->knots[0], half = (spline->knots[spline->count - 1] - from) / 2;
+  double middle = spline->knots[spline->count / 2],
+         half = (spline->knots[spline->count - 1] - spline->knots[0]) / 2;
   for (size_t i = 0; i < spline->count; i++) {
     double sums[MOST] = {1}, choices = 1;
     for (int k = 0; k < degree; k++) {
-      double u = (knot(spline, (ptrdiff_t)i - m + 1 + k) - from) / half - 1;
+      double u = (knot(spline, (ptrdiff_t)i - m + 1 + k) - middle) / half;
       for (size_t j = N->cols; j-- > 1;) sums[j] += u * sums[j - 1];
     }
     for (int j = 0; j < (int)N->cols; choices = choices * (degree - j) / (j + 1), j++)

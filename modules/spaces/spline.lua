@@ -2,6 +2,7 @@
 local Basis = require "spaces.basis"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local finer = require "spaces.knots"
 local native = require "spaces.native"
 local operator = require "linalg.operator"
 
@@ -9,9 +10,12 @@ local operator = require "linalg.operator"
 ---@field knots Array
 ---@field order_wanted integer
 ---@field period? number
+---@field span? number the least that a few neighbouring knots cover, where that left out many sites
 ---@field description { knots: Array, order: integer, period?: number }
 local Spline = Basis.class "spline"
-Spline.dimension, Spline.constant, Spline.regularizers = 1, 0, { ridge = true, smoothness = true }
+Spline.dimension = 1
+Spline.constant = 0
+Spline.regularizers = { ridge = true, smoothness = true, shape = true }
 
 -- Distinct sites above which fewer knots may serve, and the knots to try first: alone, and in an additive model.
 local MOST_KNOTS, MOST_ADDITIVE_KNOTS = 2000, 300
@@ -102,14 +106,15 @@ end
 ---@param knots Array
 ---@param options table
 ---@param use Use
+---@param shorter? number
 ---@return Array, number? span
-local function usable(knots, options, use)
+local function usable(knots, options, use, shorter)
   local order, period, span = options.order, options.period, nil
   if use.penalized and order > 1 then
     -- A few far sites, such as one date of zero, must not make the others look crowded.
     local stray = #knots // 20
     local length = period or math.min(knots[#knots] - knots[1], 10 * (knots[#knots - stray] - knots[1 + stray]))
-    span = use.span or math.min(1e-9 ^ (1 / (order - 1)), 0.05 / #knots) * length
+    span = shorter or math.min(1e-9 ^ (1 / (order - 1)), 0.05 / #knots) * length
     knots = native.thin_knots(knots, 0, order, span)
     if period and #knots > 1 and knots[1] + period - knots[#knots] < span then
       knots = arrays.rows(knots, 0, #knots - 1)
@@ -125,24 +130,27 @@ end
 
 ---@param options table
 ---@param use Use
+---@param setting BasisSetting
 ---@return SplineBasis
-function Spline.bind(options, use)
+function Spline.bind(options, use, setting)
+  local resolution = setting.resolution or {}
   Basis.need_one_dimension(use, "spline")
   local sites, wanted, count = distinct_sites(options, use), options.knots, nil
   local stable = MOST_STABLE_KNOTS[options.order] or MOST_KNOTS
   local most = math.min(use.additive and MOST_ADDITIVE_KNOTS or MOST_KNOTS, stable)
   local reduced = not wanted and use.penalized and not use.pinned and #sites > most or false
   if reduced then
-    count = use.knots or math.min(use.additive and FIRST_ADDITIVE_KNOTS or FIRST_KNOTS, stable // 2)
+    count = resolution.size or math.min(use.additive and FIRST_ADDITIVE_KNOTS or FIRST_KNOTS, stable // 2)
   elseif type(wanted) == "number" then
     count = wanted
   end
   local knots = arrays.is_array(wanted) and given_knots(wanted --[[@as Array]], sites, options.period) or sites
   if count and count < #sites then knots = Spline.placed(sites, count, reduced, options.period) end
-  local kept, span = usable(knots, options, use)
+  local kept, span = usable(knots, options, use, resolution.span)
   local self = new(kept, options.order, options.period)
   self.span = #knots - #kept >= math.max(5, #knots / 200) and span > 1e-13 * arrays.largest(knots) and span or nil
   self.available = reduced and count < #sites and #sites or nil
+  self.finer = (self.span or self.available) and finer or nil
   if #sites == 1 and not options.period then self.description.order = 1 end
   if self.size < options.order then
     local sentence = "%d distinct knots cannot determine a polynomial of degree %d: the lowest degree that fits is used"
@@ -161,16 +169,6 @@ end
 function Spline.placed(sites, count, blend, period)
   if period and not blend then return sites:take(arrays.rows(arrays.spread(#sites + 1, count + 1), 0, count)) end
   return blend and native.blended_knots(sites, count) or sites:take(arrays.spread(#sites, count))
-end
-
----The splines with these knots and also those that `times` as many would be.
----@param use Use
----@param times number
----@return SplineBasis
-function Spline:finer(use, times)
-  local sites, count = use.cache.distinct, math.ceil(times * self.size)
-  local more = count < #sites and Spline.placed(sites, count, true) or sites
-  return new(given_knots(arrays.stack { self.knots, more }, sites, self.period), self.order_wanted, self.period)
 end
 
 ---@return integer
@@ -227,6 +225,20 @@ function Spline:ridge()
     j = j == extra + 1 and math.max(j + 1, n - extra) or j + 1
   end
   return { A = operator.join(parts, n + 2 * extra, n) }
+end
+
+---A spline lies within its B-spline coefficients, and so does each derivative within its own.
+---@param order integer
+---@return Operator
+function Spline:shape(order)
+  local A = self:ridge().A
+  if order >= 1 then A = operator.compose(operator.difference(A.rows, 1), A) end
+  if order < 2 then return A end
+  local natural = self.description.order
+  -- The coefficients of x itself are the places at which the others act.
+  local places = natural == 1 and self.knots or self:coefficients(self:polynomials(2):col(2))
+  A = operator.compose(operator.difference(A.rows, 1), operator.scale_rows(A, 1 / arrays.diff(places)))
+  return natural == 2 and operator.take_rows(A, arrays.range(2, A.rows - 1)) or A -- a natural cubic's ends are straight
 end
 
 ---@return Array

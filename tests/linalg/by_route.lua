@@ -5,7 +5,8 @@ local plan = require "batten.internal" "linalg.plan"
 return function(route, problem)
   local method, wide, choose = route:match "%a+$", route:find "^wide" ~= nil, plan.choose
   local _ <close> = setmetatable({}, { __close = function() plan.choose = choose end })
-  function plan.choose(blocks, groups)
+  function plan.choose(setting)
+    local blocks, groups = setting.blocks, setting.rows
     local chosen = plan.dense()
     chosen.method, chosen.structured[#blocks] = method, method ~= "dense"
     chosen.main = route == "banded" and #blocks or nil

@@ -1,4 +1,4 @@
-local catalog = require "batten.internal" "losses.catalog"
+local registry = require "batten.internal" "losses.registry"
 local support = require "tests.support"
 local near, raises = support.near, support.raises
 
@@ -36,11 +36,11 @@ describe("the losses", function()
   local A, b, w = rng:normal(30, 3), rng:normal(30), exp(0.5 * rng:normal(30))
 
   it("all have a case here", function()
-    local covered = { constraint = true }
+    local covered = {}
     for _, case in ipairs(cases) do
       covered[case[1]] = true
     end
-    for name in pairs(catalog) do
+    for _, name in ipairs(registry) do
       assert.is_true(covered[name], name)
     end
   end)

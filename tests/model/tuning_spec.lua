@@ -19,7 +19,8 @@ describe("lambda of an rbf fit", function()
   } do
     it("scores no worse by " .. rule .. " than brute force finds", function()
       for _, k in ipairs { plate, kernel.gaussian(0.4) } do
-        local _, s = fit(X, y, { kernel = k, weights = w, lambda = rule })
+        local lambda = auto(rule == "cv" and { folds = support.in_turn(24, 10) } or rule)
+        local _, s = fit(X, y, { kernel = k, weights = w, lambda = lambda })
         local least = math.min(score(k, 0.9 * s.lambda), score(k, 1.1 * s.lambda))
         for p = -5, 1, 0.5 do
           least = math.min(least, score(k, 10 ^ p))

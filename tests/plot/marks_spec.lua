@@ -30,10 +30,10 @@ describe("the picture of a solution", function()
     end
   end)
 
-  it("leaves out deleted rows, and has no band under another loss", function()
+  it("leaves out deleted rows, and has no band under a loss without errors", function()
     local f, w = space.polynomial(2), data.ones(60)
     w[60] = 0
-    local panel = of_solution(minimize { loss.absolute(f(x) - y, { weights = w }) })[1]
+    local panel = of_solution(minimize { loss.max(f(x) - y, { weights = w }) })[1]
     assert.is_nil(mark(panel, "band"))
     assert.is_true(mark(panel, "points").y[60] ~= mark(panel, "points").y[60])
     near(mark(panel, "line").x:max(), x[59], 1e-15)

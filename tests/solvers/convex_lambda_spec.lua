@@ -109,12 +109,12 @@ describe("the rules of a convex problem", function()
   end
 
   it("cv has the least held-out loss, and one_se a larger lambda", function()
-    local chosen = lasso(auto { by = "cv", folds = 5 }).lambda
+    local chosen = lasso(auto { by = "cv", folds = support.in_turn(n, 5) }).lambda
     local least = held_out(chosen, 5)
     for _, lambda in ipairs(data.geomspace(0.1, 100, 25)) do
       assert.is_true(least <= 1.002 * held_out(lambda, 5)) -- lambda is found to a quarter of its logarithm
     end
-    assert.is_true(lasso(auto { by = "cv", folds = 5, one_se = true }).lambda > 1.2 * chosen)
+    assert.is_true(lasso(auto { by = "cv", folds = support.in_turn(n, 5), one_se = true }).lambda > 1.2 * chosen)
   end)
 
   it("loo is near the least leave-one-out loss", function()
@@ -161,8 +161,9 @@ describe("the rules of a convex problem", function()
   )
 
   it("stop where constraints keep the regularizer from falling further", function()
+    local lambda = auto { folds = support.in_turn(n, 10) }
     local s =
-      minimize { loss.absolute(A * (v - 1) - data.random(3):normal(n) / 10) + auto() * reg.l1(v), v:at_least(1) }
+      minimize { loss.absolute(A * (v - 1) - data.random(3):normal(n) / 10) + lambda * reg.l1(v), v:at_least(1) }
     near(s[v], data.ones(8), 1e-12)
     assert.matches("upper end", s.notes[1])
     assert.is_true(s.lambda < 1e7)

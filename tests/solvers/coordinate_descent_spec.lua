@@ -3,7 +3,7 @@ local support = require "tests.support"
 
 local arrays = internal "linalg.arrays"
 local operator = internal "linalg.operator"
-local specialist = internal "solvers.specialists.coordinate_descent"
+local specialist = internal "solvers.lasso.method"
 local near = support.near
 
 -- An exact solve leaves rounding, which the smallest lambdas below magnify about 1e5 times.
@@ -58,7 +58,9 @@ end
 
 local function response(rng, A)
   local z = data.zeros(A.cols)
-  for j = 1, math.min(A.cols, 5) do z[j] = (-1) ^ j * j end
+  for j = 1, math.min(A.cols, 5) do
+    z[j] = (-1) ^ j * j
+  end
   return A * z + rng:normal(A.rows)
 end
 
@@ -89,8 +91,12 @@ describe("the lasso specialist", function()
         local A = correlated(rng, shape[1], shape[2], correlation)
         local b, path = response(rng, A), {}
         local top = largest_lambda(A, b)
-        for k = 0, 30 do path[#path + 1] = { 1, top * 1e-4 ^ (1 - math.abs(k - 15) / 15) } end
-        for _ = 1, 6 do path[#path + 1] = { 1, top * 1e-4 ^ rng:uniform() } end
+        for k = 0, 30 do
+          path[#path + 1] = { 1, top * 1e-4 ^ (1 - math.abs(k - 15) / 15) }
+        end
+        for _ = 1, 6 do
+          path[#path + 1] = { 1, top * 1e-4 ^ rng:uniform() }
+        end
         path[#path + 1] = { 1, top }
         assert.equal(0, nonzeros(solve(model(squared(A, b), l1(1, A.cols)), table.unpack(path)).z))
       end

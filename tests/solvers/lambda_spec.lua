@@ -37,9 +37,9 @@ for _, points in ipairs { 25, 60 } do
 
     it("cv finds the least held-out loss, and one_se the largest lambda within a standard error", function()
       local best = oracle.least(function(lambda) return fold_losses(lambda):sum() end, 1e-7, 1)
-      near(chosen { by = "cv", folds = 5 } / best, 1, 0.01)
+      near(chosen { by = "cv", folds = support.in_turn(n, 5) } / best, 1, 0.01)
       local losses = fold_losses(best)
-      local rise = fold_losses(chosen { folds = 5, one_se = true }):mean() - losses:mean()
+      local rise = fold_losses(chosen { folds = support.in_turn(n, 5), one_se = true }):mean() - losses:mean()
       near(rise / (losses:std() / math.sqrt(5)), 1, 0.02)
     end)
 

@@ -1,7 +1,7 @@
 -- The specialists for total variation, judged by duality gaps worked out here, planted answers and closed forms.
 local internal = require "batten.internal"
 local arrays, operator = internal "linalg.arrays", internal "linalg.operator"
-local patterns, specialist = internal "linalg.patterns", internal "solvers.specialists.total_variation"
+local patterns, specialist = internal "linalg.patterns", internal "solvers.variation.method"
 local support = require "tests.support"
 local near = support.near
 
@@ -206,7 +206,8 @@ describe("the total variation of an image", function()
       local noise = data.random(1):normal(150 * 203)
       local image = { rows = 150, cols = 203, down = 1, across = 1, isotropic = true, absolute = true }
       image.weight, image.target = 1 + sign(noise + 1), noise
-      local z = require "batten.internal" "solvers.variation".image(image, 1, 1e-3, noise, data.zeros(2 * #noise))
+      local native = require "batten.internal" "solvers.variation.native"
+      local z = native.image(image, 1, 1e-3, noise, data.zeros(2 * #noise))
       for i = 1, #z, 7 do io.write(("%a "):format(z[i])) end]]
     local alone, errors = support.run { "--threads", "1", "-e", script }
     assert.are.equal("", errors)

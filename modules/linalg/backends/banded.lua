@@ -39,69 +39,100 @@ function Root:saved() return { band = self.band } end
 
 ---@class BandedBackend: Backend
 ---@field slabs Slab[]
----@field A Sparse
----@field B Array
+---@field A Sparse the block's columns, of all slabs but the long ones
+---@field B Array the border's
 ---@field width integer
 ---@field order Array of the slabs' rows in A
 ---@field starts? Array
 ---@field slab_of Array for each row
----@field least? Array
+---@field least? Array the pivots below which the block is singular
 local Banded = require "base.class"()
-Banded.name, Banded.Root = "banded", Root
+Banded.Root = Root
+
+-- Rotations keep the digits of light rows beside far heavier ones.
+Banded.stiffness = 1e12
+
+-- A factorization costs about as much as a step.
+Banded.patience = 1
+
+-- The share of its column's norm below which a pivot is rounding.
+local LEAST_PIVOT = 1e-11
 
 ---@param slabs Slab[]
----@param size integer
----@param sizes? Array norms of the block's columns, where it may be singular: a pivot far below its own says so
+---@param shape BackendShape
 ---@return BandedBackend
-function Banded.new(slabs, size, sizes)
+function Banded.new(slabs, shape)
   local blocks, borders, owners = {}, {}, {}
   for k, slab in ipairs(slabs) do
     if not slab.long then
-      local A, B = Factor.split(slab, size)
-      blocks[#blocks + 1], borders[#borders + 1], owners[#owners + 1] = operator.sparse(A), B, k * arrays.ones(A.rows)
+      local A, B = Factor.split(slab, shape.inner)
+      blocks[#blocks + 1] = operator.sparse(A)
+      borders[#borders + 1] = B
+      owners[#owners + 1] = k * arrays.ones(A.rows)
     end
   end
   -- In the order in which they are rotated in, every factorization reads the rows straight through.
   local A = operator.stack(blocks)
   local order = arrays.order(band.starts(A))
-  local self = { slabs = slabs, A = operator.take_rows(A, order), order = order }
-  self.B, self.slab_of = arrays.stack(borders):take(order), arrays.stack(owners):take(order)
-  self.width, self.least = math.max(operator.width(A), 1), sizes and 1e-11 * sizes
-  return setmetatable(self, Banded)
+  return setmetatable({
+    slabs = slabs,
+    A = operator.take_rows(A, order),
+    B = arrays.stack(borders):take(order),
+    width = math.max(operator.width(A), 1),
+    order = order,
+    slab_of = arrays.stack(owners):take(order),
+    least = shape.sizes and LEAST_PIVOT * shape.sizes,
+  }, Banded)
 end
 
----@param multipliers number[]
----@return Factor?
-function Banded:factor(multipliers)
-  local R, top, rest = band.qr(self.A, self.B, self.width, arrays.sqrt(arrays.array(multipliers)):take(self.slab_of))
-  local inner = Root.new(R)
-  if inner.logdet - inner.logdet ~= 0 or (self.least and (R:row(1) - self.least):min() <= 0) then return nil end
-  return Factor.bordered(self.slabs, multipliers, inner, inner:back(top:t()), rest)
+---The root of each row's weight.
+---@param weights Weights
+---@return Array
+function Banded:scales(weights)
+  if type(weights[1]) == "number" then return arrays.sqrt(arrays.array(weights)):take(self.slab_of) end
+  local short = {}
+  for k, slab in ipairs(self.slabs) do
+    if not slab.long then short[#short + 1] = weights[k] end
+  end
+  return arrays.sqrt(arrays.stack(short)):take(self.order)
 end
 
----No slab is long. This factor keeps its rotations, and so can give the residuals of heavy rows to their own
----precision, which multiplying by x cannot.
----@param weights Array[]
----@return Factor?
-function Banded:reweighted(weights)
-  local scale, q = arrays.sqrt(arrays.stack(weights)):take(self.order), self.B.cols - 1
-  local R, top, rest, turns, left = band.qr(self.A, self.B, self.width, scale, true)
-  local inner = Root.new(R)
-  top = top:t()
-  local factor = inner.logdet - inner.logdet == 0 and Factor.bordered(self.slabs, {}, inner, inner:back(top), rest)
-  if not factor then return nil end
-  top, left = arrays.cut(top, 0, 0, inner.size, q), arrays.cut(left, 0, 0, left.rows, q)
+---The rotations give the residuals of heavy rows to their own precision, which multiplying by x cannot.
+---@param factor Factor
+---@param top Array the border's columns, along the block's triangle
+---@param turns Array
+---@param left Array what the rotations left of those columns
+---@return fun(e: Array, g: Array): Array, Array
+function Banded:projector(factor, top, turns, left)
+  local inner, border = assert(factor.inner), factor.border
   self.starts = self.starts or band.starts(self.A)
-  function factor.project(e, g)
-    local along, v = arrays.zeros(inner.size), e:take(self.order)
+  return function(e, g)
+    local along = arrays.zeros(inner.size)
+    local v = e:take(self.order)
     band.turn(turns, self.starts, along, v, false)
     local h = inner:half(arrays.rows(g, 0, inner.size))
-    local side = arrays.rows(g, inner.size, q) - dense.product(top, h, true) + dense.product(left, v, true)
-    local beta = -factor.border:back(factor.border:half(side))
+    local side = arrays.rows(g, inner.size, top.cols) - dense.product(top, h, true) + dense.product(left, v, true)
+    local beta = -border:back(border:half(side))
     local u = -inner:back(along + h + top * beta)
     band.turn(turns, self.starts, -h, arrays.place(v, left * beta, 0, 0, 1), true)
     return arrays.stack { u, beta }, arrays.accumulate(v, self.order, #v)
   end
+end
+
+---Weights by row grow far apart, so such a factor keeps its rotations, unless long rows come on top of them.
+---@param weights Weights
+---@return Factor?
+function Banded:factor(weights)
+  local keeps = type(weights[1]) ~= "number"
+  for _, slab in ipairs(self.slabs) do
+    keeps = keeps and not slab.long
+  end
+  local R, top, rest, turns, left = band.qr(self.A, self.B, self.width, self:scales(weights), keeps)
+  local inner = Root.new(R)
+  if inner.logdet - inner.logdet ~= 0 or (self.least and (R:row(1) - self.least):min() <= 0) then return nil end
+  top = top:t()
+  local factor = Factor.bordered(self.slabs, weights, inner, inner:back(top), rest)
+  if factor and keeps then factor.project = self:projector(factor, top, turns, left) end
   return factor
 end
 

@@ -2,131 +2,128 @@
 local Factor = require "linalg.factor"
 local Triangle = require "linalg.triangle"
 local arrays = require "linalg.arrays"
+local compress = require "linalg.compress"
 local dense = require "linalg.dense"
+local memory = require "base.native"
 local operator = require "linalg.operator"
 local sparse = require "linalg.sparse"
 
 ---@class DenseBackend: Backend
 ---@field slabs Slab[]
 ---@field size integer
----@field hard boolean
----@field last table<integer, { weights: Array, gram: Array }>
----@field sides table<integer, Array>
+---@field hard boolean whether any slab is
+---@field grams table<integer, { weights?: Array, gram: Array }> of the dense slabs, under their last weights by row
 local Dense = require "base.class"()
-Dense.name = "dense"
+
+-- Pivoted QR with the heavy rows first holds equalities at this weight to about 1e-10.
+Dense.stiffness = 1e10
+
+-- A factor, its inverse, the Gram matrices and the stacked rows: about five square matrices of doubles.
+local BYTES_PER_ENTRY = 40.0
+
+-- A slab is tall from this many rows a column, and its heavy rows are then taken to be at most that many a column.
+local TALL, HEAVY_ROWS = 8, 2
 
 ---@param slabs Slab[]
 ---@return DenseBackend
 function Dense.new(slabs)
-  local self = { slabs = slabs, size = slabs[1].A.cols, hard = false, sides = {}, last = {} }
-  for k, slab in ipairs(slabs) do
+  local self = { slabs = slabs, size = slabs[1].A.cols, hard = false, grams = {} }
+  memory.check_memory(BYTES_PER_ENTRY * self.size ^ 2, ("a dense problem in %d unknowns"):format(self.size))
+  for _, slab in ipairs(slabs) do
     self.hard = self.hard or slab.hard
-    self.sides[k] = arrays.largest(slab.b) > 0 and operator.apply(slab.A, slab.b, true) or arrays.zeros(self.size)
   end
   return setmetatable(self, Dense)
 end
 
----@param multipliers number[]
----@return Root?, Array? x
-function Dense:by_cholesky(multipliers)
-  local H, side = arrays.zeros(self.size, self.size), arrays.zeros(self.size)
-  for k, slab in ipairs(self.slabs) do
-    arrays.place(side, self.sides[k], 0, 0, multipliers[k])
-    if operator.is_dense(slab.A) then
-      slab.gram = slab.gram or dense.gram(slab.A)
-      arrays.place(H, slab.gram, 0, 0, multipliers[k])
-    else
-      sparse.add_gram(H, { { slab.A, 0, 0, math.sqrt(multipliers[k]) } })
-    end
-  end
-  local triangle = Triangle.cholesky(H)
-  return triangle, triangle and triangle:back(triangle:half(side))
-end
-
----All the rows and their right side, scaled, with equalities first.
----@param multipliers number[]
----@return Array, Array
-function Dense:stacked(multipliers)
-  local rows, sides = {}, {}
-  for k, slab in ipairs(self.slabs) do
-    local at, root = slab.hard and 1 or #rows + 1, math.sqrt(multipliers[k])
-    table.insert(rows, at, root * operator.dense(slab.A))
-    table.insert(sides, at, root * slab.b)
-  end
-  return arrays.stack(rows), arrays.stack(sides)
-end
-
----Heavy rows keep the light ones' digits if they come first and the columns are pivoted (Powell and Reid).
----@param multipliers number[]
----@return Root?, Array? x
-function Dense:by_qr(multipliers)
-  local A, b = self:stacked(multipliers)
-  local R, order, tau = Triangle.of(A, self.hard)
-  local triangle = Triangle.new { matrix = R, order = order }
-  return triangle, triangle and triangle:back(arrays.rows(dense.apply_q(b, A, tau, true), 0, self.size))
-end
-
----@param multipliers number[]
----@return Factor?
-function Dense:factor(multipliers)
-  local border, x
-  if not self.hard then
-    border, x = self:by_cholesky(multipliers)
-  end
-  if not border then
-    border, x = self:by_qr(multipliers)
-  end
-  return border and Factor.new { slabs = self.slabs, multipliers = multipliers, border = border, x = x }
-end
-
----Weights that are the same vector as last time reuse their Gram matrix.
----@param weights Array[]
+---@param weights Weights
 ---@return Triangle?
-function Dense:weighted_cholesky(weights)
+function Dense:cholesky(weights)
   local H = arrays.zeros(self.size, self.size)
   for k, slab in ipairs(self.slabs) do
+    local by_row = type(weights[k]) ~= "number" and weights[k] or nil
+    local multiplier = by_row and 1 or weights[k] --[[@as number]]
     if operator.is_dense(slab.A) then
-      if not self.last[k] or self.last[k].weights ~= weights[k] then
-        self.last[k] = { weights = weights[k], gram = dense.gram(slab.A, weights[k]) }
+      if not self.grams[k] or self.grams[k].weights ~= by_row then
+        self.grams[k] = { weights = by_row, gram = dense.gram(slab.A, by_row) }
       end
-      arrays.place(H, self.last[k].gram, 0, 0, 1)
+      arrays.place(H, self.grams[k].gram, 0, 0, multiplier)
     else
-      sparse.add_gram(H, { { slab.A, 0, 0 } }, weights[k])
+      sparse.add_gram(H, { { slab.A, 0, 0, math.sqrt(multiplier) } }, by_row)
     end
   end
   return Triangle.cholesky(H)
 end
 
----QR, for weights too far apart for Cholesky. That is usually the fault of a few heavy rows, and then only those
----need it: the others start the triangle from their Gram matrix.
----@param weights Array[]
----@return Triangle?
-function Dense:weighted_qr(weights)
-  local p, light, heavy, tall = self.size, {}, {}, false
-  for k, w in ipairs(weights) do
-    local few = #w > 8 * p
-    local even = #w == 0 or w:min() == w:max()
-    heavy[k] = arrays.rows(arrays.order(-w), 0, even and 0 or few and 2 * p or #w)
-    light[k], tall = w - arrays.accumulate(w:take(heavy[k]), heavy[k], #w), tall or few
+---Some rows for each slab, each times the root of its weight, with the equalities' first.
+---@param weights Weights
+---@param rows_of fun(k: integer): Array
+---@return Array
+function Dense:stacked(weights, rows_of)
+  local list = {}
+  for k, slab in ipairs(self.slabs) do
+    local rows = operator.scale_rows(rows_of(k), Factor.roots(weights[k]))
+    table.insert(list, slab.hard and 1 or #list + 1, rows)
   end
-  local start, R = tall and self:weighted_cholesky(light), arrays.zeros(p + 1, p + 1)
+  return #list == 1 and list[1]:copy() or arrays.stack(list)
+end
+
+---@param weights Weights
+---@return Array
+function Dense:matrix(weights)
+  return self:stacked(weights, function(k) return operator.dense(self.slabs[k].A) end)
+end
+
+---Heavy rows keep the light ones' digits if they come first and the columns are pivoted (Powell and Reid).
+---@param weights Weights
+---@return Factor?
+function Dense:by_reflections(weights)
+  local A = self:matrix(weights)
+  local R, order, tau = Triangle.of(A, self.hard)
+  local border = Triangle.new { matrix = R, order = order }
+  ---@param sides Array[]
+  ---@return Array
+  local function turn(sides)
+    local b = self:stacked(weights, function(k) return sides[k] end)
+    return arrays.rows(dense.apply_q(b, A, tau, true), 0, self.size)
+  end
+  return border and Factor.new { slabs = self.slabs, weights = weights, border = border, turn = turn }
+end
+
+---QR without Q, for rows too many to hold twice. Weights too far apart for Cholesky are usually the fault of a few
+---heavy rows, and then only those need it: the others start the triangle from their Gram matrix.
+---@param weights Array[] by row
+---@return Triangle?
+function Dense:by_folding(weights)
+  local p = self.size
+  local light, heavy, any_tall = {}, {}, false
+  for k, w in ipairs(weights) do
+    local tall = #w > TALL * p
+    local count = tall and HEAVY_ROWS * p or #w
+    if #w == 0 or w:min() == w:max() then count = 0 end
+    heavy[k] = arrays.rows(arrays.order(-w), 0, count)
+    light[k] = w - arrays.accumulate(w:take(heavy[k]), heavy[k], #w)
+    any_tall = any_tall or tall
+  end
+  local start = any_tall and self:cholesky(light)
+  local R = arrays.zeros(p + 1, p + 1)
   if start then
     arrays.place(R, arrays.scale_rows(arrays.cut(start.matrix, 0, 0, p, p, "L"), 1 / start.scale):t(), 0, 0)
   end
   for k, slab in ipairs(self.slabs) do
-    local A, w =
-      start and operator.take_rows(slab.A, heavy[k]) or slab.A, start and weights[k]:take(heavy[k]) or weights[k]
-    require("linalg.compress").fold(R, { pieces = { { block = 1, A = A } }, b = 0 * w, weights = w })
+    local A = start and operator.take_rows(slab.A, heavy[k]) or slab.A
+    local w = start and weights[k]:take(heavy[k]) or weights[k]
+    compress.fold(R, { pieces = { { block = 1, A = A } }, b = 0 * w, weights = w })
   end
   return Triangle.new { matrix = arrays.cut(R, 0, 0, p, p) }
 end
 
----The factor alone, without a solution.
----@param weights Array[]
+---@param weights Weights
 ---@return Factor?
-function Dense:reweighted(weights)
-  local border = self:weighted_cholesky(weights) or self:weighted_qr(weights)
-  return border and Factor.new { slabs = self.slabs, border = border }
+function Dense:factor(weights)
+  local border = not self.hard and self:cholesky(weights) or nil
+  if not border and type(weights[1]) == "number" then return self:by_reflections(weights) end
+  border = border or self:by_folding(weights --[[@as Array[] ]])
+  return border and Factor.new { slabs = self.slabs, weights = weights, border = border }
 end
 
 return Dense

@@ -69,49 +69,70 @@ function Root:saved() return { precision = self.H } end
 
 ---@class SparseBackend: Backend
 ---@field slabs Slab[]
----@field size integer
----@field parts { k: integer, A: Sparse, B: Array, gram: Sparse, side: Array }[]
+---@field size integer of the block
+---@field parts { k: integer, A: Sparse, B: Array, weights?: Array, gram?: Sparse, cross?: Array }[] the short slabs
 ---@field shared table
----@field least? Array
+---@field least? Array the pivots below which the block is singular
 local Sparse = require "base.class"()
-Sparse.name, Sparse.Root = "sparse", Root
+Sparse.Root = Root
 
----@param slabs Slab[]|{ shared?: table } back ends on one pattern may share its analysis
----@param size integer
----@param sizes? Array norms of the block's columns, where it may be singular: a pivot far below its own says so
+-- Normal equations square the condition number, and so leave equalities only this much room.
+Sparse.stiffness = 1e6
+
+-- The steps that a factorization costs, on a 2-D grid.
+Sparse.patience = 6
+
+-- The share of its column's norm below which a pivot of the normal equations is rounding.
+local LEAST_PIVOT = 1e-6
+
+---@param slabs Slab[]
+---@param shape BackendShape
 ---@return SparseBackend
-function Sparse.new(slabs, size, sizes)
+function Sparse.new(slabs, shape)
   local parts = {}
   for k, slab in ipairs(slabs) do
     if not slab.long then
-      local A, B = Factor.split(slab, size)
-      A = operator.sparse(A)
-      local gram = operator.gram(A)
-      parts[#parts + 1] = { k = k, A = A, B = B, gram = gram, side = sparse.apply(A, B, true) }
+      local A, B = Factor.split(slab, shape.inner)
+      parts[#parts + 1] = { k = k, A = operator.sparse(A), B = B }
     end
   end
-  return setmetatable(
-    { slabs = slabs, size = size, parts = parts, shared = slabs.shared or {}, least = sizes and 1e-6 * sizes },
-    Sparse
-  )
+  local least = shape.sizes and LEAST_PIVOT * shape.sizes
+  local self = { slabs = slabs, size = shape.inner, parts = parts, shared = shape.shared or {}, least = least }
+  return setmetatable(self, Sparse)
 end
 
----@param multipliers number[]
+---Brings a part's products up to its weights, and returns the number that still multiplies them.
+---@param part table
+---@param weights number|Array
+---@return number
+local function weigh(part, weights)
+  local by_row = type(weights) ~= "number" and weights or nil
+  if not part.gram or part.weights ~= by_row then
+    part.weights = by_row
+    part.gram = operator.gram(part.A, by_row --[[@as Array?]])
+    part.cross = sparse.apply(part.A, operator.scale_rows(part.B, by_row or 1), true)
+  end
+  return by_row and 1 or weights --[[@as number]]
+end
+
+---@param weights Weights
 ---@return Factor?
-function Sparse:factor(multipliers)
-  local grams, columns = {}, self.parts[1].B.cols
-  local side, rest = arrays.zeros(self.size, columns), arrays.zeros(columns, columns)
+function Sparse:factor(weights)
+  local grams, q = {}, self.parts[1].B.cols
+  local cross = arrays.zeros(self.size, q)
   for i, part in ipairs(self.parts) do
-    grams[i] = { part.gram, 0, 0, multipliers[part.k] }
-    arrays.place(side, part.side, 0, 0, multipliers[part.k])
+    local multiplier = weigh(part, weights[part.k])
+    grams[i] = { part.gram, 0, 0, multiplier }
+    arrays.place(cross, part.cross, 0, 0, multiplier)
   end
   local inner, pivots = Root.new(sparse.join(grams, self.size, self.size), self.shared)
   if not inner or (self.least and (pivots - self.least):min() <= 0) then return nil end
-  local X = inner:back(inner:half(side))
+  local X = q > 0 and inner:back(inner:half(cross)) or cross
+  local rest = arrays.zeros(q, q)
   for _, part in ipairs(self.parts) do
-    dense.fold_rows(rest, math.sqrt(multipliers[part.k]) * (part.B - sparse.apply(part.A, X)))
+    dense.fold_rows(rest, operator.scale_rows(part.B - sparse.apply(part.A, X), Factor.roots(weights[part.k])))
   end
-  return Factor.bordered(self.slabs, multipliers, inner, X, rest)
+  return Factor.bordered(self.slabs, weights, inner, X, rest)
 end
 
 return Sparse

@@ -9,17 +9,22 @@ local dense = require "linalg.dense"
 ---@field rows DenseBackend
 ---@field rcond number
 local Truncated = require "base.class"()
-Truncated.name = "truncated"
+
+-- Heavier equalities would raise the largest singular value, and so cut the others off.
+Truncated.stiffness = 1e6
 
 ---@param slabs Slab[]
----@param rcond number
+---@param shape BackendShape
 ---@return TruncatedBackend
-function Truncated.new(slabs, rcond) return setmetatable({ rows = Dense.new(slabs), rcond = rcond }, Truncated) end
+function Truncated.new(slabs, shape)
+  local self = { rows = Dense.new(slabs), rcond = shape.rcond }
+  return setmetatable(self, Truncated)
+end
 
----@param multipliers number[]
+---@param weights Weights
 ---@return Factor
-function Truncated:factor(multipliers)
-  local A, b = self.rows:stacked(multipliers)
+function Truncated:factor(weights)
+  local A = self.rows:matrix(weights)
   local U, values, V = A:svd()
   local kept = arrays.where(values, self.rcond * arrays.largest(values))
   local Z = arrays.scale_columns(arrays.take_columns(V, kept), 1 / values:take(kept))
@@ -29,8 +34,13 @@ function Truncated:factor(multipliers)
     half = function(_, B) return dense.product(Z, B, true) end,
     back = function(_, B) return Z * B end,
   }
-  local x, lost = Z * dense.product(U, b, true):take(kept), A.cols - #kept
-  return Factor.new { slabs = self.rows.slabs, multipliers = multipliers, border = border, x = x, lost = lost }
+  ---@param sides Array[]
+  ---@return Array
+  local function turn(sides)
+    local b = self.rows:stacked(weights, function(k) return sides[k] end)
+    return dense.product(U, b, true):take(kept)
+  end
+  return Factor.new { slabs = self.rows.slabs, weights = weights, border = border, turn = turn, lost = A.cols - #kept }
 end
 
 return Truncated

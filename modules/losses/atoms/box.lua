@@ -22,7 +22,7 @@ local native = require "losses.box"
 ---@field fixed? boolean whether its W never changes
 ---@field cost fun(self: ConvexAtom, size: Array): number about what residuals of that size cost
 ---@field slopes fun(self: ConvexAtom, y: Array): number a norm of the slopes that rounding in r meets
----@field start fun(self: ConvexAtom, r: Array, rho: Array, mu: number)
+---@field start fun(self: ConvexAtom, r: Array, rho: Array, mu: number, y: Array) y is from the first solve
 ---@field form fun(self: ConvexAtom, r: Array, mu: number): Form without e
 ---@field side fun(self: ConvexAtom, r: Array, target: number, corrected?: boolean): Array
 ---@field aim fun(self: ConvexAtom, r: Array, dr: Array, dy: Array): number the longest step

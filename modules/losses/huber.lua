@@ -1,0 +1,55 @@
+-- Huber's loss: r^2 within delta, and 2 delta |r| - delta^2 beyond.
+local absolute = require "losses.absolute"
+local arrays = require "linalg.arrays"
+local check = require "base.check"
+local loss = require "losses.loss"
+local noise = require "losses.noise"
+local working = require "losses.working"
+
+local huber = { parameter = "optional" }
+
+---@param delta number
+---@return Loss
+local function given(delta)
+  ---@param r Array
+  ---@return Array
+  local function value(r)
+    local size = arrays.abs(r)
+    local beyond = arrays.sign(arrays.positive_part(size - delta))
+    return beyond * delta * (2 * size - delta) + ((1 - beyond) * r) ^ 2
+  end
+  ---@param r Array
+  ---@return Array
+  local function slope(r) return 2 * arrays.clip(r, -delta, delta) end
+  return loss.summed({
+    kind = "huber",
+    parameter = delta,
+    delta = delta,
+    smooth = true,
+    robust = true,
+    atoms = function(scale) return { loss.box(scale, { low = -2 * delta, high = 2 * delta, q = 0.5 }) } end,
+    steepness = function(size) return 2 * math.min(size, delta) end,
+    working = function(facts) return working.smooth(facts, slope) end,
+  }, value)
+end
+
+---@param delta? number nil leaves it to the noise
+---@return Loss
+function huber.new(delta)
+  if delta ~= nil then return given(check.positive("loss.huber", "delta", delta)) end
+  ---@type fun(r: Array, b: Array, fitted?: number): Loss
+  local function close(r, b, fitted) return given(noise.huber(r, b, fitted)) end
+  return {
+    kind = "huber",
+    key = "huber",
+    smooth = true,
+    robust = true,
+    close = close,
+    pilot = absolute.new(),
+    value = function(r, weights) return close(r, r).value(r, weights) end,
+    steepness = function() return 1 end,
+    working = function(facts) return close(facts.r, facts.b).working(facts) end,
+  }
+end
+
+return huber

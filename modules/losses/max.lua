@@ -1,0 +1,43 @@
+-- max |w r|, which is the least t with -t <= w r <= t.
+local absolute = require "losses.absolute"
+local arrays = require "linalg.arrays"
+local constraint = require "losses.constraint"
+local operator = require "linalg.operator"
+
+local max = {}
+
+---@param term Term
+---@param block integer t's
+---@return Term[]
+local function epigraph(term, block)
+  local list, w = {}, term.weights or 1
+  for i, side in ipairs { { "at_most", -1 }, { "at_least", 1 } } do
+    local pieces = {}
+    for j, piece in ipairs(term.pieces) do
+      pieces[j] = { block = piece.block, A = operator.scale_rows(piece.A, w) }
+    end
+    pieces[#pieces + 1] = { block = block, A = side[2] * arrays.ones(#term.b, 1) }
+    local bound = { role = "bound", loss = constraint(side[1]), pieces = pieces, b = w * term.b, weights = false }
+    bound.holds_data = term.role == "loss"
+    bound.definite = true
+    list[i] = term:with(bound)
+  end
+  local t = { { block = block, A = operator.identity(1) } }
+  local cost = { role = "cost", loss = absolute.new(), pieces = t, b = arrays.zeros(1), weights = false }
+  cost.definite = true
+  list[3] = term:with(cost)
+  return list
+end
+
+---@return Loss
+function max.new()
+  return {
+    kind = "max",
+    value = function(r, weights) return arrays.largest(weights and weights * r or r) end,
+    score = arrays.squares,
+    epigraph = epigraph,
+    steepness = function(_, rows) return 1 / math.sqrt(rows) end,
+  }
+end
+
+return max

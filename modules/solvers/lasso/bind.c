@@ -1,0 +1,58 @@
+/* solvers.lasso: the problem of solvers/lasso.h. */
+#include "linalg/binding.h"
+#include "solvers/lasso/lasso.h"
+
+#define LASSO_TYPE "batten.lasso"
+
+/* Its user values keep A, b, w and the solver's memory alive. */
+typedef struct {
+  bt_lasso *lasso;
+  size_t rows, cols;
+} handle;
+
+static const double *check_values(lua_State *L, int index, size_t count) {
+  const bt_array *values = bt_check_array(L, index);
+  BT_NEED(L, bt_count(values) == count);
+  return values->data;
+}
+
+/* new(A, b, w [, z]) -> a problem, to start from z. The first three must not change afterwards. */
+static int l_new(lua_State *L) {
+  lua_settop(L, 4);
+  const bt_array *A = bt_check_array(L, 1);
+  const double *b = check_values(L, 2, A->rows), *w = check_values(L, 3, A->rows);
+  const double *z = lua_isnil(L, 4) ? NULL : check_values(L, 4, A->cols);
+  void *memory = bt_push_block(L, bt_lasso_bytes(A), 1);
+  lua_insert(L, 4);
+  handle *problem = lua_newuserdatauv(L, sizeof *problem, 4);
+  *problem = (handle){bt_lasso_start(memory, A, b, w, z), A->rows, A->cols};
+  luaL_setmetatable(L, LASSO_TYPE);
+  for (int kept = 1; kept <= 4; kept++) {
+    lua_pushvalue(L, kept);
+    lua_setiuservalue(L, -2, kept);
+  }
+  return 1;
+}
+
+/* solve(problem, lambda, ridge, pull) -> z, weighted, signs, steps, independent, crowded */
+static int l_solve(lua_State *L) {
+  const handle *problem = luaL_checkudata(L, 1, LASSO_TYPE);
+  const size_t p = problem->cols;
+  const bt_lasso_penalty penalty = {check_values(L, 2, p), check_values(L, 3, p), check_values(L, 4, p)};
+  bt_lasso_answer answer = {0};
+  answer.z = bt_push_vector(L, p)->data;
+  answer.weighted = bt_push_vector(L, problem->rows)->data;
+  answer.signs = bt_push_vector(L, p)->data;
+  bt_check_status(L, bt_lasso_solve(problem->lasso, &penalty, &answer));
+  lua_pushinteger(L, (lua_Integer)answer.steps);
+  lua_pushboolean(L, answer.independent);
+  lua_pushboolean(L, answer.crowded);
+  return 6;
+}
+
+int bt_open_lasso(lua_State *L) {
+  static const luaL_Reg functions[] = {{"new", l_new}, {"solve", l_solve}, {NULL, NULL}};
+  luaL_newmetatable(L, LASSO_TYPE);
+  luaL_newlib(L, functions);
+  return 1;
+}

@@ -1,0 +1,214 @@
+/* The lasso in rounds. Each picks a working set, minimizes over it, and measures the true gradient with one
+ * pass over A; that pass checks the columns left out, and the next round refines from it. A warm start
+ * usually takes one round, since the working set follows Tibshirani and others, "Strong rules for discarding
+ * predictors in lasso-type problems". A cold one comes down to its lambda through larger ones. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "linalg/dense.h"
+#include "solvers/lasso/state.h"
+
+enum { LEAST_CAPACITY = 2000, LEAST_INTAKE = 64, MOST_ROUNDS = 300, MOST_REFINEMENTS = 2, ALIGNMENT = 64 };
+
+/* On the way down, a round's lambda is at most this share of the last. */
+#define DESCENT 0.7
+/* Below this pivot the Gram matrix has lost digits that only the true residual can restore. */
+#define CLEAR_PIVOT 1e-6
+
+static void *take(char *memory, size_t *used, size_t count, size_t size) {
+  const size_t start = (*used + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+  *used = start + count * size;
+  return memory ? memory + start : NULL;
+}
+
+/* Without a ridge the non-zeros are no more than the rows. Pages of the two squares that the working set
+ * never reaches cost no memory. Returns the bytes used; `memory` may be NULL. */
+static size_t lay_out(bt_lasso *self, char *memory) {
+  const size_t n = self->A.rows, p = self->A.cols;
+  const size_t m = self->capacity = bt_min(p, 2 * n > LEAST_CAPACITY ? 2 * n : LEAST_CAPACITY);
+  size_t used = sizeof *self;
+#define TAKE(field, count) self->field = take(memory, &used, count, sizeof *self->field)
+  TAKE(weighted, n), TAKE(z, p), TAKE(norm, p), TAKE(correlation, p), TAKE(slot, p), TAKE(listed, p);
+  TAKE(candidates, p), TAKE(column, m), TAKE(gradient, m), TAKE(active, m), TAKE(factored_ridge, m);
+  TAKE(descent, m), TAKE(direction, m), TAKE(target, m), TAKE(gram, m * m), TAKE(factor.data, m * m);
+#undef TAKE
+  self->factor.lead = m;
+  return used;
+}
+
+size_t bt_lasso_bytes(const bt_array *A) { return lay_out(&(bt_lasso){.A = *A}, NULL) + ALIGNMENT; }
+
+static void forget_members(bt_lasso *self) {
+  self->members = self->actives = self->factor.size = 0;
+  for (size_t j = 0; j < self->A.cols; j++) self->slot[j] = BT_NO_SLOT;
+}
+
+bt_lasso *bt_lasso_start(void *memory, const bt_array *A, const double *b, const double *w, const double *z) {
+  bt_lasso *self = (bt_lasso *)((char *)memory + -(uintptr_t)memory % ALIGNMENT);
+  *self = (bt_lasso){.A = *A, .b = b, .w = w};
+  lay_out(self, (char *)self);
+  forget_members(self);
+  for (size_t j = 0; j < A->cols; j++) self->z[j] = z ? z[j] : 0;
+  BT_SIMD(bt_lasso_loops)->norms(A, w, self->norm);
+  BT_SIMD(bt_lasso_loops)->norms(&(bt_array){A->rows, 1, false, (double *)b}, w, &self->b_norm);
+  return self;
+}
+
+static size_t list_nonzeros(bt_lasso *self) {
+  size_t count = 0;
+  for (size_t j = 0; j < self->A.cols; j++)
+    if (self->z[j] != 0) self->listed[count++] = j;
+  return count;
+}
+
+static void measure(bt_lasso *self) {
+  const size_t n = self->A.rows, count = list_nonzeros(self);
+  for (size_t i = 0; i < n; i++) self->weighted[i] = -self->b[i];
+  BT_SIMD(bt_lasso_loops)->combine(&self->A, self->listed, count, self->z, self->weighted);
+  for (size_t i = 0; i < n; i++) self->weighted[i] *= self->w[i];
+  bt_product(&self->A, true, &(bt_array){n, 1, false, self->weighted}, false,
+             &(bt_array){self->A.cols, 1, false, self->correlation});
+  double squares = 0;
+  for (size_t k = 0; k < count; k++) {
+    const double term = self->norm[self->listed[k]] * self->z[self->listed[k]];
+    squares += term * term;
+  }
+  self->noise = 0x1p-52 * (self->b_norm + sqrt(squares));
+  self->measured = true;
+}
+
+static double gradient(const bt_lasso *self, size_t j) {
+  return bt_lasso_gradient(self, j, self->correlation[j]);
+}
+
+static int by_ratio(const void *first, const void *second) {
+  const bt_candidate *a = first, *b = second;
+  if (a->ratio != b->ratio) return a->ratio > b->ratio ? -1 : 1;
+  return a->column < b->column ? -1 : 1;
+}
+
+/* Lists the zeros that may have to move, the most urgent first if they are more than `room`. A gradient is
+ * taken to change about as fast as lambda does. */
+static size_t find_candidates(bt_lasso *self, size_t room) {
+  const double *lambda = self->penalty.lambda;
+  double largest = 1;
+  for (size_t j = 0; j < self->A.cols; j++)
+    if (lambda[j] > 0 && fabs(gradient(self, j)) > largest * lambda[j])
+      largest = fabs(gradient(self, j)) / lambda[j];
+  const double margin = fmax(1 - 1.25 * (largest - 1), 0.5);
+  size_t count = 0;
+  for (size_t j = 0; j < self->A.cols; j++) {
+    const double size = fabs(gradient(self, j));
+    if (self->z[j] == 0 && size > margin * lambda[j] + bt_lasso_slack(self, j))
+      self->candidates[count++] = (bt_candidate){j, lambda[j] > 0 ? size / lambda[j] : INFINITY};
+  }
+  if (count > room) qsort(self->candidates, count, sizeof *self->candidates, by_ratio);
+  return count;
+}
+
+/* Lists the slots of the zeros that are no candidates. */
+static size_t find_idle(bt_lasso *self, size_t candidates) {
+  double *wanted = memset(self->direction, 0, self->members * sizeof *wanted);
+  for (size_t k = 0; k < candidates; k++)
+    if (self->slot[self->candidates[k].column] != BT_NO_SLOT)
+      wanted[self->slot[self->candidates[k].column]] = 1;
+  size_t count = 0;
+  for (size_t s = 0; s < self->members; s++)
+    if (wanted[s] == 0 && self->z[self->column[s]] == 0) self->listed[count++] = s;
+  return count;
+}
+
+/* Gives a column a slot, if it has none: the next of the `idle` slots listed, or else a new one. */
+static void seat(bt_lasso *self, size_t j, size_t idle, size_t *seated) {
+  if (self->slot[j] != BT_NO_SLOT) return;
+  if (*seated < idle)
+    self->slot[self->column[self->listed[*seated]]] = BT_NO_SLOT;
+  else
+    self->listed[*seated] = self->members++;
+  self->slot[j] = self->listed[(*seated)++];
+  self->column[self->slot[j]] = j;
+  if (self->z[j] != 0) self->active[self->actives++] = self->slot[j];
+}
+
+/* Makes members of the non-zeros and the first candidates. A tall problem keeps every member, since its Gram
+ * matrix is dear to make and cheap to hold. */
+static bt_status admit(bt_lasso *self, size_t candidates) {
+  const size_t idle = self->A.rows < self->A.cols ? find_idle(self, candidates) : 0, lead = self->capacity;
+  size_t seated = 0;
+  for (size_t j = 0; j < self->A.cols; j++)
+    if (self->z[j] != 0) seat(self, j, idle, &seated);
+  for (size_t k = 0; k < candidates; k++) seat(self, self->candidates[k].column, idle, &seated);
+  const bt_lasso_kernels *loops = BT_SIMD(bt_lasso_loops);
+  loops->gram(&self->A, self->w, self->column, self->members, self->listed, seated, self->gram, lead);
+  for (size_t s = 0; s < self->members; s++)
+    for (size_t k = 0; k < seated; k++)
+      self->gram[self->listed[k] + lead * s] = self->gram[s + lead * self->listed[k]];
+  return bt_poll();
+}
+
+typedef enum { OPTIMAL, MEMBER_VIOLATES, OUTSIDER_VIOLATES } verdict;
+
+static verdict judge(const bt_lasso *self) {
+  verdict found = OPTIMAL;
+  for (size_t j = 0; j < self->A.cols; j++) {
+    if (bt_lasso_violation(self->z[j], gradient(self, j), self->penalty.lambda[j]) <=
+        8 * bt_lasso_slack(self, j))
+      continue;
+    if (self->slot[j] == BT_NO_SLOT) return OUTSIDER_VIOLATES;
+    found = MEMBER_VIOLATES;
+  }
+  return found;
+}
+
+/* One round. If more zeros would move than it takes in, it solves for the multiple of lambda, below
+ * `*ceiling`, at which the rest would not. */
+static bt_status solve_round(bt_lasso *self, double *ceiling, double *level) {
+  const size_t nonzeros = list_nonzeros(self);
+  const size_t room = bt_min(LEAST_INTAKE + nonzeros / 2, self->capacity - nonzeros);
+  const size_t count = find_candidates(self, room);
+  *level = fmax(1, fmin(count > room ? self->candidates[room].ratio : 1, *ceiling));
+  if (isinf(*level))
+    *level = 1;
+  else
+    *ceiling = DESCENT * *level;
+  const bt_status status = admit(self, bt_min(count, room));
+  return status == BT_OK ? bt_lasso_solve_members(self, *level) : status;
+}
+
+static bt_status iterate(bt_lasso *self, bool *crowded) {
+  double ceiling = INFINITY, level = 1;
+  for (size_t round = 0, refinements = 0; round < MOST_ROUNDS && !*crowded; round++) {
+    self->measured = false;
+    const bt_status status = solve_round(self, &ceiling, &level);
+    if (status != BT_OK) return status;
+    measure(self);
+    const verdict found = level > 1 ? OUTSIDER_VIOLATES : judge(self);
+    if (found == OUTSIDER_VIOLATES)
+      *crowded = self->capacity < self->A.cols && self->actives + LEAST_INTAKE > self->capacity;
+    else if ((found == OPTIMAL && bt_lasso_least_pivot(self) > CLEAR_PIVOT) ||
+             ++refinements > MOST_REFINEMENTS)
+      break;
+  }
+  return BT_OK;
+}
+
+bt_status bt_lasso_solve(bt_lasso *self, const bt_lasso_penalty *penalty, bt_lasso_answer *answer) {
+  self->penalty = *penalty;
+  self->steps = 0;
+  answer->crowded = false;
+  if (!self->measured) measure(self);
+  const bt_status status = iterate(self, &answer->crowded);
+  if (status != BT_OK) {
+    forget_members(self);
+    return status;
+  }
+  memcpy(answer->z, self->z, self->A.cols * sizeof *self->z);
+  memcpy(answer->weighted, self->weighted, self->A.rows * sizeof *self->weighted);
+  for (size_t j = 0; j < self->A.cols; j++) {
+    const double push = -gradient(self, j), lambda = penalty->lambda[j], z = self->z[j];
+    answer->signs[j] = z == 0 && fabs(push) < lambda ? push / lambda : copysign(1, z == 0 ? push : z);
+  }
+  answer->steps = self->steps;
+  answer->independent = bt_lasso_least_pivot(self) > CLEAR_PIVOT;
+  return BT_OK;
+}

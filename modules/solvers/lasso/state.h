@@ -1,0 +1,73 @@
+/* What the files of the lasso share. The members of the working set sit in numbered slots, and their Gram
+ * matrix is kept. The active set is the members whose coefficient is not zero, and its factor is kept too. */
+#ifndef BT_LASSO_STATE_H
+#define BT_LASSO_STATE_H
+
+#include <math.h>
+#include <stdint.h>
+
+#include "linalg/update.h"
+#include "solvers/lasso/lasso.h"
+#include "solvers/lasso/loops.h"
+
+#define BT_NO_SLOT SIZE_MAX
+
+typedef struct {
+  size_t column;
+  double ratio; /* |gradient| / lambda */
+} bt_candidate;
+
+struct bt_lasso {
+  bt_array A;
+  const double *b, *w;
+  double b_norm;
+  bt_lasso_penalty penalty;
+  size_t steps;
+
+  /* By row, then by column. */
+  double *weighted;    /* w (A z - b) */
+  double *z, *norm;    /* the columns' weighted norms */
+  double *correlation; /* A' weighted */
+  bool measured;       /* whether `weighted` and `correlation` are those of z */
+  double noise;        /* the rounding error of a correlation, for a column of norm 1 */
+  size_t *slot, *listed;
+  bt_candidate *candidates;
+
+  /* By slot. */
+  size_t members, capacity, *column;
+  double *gram;     /* `capacity` apart, both triangles, without the ridge */
+  double *gradient; /* of all but the l1 term */
+
+  /* By place in the active set. The factor covers its first factor.size members. */
+  size_t actives, *active;
+  bt_factor factor;
+  double *factored_ridge, shift;
+  double *descent, *direction, *target;
+};
+
+static inline double bt_lasso_curvature(const bt_lasso *self, size_t j) {
+  return self->norm[j] * self->norm[j] + self->penalty.ridge[j];
+}
+
+/* The gradient of all but the l1 term, given the column's correlation. */
+static inline double bt_lasso_gradient(const bt_lasso *self, size_t j, double correlation) {
+  return correlation + (self->penalty.ridge[j] * self->z[j] - self->penalty.pull[j]);
+}
+
+/* The rounding error to be expected in that gradient. */
+static inline double bt_lasso_slack(const bt_lasso *self, size_t j) {
+  return self->noise * self->norm[j] + 0x1p-51 * fabs(self->penalty.pull[j]);
+}
+
+/* The distance from -gradient to the subgradients of lambda |z|. */
+static inline double bt_lasso_violation(double z, double gradient, double lambda) {
+  return z != 0 ? fabs(gradient + copysign(lambda, z)) : fabs(gradient) - lambda;
+}
+
+/* Minimizes over the working set, with each lambda multiplied by `level`. It needs the correlations of z. */
+bt_status bt_lasso_solve_members(bt_lasso *self, double level);
+
+/* The least share of an active column's curvature that those before it do not explain. */
+double bt_lasso_least_pivot(const bt_lasso *self);
+
+#endif

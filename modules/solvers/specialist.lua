@@ -1,0 +1,158 @@
+-- What the specialists share. Each recognizes its problem in the terms' rows over one vector of all the coefficients,
+-- solves it in its own way, and meets the same certificate as the general methods.
+local Fit = require "solvers.fit"
+local arrays = require "linalg.arrays"
+local certificate = require "solvers.certificate"
+local lazy = require "base.lazy"
+local operator = require "linalg.operator"
+local rank = require "linalg.rank"
+
+---@class Flat
+---@field size integer
+---@field groups FlatRows[]
+
+---A term, with its pieces side by side.
+---@class FlatRows: Stage
+---@field kind string of its loss; a median's counts as half the absolute value
+---@field weights? Array
+---@field parameter? number
+---@field starts? Array
+---@field image? { rows: integer, cols: integer, steps: number[], periodic?: boolean }
+
+---@class Specialty
+---@field name string of its solver
+---@field likely fun(model: Model): boolean whether the losses alone make it worth a closer look
+---@field recognize fun(flat: Flat, model: Model): table?, string? its solver and a phrase for it, or what is lacking
+
+---@class Specialist: Solver
+---@field model Model
+---@field flat Flat
+---@field own table the solver that was recognized
+---@field name string
+---@field why string
+local Specialist = require "base.class"()
+
+-- The share of its size below which a column is a combination of the others.
+local DEPENDENT = 1e-10
+
+---@param loss Loss
+---@return boolean whether it is half the absolute value
+local function is_median(loss) return loss.kind == "quantile" and loss.parameter == 0.5 end
+
+---@param model Model
+---@return boolean whether every loss is a square or an absolute value
+function Specialist.plain(model)
+  for _, term in ipairs(model.terms) do
+    local loss = term.loss
+    if not (loss.kind == "squared" or loss.kind == "absolute" or is_median(loss)) then return false end
+  end
+  return true
+end
+
+---@param model Model
+---@return Flat
+local function flattened(model)
+  local offsets, size, list = {}, 0, {}
+  for j, block in ipairs(model.blocks) do
+    offsets[j] = size
+    size = size + block.size
+  end
+  for k, term in ipairs(model:arranged()) do
+    local placed = {}
+    for i, piece in ipairs(term.pieces) do
+      placed[i] = { piece.A, 0, offsets[piece.block] }
+    end
+    list[k] = {
+      kind = term.loss.kind,
+      role = term.role,
+      A = operator.join(placed, #term.b, size),
+      b = term.b,
+      weights = term.weights,
+      starts = term.starts,
+      image = #model.blocks == 1 and term.image or nil,
+      parameter = term.loss.parameter,
+    }
+    if is_median(term.loss) then
+      list[k].kind = "absolute"
+      list[k].weights = (term.weights or arrays.ones(#term.b)) / 2
+    end
+  end
+  return { size = size, groups = list }
+end
+
+---Whether columns that no penalty holds depend on each other. A specialist would not give the answer of least norm.
+---@param flat Flat
+---@return boolean
+local function undetermined(flat)
+  local held, rows = arrays.zeros(flat.size), {}
+  for _, group in ipairs(flat.groups) do
+    local sparse = not operator.is_dense(group.A)
+    local kinked = group.kind == "absolute" or group.role == "bound"
+    local holds = group.role == "penalty" or sparse and (kinked or operator.width(group.A) <= 1)
+    if holds then held = held + operator.column_squares(group.A) end
+  end
+  local free = arrays.zeros_of(held)
+  if #free < 2 then return false end
+  for _, group in ipairs(flat.groups) do
+    if group.role == "loss" then rows[#rows + 1] = operator.dense(operator.take_columns(group.A, free)) end
+  end
+  if #rows == 0 then return false end
+  local F = arrays.stack(rows)
+  return rank.dependence(F, arrays.sqrt(arrays.column_squares(F)), DEPENDENT) ~= nil
+end
+
+---The `accepts` of a specialist's method.
+---@param specialty Specialty
+---@return fun(model: Model): Specialist?, string?
+function Specialist.accepting(specialty)
+  return function(model)
+    local forced, open = model.purpose.solver ~= nil, #model.carriers <= 1
+    for _, block in ipairs(model.blocks) do
+      open = open and not block.smoother
+    end
+    if not (forced or open and specialty.likely(model)) then return nil end
+    local flat = model:keep(Specialist, flattened)
+    local own, phrase = specialty.recognize(flat, model)
+    if not own then return nil, phrase and "this problem: it needs " .. phrase end
+    if not forced and undetermined(flat) then return nil end
+    local self = { model = model, flat = flat, own = own, name = specialty.name, why = phrase, knotted = own.knotted }
+    return setmetatable(self, Specialist)
+  end
+end
+
+---@param multipliers number[]
+---@param tolerance number
+---@return Fit?
+function Specialist:solve(multipliers, tolerance)
+  local model, stages = self.model, self.flat.groups
+  local found = self.own:solve(multipliers, tolerance)
+  if not found then return nil end
+  local terms, y = model:arranged(), {}
+  for k, stage in ipairs(stages) do
+    stage.sizes = stage.sizes or arrays.sqrt(operator.column_squares(stage.A))
+    stage.atoms = terms[k]:atoms(multipliers[k])
+    y[k] = arrays.is_array(found.y[k]) and { found.y[k] } or found.y[k]
+  end
+  local verdict = certificate.of(stages, found.z, y, certificate.floors(stages))
+  local z, residuals, at = {}, {}, 0
+  for j, block in ipairs(model.blocks) do
+    z[j] = arrays.rows(found.z, at, block.size)
+    at = at + block.size
+  end
+  for k, term in ipairs(terms) do
+    if term.b == model.terms[k].b then residuals[k] = verdict.residuals[k] end
+  end
+  return Fit.new {
+    model = model,
+    multipliers = multipliers,
+    z = z,
+    residuals = residuals,
+    verdict = verdict,
+    steps = found.steps,
+    later_edf = lazy(found.edf),
+    solver = self.name,
+    why = self.why,
+  }
+end
+
+return Specialist

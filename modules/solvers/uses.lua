@@ -1,0 +1,108 @@
+-- How a problem uses each of its unknowns: all that a space needs to know to make its basis.
+local arrays = require "linalg.arrays"
+local check = require "base.check"
+
+-- Equalities on a function from which they are data to be interpolated, and not a few side conditions.
+local MANY_EQUALITIES = 21
+
+---What is true of the whole problem.
+---@param problem Problem
+---@return table
+local function survey(problem)
+  local facts = { quadratic = true, smooth = true, pointwise = true, losses = 0, equalities = 0, functions = 0 }
+  for _, term in ipairs(problem.terms) do
+    facts.quadratic = facts.quadratic and term.loss.quadratic or false
+    facts.smooth = facts.smooth and (term.loss.smooth or term.loss.quadratic) or false
+    if term.role == "loss" then facts.losses = facts.losses + 1 end
+    if term.role == "equality" then facts.equalities = facts.equalities + #term.b end
+    -- The kernel back end gives each row a weight of its own, and needs a start that meets no bound.
+    local summed = term.loss.key and not term.loss.reach and term.role ~= "bound"
+    facts.pointwise = facts.pointwise and summed or false
+  end
+  facts.smooth = facts.smooth and (facts.quadratic or facts.equalities == 0)
+  for _, unknown in ipairs(problem.unknowns) do
+    if unknown.is_function then facts.functions = facts.functions + 1 end
+  end
+  for _, auto in ipairs(problem.autos) do
+    facts.folds = facts.folds or auto.rule == "cv"
+    facts.leverages = facts.leverages or auto.rule == "loo"
+  end
+  return facts
+end
+
+---@param problem Problem
+---@param unknown Unknown
+---@param facts table
+---@return Use
+local function unused(problem, unknown, facts)
+  return {
+    who = problem.who,
+    solver = problem.solver and problem.solver.name,
+    bounded = problem.bound ~= nil,
+    quadratic = facts.quadratic,
+    smooth = facts.smooth,
+    losses = facts.losses,
+    equalities = facts.equalities,
+    folds = facts.folds,
+    leverages = facts.leverages,
+    additive = facts.functions > 1,
+    pinned = facts.losses == 0,
+    pointwise = facts.pointwise,
+    plain_equalities = true,
+    together = unknown.together,
+    parts = {},
+    penalties = {},
+    cache = { names = unknown.names },
+  }
+end
+
+---@param use Use
+---@param term Term
+---@param part PlacedPart
+local function add_part(use, term, part)
+  local previous = use.parts[#use.parts]
+  local again = previous and previous.term == term and previous.part.skip == part.skip
+  local plain = not (part.map or again)
+  use.parts[#use.parts + 1] = { term = term, part = part }
+  if term.role == "penalty" then use.penalized = true end
+  if term.role == "equality" then
+    use.pinned = use.pinned or #term.b >= MANY_EQUALITIES
+    use.plain_equalities = use.plain_equalities and plain
+  end
+  local scale = part.scale
+  local vanishes = part.sites and (scale == 0 or type(scale) ~= "number" and arrays.abs(scale):min() == 0)
+  local takes_values = term.role == "equality" or term.role == "loss" and plain
+  if part.derivative or vanishes or not takes_values then use.pointwise = false end
+end
+
+---@param problem Problem
+---@return Use[]
+return function(problem)
+  local facts, uses, by_unknown = survey(problem), {}, {}
+  for j, unknown in ipairs(problem.unknowns) do
+    uses[j] = unused(problem, unknown, facts)
+    by_unknown[unknown] = uses[j]
+  end
+  for _, term in ipairs(problem.terms) do
+    if term.unknown and term.role == "penalty" then
+      table.insert(by_unknown[term.unknown].penalties, term.members[1].clause)
+      by_unknown[term.unknown].penalized = true
+    end
+    for _, part in ipairs(term.parts or {}) do
+      add_part(by_unknown[part.unknown], term, part)
+    end
+  end
+  for j, unknown in ipairs(problem.unknowns) do
+    local sites = {}
+    for i, placed in ipairs(uses[j].parts) do
+      sites[i] = placed.part.sites
+    end
+    if unknown.is_function and #sites == 0 then
+      local sentence =
+        "%s: a function of space.%s is not used at any site; fit it to data, as in loss.squared(f(x) - y)"
+      check.fail(sentence, problem.who, unknown.kind)
+    end
+    uses[j].sites = unknown.is_function and arrays.stack(sites) or nil
+  end
+  return uses
+end

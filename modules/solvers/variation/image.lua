@@ -1,0 +1,91 @@
+-- The total variation of an image under a squared, an absolute or Huber's loss, within bounds (solvers/image.c).
+local arrays = require "linalg.arrays"
+local native = require "solvers.variation.native"
+local operator = require "linalg.operator"
+local signal = require "solvers.variation.signal"
+
+-- A probe moves each datum by this share of the image's roughness: little beside the noise, and much beside the
+-- solver's error.
+local PROBE_SIZE, PROBE_TOLERANCE = 0.05, 1e-5
+-- One probe has a variance of at most twice the edf, so a small image gets several.
+local PROBED_PIXELS, MOST_PROBES = 20000, 16
+---An image one pixel wide is a signal.
+---@param observed Observations
+---@param penalty VariationRows
+---@return VariationSolver?
+---@return string
+local function line(observed, penalty)
+  local count = penalty.A.rows
+  local rows = arrays.range(penalty.image.cols == 1 and 1 or 2, count - 2, 2)
+  local weights = penalty.weights and penalty.weights:take(rows)
+  local A, b = operator.take_rows(penalty.A, rows), penalty.b:take(rows)
+  local minimize, phrase = signal(observed, { kind = "absolute", A = A, b = b, weights = weights })
+  if not minimize then return nil, phrase end
+  return function(lambda, tolerance)
+    local found = minimize(lambda, tolerance)
+    found.tension = arrays.accumulate(found.tension, rows, count)
+    return found
+  end,
+    phrase
+end
+
+---The divergence of the fit as a function of the data, by fixed random probes: Ramani, Blu and Unser,
+---"Monte-Carlo SURE".
+---@param image table as solvers.variation takes it
+---@param fidelity number
+---@param z Array
+---@param tension Array
+---@return number
+local function divergence(image, fidelity, z, tension)
+  local present, size = arrays.sign(image.weight), PROBE_SIZE * native.roughness(image)
+  local probes = math.min(math.ceil(PROBED_PIXELS / #z), MOST_PROBES)
+  local rng, moved, sum = arrays.sampler(), setmetatable({}, { __index = image }), 0
+  for _ = 1, probes do
+    local signs = present * arrays.sign(rng:normal(#z))
+    moved.target = image.target + size * signs
+    sum = sum + signs:dot(native.image(moved, fidelity, PROBE_TOLERANCE, z, tension) - z)
+  end
+  return math.max(1, math.min(sum / (size * probes), present:sum()))
+end
+
+---@param observed Observations
+---@param penalty VariationRows
+---@return VariationSolver?
+---@return string
+return function(observed, penalty)
+  local shape = assert(penalty.image)
+  if shape.periodic then return nil, "an image that is not periodic" end
+  local plain = not (observed.absolute or observed.low or observed.high)
+  if (shape.rows == 1) ~= (shape.cols == 1) and plain then return line(observed, penalty) end
+  local image = {
+    rows = shape.rows,
+    cols = shape.cols,
+    down = shape.steps[1],
+    across = shape.steps[2],
+    isotropic = penalty.kind == "cone",
+    cost = penalty.weights,
+    absolute = observed.absolute,
+    delta = observed.delta,
+    low = observed.low,
+    high = observed.high,
+    weight = observed.weight,
+    target = observed.target,
+  }
+  local level, level_slope, flow, limit = native.flatten(image)
+  local present = arrays.sign(image.weight)
+  local start, strain = present * image.target + (1 - present) * level, arrays.zeros(#flow)
+
+  local function minimize(lambda, tolerance)
+    local fidelity = 1 / lambda
+    if fidelity <= limit then
+      local function edf() return 1 end
+      return { z = level:copy(), slope = level_slope, tension = fidelity * flow, steps = 0, edf = edf }
+    end
+    local z, slope, tension, steps = native.image(image, fidelity, tolerance, start, strain)
+    start, strain = z, tension
+    local function edf() return divergence(image, fidelity, z, tension) end
+    return { z = z:copy(), slope = slope, tension = tension, steps = steps, edf = edf }
+  end
+  local loss = observed.delta and "Huber's" or observed.absolute and "an absolute" or "a squared"
+  return minimize, loss .. " loss with the total variation of an image"
+end

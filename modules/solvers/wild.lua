@@ -1,0 +1,55 @@
+-- Data far beyond the rest, under a loss of bounded slope. Such a row pulls as hard wherever it lies, so it is brought
+-- in for the solve: the answer is the same, and the row's huge value no longer swamps the objective and its gap.
+local arrays = require "linalg.arrays"
+local copy = require "base.copy"
+local noise = require "losses.noise"
+
+local wild = {}
+
+-- How many times the data's robust spread, and the loss's own parameter, a value may lie from their median. That
+-- costs the gap three of its digits at most.
+local FAR = 1e3
+
+-- Rows that are looked at for the median and the spread.
+local LOOKED_AT = 1001
+
+---The model with such rows brought in, and by term how far each has been allowed to stay; or false if there are none.
+---@param model Model
+---@return { model: Model, reach: table<integer, number> }|false
+function wild.tamed(model)
+  local sides, reach = {}, {}
+  for k, term in ipairs(model.terms) do
+    if term.role == "loss" and term.loss.robust then
+      local some = term.b:take(arrays.spread(#term.b, math.min(#term.b, LOOKED_AT)))
+      local middle, room = some:median(), FAR * (noise.spread(some) + (term.loss.delta or 0))
+      if term.b:max() > middle + room or term.b:min() < middle - room then
+        sides[k] = arrays.clip(term.b, middle - room, middle + room)
+        reach[k] = room
+      end
+    end
+  end
+  if not next(sides) then return false end
+  local tame = model:edited(function(term, k) return sides[k] and term:with { b = sides[k] } or term end)
+  tame.kept[wild] = false
+  return { model = tame, reach = reach }
+end
+
+---The tamed model's fit as the model's own, if every row that was brought in is still far out on its side.
+---@param model Model
+---@param tamed { model: Model, reach: table<integer, number> }
+---@param fit? Fit
+---@return Fit?
+function wild.restored(model, tamed, fit)
+  if not fit then return nil end
+  local residuals, values = copy(fit.residuals), copy(fit.values)
+  for k, room in pairs(tamed.reach) do
+    local moved, loss = tamed.model.terms[k].b - model.terms[k].b, model.terms[k].loss
+    local outward = (arrays.sign(moved) * fit:residual(k)):take(arrays.where(arrays.abs(moved), 0))
+    if outward:min() < math.max(room / 2, loss.parameter or 0) then return nil end
+    residuals[k] = fit:residual(k) + moved
+    values[k] = nil
+  end
+  return copy(fit, { model = model, residuals = residuals, values = values })
+end
+
+return wild

@@ -1,0 +1,373 @@
+-- f(x) = sum_i c_i G(|x - x_i|) + p(x), with c orthogonal to the polynomials p. The coefficients are c and then
+-- those of p. Distances are taken after each coordinate is divided by its scale.
+local Basis = require "spaces.basis"
+local Kernel = require "kernels.kernel"
+local Polynomial = require "spaces.polynomial"
+local Saddle = require "kriging.saddle"
+local arrays = require "linalg.arrays"
+local check = require "base.check"
+local rank = require "linalg.rank"
+local sites = require "spaces.rbf.extent"
+local forms = require "spaces.rbf.forms"
+local operator = require "linalg.operator"
+local tables = require "data.table"
+
+---@class RbfBasis: Basis
+---@field kernel Kernel
+---@field centers Array
+---@field scale? Array
+---@field polynomial PolynomialBasis
+---@field points Array the centers, scaled
+---@field group? Array the center at each of the problem's sites, where the centers are the sites
+---@field chosen? table<Auto, number|Array> the values of the autos that stand for its width and scales
+---@field rank_above? integer a rank that the kernel's matrix is known to exceed
+---@field sizes table<integer, number> of the kernel's values, as `kernel_size` found them
+---@field spanning? Array|false the pivots, once they have been looked for
+local Rbf = Basis.class "rbf"
+Rbf.regularizers = { ridge = true, smoothness = "plain" }
+
+---@param kernel Kernel
+---@param centers Array
+---@param scale? Array
+---@param polynomial PolynomialBasis
+---@return RbfBasis
+function Rbf.new(kernel, centers, scale, polynomial)
+  local self = { kernel = kernel, centers = centers, scale = scale, polynomial = polynomial, sizes = {} }
+  self.dimension, self.size = centers.cols, centers.rows + polynomial.size
+  self.points = Rbf.scaled(self, centers)
+  return setmetatable(self, Rbf)
+end
+
+---@param X Array
+---@return Array
+function Rbf:scaled(X) return self.scale and arrays.scale_columns(X, 1 / self.scale, self.polynomial.center) or X end
+
+---@param kernel any
+---@param options? table
+---@return table
+function Rbf.options(kernel, options)
+  if not Kernel.is(kernel) then
+    check.fail("space.rbf: a kernel expected, such as kernel.thin_plate(), got %s", check.describe(kernel))
+  end
+  options = check.options("space.rbf", options, { "degree", "centers", "scale" })
+  local degree = check.integer("space.rbf", "degree", options.degree or math.max(kernel.order - 1, 0), -1, 50)
+  if degree < kernel.order - 1 then
+    check.fail("space.rbf: %s needs a polynomial of degree %d or more, not %d", kernel, kernel.order - 1, degree)
+  end
+  local result = { kernel = kernel:copy(), degree = degree }
+  if options.centers ~= nil then
+    local centers = arrays.array(options.centers)
+    if centers.rows == 0 or arrays.flaws(centers) then
+      check.fail "space.rbf: centers must be one or more finite sites"
+    end
+    result.centers = arrays.reshape(centers, centers.rows, centers.cols)
+    result.center_table = tables.contents(options.centers) and tables.except(options.centers)
+  end
+  if type(options.scale) == "table" and rawget(options.scale, "rule") ~= nil then
+    result.scale_auto = options.scale
+  elseif options.scale ~= nil then
+    local scale = type(options.scale) == "number" and { options.scale } or options.scale
+    if not (arrays.is_array(scale) or type(scale) == "table" and type(scale[1]) == "number") then
+      check.fail("space.rbf: scale must be a list of numbers or one auto(), not %s", check.describe(scale))
+    end
+    result.scale = arrays.flat(arrays.array(scale))
+    for k = 1, #result.scale do
+      check.positive("space.rbf", "each scale", result.scale[k])
+    end
+  end
+  return result
+end
+
+Rbf.tunable = sites.tunable
+Rbf.forms = forms
+Rbf.first_coefficient = 1
+
+---The same kernel and polynomial on some of the centers.
+---@param indices Array
+---@return RbfBasis
+function Rbf:on_centers(indices)
+  local few = Rbf.new(self.kernel, self.centers:take(indices), self.scale, self.polynomial)
+  few.chosen = self.chosen
+  return few
+end
+
+---The coefficients of the constant function.
+---@return Array
+function Rbf:level() return arrays.marks(arrays.array { self.centers.rows + 1 }, self.size) end
+
+---@param map? Array from the polynomial's columns that the sites determine, if those are not all
+---@return string?
+function Rbf:rank_note(map) -- luacheck: ignore self
+  local sentence = "the sites are collinear, coplanar or too few, so the polynomial lost rank (%d of %d terms are "
+    .. "determined); the one of least norm is used"
+  return map and sentence:format(map.cols, map.rows)
+end
+
+---Whether the residuals' pulls at the problem's sites show something that a narrower kernel could fit.
+---@param _ Use
+---@param pulls Array
+---@return boolean
+function Rbf:hides(_, pulls)
+  if not self.group then return true end
+  return sites.neighbours_agree(self.points, arrays.accumulate(pulls, self.group, self.centers.rows))
+end
+
+---@param options table
+---@param use Use
+---@param setting BasisSetting
+---@return RbfBasis
+function Rbf.bind(options, use, setting)
+  local found, shape, scale, width = sites.survey(options, use), setting.parameters or {}, options.scale, 1
+  if options.scale_auto then
+    -- A kernel without a width has no preferred size, so only the scales' ratios are tuned.
+    local balance = 0
+    scale = arrays.ones(#found.ranges)
+    for i, k in ipairs(found.spanned) do
+      scale[k], balance =
+        found.units[k] * math.exp(shape[i] or -balance) / (options.kernel.width or 1), balance + (shape[i] or 0)
+    end
+  elseif shape[1] then
+    width = (scale and found.ranges / scale or found.ranges):norm() * math.exp(shape[1])
+  end
+  local extent, d = arrays.largest(scale and found.ranges / scale or found.ranges), use.sites.cols
+  if extent > 0 and math.abs(math.log(extent, 10)) * math.max(options.kernel:resolve(d, 1).power or 2, 2) > 250 then
+    check.fail("space.rbf: %s is beyond a double on sites that span %.0e; change their unit", options.kernel, extent)
+  end
+  local self = Rbf.new(options.kernel:resolve(d, width), found.centers, scale, found.polynomial)
+  self.group, self.chosen = found.group, {}
+  if options.scale_auto then self.chosen[options.scale_auto.base] = scale / options.scale_auto.factor end
+  if options.kernel.auto then self.chosen[options.kernel.auto.base] = width / options.kernel.auto.factor end
+  return self
+end
+
+---The polynomial's columns at some sites, less those that the sites cannot tell apart, and the map from their
+---coefficients to the polynomial's of least norm.
+---@param X Array
+---@return Array P, Array? map
+function Rbf:polynomial_at(X)
+  local polynomial = self.polynomial
+  local P = polynomial:design(X)
+  local tolerance = 1e-13 + 16 * (polynomial.noise or 0)
+  local split = rank.dependence(P, math.sqrt(X.rows) * arrays.ones(P.cols), tolerance)
+  local map = split and rank.least_norm(split, polynomial.metric)
+  return map and P * map or P, map
+end
+
+---The rows of X at which the polynomial's value does not follow from its values at the centers: those off the line
+---of collinear centers, for one.
+---@param X Array
+---@param system RbfSystem
+---@return Array
+function Rbf:undetermined(X, system)
+  if not system.map then return arrays.zeros(0) end
+  local centers, p = self.centers:take(system.order), self.polynomial:design(X)
+  local implied = p * system.map * system.P:solve((self.polynomial:design(centers)))
+  local off = arrays.row_products(p - implied) / arrays.row_products(p)
+  local center, half = Basis.extent(centers)
+  for k = 1, self.dimension do
+    -- The polynomial leaves out a coordinate that never varied.
+    if half[k] == math.huge then off = off + ((X:col(k) - center[k]) / (math.abs(center[k]) + 1e-100)) ^ 2 * 1e14 end
+  end
+  return arrays.where(off, 1e-12)
+end
+
+---The interpolation system on the centers that have a weight.
+---@class RbfSystem
+---@field saddle Saddle
+---@field order Array the centers that it holds, in its own order
+---@field points Array
+---@field P Array
+---@field map? Array
+
+---@param weights? Array by center
+---@param store? table
+---@return RbfSystem
+function Rbf:system(weights, store)
+  local order, kernel = arrays.range(1, self.centers.rows), self.kernel
+  if weights then order = arrays.rows(arrays.order(-weights), 0, #arrays.where(weights, 0)) end
+  local points = self.points:take(order)
+  local P, map = self:polynomial_at(self.centers:take(order))
+  local matrix = {
+    fill = function(A) kernel:pairs(points, points, A) end,
+    apply = function(c) return kernel:sum(points, points, c) end,
+    low_rank = function(most)
+      local L = self:low_rank(most)
+      return L and L:take(order)
+    end,
+  }
+  local saddle = Saddle.new(matrix, P, weights and weights:take(order), store)
+  return { saddle = saddle, order = order, points = points, P = P, map = map }
+end
+
+---L with G = L L' to rounding, if one has at most that many columns; or the centers whose columns span it.
+---@param most integer
+---@param only_pivots? boolean
+---@return Array?
+function Rbf:low_rank(most, only_pivots)
+  if most <= (self.rank_above or 0) then return nil end
+  local found = self.kernel:low_rank(self.points, most, only_pivots)
+  if not found then self.rank_above = most end
+  return found
+end
+
+---Some centers whose kernels span those of all to rounding, if a third of them or fewer will do.
+---@return Array?
+function Rbf:pivots()
+  if self.spanning == nil then
+    local n = self.centers.rows
+    self.spanning = n >= 300 and self:low_rank(n // 3, true) or false
+  end
+  return self.spanning or nil
+end
+
+---@param k integer
+function Rbf:need_derivative(k)
+  if self.kernel.name == "custom" then
+    check.fail("an rbf with kernel.custom has only a first derivative, and that cannot be fitted to data")
+  elseif k > self.kernel.smooth then
+    check.fail("an rbf with %s has no derivative of order %d at its centers; use a smoother kernel", self.kernel, k)
+  end
+end
+
+---@param X Array
+---@param k? integer
+---@return Array
+function Rbf:design(X, k)
+  if (k or 0) == 0 then
+    return arrays.beside { self.kernel:pairs(self:scaled(X), self.points), (self.polynomial:design(X)) }
+  end
+  self:need_derivative(k --[[@as integer]])
+  local G = self.kernel:derivatives(self:scaled(X), self.points, k --[[@as integer]])
+  return arrays.beside { self.scale and G / self.scale[1] ^ k or G, (self.polynomial:design(X, k)) }
+end
+
+---@param z Array
+---@return Array c, Array d
+function Rbf:parts(z)
+  return arrays.rows(z, 0, self.centers.rows), arrays.rows(z, self.centers.rows, self.polynomial.size)
+end
+
+---@param z Array
+---@param X Array
+---@param k? integer
+---@return Array
+function Rbf:values(z, X, k)
+  if k == 1 then return self:gradient(z, X):col(1) end
+  if (k or 0) > 1 then return Basis.values(self, z, X, k) end
+  local c, d = self:parts(z)
+  return Basis.in_batches(
+    X,
+    self.centers.rows > 5000 and 1 or 4, -- each batch of a fast sum pays for all the centers
+    function(rows)
+      return arrays.place(self.kernel:sum(self:scaled(rows), self.points, c), self.polynomial:values(d, rows), 0, 0, 1)
+    end
+  )
+end
+
+---At a center where the kernel has a cusp, that center adds nothing.
+---@param z Array
+---@param X Array
+---@return Array
+function Rbf:gradient(z, X)
+  local c, d = self:parts(z)
+  local slopes = self.kernel:sum(self:scaled(X), self.points, c, true)
+  return (self.scale and arrays.scale_columns(slopes, 1 / self.scale) or slopes) + self.polynomial:gradient(d, X)
+end
+
+---@param z Array
+---@return Array
+function Rbf:coefficients(z) return self:parts(z):copy() end
+
+---@param z Array
+---@param kind string
+---@return number
+function Rbf:penalty(z, kind)
+  local c = self:parts(z)
+  return c:dot(kind == "ridge" and c or self.kernel:sum(self.points, self.points, c))
+end
+
+---The size of the kernel's values among the centers, but for the `spare` largest. The first pass finds a center at
+---the edge of the rest, and the second measures from there.
+---@param spare? integer
+---@return number
+function Rbf:kernel_size(spare)
+  spare = spare or 0
+  if self.sizes[spare] then return self.sizes[spare] end
+  local place, center, size = math.max(self.points.rows - spare, 1), 1, 0
+  for _ = 1, 2 do
+    local G = arrays.abs(self.kernel:pairs(self.points, self.points:take { center })):col(1)
+    local largest = arrays.order(G)[place]
+    center, size = largest, math.max(G[largest], G[center])
+  end
+  self.sizes[spare] = size
+  return size
+end
+
+function Rbf:refuse_indefinite()
+  check.fail(
+    "the system is ill-conditioned or indefinite: %s is not conditionally positive definite of order %d on these "
+      .. "centers. Check its sign and its order",
+    self.kernel,
+    self.kernel.order
+  )
+end
+
+---@return Roughness
+function Rbf:ridge()
+  local centers = arrays.range(1, self.centers.rows)
+  return { A = operator.selection(centers, self.size) }
+end
+
+---How far rounding in the sum moves the function's values.
+---@param z Array
+---@return number
+function Rbf:rounding(z) return arrays.EPSILON * self:kernel_size() * self:parts(z):norm() end
+
+---@param axis integer
+---@return Array
+function Rbf:breaks(axis)
+  local at = self.centers:col(axis)
+  local reach = self.kernel.width and self.kernel.width * (self.scale and self.scale[axis] or 1)
+  if self.dimension > 1 then
+    local low, high = at:min() - 6 * (reach or 0), at:max() + 6 * (reach or 0)
+    return arrays.linspace(low, high, math.min(math.max(reach and (high - low) // reach or 0, 9), 200))
+  end
+  local list = { at }
+  for _, times in ipairs(reach and { 1, 3, 9, 27 } or {}) do
+    list[#list + 1] = arrays.stack { at - times * reach, at + times * reach }
+  end
+  return arrays.stack(list)
+end
+
+---@return table
+function Rbf:saved()
+  local kernel = self.kernel
+  if kernel.name == "custom" then
+    check.fail "a function with kernel.custom cannot be saved: a file holds values, not code"
+  end
+  return {
+    kernel = { name = kernel.name, nu = kernel.nu, power = kernel.power, width = kernel.width },
+    centers = self.centers,
+    scale = self.scale,
+    polynomial = self.polynomial:saved(),
+  }
+end
+
+---@param saved Saved
+---@return RbfBasis
+function Rbf.restore(saved)
+  local about, catalog = saved:part "kernel", require "kernels.catalog"
+  local name, polynomial = about:text "name", Polynomial.restore(saved:part "polynomial")
+  about:require(rawget(catalog, name) and name ~= "custom" and name ~= "duchon", "name")
+  local kernel = name == "thin_plate" and catalog.thin_plate()
+    or name == "polyharmonic" and catalog.polyharmonic(about:number "power")
+    or name == "matern" and catalog.matern(about:number "nu", about:number "width")
+    or catalog[name](about:number "width")
+  local scale = saved:has "scale" and saved:vector("scale", polynomial.dimension) or nil
+  local centers = saved:matrix("centers", nil, polynomial.dimension)
+  saved:require(not scale or scale:min() > 0, "scale")
+  saved:require(centers.rows > 0, "centers")
+  return Rbf.new(kernel, centers, scale, polynomial)
+end
+
+return Rbf

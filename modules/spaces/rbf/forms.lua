@@ -1,0 +1,124 @@
+-- The blocks in which an rbf can be solved for, and which of them suit a problem, the best first.
+--
+--   iterative   its values, on the kernel back end with conjugate gradients: many sites in up to three dimensions
+--   subset      a plain basis on some of the centers: many sites in more
+--   dense       its values, on the kernel back end with one n by n matrix
+--   features    a plain basis on all the centers: anything else
+local Values = require "spaces.rbf.values"
+local check = require "base.check"
+
+-- Centers above which the iterative solver is quicker, and up to which the dense one is a bearable second try.
+local MANY, MOST_DENSE = 5000, 20000
+
+-- Below this many centers a plain basis is as quick, unless the problem is just the function's own squared loss.
+local FEWEST_CENTERS = 200
+
+-- Each equality costs the kernel back end a dense column; as does each coefficient of the other unknowns, of which
+-- the iterative solver holds several copies.
+local MOST_EQUALITIES, MOST_BORDER = 50, 1000
+
+-- The local systems of the iterative solver have about 60 sites, which must determine the polynomial.
+local MOST_TERMS = 40
+
+-- An iterative solve, or one on a subset, is not worth the last digits.
+local LOOSE = 1e-6
+
+-- Under a kernel of finite smoothness the remainder falls slowly, so a longer search for a low rank would cost more
+-- than the iterative solve.
+local MOST_TRIED_RANK = 300
+
+local NEEDS = "one rbf function whose centers are its sites, under a squared or Huber loss and its smoothness"
+
+---Whether the kernel back end can take the problem.
+---@param rbf RbfBasis
+---@param use Use
+---@param border integer
+---@return boolean
+local function dual(rbf, use, border)
+  if not (rbf.group and use.pointwise) or use.bounded or #use.penalties > 1 then return false end
+  local penalty = use.penalties[1]
+  if penalty and penalty.kind ~= "smoothness" then return false end
+  if border == 0 and use.quadratic and use.equalities == 0 then return use.losses == 1 end
+  if not penalty then return false end
+  if border == 0 and use.quadratic and use.losses == 0 then return use.plain_equalities end
+  if use.losses == 0 or use.quadratic and use.losses > 1 or use.solver == "svd" then return false end
+  local fewest = use.solver == "krylov" and 0 or FEWEST_CENTERS
+  return rbf.centers.rows >= math.max(fewest, 2 * border) and use.equalities <= MOST_EQUALITIES
+end
+
+---What keeps the solvers for many sites from a problem.
+---@param rbf RbfBasis
+---@param use Use
+---@param border integer
+---@return string?
+local function lack(rbf, use, border)
+  if not use.smooth then return "a squared or Huber loss" end
+  if not dual(rbf, use, border) then return NEEDS end
+  if rbf.centers.rows <= 2 * rbf.polynomial.size + 2 then return "many more sites than the polynomial has terms" end
+  if use.folds then return 'a rule other than "cv"; "gcv" chooses much as it does' end
+  if border > MOST_BORDER then return ("other unknowns with at most %d coefficients"):format(MOST_BORDER) end
+  if rbf.dimension > 3 then
+    if use.penalized and use.quadratic and #use.parts == 1 and not use.leverages then return nil end
+    return 'sites in at most 3 dimensions, or else a squared loss, a regularizer and a rule other than "loo"'
+  end
+  if rbf.polynomial.size > MOST_TERMS then return ("a polynomial of at most %d terms"):format(MOST_TERMS) end
+  if not rbf.kernel.profile then return "a built-in kernel" end
+  return nil
+end
+
+---@param rbf RbfBasis
+---@return boolean whether the kernel's matrix has low rank
+local function flat(rbf)
+  if rbf.kernel.smooth == math.huge then return rbf:pivots() ~= nil end
+  return rbf:low_rank(MOST_TRIED_RANK) ~= nil
+end
+
+---@param rbf RbfBasis
+---@param use Use
+---@param resolution? Resolution
+---@return Basis
+local function many(rbf, use, resolution)
+  local block
+  if rbf.dimension > 3 then
+    block = require("spaces.rbf.subset").new(rbf, use, resolution)
+  else
+    block = Values.new(rbf, use, require "kriging.iterative")
+    block.remark = "solver.krylov estimates the degrees of freedom and the standard errors"
+  end
+  block.solver = "krylov"
+  block.tolerance = LOOSE
+  return block
+end
+
+---@param rbf RbfBasis
+---@param use Use
+---@return Basis
+local function dense(rbf, use) return Values.new(rbf, use, require "kriging.dense") end
+
+---@param rbf RbfBasis
+---@param use Use
+---@return Basis
+local function features(rbf, use) return require("spaces.rbf.features").new(rbf, use) end
+
+---@param rbf RbfBasis
+---@param use Use
+---@param border integer the coefficients of the other unknowns
+---@return (fun(rbf: RbfBasis, use: Use, resolution?: Resolution): Basis)[]
+return function(rbf, use, border)
+  local n, lacking, list = rbf.centers.rows, lack(rbf, use, border), {}
+  if use.solver == "krylov" and lacking then
+    check.fail("%s: solver.krylov cannot do this problem: it needs %s", use.who, lacking)
+  end
+  if use.solver == "krylov" then return { many } end
+  if not (use.solver or lacking) and n > MANY and (rbf.dimension > 3 or not flat(rbf)) then
+    if rbf.size > MOST_DENSE then return { many } end
+    list[1] = many
+  end
+  local suits = dual(rbf, use, border)
+  -- The other methods do better on a plain basis where the kernel has low rank, or the sites leave the polynomial open.
+  if suits and not use.quadratic then suits = not (select(2, rbf:polynomial_at(rbf.centers)) or rbf:pivots()) end
+  if suits then list[#list + 1] = dense end
+  local alone = use.quadratic and border == 0 and (use.equalities == 0 or use.losses == 0)
+  if not (suits and (alone or n > MANY and use.quadratic)) then list[#list + 1] = features end
+  return list
+end

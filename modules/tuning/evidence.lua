@@ -1,0 +1,184 @@
+-- What a fit says of whether a function's basis is fine enough.
+local arrays = require "linalg.arrays"
+local lazy = require "base.lazy"
+local operator = require "linalg.operator"
+
+---@class Evidence
+---@field use Use
+---@field moves? fun(X: Array): Array? how far the function moved when it last grew, in standard errors; nil before
+---that. Only least squares has standard errors to go by
+---@field edf? number or else about how many degrees of freedom the function has
+---@field slack number how many times less the function's regularizers weigh than the data do, column for column
+---@field lambda number the sum of their multipliers
+---@field weight number that of the data's rows
+---@field pulls fun(): Array? the main loss's on the function, at each of its sites; nil if they would say nothing
+---@field searched boolean whether lambda is being chosen
+---@field fallback boolean whether a surer basis is left to try
+
+---A fit before some function grew.
+---@class Earlier
+---@field states table<integer, State> by block, for those that could grow
+---@field covariances table<integer, Covariance>
+
+local evidence = {}
+
+-- The share of the data's spread that stands in for a standard error, where there is no noise.
+local LEAST_ERROR = 1e-8
+
+-- A misfit below these shares of the data's spread and of their size is rounding, in which any test finds a pattern.
+local ROUNDING_OF_SPREAD, ROUNDING_OF_SIZE = 1e-11, 1e-14
+
+-- Rows for each coefficient from which the degrees of freedom do not matter to the noise's variance.
+local PLENTY = 50
+
+---The main loss's residuals as pulls on a function at each of its sites, if its sites are just those rows'.
+---@param use Use
+---@param term Term
+---@param pull Array by row of the term
+---@return Array?
+local function at_sites(use, term, pull)
+  local list = {}
+  if term.origin then
+    pull = arrays.accumulate(pull, term.origin, term.parts[#term.parts].skip + term.parts[#term.parts].count)
+  end
+  for i, placed in ipairs(use.parts) do
+    local part = placed.part
+    if placed.term.members ~= term.members then return nil end
+    local own = arrays.rows(pull, part.skip, part.count)
+    own = part.scale == 1 and own or own * part.scale
+    list[i] = part.map and operator.apply(part.map, own, true) or own
+  end
+  return arrays.stack(list)
+end
+
+---@param fit Fit
+---@return Array the main loss's residuals times their weights, or under kinks their signs
+local function pull_of(fit)
+  local model = fit.model
+  local r, weights = fit:residual(model.main), model.terms[model.main].weights
+  if not model.quadratic then return arrays.sign(r - r:median()) end
+  return weights and weights * r or r
+end
+
+---What will test whether a choice's residuals show something that other parameters could fit. Only the residuals are
+---found now: the test costs several kernel sums, and most trials are never asked.
+---@param session Session
+---@param choice Choice
+---@return (fun(): boolean)?
+function evidence.hidden(session, choice)
+  local model = choice.model
+  if not model.quadratic or model:direct().system.plan.interpolates then return nil end
+  local term, bases = model.terms[model.main], model.bases
+  local pull = pull_of(assert(model:fit(choice.multipliers)))
+  local main = term:with { pieces = false }
+  return function()
+    for j in pairs(session.tunables) do
+      local pulls = at_sites(session.uses[j], main, pull)
+      if not pulls or bases[j]:hides(session.uses[j], pulls) then return true end
+    end
+    return false
+  end
+end
+
+---@param fit Fit|DirectFit
+---@return Earlier
+function evidence.earlier(fit)
+  local earlier = { states = {}, covariances = {} }
+  for j, block in ipairs(fit.model.blocks) do
+    if block.finer and fit.covariance then
+      earlier.states[j] = fit:state(j)
+      earlier.covariances[j] = fit:covariance(j)
+    end
+  end
+  return earlier
+end
+
+---@param fit Fit
+---@return boolean whether it leaves nothing of the data but rounding
+function evidence.exact(fit)
+  local model = fit.model
+  for k, term in ipairs(model.terms) do
+    if k ~= model.main and term.role ~= "penalty" then return false end
+  end
+  local main = model.terms[model.main]
+  local misfit = math.sqrt(fit:rss() / (main.weights and main.weights:sum() or #main.b))
+  return misfit <= ROUNDING_OF_SPREAD * (main.b:max() - main.b:min()) + ROUNDING_OF_SIZE * arrays.largest(main.b)
+end
+
+---@param fit Fit
+---@param j integer
+---@param earlier? Earlier
+---@return fun(X: Array): Array?
+local function mover(fit, j, earlier)
+  local model, old = fit.model, earlier and earlier.states[j]
+  return function(X)
+    if not (earlier and old) then return nil end
+    local new, b, size = fit:state(j), model.terms[model.main].b, 0
+    if new.basis.size <= old.basis.size then return arrays.zeros(X.rows) end
+    for _, block in ipairs(model.blocks) do
+      size = size + block.size
+    end
+    local variance = fit:rss() / math.max(model.rows > PLENTY * size and model.rows or fit:rdf(), 1)
+    -- Without a covariance, a function is taken to use a quarter of its coefficients.
+    local forms = earlier.covariances[j] and earlier.covariances[j]:forms(old.basis:design(X))
+      or old.basis.size / 4 / model.rows * arrays.ones(X.rows)
+    local errors = arrays.sqrt(arrays.abs(variance * forms)) + LEAST_ERROR * (b:max() - b:min()) + arrays.TINY
+    return arrays.abs(new.basis:values(new.z, X) - old.basis:values(old.z, X)) / errors
+  end
+end
+
+---Under kinks: the fit's degrees of freedom, shared among the functions that may grow by their sizes.
+---@param fit Fit
+---@param j integer
+---@return number
+local function edf_of(fit, j)
+  local growing, fixed, edf = 0, 0, fit:edf()
+  for _, block in ipairs(fit.model.blocks) do
+    if block.available then
+      growing = growing + block.size
+    else
+      fixed = fixed + block.size
+    end
+  end
+  return (edf - math.min(fixed, edf / 2)) * fit.model.blocks[j].size / math.max(growing, 1)
+end
+
+---The evidence for each block.
+---@param session Session
+---@param choice Choice
+---@param fit Fit
+---@param earlier? Earlier
+---@return fun(j: integer): Evidence
+function evidence.of(session, choice, fit, earlier)
+  local model, task, direct = fit.model, choice.task, fit.model:direct()
+  local main, telling = model.terms[model.main], #task.autos > 0 and not task.rule.steers
+  for _, term in ipairs(model.terms) do
+    telling = telling and term.role ~= "bound"
+  end
+  local pull = lazy(function()
+    -- A corner smooths so much that its residuals have a pattern on any knots: a rough fit's are tested instead.
+    return pull_of(direct and task.rule.goal and assert(model:fit(direct.system.reference)) or fit)
+  end)
+  return function(j)
+    local lambda, relative = 0, 0
+    for k, term in ipairs(model.terms) do
+      if term.role == "penalty" and term.unknown and term.pieces[1].block == j then
+        lambda = lambda + fit.multipliers[k]
+        relative = relative + (direct and fit.multipliers[k] / direct.system.reference[k] or 0)
+      end
+    end
+    return {
+      use = session.uses[j],
+      moves = direct and mover(fit, j, earlier),
+      edf = not direct and edf_of(fit, j) or nil,
+      slack = relative > 0 and 1 / relative or 1,
+      lambda = lambda,
+      weight = main.weights and main.weights:sum() or #main.b,
+      pulls = function() return telling and at_sites(session.uses[j], main, pull()) or nil end,
+      searched = #task.autos > 0,
+      fallback = session:has_fallback(choice.setting),
+    }
+  end
+end
+
+return evidence

@@ -1,0 +1,91 @@
+-- The folds of cross-validation: which rows each holds out, and the model without them.
+local arrays = require "linalg.arrays"
+local check = require "base.check"
+
+---@class Fold
+---@field model Model
+---@field held table<integer, Term> by loss, its held-out rows
+
+local folds = {}
+
+---@param term Term
+---@return boolean whether folds share its rows. A lone row is no data, but a wish
+local function shared(term) return term.role == "loss" and #term.b > 1 end
+
+---The fold of each row of each loss. A count deals the rows by a fixed permutation, which no order of theirs can alias.
+---@param model Model
+---@param given integer|Array a count, or a label for each of the rows as they were written
+---@return table<integer, Array>, integer count
+local function deal(model, given)
+  local rows, by_term = 0, {}
+  for _, term in ipairs(model.terms) do
+    if shared(term) then rows = rows + #term.b end
+  end
+  local labels
+  if type(given) == "number" then
+    if rows < given then
+      check.fail(
+        "%s: cross-validation in %d folds needs at least that many rows, and there are %d",
+        model.who,
+        given,
+        rows
+      )
+    end
+    local turns = arrays.sampler():permutation(rows) - 1
+    labels = turns - given * arrays.floor(turns / given) + 1
+  else
+    labels = arrays.distinct(folds.labels_in_use(model, given))
+    if labels:max() < 2 then check.fail("%s: cross-validation needs two folds, and the labels give one", model.who) end
+  end
+  local skip = 0
+  for k, term in ipairs(model.terms) do
+    if shared(term) then
+      by_term[k] = arrays.rows(labels, skip, #term.b)
+      skip = skip + #term.b
+    end
+  end
+  return by_term, math.tointeger(labels:max()) --[[@as integer]]
+end
+
+---The labels of the rows that the model has.
+---@param model Model
+---@param given Array one for each row of the losses as they were written, deleted ones too
+---@return Array
+function folds.labels_in_use(model, given)
+  local list, written = {}, 0
+  for _, term in ipairs(model.terms) do
+    local own = {}
+    for i, member in ipairs(shared(term) and term.members or {}) do
+      own[i] = written + (member.kept or arrays.range(1, member.count))
+      written = written + member.written
+    end
+    if own[1] then list[#list + 1] = term.origin and arrays.stack(own):take(term.origin) or arrays.stack(own) end
+  end
+  if #given ~= written then
+    check.fail("%s: folds has %d labels, and the data have %d rows", model.who, #given, written)
+  end
+  return given:take(arrays.stack(list))
+end
+
+---@param model Model
+---@param given integer|Array
+---@return fun(fold: integer): Fold, integer count
+function folds.of(model, given)
+  local dealt = model:keep(given, function() return { made = {}, deal(model, given) } end)
+  local by_term, count = dealt[1], dealt[2]
+  return function(fold)
+    if dealt.made[fold] then return dealt.made[fold] end
+    local held = {}
+    local rest = model:edited(function(term, k)
+      if not by_term[k] then return term end
+      local rows = arrays.where(by_term[k], fold - 1, fold)
+      held[k] = term:take(rows)
+      return term:take(arrays.others(rows, #term.b))
+    end)
+    dealt.made[fold] = { model = rest, held = held }
+    return dealt.made[fold]
+  end,
+    count
+end
+
+return folds

@@ -1,0 +1,200 @@
+-- Cross-validation: n log of the loss on the rows that each fold holds out. Under kinks every fold is a solve, so two
+-- folds find the neighbourhood and the others only look closely.
+local arrays = require "linalg.arrays"
+local copy = require "base.copy"
+local folds = require "tuning.folds"
+local noise = require "losses.noise"
+
+---@type Rule
+local cv = { name = "cv", label = "held-out loss per row" }
+
+-- A held-out residual may hold this many times the rounding of one in the fit.
+cv.ROUNDINGS = 1e4
+
+-- A held-out loss hardly feels the last digits of a fit: its tolerance where solves are dear, and where they are cheap.
+local ROUGH, FINER = 1e-4, 1e-6
+
+-- The default's folds where solves are cheap and where they are dear; how many of those are used from that many rows
+-- on; and how many find the neighbourhood, from that many.
+local FOLDS_CHEAP, FOLDS_DEAR, FOLDS_USED, PLENTY, SCOUTS, MANY = 10, 5, 3, 5000, 2, 500
+
+-- A scout's pace; and the margins of the close look, from afar and from near by. Held-out losses are ragged, so a
+-- thorough search looks well past the first rise.
+local SCOUTING = { step = 2, margin = 4 }
+local MARGIN_THOROUGH, MARGIN_NEAR, MARGIN_DEAR = 15, 4, 1
+
+-- Errors count as at most this many times the data's robust spread, so that one wild value or far site cannot rule.
+local WILD = 10
+
+-- Held-out errors below these shares of the data's spread and of their size are the solves' own.
+local NO_ERROR_OF_SPREAD, NO_ERROR_OF_SIZE = 1e-7, 1e-13
+
+-- A fit with a gap above this says nothing.
+local MOST_GAP = 0.1
+
+-- The step toward the largest lambda within a standard error, and how often its last one is halved.
+local ONE_SE_STEP, ONE_SE_HALVINGS, ONE_SE_HALVINGS_SMOOTH = 0.25, 4, 10
+
+---@param search Search
+---@return integer|Array
+local function folds_of(search)
+  return search.task.options.folds or math.min(search.costly and FOLDS_DEAR or FOLDS_CHEAP, search.model.rows)
+end
+
+---@param search Search
+---@return table what does not change with lambda
+local function constants(search)
+  local model, default = search.model, search.task.options.default
+  return model:keep(default and "default cv" or "cv", function()
+    local known = { wild = {}, floor = arrays.TINY, done = {} }
+    for k, term in ipairs(model.terms) do
+      if term.role == "loss" then
+        local spread, score = noise.spread(term.b), term.loss.score or term.loss.value
+        local least = NO_ERROR_OF_SPREAD * spread + NO_ERROR_OF_SIZE * math.abs(term.b:median())
+        known.floor = known.floor + math.abs(score(least * arrays.ones(#term.b), term.weights))
+        if term.loss.robust or default and not term.loss.partial then known.wild[k] = WILD * spread end
+      end
+    end
+    if search.direct then known.floor = cv.ROUNDINGS * search.direct.rounding end
+    return known
+  end)
+end
+
+---One fold's sample, whose score is its held-out loss.
+---@param search Search
+---@param fold Fold
+---@param multipliers number[]
+---@return Sample|table
+local function held_out(search, fold, multipliers)
+  local fit = fold.model:fit(multipliers, not search.direct and (search.costly and ROUGH or FINER) or nil)
+  local sample, wild = search:located(fit), constants(search).wild
+  if not (fit and sample.sound) or fit.verdict and fit.gap >= MOST_GAP then
+    sample.sound = false
+    return sample
+  end
+  local loss = 0
+  sample.held = {}
+  for k in ipairs(fold.model.terms) do
+    local held = fold.held[k]
+    if held then
+      local r = held:residual(fit:coefficients())
+      sample.held[k] = not search.direct and { r = r, weights = held.weights } or nil
+      if wild[k] then r = arrays.clip(r, -wild[k], wild[k]) end
+      loss = loss + multipliers[k] * (held.loss.score or held.loss.value)(r, held.weights)
+    end
+  end
+  sample.sound = loss == loss
+  if sample.sound then sample.score = loss end
+  return sample
+end
+
+---@param search Search
+---@param t number[]
+---@param count? integer how many of the folds to use
+---@param given? integer|Array in place of the task's folds
+---@return Sample
+function cv.sample(search, t, count, given)
+  given = given or folds_of(search)
+  local known, multipliers = constants(search), search:multipliers(t)
+  local fold_of, all = folds.of(search.model, given)
+  count = math.min(count or all, all)
+  local sample = { losses = arrays.zeros(count), held = {}, sound = true, folds = all }
+  for fold = 1, count do
+    local key = ("%s %d "):format(type(given) == "number" and given or "labels", fold) .. table.concat(multipliers, " ")
+    local own = known.done[key] or held_out(search, fold_of(fold), multipliers)
+    if not search.direct then known.done[key] = own end
+    sample.losses[fold] = own.score
+    sample.held[fold] = own.held
+    sample.sound = sample.sound and own.sound
+    sample.penalty = own.penalty and (sample.penalty or 0) + own.penalty
+    sample.crushed = sample.crushed or own.crushed
+    sample.determinant = sample.determinant or own.determinant
+    sample.capacity = sample.capacity or own.capacity
+  end
+  local total = math.abs(sample.losses:sum())
+  sample.score = sample.sound and search.model.rows * count / all * math.log(total + known.floor) or math.huge
+  sample.perfect = not search.direct and total < known.floor / 100
+  return sample
+end
+
+---A first look, in long strides.
+---@param search Search
+---@param path Path
+---@param given? integer
+---@param closely? boolean whether its score is to be compared with others
+---@return Sample
+local function scout(search, path, given, closely)
+  local count = (search.model.rows >= MANY or not given) and SCOUTS or nil
+  local line = search:line(path, function(t) return cv.sample(search, t, count, given) end)
+  return line:minimum {
+    step = SCOUTING.step,
+    margin = SCOUTING.margin,
+    halvings = closely and 1 or 0,
+    interpolates = closely,
+  }
+end
+
+---A loss's held-out errors, and their weights, at about the best lambda.
+---@param search Search
+---@param k integer
+---@return Array, Array?
+function cv.errors(search, k)
+  local errors, weights = {}, {}
+  for _, held in pairs(scout(search, search:along(1), math.min(FOLDS_DEAR, search.model.rows)).held) do
+    errors[#errors + 1] = held[k] and held[k].r
+    weights[#weights + 1] = held[k] and held[k].weights
+  end
+  if #errors == 0 then return search.model.terms[k].b - search.model.terms[k].b:median() end
+  return arrays.stack(errors), weights[1] and arrays.stack(weights)
+end
+
+---The largest lambda whose held-out loss is within a standard error of the best.
+---@param line Line
+---@param best Sample
+---@param rows integer
+---@param halvings integer
+---@return Sample
+local function within_one_error(line, best, rows, halvings)
+  local losses = assert(best.losses)
+  local bound = best.score + rows * math.log(1 + losses:std() * math.sqrt(#losses) / losses:sum())
+  line:extend(1, ONE_SE_STEP, bound - best.score)
+  local place
+  for _ = 0, halvings do
+    if place and line.samples[place + 1] then line:at((line.samples[place].t + line.samples[place + 1].t) / 2) end
+    place = #line.samples
+    while place > 1 and line.samples[place].score > bound do
+      place = place - 1
+    end
+  end
+  local limit = place == #line.samples and "upper" or nil
+  return { t = line.samples[place].t, score = best.score, limit = limit }
+end
+
+---@param search Search
+---@param path Path
+---@param line Line
+---@return Sample
+function cv.choose(search, path, line)
+  local options, pace, rows = search.task.options, search:pace(), search.model.rows
+  if search.task.trial and not search.direct then return scout(search, path, math.min(FOLDS_DEAR, rows), true) end
+  if not search.direct then
+    local start = search.costly and not path.near and scout(search, path).t or path.start
+    local count = options.default and rows >= PLENTY and FOLDS_USED or nil
+    local margin = search.costly and MARGIN_DEAR or path.near and MARGIN_NEAR or MARGIN_THOROUGH
+    line = search:line(copy(path, { start = start }), function(t) return cv.sample(search, t, count) end)
+    pace = { step = 1, margin = margin, halvings = (options.default or options.quick) and 0 or 2, interpolates = true }
+  end
+  local best = line:minimum(pace)
+  if not options.one_se or best.score == math.huge then return best end
+  return within_one_error(line, best, rows, search.direct and ONE_SE_HALVINGS_SMOOTH or ONE_SE_HALVINGS)
+end
+
+---@param sample Sample|table
+---@param rows integer
+---@return number, number
+function cv.shown(sample, rows)
+  local losses = sample.losses * sample.folds / rows
+  return losses:mean(), losses:std() / math.sqrt(#losses)
+end
+
+return cv

@@ -1,0 +1,253 @@
+-- Chooses lambda for any loss through its working model (losses/working.lua): the rule for least squares is applied to
+-- pseudo-data until they settle (Oh, Nychka and Lee, 2007), and the real problem is then solved once.
+--
+-- The first rounds are Huber's whatever the loss, from data that are clipped toward their neighbours: a rule that met
+-- a gross outlier would rather interpolate it, and it would then never show in the residuals.
+local Fit = require "solvers.fit"
+local Search = require "tuning.search"
+local arrays = require "linalg.arrays"
+local copy = require "base.copy"
+local huber = require "losses.huber"
+local losses = require "losses.working"
+local neighbours = require "tuning.neighbours"
+local noise = require "losses.noise"
+local resolution = require "tuning.resolution"
+
+---@class Rounds
+---@field session Session
+---@field task Task
+---@field terms table<integer, Term> the losses that are not quadratic
+---@field fitted table<integer, Array> by such loss
+---@field scales table<integer, Array>
+---@field pseudo table<integer, { b: Array, weights?: Array }>
+---@field variance? number of the pseudo-data, if the losses give it
+---@field spread number the same, as the residuals show it
+---@field edf number
+---@field choice Choice|table the latest
+local Rounds = require "base.class"()
+
+local working = {}
+
+-- The most rounds under Huber's loss and under the problem's own; and the change in the logarithms of the noise and of
+-- the degrees of freedom at which they have settled.
+local MOST_ROBUST, MOST_OWN, SETTLED = 12, 6, 0.02
+
+-- The most degrees of freedom a row. A fit that interpolates leaves no residuals to tell an outlier by.
+local MOST_EDF = 0.8
+
+-- Under a kink the pseudo-data jump as the fit moves, so it goes only this share of the way in each round.
+local DAMPING = 0.5
+
+-- Residuals are taken as this share of the noise larger before their logarithms are smoothed, which keeps those that
+-- happen to be tiny from ruling the scale; and as at most that many times the noise, which keeps outliers from it.
+local SCALE_FLOOR, SCALE_CEILING = 0.3, 10
+
+---The noise's local scale for each loss that aims for a quantile: the exponential of a smooth of its residuals'
+---logarithms, in the model's own spaces, shrunk as far as chance would explain it.
+---@param model Model
+---@param task Task
+---@param multipliers number[]
+---@param residuals table<integer, Array> of those losses
+---@return table<integer, Array>
+local function local_scales(model, task, multipliers, residuals)
+  local pseudo, explained, scales = {}, {}, {}
+  if not next(residuals) then return scales end
+  for k, term in ipairs(model.terms) do
+    pseudo[k] = term.role == "loss" and { b = 0 * term.b } or nil
+    if residuals[k] then
+      local r = arrays.abs(residuals[k] - residuals[k]:median())
+      explained[k] = (term.weights or 1) ^ (-losses.precision_power(r, term.weights, 0) / 2)
+      r = r / explained[k]
+      local size = math.max(noise.of(r), noise.floor(term.b))
+      local logs = arrays.log(arrays.lesser(r / size, SCALE_CEILING) + SCALE_FLOOR)
+      pseudo[k].b = logs - logs:mean()
+    end
+  end
+  local smoother = Fit.squares_on(model, pseudo, { solves = 30, leverages = false })
+    :edited(function(term) return term.role == "loss" and term or term:with { b = 0 * term.b } end)
+  local search = Search.of_penalties(smoother, task:by("reml"):with { variance = false }, multipliers)
+  local t = #smoother.terms > 1 and search:choose(search:along(1)).t or 0
+  local sample, fit = search:sample { t }
+  for k in pairs(residuals) do
+    local smooth = 0 * pseudo[k].b
+    if sample.sound and fit and fit:rdf() > 1 then
+      smooth = fit:residual(k) + pseudo[k].b
+      local chance = fit:edf() * fit:rss() / fit:rdf() * #smooth / smoother.rows
+      smooth = math.max(1 - chance / (arrays.squares(smooth) + arrays.TINY) / 2, 0) * smooth
+    end
+    scales[k] = arrays.exp(smooth) * explained[k] / arrays.typical(explained[k] * arrays.ones(#smooth))
+  end
+  return scales
+end
+
+---The multipliers of the terms that a working model keeps.
+---@param model Model
+---@param multipliers number[]
+---@return number[]
+local function without_bounds(model, multipliers)
+  local kept = {}
+  for k, term in ipairs(model.terms) do
+    if term.role ~= "bound" then kept[#kept + 1] = multipliers[k] / multipliers[model.main] + arrays.TINY end
+  end
+  return kept
+end
+
+---The least-squares fit that stands for a fit in its errors, and the noise's variance in it.
+---@param fit Fit
+---@param task Task
+---@return Fit?, number
+function working.at(fit, task)
+  local residuals, multipliers = {}, without_bounds(fit.model, fit.multipliers)
+  for k, term in ipairs(fit.model.terms) do
+    if term.role == "loss" and term.loss.level then residuals[k] = fit:residual(k) end
+  end
+  local model, variance = fit:working(local_scales(fit.model, task, multipliers, residuals))
+  return assert(model:fit(multipliers)):certified(), variance
+end
+
+---@return Task on the present pseudo-data
+function Rounds:viewing()
+  local pseudo, inner = self.pseudo, self.task.view
+  ---@param model Model
+  ---@return Model
+  local function view(model)
+    return model:keep(pseudo, function() return Fit.squares_on(inner and inner(model) or model, pseudo) end)
+  end
+  local variance = self.variance or not next(self.terms) and self.task.variance
+  return self.task:with { view = view, smooth = true, variance = variance, sigma = math.sqrt(self.spread) }
+end
+
+---Chooses on the present pseudo-data, and moves the fitted values.
+---@param thoroughly boolean whether the resolution and the parameters are chosen too
+---@param share number of the way that they move
+---@return boolean whether there was a fit
+function Rounds:choose(thoroughly, share)
+  local task, before = self:viewing(), self.choice
+  local setting, values = before.setting, before.values
+  self.choice = copy(before, { model = false })
+  self.session:forget(before.pseudo)
+  if thoroughly then
+    self.choice = resolution.settle(self.session, task, setting, values)
+  else
+    self.choice =
+      resolution.choose(self.session, task:with { tunes = false, trial = true, resumed = true }, setting, values)
+  end
+  self.choice.pseudo = self.pseudo
+  local fit = self.choice.model:fit(self.choice.multipliers) --[[@as DirectFit]]
+  if not fit.factored() then return false end
+  if next(self.terms) and #task.autos == 1 and fit:edf() > MOST_EDF * fit:rows() and fit:nullity() < fit:rows() / 2 then
+    local limited = task:by("edf", { edf = MOST_EDF * fit:rows() }):with { tunes = false, trial = true }
+    local found = resolution.choose(self.session, limited, self.choice.setting)
+    self.choice = copy(self.choice, { values = found.values, multipliers = found.multipliers })
+    fit = self.choice.model:fit(found.multipliers) --[[@as DirectFit]]
+  end
+  self.edf = fit:edf()
+  for k in pairs(self.terms) do
+    local fitted = fit:residual(k) + self.pseudo[k].b
+    self.fitted[k] = self.fitted[k] and self.fitted[k] + share * (fitted - self.fitted[k]) or fitted
+  end
+  return true
+end
+
+---@param k integer
+---@return WorkingFacts
+function Rounds:facts(k)
+  local term = self.terms[k]
+  return Fit.facts(term, self.fitted[k] - term.b, self.edf * #term.b / self.choice.model.rows, self.scales[k])
+end
+
+---New pseudo-data from the fitted values.
+---@param loss_of fun(term: Term, facts: WorkingFacts): Loss
+function Rounds:refresh(loss_of)
+  local pseudo, variance, rows, known = {}, 0, 0, true
+  for k, term in pairs(self.terms) do
+    local facts = self:facts(k)
+    local found = loss_of(term, facts).working(facts)
+    pseudo[k] = { b = self.fitted[k] - found.r, weights = found.weights }
+    variance = variance + #term.b * self.choice.multipliers[k] * found.variance
+    rows = rows + #term.b
+    known = known and found.known
+  end
+  self.pseudo = pseudo
+  self.spread = variance / rows
+  self.variance = known and rows == self.choice.model.rows and self.spread or nil
+end
+
+---@param loss_of fun(term: Term, facts: WorkingFacts): Loss
+---@param most integer
+---@param share number
+function Rounds:settle(loss_of, most, share)
+  local last
+  for _ = 1, most do
+    self:refresh(loss_of)
+    if not self:choose(false, share) then return end
+    local state = arrays.log(arrays.array { math.sqrt(self.spread) + arrays.TINY, self.edf + 1 })
+    if last and arrays.largest(state - last) < SETTLED then return end
+    last = state
+  end
+end
+
+---@param term Term
+---@param facts WorkingFacts
+---@return Loss Huber's, for the residuals as they are: an outlier then moves the fit by about a held-out error at most
+local function robust(term, facts) return huber.new().close(facts.r, term.b) end
+
+---@param term Term
+---@param facts WorkingFacts
+---@return Loss
+local function own(term, facts) return term.loss.close and robust(term, facts) or term.loss end
+
+---Moves each fit that aims for a quantile from the middle of the noise to that quantile of it.
+---@param model Model
+function Rounds:aim(model)
+  local residuals = {}
+  for k, term in pairs(self.terms) do
+    if term.loss.level then residuals[k] = self.fitted[k] - term.b end
+  end
+  self.scales = local_scales(model, self.task, self.choice.multipliers, residuals)
+  for k, r in pairs(residuals) do
+    local errors = -r / self.scales[k]
+    local level = losses.quantile(errors:take(arrays.order(errors)), self.terms[k].loss.level)
+    self.fitted[k] = self.fitted[k] + level * self.scales[k]
+  end
+end
+
+---@param session Session
+---@param task Task
+---@param setting Setting
+---@param closed? Loss in place of those that leave a parameter to the noise
+---@return Choice|{ closed?: Loss } with that loss, if it was not given
+function working.choose(session, task, setting, closed)
+  local self = { session = session, task = task, terms = {}, fitted = {}, scales = {}, pseudo = {}, spread = 1 }
+  self.choice = { setting = setting }
+  setmetatable(self, Rounds)
+  local kinked, open = false, nil
+  for k, term in ipairs(session.problem.terms) do
+    if term.role == "loss" and not term.loss.quadratic then
+      self.terms[k] = term.loss.close and closed and term:with { loss = closed } or term
+      self.pseudo[k] = { b = neighbours.clipped(term), weights = term.weights and 0 * term.b + term.weights:mean() }
+      kinked = kinked or not self.terms[k].loss.close
+      open = open or self.terms[k].loss.close and k
+    end
+  end
+  if not next(self.terms) then return resolution.settle(session, self:viewing(), setting) end
+  self.task = task:by "reml"
+  local fitted = self:choose(true, 1)
+  if fitted then self:settle(robust, MOST_ROBUST, 1) end
+  if fitted and kinked then
+    self:aim(session:model(self.choice.setting, task))
+    self:settle(own, MOST_OWN, DAMPING)
+  end
+  self.task = task
+  if fitted then self:refresh(own) end
+  self:choose(true, 1)
+  local choice = self.choice
+  session:forget(choice.pseudo)
+  if open then
+    local term = self.terms[open]
+    choice.closed = self.fitted[open] and robust(term, self:facts(open)) or term.loss.close(term.b, term.b)
+  end
+  return choice
+end
+
+return working
