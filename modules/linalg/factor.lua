@@ -46,6 +46,10 @@ local HEAVY = 1e9
 -- A correction that would lower the objective by less than this share changes no score.
 local SETTLED = 1e-14
 
+-- Where the objective's two forms agree to this share of |r| |b|, x errs by about that share of the residuals, and the
+-- objective by its square.
+local AGREEMENT = 1e-9
+
 -- Each correction gains the digits that the factor has, so more than a few never help.
 local MOST_CORRECTIONS = 6
 
@@ -161,58 +165,75 @@ function Factor:solve(g)
   return arrays.stack { u - self.X * beta, beta }
 end
 
----By right side, A_k'b_k for each slab: a search asks for it at every lambda.
+---By right side, A_k'b_k and |b_k|^2 for each slab: a search asks for them at every lambda.
 local pulled = setmetatable({}, { __mode = "k" })
 
----sum_k A_k'W_k b_k
 ---@param sides Array[]
----@return Array
+---@return Array pull sum_k A_k'W_k b_k
+---@return number size sum_k |b_k|^2_W
 function Factor:pull(sides)
   pulled[sides] = pulled[sides] or {}
   local known = pulled[sides]
-  local total = arrays.zeros(self.slabs[1].A.cols)
+  local total, size = arrays.zeros(self.slabs[1].A.cols), 0
   for k, slab in ipairs(self.slabs) do
-    known[k] = known[k] or operator.apply(slab.A, sides[k], true)
-    arrays.place(total, known[k], 0, 0, self.weights[k])
+    known[k] = known[k] or { pull = operator.apply(slab.A, sides[k], true), size = arrays.squares(sides[k]) }
+    if known[k].size > 0 then arrays.place(total, known[k].pull, 0, 0, self.weights[k]) end
+    size = size + self.weights[k] * known[k].size
   end
-  return total
+  return total, size
 end
 
----Each slab's weighted sum of squares at x, their total, and half the total's gradient.
+---Each slab's residuals at x and their weighted sum of squares, and the total of those.
 ---@param x Array
 ---@param sides Array[]
----@return number[], number, Array
+---@return { x: Array, residuals: Array[], values: number[], total: number }
 function Factor:measure(x, sides)
-  local values, total = {}, 0
-  local gradient = arrays.zeros(#x)
+  local point = { x = x, residuals = {}, values = {}, total = 0 }
   for k, slab in ipairs(self.slabs) do
-    local r = arrays.place(operator.apply(slab.A, x), sides[k], 0, 0, -1)
-    values[k] = self.weights[k] * arrays.squares(r)
-    total = total + values[k]
-    arrays.place(gradient, operator.apply(slab.A, r, true), 0, 0, self.weights[k])
+    point.residuals[k] = arrays.place(operator.apply(slab.A, x), sides[k], 0, 0, -1)
+    point.values[k] = self.weights[k] * arrays.squares(point.residuals[k])
+    point.total = point.total + point.values[k]
   end
-  return values, total, gradient
+  return point
 end
 
----Least squares, where each slab has one weight. Without Q it takes the corrected seminormal equations (Bjorck, 1987).
+---The corrected seminormal equations (Bjorck, 1987).
+---@param point { x: Array, residuals: Array[], values: number[], total: number }
+---@param sides Array[]
+---@return table
+function Factor:corrected(point, sides)
+  for _ = 1, MOST_CORRECTIONS do
+    local gradient = arrays.zeros(#point.x)
+    for k, slab in ipairs(self.slabs) do
+      arrays.place(gradient, operator.apply(slab.A, point.residuals[k], true), 0, 0, self.weights[k])
+    end
+    local change = self:solve(gradient)
+    if change:dot(gradient) <= SETTLED * point.total then return { x = point.x - change, values = point.values } end
+    local new = self:measure(point.x - change, sides)
+    local fell = new.total < point.total
+    if not fell then break end
+    point = new
+  end
+  return point
+end
+
+---Least squares, where each slab has one weight. At the minimum the objective is also |b|^2 - x'A'b, which tells
+---whether the seminormal equations need correcting.
 ---@param sides Array[] b_k
 ---@return Estimate
 function Factor:fit(sides)
-  local x = self.turn and self.border:back(self.turn(sides)) or self:solve(self:pull(sides))
-  local values, total, gradient = self:measure(x, sides)
-  for _ = 1, self.turn and 0 or MOST_CORRECTIONS do
-    local change = self:solve(gradient)
-    local corrected = x - change
-    if change:dot(gradient) <= SETTLED * total then
-      x = corrected
-      break
-    end
-    local new_values, new_total, new_gradient = self:measure(corrected, sides)
-    local fell = new_total < total
-    if not fell then break end
-    x, values, total, gradient = corrected, new_values, new_total, new_gradient
+  local point
+  if self.turn then
+    point = self:measure(self.border:back(self.turn(sides)), sides)
+  else
+    local pull, size = self:pull(sides)
+    point = self:measure(self:solve(pull), sides)
+    local mismatch = math.abs(point.total - size + point.x:dot(pull)) + arrays.EPSILON * size
+    local agrees = mismatch <= AGREEMENT * math.sqrt(point.total * size)
+    if not agrees then point = self:corrected(point, sides) end
   end
-  return { x = function() return x end, values = values }
+  local x = point.x
+  return { x = function() return x end, values = point.values }
 end
 
 ---H^-1, as the covariance of x.
