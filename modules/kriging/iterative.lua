@@ -19,6 +19,7 @@ local operator = require "linalg.operator"
 ---@field basis RbfBasis
 ---@field weights? Array
 ---@field tolerance number
+---@field passing? boolean whether the weights will soon change, as in the steps of Newton's method
 ---@field system Scattered
 ---@field near? Sparse each center's nearest predecessors
 ---@field start? number where the last search ended

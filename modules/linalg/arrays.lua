@@ -86,7 +86,11 @@ function arrays.marks(indices, n) return arrays.sign(arrays.accumulate(arrays.on
 ---@param A Array
 ---@param B Array|number
 ---@return Array
-function arrays.greater(A, B) return -arrays.lesser(-A, -B) end
+function arrays.greater(A, B)
+  ---@type Array
+  local least = arrays.lesser(-A, -B)
+  return -least
+end
 
 ---The geometric mean of the positive entries; 1 of none.
 ---@param v Array

@@ -34,6 +34,7 @@ local operator = require "linalg.operator"
 ---@field minus? Array
 ---@field slack? Array
 ---@field X? Array
+---@field count? integer the rows that count as data, where that is not all of them
 ---@field lost? integer directions that a truncating back end cut off
 ---@field turn? fun(sides: Array[]): Array Q'b, where the factor has kept Q
 ---@field project? fun(e: Array, g: Array): Array, Array for the weighted rows B: x and v = B x + e, with B'v + g = 0

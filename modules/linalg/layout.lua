@@ -19,7 +19,18 @@ local refine = require "linalg.refine"
 ---@field noise? number the relative rounding in the design that comes from the sites' own
 ---@field uniform? boolean whether all columns have the same scale, so that a tiny one is rounding
 ---@field transform? Array to the coefficients that the answer is given in
----@field smoother? function only a DualBlock has one
+---@field extended? boolean whether its design can give the part that rounding took
+---@field smoother? function only a KernelBlock has one
+---@field Smoother? table the class of that
+
+---A function's values at its centers, under a kernel's norm. It is solved in its dual form.
+---@class KernelBlock: Block
+---@field natural RbfBasis the basis that it stands for
+---@field Smoother table the class that solves its system
+---@field kernel_size fun(self: KernelBlock): number of the kernel's values
+---@field free_values fun(self: KernelBlock): Array the polynomials, which the norm leaves free
+---@field at_centers fun(self: KernelBlock, z: Array, indices: Array): Array
+---@field column_fitter fun(self: KernelBlock, omega: Array, lambda: number): fun(Y: Array): Array, Array
 
 ---@class Layout
 ---@field blocks Block[]
@@ -174,6 +185,12 @@ function Layout.new(blocks, groups, plan, carriers)
     }
   end
   return setmetatable(self, Layout)
+end
+
+---The block that is solved in its dual form. There must be one.
+---@return KernelBlock
+function Layout:kernel_block()
+  return self.blocks[self.dual] --[[@as KernelBlock]]
 end
 
 ---Changes coordinates to x = W y. The penalties take `penalty` for W, if it is given.
@@ -351,7 +368,7 @@ function Layout:drop_undetermined()
   for _, most in ipairs { self.dual and math.maxinteger or 4 * #free + 1000, math.maxinteger } do
     local columns = self:columns(free, DATA, most)
     if self.dual then
-      local P = self:image(self.blocks[self.dual]:free_values(), DATA)
+      local P = self:image(self:kernel_block():free_values(), DATA)
       if P.cols > 0 then columns = columns - P * P:solve(columns) end
     end
     split = rank.dependence(columns, sizes:take(free), self:noise())
@@ -403,7 +420,7 @@ end
 ---@return Array
 function Layout:shifted(own, x)
   local shift = self.shifts[self.dual]
-  return shift and own + shift:dot(x) * self.blocks[self.dual].natural:level() or own
+  return shift and own + shift:dot(x) * self:kernel_block().natural:level() or own
 end
 
 ---The layout without its rows and blocks, which an answer need not keep: enough for `output`.

@@ -63,7 +63,9 @@ end
 ---@param A Operator
 ---@return Array
 function operator.dense(A)
-  if is_implicit(A) then return A:dense() end
+  if is_implicit(A) then
+    return (A --[[@as Implicit]]):dense()
+  end
   return is_dense(A) and A --[[@as Array]] or patterns.to_dense(A)
 end
 
@@ -89,7 +91,9 @@ function operator.width(A) return operator.is_sparse(A) and sparse.width(A) or A
 ---@return Array
 function operator.apply(A, X, transpose)
   if is_dense(A) then return dense.product(A, X, transpose) end
-  if is_implicit(A) then return A:apply(X, transpose) end
+  if is_implicit(A) then
+    return (A --[[@as Implicit]]):apply(X, transpose)
+  end
   return sparse.apply(A, X, transpose)
 end
 
@@ -130,7 +134,9 @@ end
 function operator.scale_rows(A, d)
   if d == 1 then return A end
   if type(d) == "number" then d = d * arrays.ones(A.rows) end
-  if is_implicit(A) then return A:scale_rows(d) end
+  if is_implicit(A) then
+    return (A --[[@as Implicit]]):scale_rows(d)
+  end
   return (is_dense(A) and arrays.scale_rows or sparse.scale_rows)(A, d)
 end
 
@@ -138,7 +144,9 @@ end
 ---@param indices Array
 ---@return Operator
 function operator.take_rows(A, indices)
-  if is_implicit(A) then return A:take_rows(indices) end
+  if is_implicit(A) then
+    return (A --[[@as Implicit]]):take_rows(indices)
+  end
   return is_dense(A) and (A --[[@as Array]]):take(indices) or sparse.product(patterns.selection(indices, A.rows), A)
 end
 

@@ -111,7 +111,7 @@ end
 ---@return Prior
 local function with_polynomial(system, prior)
   local layout, penalty = system.layout, system.backend.penalty
-  local fixing = layout:image(layout.blocks[layout.dual]:free_values(), { equality = true })
+  local fixing = layout:image(layout:kernel_block():free_values(), { equality = true })
   local open = fixing.cols
   if fixing.rows > 0 then
     local others = layout:columns(layout:free(), { equality = true })

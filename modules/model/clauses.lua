@@ -26,7 +26,7 @@ local clauses = {}
 
 ---@param kind string
 ---@return LossFile
-local function file_of(kind) return require("losses." .. kind) end
+local function file_of(kind) return (require("losses." .. kind)) end
 
 ---@param who string
 ---@param given any

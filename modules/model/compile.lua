@@ -87,8 +87,9 @@ end
 ---@param fields { role: string, factor: number, auto?: Auto }
 ---@return Term?
 local function term_of(problem, clause, fields)
-  local term = copy(fields, { loss = clause.loss, unknown = clause.unknown, members = { { clause = clause } } })
-  if clause.unknown then return Term.new(term) end
+  local term =
+    Term.new(copy(fields, { loss = clause.loss, unknown = clause.unknown, members = { { clause = clause } } }))
+  if clause.unknown then return term end
   local e = assert(clause.expression)
   local kept, missing = compile.kept_rows(problem.who, e, clause.weights)
   problem.missing = problem.missing + missing
@@ -104,11 +105,11 @@ local function term_of(problem, clause, fields)
   term.parts = {}
   for i, part in ipairs(e.parts) do
     local own = without_idle_sites(kept and expression.part_rows(part, kept, e.length) or part)
-    term.parts[i] = copy(own, { skip = 0, count = count })
+    term.parts[i] = copy(own, { skip = 0, count = count }) --[[@as PlacedPart]]
   end
   term.members[1] =
     { clause = clause, skip = 0, count = count, weights = term.weights, written = e.length, kept = kept }
-  return Term.new(term)
+  return term
 end
 
 ---@param list any[]

@@ -155,8 +155,9 @@ local function restored_posterior(saved, basis)
   end
   if saved:has "kriging" or not posterior.covariance then
     local k = saved:part "kriging"
-    saved:require(basis.kernel and k:number "lambda" >= 0 and k:number "scale" >= 0, "kriging")
-    local centers = (basis --[[@as RbfBasis]]).centers
+    local rbf = basis --[[@as RbfBasis]]
+    saved:require(rbf.kernel and k:number "lambda" >= 0 and k:number "scale" >= 0, "kriging")
+    local centers = rbf.centers
     local weights = k:has "weights" and k:vector("weights", centers.rows) or nil
     local estimated = k:has "estimated" and k:boolean "estimated"
     k:require(not estimated or centers.cols <= 3 and centers.rows > 2 * (basis.size - centers.rows), "estimated")

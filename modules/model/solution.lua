@@ -180,7 +180,7 @@ local function fitted_of(s, unknown)
     local posterior = inside.answer.posterior
     local found = lazy(function() return table.pack(posterior { unknown }) end)
     ---@return Posterior?, string?
-    local function own() return table.unpack(found(), 1, 2) end
+    local function own() return found()[1], found()[2] end
     inside.fitted[unknown] = Fitted.new(state.basis, state.z, state.low, own, inside.problem.names[unknown])
     rawset(inside.fitted[unknown], "origin", { problem = inside.problem, unknown = unknown })
   end

@@ -37,7 +37,7 @@ local native = require "plot.native"
 ---@field z? Axis
 ---@field z_ticks? Tick[]
 
----@alias Clause { source: string, style: string }
+---@alias PlotClause { source: string, style: string }
 
 local marks = {}
 
@@ -75,7 +75,7 @@ end
 ---@param canvas Canvas
 ---@param counts Array
 ---@param symbol string
----@return Clause?
+---@return PlotClause?
 local function symbols(canvas, counts, symbol)
   local x, y = centres(arrays.where(counts, 0), counts)
   if #x == 0 then return nil end
@@ -99,7 +99,7 @@ end
 ---@param y Array
 ---@param color integer
 ---@param joined boolean
----@return Clause
+---@return PlotClause
 local function cloud(canvas, x, y, color, joined)
   local cell = math.max(joined and 1 or 1.6, math.sqrt(canvas.width * canvas.height / 3e5))
   local counts = native.counts(x, y, math.ceil(canvas.width / cell), math.ceil(canvas.height / cell), joined)
@@ -110,7 +110,7 @@ local function cloud(canvas, x, y, color, joined)
   return { source = source .. using, style = "rgbalpha" }
 end
 
----@type table<string, fun(canvas: Canvas, mark: Mark, x: Array, y: Array): ...: Clause?>
+---@type table<string, fun(canvas: Canvas, mark: Mark, x: Array, y: Array): ...: PlotClause?>
 local draw = {}
 
 ---@param count integer
@@ -137,7 +137,7 @@ end
 ---@param x Array
 ---@param y Array
 ---@param levels Array in fractions of the scale
----@return Clause ...
+---@return PlotClause ...
 local function shaded_points(canvas, x, y, levels)
   if canvas.text then
     local steps, clauses = arrays.floor(0.999 * #SHADES * levels) + 1, {}
@@ -166,7 +166,7 @@ end
 ---@param mark Mark
 ---@param x Array
 ---@param y Array
----@return Clause?
+---@return PlotClause?
 local function plain_points(canvas, mark, x, y)
   if canvas.text then return symbols(canvas, in_characters(canvas, x, y, false), marks.symbol(mark)) end
   if #x > MOST_POINTS then return cloud(canvas, x, y, mark.color, false) end
@@ -276,7 +276,7 @@ end
 ---@param Z Array in fractions of its scale
 ---@param x Array
 ---@param y Array
----@return Clause ...
+---@return PlotClause ...
 local function shades(canvas, Z, x, y)
   Z = resampled(resampled(Z, math.ceil(2 * canvas.width)):t(), math.ceil(2 * canvas.height)):t()
   local clauses, levels = {}, arrays.floor(0.999 * #SHADES * Z)
@@ -292,7 +292,7 @@ end
 ---Lines at the ticks of the scale, and halfway between.
 ---@param canvas Canvas
 ---@param source string
----@return Clause?
+---@return PlotClause?
 local function contours(canvas, source)
   local first, second = table.unpack(canvas.z_ticks)
   if not second then return nil end
@@ -320,7 +320,7 @@ end
 
 ---@param canvas Canvas
 ---@param mark Mark
----@return Clause[]
+---@return PlotClause[]
 function marks.clauses(canvas, mark)
   if #(mark.x or mark.y) == 0 then return {} end
   return { draw[mark.kind](canvas, mark, mark.x and canvas.x:place(mark.x), mark.y and canvas.y:place(mark.y)) }

@@ -66,7 +66,7 @@ function Direct.accepts(model)
       self.rounding = self.rounding + ROUNDING * weight * arrays.squares(term.b)
     end
   end
-  return setmetatable(self, Direct)
+  return setmetatable(self, Direct), nil
 end
 
 ---@return boolean whether each lambda is dear
@@ -213,8 +213,8 @@ end
 function DirectFit:covariance(j)
   local system, factor = self.direct.system, self:parts()
   if system.layout.dual then return nil end
-  if not factor.inverse then factor = system:factor(self.multipliers) end
-  return factor and posterior.covariance(system.layout, factor, { j })
+  local invertible = factor.inverse and factor or system:factor(self.multipliers)
+  return invertible and posterior.covariance(system.layout, invertible, { j })
 end
 
 ---Lets an iterative back end improve its approximation, and says whether it has.

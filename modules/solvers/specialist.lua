@@ -116,7 +116,7 @@ function Specialist.accepting(specialty)
     if not own then return nil, phrase and "this problem: it needs " .. phrase end
     if not forced and undetermined(flat) then return nil end
     local self = { model = model, flat = flat, own = own, name = specialty.name, why = phrase, knotted = own.knotted }
-    return setmetatable(self, Specialist)
+    return setmetatable(self, Specialist), nil
   end
 end
 

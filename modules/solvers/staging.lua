@@ -134,9 +134,8 @@ end
 ---@param stages Stage[]
 ---@return Array x
 function Staging:realize(fit, outcome, stages)
-  local backend, layout =
-    self.system.backend, --[[@as KernelBackend]]
-    self.system.layout
+  local backend = self.system.backend --[[@as KernelBackend]]
+  local layout = self.system.layout
   local k = self.owners[backend.penalty]
   local x, natural = backend:realize(outcome.x, assert(outcome.y), fit.multipliers[k])
   fit.verdict = certificate.of(stages, x, outcome.y, outcome.floors)

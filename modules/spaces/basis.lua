@@ -46,7 +46,6 @@ local operator = require "linalg.operator"
 ---@class Basis: Block
 ---@field kind string the space's name
 ---@field design fun(self: Basis, X: Array, k?: integer, axis?: integer, extended?: boolean): Operator, Array?
----@field extended? boolean whether `design` can give the part that rounding took
 ---@field finite? boolean whether it is finite at any finite site
 ---@field periods? table<integer, number> by axis
 ---@field smoothness? fun(self: Basis, k?: integer): Roughness
@@ -64,7 +63,6 @@ local operator = require "linalg.operator"
 ---@field natural? Basis for such a block, the basis that it stands for
 ---@field holds_constant? boolean whether that has a constant, though the block has no column for it
 ---@field remainder? fun(self: Basis): (fun(scale: number): Kriging)? the part of the posterior beyond the block's span
----@field Smoother? table the class that solves a dual block's system
 ---@field tolerance? number in place of the problem's default
 ---@field solver? string the name that a solution is to give, with its `method` and a `remark`
 ---@field method? string

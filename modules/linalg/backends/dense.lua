@@ -35,13 +35,19 @@ function Dense.new(slabs)
   return setmetatable(self, Dense)
 end
 
+---@param weights number|Array
+---@return number multiplier, Array? by_row
+local function parts_of(weights)
+  if type(weights) == "number" then return weights, nil end
+  return 1, weights
+end
+
 ---@param weights Weights
 ---@return Triangle?
 function Dense:cholesky(weights)
   local H = arrays.zeros(self.size, self.size)
   for k, slab in ipairs(self.slabs) do
-    local by_row = type(weights[k]) ~= "number" and weights[k] or nil
-    local multiplier = by_row and 1 or weights[k] --[[@as number]]
+    local multiplier, by_row = parts_of(weights[k])
     if operator.is_dense(slab.A) then
       if not self.grams[k] or self.grams[k].weights ~= by_row then
         self.grams[k] = { weights = by_row, gram = dense.gram(slab.A, by_row) }

@@ -75,9 +75,12 @@ local operator = require "linalg.operator"
 ---@field within table<integer, Array> b~
 ---@field open Array e - C y
 
+---@class KernelShape: BackendShape
+---@field block KernelBlock
+
 ---@class KernelBackend: Backend
 ---@field slabs Slab[]
----@field shape BackendShape
+---@field shape KernelShape
 ---@field penalty integer which slab stands for the kernel's norm
 ---@field short { k: integer, F?: Sparse, X: Array }[] without F if the slab leaves the function out
 ---@field long integer[]
@@ -95,7 +98,7 @@ Kernel.stiffness = 1
 local ALONE = 4 * arrays.EPSILON
 
 ---@param slabs Slab[]
----@param shape BackendShape
+---@param shape KernelShape
 ---@return KernelBackend
 function Kernel.new(slabs, shape)
   local n = shape.inner
@@ -130,7 +133,8 @@ function Kernel:means(weights, omega, of)
   local total
   for _, part in ipairs(self.short) do
     if part.F then
-      local sums = operator.apply(part.F, operator.scale_rows(of(part), weights[part.k]), true)
+      local weighted = operator.dense(operator.scale_rows(of(part), weights[part.k]))
+      local sums = operator.apply(part.F, weighted, true)
       total = total and total + sums or sums
     end
   end

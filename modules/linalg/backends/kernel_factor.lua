@@ -31,7 +31,6 @@ local operator = require "linalg.operator"
 ---@field rank integer of the long rows
 ---@field within Border
 ---@field inverted fun(): Array K^-1
----@field count? integer the rows that count as data, where that is not all of them
 local KernelFactor = require "base.class"()
 
 -- The share of its own variance below which a long row is implied by the others.
@@ -303,7 +302,7 @@ function KernelFactor:edf(data) return self:most_edf(data) - self.smoothing.rdf(
 
 ---The same from the full system, in a form that does not hold the factor.
 ---@param data table<integer, boolean>
----@return fun(): number
+---@return fun(precision?: number): number
 function KernelFactor:later_edf(data)
   local most = self:most_edf(data)
   local rdf = self.merged.smoother:later_rdf(self.lambda)

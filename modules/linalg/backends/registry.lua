@@ -17,6 +17,7 @@
 ---@field stiffness number how many times more than the other rows equalities may weigh
 ---@field patience? number the steps of an iterative method that one factorization costs, if not by the columns
 ---@field inexact? boolean whether its solves are iterative, and its factors only approximate
+---@field penalty? integer for a dual form, which slab stands for the kernel's norm
 ---@field limits? fun(self: Backend, k: integer, sides: Array[]): Limits? for the multiplier of that slab
 ---@field solve? fun(self: Backend, weights: Weights, sides: Array[]): Solved? in place of refinement
 ---@field realize? fun(self: Backend, x: Array, y: Array[][], lambda: number): Array, Natural for a dual form

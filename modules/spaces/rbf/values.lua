@@ -5,7 +5,7 @@ local arrays = require "linalg.arrays"
 local norm = require "losses.kernel_norm"
 local operator = require "linalg.operator"
 
----@class DualBlock: Basis
+---@class DualBlock: Basis, KernelBlock
 ---@field natural RbfBasis
 ---@field Smoother table the class that solves its system
 ---@field sites Array the problem's
