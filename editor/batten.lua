@@ -882,7 +882,7 @@ function space.basis(functions) end
 ---@class space.spline.options
 ---@field order? integer # from 1 to 8; 2 is the cubic spline (default: 2)
 ---@field period? number # makes the spline wrap around (default: none)
----@field knots? "all"|integer|ArrayLike # `"all"`, a count of quantiles of the distinct sites, or their places, to which the outermost sites are added if they lie beyond. Left out, above 2,000 sites (300 in an additive model) knots are added only until the fit settles (default: every distinct site)
+---@field knots? "all"|integer|ArrayLike # `"all"`, a count of quantiles of the distinct sites, or their places, to which the outermost sites are added if they lie beyond. Left out, above 2,000 sites (300 in an additive model) knots are added only until the fit settles; and under `reg.smoothness` more are added where derivatives or a bound on the shape need them (default: every distinct site)
 
 ---Splines of degree 2·order − 1 in one dimension. They are natural: beyond the knots they go on as polynomials of
 ---degree order − 1. The coefficients are those of the B-splines.
@@ -897,7 +897,7 @@ function space.spline(options) end
 ---@class space.grid.options
 ---@field from? number|number[] # where the axes start (default: the least site)
 ---@field to? number|number[] # where they end; on a periodic axis this is `from` again (default: the greatest site)
----@field points? integer|integer[] # nodes on each axis (default: 201, 65 or 17 in 1, 2 or 3 dimensions)
+---@field points? integer|integer[] # nodes on each axis. Left out, under `reg.smoothness` they grow until they resolve the fit (default: 201, 65 or 17 in 1, 2 or 3 dimensions)
 ---@field periodic? boolean|boolean[] # whether the axes wrap around (default: false)
 
 ---Values on a regular grid in 1 to 3 dimensions, multilinear between the nodes. Each option is one value for all axes

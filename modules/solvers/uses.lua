@@ -2,9 +2,6 @@
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 
--- Equalities on a function from which they are data to be interpolated, and not a few side conditions.
-local MANY_EQUALITIES = 21
-
 ---What is true of the whole problem.
 ---@param problem Problem
 ---@return table
@@ -46,7 +43,6 @@ local function unused(problem, unknown, facts)
     folds = facts.folds,
     leverages = facts.leverages,
     additive = facts.functions > 1,
-    pinned = facts.losses == 0,
     pointwise = facts.pointwise,
     plain_equalities = true,
     together = unknown.together,
@@ -63,16 +59,29 @@ local function add_part(use, term, part)
   local previous = use.parts[#use.parts]
   local again = previous and previous.term == term and previous.part.skip == part.skip
   local plain = not (part.map or again)
-  use.parts[#use.parts + 1] = { term = term, part = part }
+  use.parts[#use.parts + 1] = { term = term, part = part, sites = part.sites }
   if term.role == "penalty" then use.penalized = true end
-  if term.role == "equality" then
-    use.pinned = use.pinned or #term.b >= MANY_EQUALITIES
-    use.plain_equalities = use.plain_equalities and plain
-  end
+  if term.role == "equality" then use.plain_equalities = use.plain_equalities and plain end
   local scale = part.scale
   local vanishes = part.sites and (scale == 0 or type(scale) ~= "number" and arrays.abs(scale):min() == 0)
   local takes_values = term.role == "equality" or term.role == "loss" and plain
   if part.derivative or vanishes or not takes_values then use.pointwise = false end
+end
+
+---The sites that get a knot or a center. Under smoothness the best function needs one at every site. Without it, one at
+---a site that only a regularizer uses would be freedom that the data never asked for.
+---@param use Use
+---@return Array
+local function basis_sites(use)
+  for _, penalty in ipairs(use.penalties) do
+    if penalty.kind == "smoothness" then return use.sites end
+  end
+  local sites = {}
+  for _, placed in ipairs(use.parts) do
+    if placed.term.role ~= "penalty" or arrays.largest(placed.term.b) > 0 then sites[#sites + 1] = placed.sites end
+  end
+  if #sites == 0 or #sites == #use.parts then return use.sites end
+  return arrays.stack(sites)
 end
 
 ---@param problem Problem
@@ -87,6 +96,8 @@ return function(problem)
     if term.unknown and term.role == "penalty" then
       table.insert(by_unknown[term.unknown].penalties, term.members[1].clause)
       by_unknown[term.unknown].penalized = true
+    elseif term.unknown then
+      by_unknown[term.unknown].shaped = true
     end
     for _, part in ipairs(term.parts or {}) do
       add_part(by_unknown[part.unknown], term, part)
@@ -95,14 +106,17 @@ return function(problem)
   for j, unknown in ipairs(problem.unknowns) do
     local sites = {}
     for i, placed in ipairs(uses[j].parts) do
-      sites[i] = placed.part.sites
+      sites[i] = placed.sites
     end
     if unknown.is_function and #sites == 0 then
       local sentence =
         "%s: a function of space.%s is not used at any site; fit it to data, as in loss.squared(f(x) - y)"
       check.fail(sentence, problem.who, unknown.kind)
     end
-    uses[j].sites = unknown.is_function and arrays.stack(sites) or nil
+    if unknown.is_function then
+      uses[j].sites = arrays.stack(sites)
+      uses[j].basis_sites = basis_sites(uses[j])
+    end
   end
   return uses
 end

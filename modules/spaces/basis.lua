@@ -6,10 +6,11 @@ local operator = require "linalg.operator"
 ---How a problem uses an unknown function.
 ---@class Use
 ---@field sites Array every site, a row each
+---@field basis_sites Array those that get a knot or a center; the same array if all do
+---@field shaped? boolean whether its shape is bound
 ---@field penalties { kind: string, order?: integer }[] regularizers of the function itself, with a positive multiplier
 ---@field penalized? boolean whether any regularizer involves it
----@field parts { term: Term, part: PlacedPart }[] where it is used, in the order of the sites
----@field pinned boolean whether it is to interpolate: many equalities involve it, or there is no loss
+---@field parts { term: Term, part: PlacedPart, sites: Array }[] where it is used, in the order of the sites
 ---@field pointwise boolean whether each row, but for equalities, takes one of its values under a loss that is a sum
 ---@field plain_equalities boolean whether the equalities do too
 ---@field together boolean whether the sites were written as one matrix
@@ -177,6 +178,19 @@ function Basis.extent(X)
     noise = math.max(noise, rounding / half[k])
   end
   return center, half, noise
+end
+
+---The order of a function's smoothness, if nothing else regularizes it: its basis is then no part of the problem.
+---@param use Use
+---@param usual integer the order that one left out stands for
+---@return integer?
+function Basis.only_smoothness(use, usual)
+  local order
+  for _, penalty in ipairs(use.penalties) do
+    if penalty.kind ~= "smoothness" then return nil end
+    order = math.max(order or 0, penalty.order or usual)
+  end
+  return order
 end
 
 ---@param use Use

@@ -1,8 +1,11 @@
 -- Values at the nodes of a regular grid in one to three dimensions, multilinear between them.
 local Basis = require "spaces.basis"
 local Polynomial = require "spaces.polynomial"
+local Spline = require "spaces.spline"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local dense = require "linalg.dense"
+local finer = require "spaces.nodes"
 local native = require "spaces.native"
 local operator = require "linalg.operator"
 
@@ -16,9 +19,17 @@ local operator = require "linalg.operator"
 ---@field axes Axis[]
 ---@field lenient? boolean whether a site outside gives a missing value, and no error
 local Grid = Basis.class "grid"
-Grid.constant, Grid.regularizers = 0, { ridge = true, smoothness = true, tv = true, shape = true }
+Grid.constant = 0
+Grid.regularizers = { ridge = true, smoothness = true, tv = true, shape = true }
 
-local DEFAULT_POINTS, MOST_NODES = { 201, 65, 17 }, 1 << 30
+-- By dimension, the points on an axis that the user left out: so few that a fit takes a blink.
+local DEFAULT_POINTS = { 201, 65, 17 }
+
+-- Nodes are counted in 32 bits. A fit needs at least so much memory for each.
+local MOST_NODES, BYTES = 1 << 30, 400.0
+
+-- The order of a smoothness that names none.
+local USUAL_ORDER = 2
 
 ---@param axis Axis
 ---@return number
@@ -36,7 +47,8 @@ local function new(axes)
     elseif axis.to - axis.from == math.huge then
       check.fail("space.grid: axis %d is too long: from %g to %g overflows", k, axis.from, axis.to)
     end
-    self.size, self.periods[k] = self.size * axis.points, axis.periodic and axis.to - axis.from or nil
+    self.size = self.size * axis.points
+    if axis.periodic then self.periods[k] = axis.to - axis.from end
   end
   if self.size > MOST_NODES then
     check.fail("space.grid: %.3g nodes are more than memory or the limit of %d allows", self.size, MOST_NODES)
@@ -62,7 +74,8 @@ function Grid.options(options)
       if #given ~= (result.dimension or #given) or #given < 1 or #given > 3 then
         check.fail("space.grid: %s has %d entries; each list needs one for each of 1 to 3 axes", name, #given)
       end
-      result.dimension, result[name] = #given, {}
+      result.dimension = #given
+      result[name] = {}
       for k = 1, #given do
         result[name][k] = checks[name](given[k])
       end
@@ -76,8 +89,10 @@ end
 
 ---@param options table
 ---@param use Use
+---@param setting BasisSetting
 ---@return GridBasis
-function Grid.bind(options, use)
+function Grid.bind(options, use, setting)
+  local points = options.points or setting.resolution and setting.resolution.layout
   local d, axes, reach = use.sites.cols, {}, 1
   if d ~= (options.dimension or math.min(d, 3)) then
     check.fail("space.grid: the grid has %s dimensions, but the sites have %d", options.dimension or "at most 3", d)
@@ -89,16 +104,20 @@ function Grid.bind(options, use)
     end
     axes[k] =
       { from = (options.from or low)[k], to = (options.to or high)[k], periodic = (options.periodic or {})[k] or false }
-    axes[k].points = options.points and options.points[k] or DEFAULT_POINTS[d]
+    axes[k].points = points and math.tointeger(points[k]) or DEFAULT_POINTS[d]
   end
   local self = new(axes)
-  require("base.native").check_memory(400.0 * self.size, ("a grid of %d nodes"):format(self.size))
+  require("base.native").check_memory(BYTES * self.size, ("a grid of %d nodes"):format(self.size))
   for _, penalty in ipairs(use.penalties) do
-    reach = math.max(reach, penalty.kind == "smoothness" and (penalty.order or 2) or 1)
+    reach = math.max(reach, penalty.kind == "smoothness" and (penalty.order or USUAL_ORDER) or 1)
   end
-  self.order = d > 1 and native.grid_dissection(self, reach)
-    or axes[1].periodic and require("spaces.spline").folded_order(self.size)
-    or nil
+  if d > 1 then
+    self.order = native.grid_dissection(self, reach)
+  elseif axes[1].periodic then
+    self.order = Spline.folded_order(self.size)
+  end
+  -- Under a lower order, finer grids have no limit to approach: they make ever sharper spikes at the sites.
+  if not options.points and 2 * (Basis.only_smoothness(use, USUAL_ORDER) or 0) > d then self.finer = finer end
   return self
 end
 
@@ -117,7 +136,8 @@ function Grid:design(X, k, axis)
   if outside > 0 and not self.lenient then
     local site, spans = {}, {}
     for j, along in ipairs(self.axes) do
-      site[j], spans[j] = ("%.15g"):format(X:get(outside, j)), ("[%.15g, %.15g]"):format(along.from, along.to)
+      site[j] = ("%.15g"):format(X:get(outside, j))
+      spans[j] = ("[%.15g, %.15g]"):format(along.from, along.to)
     end
     check.fail(
       "the site (%s) is outside the grid %s; widen from and to",
@@ -158,11 +178,10 @@ function Grid:polynomials(count)
     local column, pin = arrays.ones(1), 1
     for j, axis in ipairs(self.axes) do
       pin = pin + #column * (arrays.spread(axis.points, math.min(k, axis.points))[exponents[j] + 1] - 1)
-      column = arrays.flat(
-        require("linalg.dense").product(column, arrays.linspace(-1, 1, axis.points) ^ exponents[j], false, true)
-      )
+      column = arrays.flat(dense.product(column, arrays.linspace(-1, 1, axis.points) ^ exponents[j], false, true))
     end
-    columns[i], pins[i] = column, pin
+    columns[i] = column
+    pins[i] = pin
   end
   return arrays.beside(columns), arrays.array(pins)
 end
@@ -170,7 +189,7 @@ end
 ---@param k? integer
 ---@return Roughness
 function Grid:smoothness(k)
-  k = k or 2
+  k = k or USUAL_ORDER
   local rows, weights = {}, {}
   for i, orders in ipairs(Polynomial.exponents(self.dimension, k)) do
     local A, weight = operator.identity(1), Polynomial.multinomial(orders)
@@ -178,7 +197,8 @@ function Grid:smoothness(k)
       A = operator.kronecker(operator.difference(axis.points, orders[j], axis.periodic), A)
       weight = weight * spacing(axis) ^ (1 - 2 * orders[j])
     end
-    rows[i], weights[i] = A, weight * arrays.ones(A.rows)
+    rows[i] = A
+    weights[i] = weight * arrays.ones(A.rows)
   end
   return { A = operator.stack(rows), weights = arrays.stack(weights), kills = #self:exponents(k) }
 end
@@ -188,7 +208,9 @@ end
 ---@return Operator
 function Grid:shape(order, along)
   local list = {}
-  for axis = along or 1, order == 0 and 1 or along or self.dimension do
+  local last = along or self.dimension
+  if order == 0 then last = 1 end
+  for axis = along or 1, last do
     local A = operator.identity(1)
     for j, own in ipairs(self.axes) do
       A = operator.kronecker(operator.difference(own.points, j == axis and order or 0), A)

@@ -3,6 +3,7 @@
 -- for that too.
 local arrays = require "linalg.arrays"
 local clamp = require "base.clamp"
+local contacts = require "spaces.contacts"
 local native = require "spaces.native"
 
 -- The standard errors by which a fit may have moved, and the most intervals in which it is watched.
@@ -40,7 +41,7 @@ end
 ---@param evidence Evidence
 ---@return integer?
 local function wanted(spline, evidence)
-  if not evidence.moves then return KNOTS_PER_EDF * evidence.edf > spline.size and 2 * spline.size or nil end
+  if not evidence.moves then return KNOTS_PER_EDF * evidence.edf() > spline.size and 2 * spline.size or nil end
   local knots = spline.knots
   local picks = arrays.spread(#knots - 1, math.min(#knots - 1, PROBES))
   local moves = evidence.moves(arrays.stack { knots:take(picks), (knots:take(picks) + knots:take(picks + 1)) / 2 })
@@ -51,8 +52,9 @@ end
 
 ---@param spline SplineBasis
 ---@param evidence Evidence
----@return Resolution?
+---@return Resolution?, string?, boolean?
 return function(spline, evidence)
+  if evidence.infeasible then return spline.depth and (contacts(spline, evidence)) end
   if spline.span and evidence.moves then
     local bend = spline.span ^ (2 * spline.order_wanted - 1) * evidence.weight
     if bend > BEND * evidence.lambda or pattern(spline, evidence) then
@@ -60,5 +62,7 @@ return function(spline, evidence)
     end
   end
   local size = spline.available and (wanted(spline, evidence) or pattern(spline, evidence))
-  return size and { size = size }
+  if size then return { size = size } end
+  if spline.depth then return contacts(spline, evidence) end
+  return nil
 end

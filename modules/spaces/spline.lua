@@ -5,25 +5,24 @@ local check = require "base.check"
 local finer = require "spaces.knots"
 local native = require "spaces.native"
 local operator = require "linalg.operator"
+local placement = require "spaces.placement"
+local quadrature = require "spaces.quadrature"
 
 ---@class SplineBasis: Basis
 ---@field knots Array
 ---@field order_wanted integer
 ---@field period? number
 ---@field span? number the least that a few neighbouring knots cover, where that left out many sites
+---@field depth? integer how often gaps have been split for a bound on its shape, where they may be
 ---@field description { knots: Array, order: integer, period?: number }
 local Spline = Basis.class "spline"
 Spline.dimension = 1
 Spline.constant = 0
 Spline.regularizers = { ridge = true, smoothness = true, shape = true }
 
--- Distinct sites above which fewer knots may serve, and the knots to try first: alone, and in an additive model.
-local MOST_KNOTS, MOST_ADDITIVE_KNOTS = 2000, 300
-local FIRST_KNOTS, FIRST_ADDITIVE_KNOTS = 160, 32
-
--- By order, lower limits of the same kind: on closer knots the highest derivatives, which carry the function beyond
--- the data, would be mostly rounding.
-local MOST_STABLE_KNOTS = { [5] = 300, [6] = 100, [7] = 50, [8] = 36 }
+-- Thinning is worth undoing if it took this many knots and this share of them, and its span is above that share of
+-- their size, which is a few hundred roundings.
+local FEWEST_THINNED, SHARE_THINNED, LEAST_SPAN = 5, 1 / 200, 1e-13
 
 ---Columns 1, n, 2, n - 1, ...: neighbours on a circle stay near each other, so a periodic matrix is a band.
 ---@param n integer
@@ -63,69 +62,31 @@ function Spline.options(options)
   return result
 end
 
----The distinct values of the sorted x. Around a period, values that only the wrapping's rounding parts are one.
----@param x Array
----@param period? number
----@param magnitude number of the values before wrapping
----@return Array
-local function distinct(x, period, magnitude)
-  if not period then return native.thin_knots(x, 0, 1, 0) end
-  local near = 4 * arrays.EPSILON * (magnitude + period)
-  x = native.thin_knots(x, near, 1, 0)
-  return #x > 1 and x[1] + period - x[#x] <= near and arrays.rows(x, 0, #x - 1) or x
-end
-
----The sites in order, which the problem's test of its residuals needs too.
+---Whether the answer is to be the best of all functions: the knots are left to Batten, and the spline's order is the
+---one that its smoothness calls for.
 ---@param options table
 ---@param use Use
----@return Array
-local function distinct_sites(options, use)
-  local found = use.cache
-  if not found.distinct then
-    local x = options.period and native.wrap(use.sites, options.period) or use.sites
-    found.order = arrays.order(x)
-    found.sorted = arrays.flat(x):take(found.order)
-    found.distinct = distinct(found.sorted, options.period, options.period and arrays.largest(use.sites) or 0)
-  end
-  return found.distinct
+---@return boolean
+local function whole_space(options, use)
+  return not options.knots and Basis.only_smoothness(use, options.order) == options.order
 end
 
----@param given Array
----@param sites Array
----@param period? number
----@return Array
-local function given_knots(given, sites, period)
-  local x = period and native.wrap(given, period) or given
-  if not period and sites[1] < x:min() then x = arrays.stack { x, arrays.array { sites[1] } } end
-  if not period and sites[#sites] > x:max() then x = arrays.stack { x, arrays.array { sites[#sites] } } end
-  return distinct(x:take(arrays.order(x)), period, arrays.largest(given))
-end
-
----Knots so crowded that a derivative across them would be mostly rounding are thinned: the fit cannot bend at that
----scale, unless the problem finds otherwise and asks for a shorter span. Too few are made up with others.
----@param knots Array
+---The knots before any are thinned.
 ---@param options table
 ---@param use Use
----@param shorter? number
----@return Array, number? span
-local function usable(knots, options, use, shorter)
-  local order, period, span = options.order, options.period, nil
-  if use.penalized and order > 1 then
-    -- A few far sites, such as one date of zero, must not make the others look crowded.
-    local stray = #knots // 20
-    local length = period or math.min(knots[#knots] - knots[1], 10 * (knots[#knots - stray] - knots[1 + stray]))
-    span = shorter or math.min(1e-9 ^ (1 / (order - 1)), 0.05 / #knots) * length
-    knots = native.thin_knots(knots, 0, order, span)
-    if period and #knots > 1 and knots[1] + period - knots[#knots] < span then
-      knots = arrays.rows(knots, 0, #knots - 1)
-    end
-  end
-  while period and #knots < 2 * order do
-    local gaps = arrays.diff(arrays.stack { knots, arrays.array { knots[1] + period } })
-    local more = arrays.stack { knots, native.wrap(knots + gaps / 2, period) }
-    knots = more:take(arrays.order(more))
-  end
-  return #knots > 1 and knots or arrays.array { knots[1], knots[1] + math.max(math.abs(knots[1]), 1) }, span
+---@param resolution Resolution|table
+---@return Array knots, integer? available the sites, if the knots are fewer and may grow
+local function knots_for(options, use, resolution)
+  local sites, wanted, period = placement.sites(use, options.period), options.knots, options.period
+  if arrays.is_array(wanted) then return placement.given(wanted, sites, period) end
+  if type(wanted) == "number" then return placement.quantiles(sites, wanted, period) end
+  if wanted == "all" then return sites end
+  if resolution.layout then return resolution.layout end
+  local count = placement.first_count(sites, options.order, use)
+  count = count and (resolution.size or count) or #sites
+  local knots = placement.fewer(sites, count, use, period)
+  if whole_space(options, use) then knots = placement.for_derivatives(knots, options.order, use, period) end
+  return knots, count < #sites and #sites or nil
 end
 
 ---@param options table
@@ -133,42 +94,25 @@ end
 ---@param setting BasisSetting
 ---@return SplineBasis
 function Spline.bind(options, use, setting)
-  local resolution = setting.resolution or {}
   Basis.need_one_dimension(use, "spline")
-  local sites, wanted, count = distinct_sites(options, use), options.knots, nil
-  local stable = MOST_STABLE_KNOTS[options.order] or MOST_KNOTS
-  local most = math.min(use.additive and MOST_ADDITIVE_KNOTS or MOST_KNOTS, stable)
-  local reduced = not wanted and use.penalized and not use.pinned and #sites > most or false
-  if reduced then
-    count = resolution.size or math.min(use.additive and FIRST_ADDITIVE_KNOTS or FIRST_KNOTS, stable // 2)
-  elseif type(wanted) == "number" then
-    count = wanted
+  local resolution, order, period = setting.resolution or {}, options.order, options.period
+  local knots, available = knots_for(options, use, resolution)
+  local kept, span = knots, 0
+  if use.penalized and order > 1 then
+    kept, span = placement.thinned(knots, order, period, resolution.span)
   end
-  local knots = arrays.is_array(wanted) and given_knots(wanted --[[@as Array]], sites, options.period) or sites
-  if count and count < #sites then knots = Spline.placed(sites, count, reduced, options.period) end
-  local kept, span = usable(knots, options, use, resolution.span)
-  local self = new(kept, options.order, options.period)
-  self.span = #knots - #kept >= math.max(5, #knots / 200) and span > 1e-13 * arrays.largest(knots) and span or nil
-  self.available = reduced and count < #sites and #sites or nil
-  self.finer = (self.span or self.available) and finer or nil
-  if #sites == 1 and not options.period then self.description.order = 1 end
-  if self.size < options.order then
+  local self = new(placement.enough(kept, order, period), order, period)
+  local thinned = #knots - #kept >= math.max(FEWEST_THINNED, SHARE_THINNED * #knots)
+  if thinned and span > LEAST_SPAN * arrays.largest(knots) and not resolution.layout then self.span = span end
+  self.available = available
+  if use.shaped and whole_space(options, use) then self.depth = resolution.depth or 0 end
+  if self.span or self.available or self.depth then self.finer = finer end
+  if #placement.sites(use, period) == 1 and not period then self.description.order = 1 end
+  if self.size < order then
     local sentence = "%d distinct knots cannot determine a polynomial of degree %d: the lowest degree that fits is used"
-    self.note = sentence:format(self.size, options.order - 1)
+    self.note = sentence:format(self.size, order - 1)
   end
   return self
-end
-
----`count` knots at quantiles of the sites. Where Batten picks the count, quantiles alone would leave thin tails
----and lone sites with hardly a knot, so the sites are ranked by their number and their distance together.
----@param sites Array
----@param count integer
----@param blend boolean
----@param period? number
----@return Array
-function Spline.placed(sites, count, blend, period)
-  if period and not blend then return sites:take(arrays.rows(arrays.spread(#sites + 1, count + 1), 0, count)) end
-  return blend and native.blended_knots(sites, count) or sites:take(arrays.spread(#sites, count))
 end
 
 ---@return integer
@@ -201,7 +145,7 @@ function Spline:smoothness(k)
   end
   local order, knots = self.description.order, self.knots - self.knots[1]
   local breaks = self.period and arrays.stack { knots, arrays.array { self.period } } or knots
-  local nodes, weights = require("spaces.quadrature").composite(breaks, math.max(2 * order - k, 1))
+  local nodes, weights = quadrature.composite(breaks, math.max(2 * order - k, 1))
   local A = native.spline_design({ knots = knots, order = order, period = self.period }, nodes, k)
   return { A = A, weights = weights, kills = math.min(k, self.period and 1 or order) }
 end

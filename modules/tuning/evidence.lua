@@ -1,13 +1,19 @@
 -- What a fit says of whether a function's basis is fine enough.
 local arrays = require "linalg.arrays"
 local lazy = require "base.lazy"
+local noise = require "losses.noise"
 local operator = require "linalg.operator"
 
 ---@class Evidence
 ---@field use Use
 ---@field moves? fun(X: Array): Array? how far the function moved when it last grew, in standard errors; nil before
 ---that. Only least squares has standard errors to go by
----@field edf? number or else about how many degrees of freedom the function has
+---@field infeasible? boolean whether no answer was found within the constraints; if so nothing more is known
+---@field state fun(): State the function now
+---@field before? State and before the last growth
+---@field edf fun(): number about how many degrees of freedom the function has
+---@field error fun(): number about its standard error; 0 without noise
+---@field held fun(): Array 1 for each coefficient that a bound on its shape holds, else 0
 ---@field slack number how many times less the function's regularizers weigh than the data do, column for column
 ---@field lambda number the sum of their multipliers
 ---@field weight number that of the data's rows
@@ -31,7 +37,11 @@ local ROUNDING_OF_SPREAD, ROUNDING_OF_SIZE = 1e-11, 1e-14
 -- Rows for each coefficient from which the degrees of freedom do not matter to the noise's variance.
 local PLENTY = 50
 
----The main loss's residuals as pulls on a function at each of its sites, if its sites are just those rows'.
+-- A bound holds where its slack is below this share of the largest, or that share of the coefficients.
+local NO_SLACK, NO_SLACK_OF_SIZE = 1e-6, 1e-12
+
+---The main loss's residuals as pulls on a function at each of its sites, if its sites are just those rows' and
+---some equalities', which leave nothing.
 ---@param use Use
 ---@param term Term
 ---@param pull Array by row of the term
@@ -43,10 +53,15 @@ local function at_sites(use, term, pull)
   end
   for i, placed in ipairs(use.parts) do
     local part = placed.part
-    if placed.term.members ~= term.members then return nil end
-    local own = arrays.rows(pull, part.skip, part.count)
-    own = part.scale == 1 and own or own * part.scale
-    list[i] = part.map and operator.apply(part.map, own, true) or own
+    if placed.term.role == "equality" then
+      list[i] = arrays.zeros(placed.sites.rows)
+    elseif placed.term.members == term.members and placed.sites == part.sites then
+      local own = arrays.rows(pull, part.skip, part.count)
+      if part.scale ~= 1 then own = own * part.scale end
+      list[i] = part.map and operator.apply(part.map, own, true) or own
+    else
+      return nil
+    end
   end
   return arrays.stack(list)
 end
@@ -85,9 +100,9 @@ end
 function evidence.earlier(fit)
   local earlier = { states = {}, covariances = {} }
   for j, block in ipairs(fit.model.blocks) do
-    if block.finer and fit.covariance then
+    if block.finer and not fit.infeasible then
       earlier.states[j] = fit:state(j)
-      earlier.covariances[j] = fit:covariance(j)
+      earlier.covariances[j] = fit.covariance and (fit --[[@as DirectFit]]):covariance(j)
     end
   end
   return earlier
@@ -127,20 +142,56 @@ local function mover(fit, j, earlier)
   end
 end
 
----Under kinks: the fit's degrees of freedom, shared among the functions that may grow by their sizes.
+---The fit's degrees of freedom, shared among the functions that may grow by their sizes.
 ---@param fit Fit
 ---@param j integer
 ---@return number
 local function edf_of(fit, j)
   local growing, fixed, edf = 0, 0, fit:edf()
   for _, block in ipairs(fit.model.blocks) do
-    if block.available then
+    if block.finer then
       growing = growing + block.size
     else
       fixed = fixed + block.size
     end
   end
   return (edf - math.min(fixed, edf / 2)) * fit.model.blocks[j].size / math.max(growing, 1)
+end
+
+---The typical standard error of a fitted value, taken to be the same share of a function's spread as of the data's.
+---@param fit Fit
+---@param j integer
+---@return number
+local function error_of(fit, j)
+  local model = fit.model
+  local main = model.terms[model.main]
+  if main.role ~= "loss" then return 0 end
+  local edf = fit:edf() * #main.b / model.rows
+  local sigma = noise.of(fit:residual(model.main))
+  return sigma * math.sqrt(math.max(edf, 0) / #main.b) * noise.spread(fit:state(j).z) / noise.spread(main.b)
+end
+
+---@param fit Fit
+---@param j integer
+---@return Array
+local function held_in(fit, j)
+  local z = fit:coefficients()[j]
+  local held = arrays.zeros(#z)
+  for k, term in ipairs(fit.model.terms) do
+    if term.role == "bound" and term.unknown and term.pieces[1].block == j and #term.b > 0 then
+      local slack = arrays.abs(fit:residual(k))
+      local rows = arrays.where(slack, -1, NO_SLACK * slack:max() + NO_SLACK_OF_SIZE * arrays.largest(z))
+      held = held + operator.column_squares(term.pieces[1].A, arrays.marks(rows, #slack))
+    end
+  end
+  return arrays.sign(held)
+end
+
+---The evidence for each block, where no answer was found within the constraints.
+---@param session Session
+---@return fun(j: integer): Evidence
+function evidence.of_none(session)
+  return function(j) return { use = session.uses[j], infeasible = true } end
 end
 
 ---The evidence for each block.
@@ -170,7 +221,11 @@ function evidence.of(session, choice, fit, earlier)
     return {
       use = session.uses[j],
       moves = direct and mover(fit, j, earlier),
-      edf = not direct and edf_of(fit, j) or nil,
+      state = lazy(function() return fit:state(j) end),
+      before = earlier and earlier.states[j],
+      edf = function() return edf_of(fit, j) end,
+      error = lazy(function() return error_of(fit, j) end),
+      held = function() return held_in(fit, j) end,
       slack = relative > 0 and 1 / relative or 1,
       lambda = lambda,
       weight = main.weights and main.weights:sum() or #main.b,

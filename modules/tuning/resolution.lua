@@ -1,5 +1,6 @@
 -- The outer loop of tuning: resolution > parameters > multipliers. Each block that has fewer knots or centers than it
 -- could is shown the evidence, and grows until it has enough.
+local arrays = require "linalg.arrays"
 local copy = require "base.copy"
 local evidence = require "tuning.evidence"
 local multipliers = require "tuning.multipliers"
@@ -9,6 +10,8 @@ local parameters = require "tuning.parameters"
 ---@class Resolution
 ---@field size integer its knots or centers
 ---@field span? number the least that a few neighbouring knots of a spline are to cover, if less than usual
+---@field layout? Array where a size does not say it all: a spline's very knots, or a grid's points on each axis
+---@field depth? integer how often some gaps between those knots have been split
 
 ---All that the bases of a model depend on.
 ---@class Setting
@@ -28,6 +31,9 @@ local SLIGHT = 1.55
 -- The resolutions on which the parameters are chosen. Finer ones, which cost more, would rank them alike.
 local TUNED_ROUNDS = 2
 
+-- A rise of the objective by this share is far more than the tolerance of a solve explains.
+local RISE = 1e-4
+
 ---@param session Session
 ---@param task Task
 ---@param setting Setting
@@ -38,11 +44,20 @@ function resolution.choose(session, task, setting, earlier)
   return copy(multipliers(session:viewed(setting, task), task, earlier), { setting = setting })
 end
 
+---@param model Model
+---@return boolean
+local function constrained(model)
+  for _, term in ipairs(model.terms) do
+    if not term:costs() then return true end
+  end
+  return false
+end
+
 ---What each block wants next.
 ---@param session Session
 ---@param choice Choice
 ---@param earlier? Earlier
----@return table<integer, Resolution> wanted, Fit?
+---@return table<integer, Resolution> wanted, Fit? fit, boolean? failed
 local function wishes(session, choice, earlier)
   local wanted, model, growing = {}, choice.model, false
   choice.notes = {}
@@ -51,11 +66,14 @@ local function wishes(session, choice, earlier)
     growing = growing or block.finer ~= nil
   end
   local fit = growing and model:fit(choice.multipliers) --[[@as DirectFit]]
-  if not fit or fit.infeasible or fit.factored and not fit.factored() or not fit:settled(model.tolerance) then
-    return wanted
-  end
-  if evidence.exact(fit) then return wanted end
-  local of = evidence.of(session, choice, fit, earlier)
+  if not fit or fit.factored and not fit.factored() then return wanted end
+  -- Least squares finds out that its equalities cannot be met only when it is certified.
+  local infeasible = (constrained(model) and fit:certified() or fit).infeasible
+  local failed = infeasible or not fit:settled(model.tolerance)
+  -- A solve that stalls without proving the problem infeasible gets one finer basis, and no more.
+  if failed and not (constrained(model) and (infeasible or not earlier)) then return wanted, fit, true end
+  if not failed and evidence.exact(fit) then return wanted end
+  local of = failed and evidence.of_none(session) or evidence.of(session, choice, fit, earlier)
   for j, block in ipairs(model.blocks) do
     if block.finer then
       local note, unsettled
@@ -64,7 +82,7 @@ local function wishes(session, choice, earlier)
       choice.unsettled = choice.unsettled or unsettled
     end
   end
-  return wanted, fit
+  return wanted, fit, failed
 end
 
 ---@param blocks Basis[]
@@ -73,7 +91,8 @@ end
 local function weigh(blocks, wanted)
   local total, largest, slight = 0, 0, true
   for j, block in ipairs(blocks) do
-    local size = wanted[j] and math.min(wanted[j].size, block.available or math.huge) or block.size
+    local size = wanted[j] and wanted[j].size or block.size
+    if wanted[j] and not wanted[j].layout then size = math.min(size, block.available or size) end
     total = total + size
     largest = math.max(largest, size)
     slight = slight and size <= SLIGHT * block.size
@@ -92,9 +111,28 @@ local function grown(session, setting, wanted)
     local present = resolutions[j] or { size = 0 }
     local size, rungs = math.max(wish.size, present.size + 1), #session.uses > 1 and 2 or 1
     if session.many then size = math.ceil(2 ^ (math.ceil(rungs * math.log(size, 2)) / rungs)) end
-    resolutions[j] = { size = size, span = wish.span or present.span }
+    resolutions[j] = copy(wish, { size = wish.layout and wish.size or size, span = wish.span or present.span })
   end
   return copy(setting, { resolutions = resolutions })
+end
+
+---The last choice under kinks that could be solved.
+---@class Sound
+---@field choice Choice without its model
+---@field objective number
+---@field wanted table<integer, Resolution> what grew from it
+
+---Splitting gaps only adds functions and loosens bounds, so an objective that rises shows that rounding has taken over.
+---@param choice Choice
+---@param fit? Fit
+---@param sound Sound
+---@return boolean
+local function worse(choice, fit, sound)
+  for _, wish in pairs(sound.wanted) do
+    if not wish.depth then return false end
+  end
+  if not fit or choice.task:open() then return false end
+  return fit:objective() - sound.objective > RISE * math.abs(sound.objective) + arrays.TINY
 end
 
 ---Several lambdas are costly to choose, so slight growth is first tried with them as they are.
@@ -105,16 +143,25 @@ end
 ---@return Choice
 function resolution.settle(session, task, setting, values)
   local choice, earlier = resolution.choose(session, task, setting, values), nil
+  local sound ---@type Sound?
   for round = 1, math.maxinteger do
-    local wanted, fit = wishes(session, choice, earlier)
+    local wanted, fit, failed = wishes(session, choice, earlier)
+    local moving = next(wanted) or choice.unsettled
+    if sound and (failed or moving and worse(choice, fit, sound)) then
+      local sentence = "the basis stopped growing where a finer one could not be solved to the tolerance"
+      return copy(sound.choice, { model = session:viewed(sound.choice.setting, task), notes = { sentence } })
+    end
     if not next(wanted) then return choice end
     local too_many, slight = weigh(choice.model.blocks, wanted)
     if too_many then
-      local sentence =
-        "the splines stopped growing at the limit of %d knots in all, before the fit had settled; set knots"
+      local sentence = "the bases stopped growing at the limit of %d knots or nodes in all, before the fit had "
+        .. "settled; set knots or points"
       return copy(choice, { notes = { sentence:format(MOST_BORDER) } })
     end
     earlier = evidence.earlier(assert(fit))
+    if not (failed or choice.model.quadratic) then
+      sound = { choice = copy(choice, { model = false }), objective = assert(fit):objective(), wanted = wanted }
+    end
     fit = nil -- luacheck: ignore 311 (its memory is wanted for the next)
     choice = copy(choice, { model = false, setting = grown(session, choice.setting, wanted) })
     if round >= TUNED_ROUNDS then task = task:with { tunes = false } end

@@ -1,5 +1,6 @@
 -- A problem with its models: it makes the bases for any setting, and keeps what the next lambda of a sweep can use.
 local Model = require "solvers.model"
+local arrays = require "linalg.arrays"
 local check = require "base.check"
 local parameters = require "tuning.parameters"
 local uses_of = require "solvers.uses"
@@ -82,6 +83,7 @@ function Session:key(setting)
   for j in ipairs(self.uses) do
     local own = setting.resolutions[j] or { size = 0 }
     words[#words + 1] = ("%d %a"):format(own.size, own.span or 0)
+    if own.layout then words[#words + 1] = ("%a"):format(own.layout:dot(arrays.sqrt(arrays.range(1, #own.layout)))) end
     for _, t in ipairs(setting.parameters[j] or {}) do
       words[#words + 1] = ("%a"):format(t)
     end

@@ -38,9 +38,9 @@ function extent.survey(options, use)
     check.fail("space.rbf: centers in %d dimensions, but sites in %d", found.centers.cols, d)
   end
   if not found.centers then
-    local first
-    found.group, first = arrays.distinct(use.sites)
-    found.centers = use.sites:take(first)
+    local group, first = arrays.distinct(use.basis_sites)
+    found.centers = use.basis_sites:take(first)
+    if use.basis_sites == use.sites then found.group = group end
   end
   local center, half, noise = Basis.extent(options.centers and arrays.stack { use.sites, found.centers } or use.sites)
   found.polynomial, found.ranges, found.spanned = Polynomial.new(options.degree, center, half, noise), 2 * half, {}
