@@ -1499,6 +1499,7 @@ function Term:at_most(c) end
 ---@class minimize.options
 ---@field tolerance? number # the largest `s.gap` that is accepted (default: 1e-8, or 1e-5 for total variation in 2-D or 3-D)
 ---@field solver? Solver # such as `solver.direct()` (default: chosen from the problem)
+---@field sigma? number # the noise's standard deviation at weight 1, where it is known: errors use it, and REML has objective / σ² in place of (n − m)·log(objective) (default: estimated)
 ---@field strict? boolean # raise on an answer short of the tolerance; with `false` it is returned, and `s.status` says so (default: true)
 ---@field [integer] Term|Constraint
 
@@ -1520,6 +1521,7 @@ function minimize(options) end
 ---@field values? ArrayLike # its values, which may include 0 (default: 100 across the range in which the fit changes)
 ---@field tolerance? number # the largest `s.gap` that is accepted (default: 1e-8, or 1e-5 for total variation in 2-D or 3-D)
 ---@field solver? Solver # such as `solver.direct()` (default: chosen from the problem)
+---@field sigma? number # the noise's standard deviation at weight 1, where it is known: errors use it, and REML has objective / σ² in place of (n − m)·log(objective) (default: estimated)
 ---@field strict? boolean # raise on an answer short of the tolerance; with `false` it is returned, and `s.status` says so (default: true)
 ---@field [integer] Term|Constraint
 
@@ -1537,6 +1539,7 @@ function sweep(options) end
 ---@class fit.options
 ---@field lambda? number|Auto|"reml"|"gcv"|"loo"|"cv"|"bic"|"lcurve" # a number, an `auto` or the name of its rule (default: `auto()`)
 ---@field weights? ArrayLike # w, a factor for each row (default: 1)
+---@field sigma? number # the noise's standard deviation at weight 1, where it is known: errors use it, and REML has objective / σ² in place of (n − m)·log(objective) (default: estimated)
 ---@field kernel? Kernel # fit with this kernel's `space.rbf` (default: a cubic spline in 1-D, else the thin plate)
 ---@field degree? integer # of the polynomial (default: as in `space.rbf`)
 ---@field scale? ArrayLike|Auto # a divisor for each coordinate, or `auto()`; needed where one coordinate ranges over 100 times another (default: none)
@@ -1696,7 +1699,9 @@ local Solver = {}
 ---@field solver string # The name of the solver that found the answer.
 ---@field iterations integer # The solver's steps; for a direct solve, those of refinement.
 ---@field edf number # The effective degrees of freedom: the trace of the hat matrix. With kinks or bounds it is that of the problem on its active set.
----@field sigma number # The estimate of the noise, √(RSS / (n − edf)). RSS is weighted and n counts the rows in use. It is 0 for an interpolant.
+---@field sigma number # The estimate of the noise, √(RSS / (n − edf)). RSS is weighted and n counts the rows in use. It is 0 for an interpolant, and the option `sigma` where that is given.
+---@field aic number? # Akaike's criterion, where every loss is squared: −2 log likelihood + 2·edf, for normal noise of variance σ² / wᵢ. σ is the option `sigma`; or else σ² is RSS / n, which adds 2 more.
+---@field score number? # The value of the formula that `auto` gives for the rule, at the lambdas that it chose. Under a loss that is not squared, the rules for least squares give their working model's. A rule that meets a goal, or the L-curve, has none.
 ---@field lambda number? # The value of the only `auto()`, or the lambda of `fit` or `sweep`.
 ---@field criterion string? # The rule that chose lambda, widths and scales.
 ---@field delta number? # The delta of a Huber loss that was left to the data.
@@ -1707,6 +1712,83 @@ local Solver = {}
 ---@field [Expression] Array|any
 ---@field [Auto|Term] number
 local Solution = {}
+
+---@class Solution:stderr.options
+---@field noise? boolean # add the noise of a new observation of weight 1 (default: false)
+
+---The standard error of any expression, at old sites or new, in its shape: the posterior standard deviation, jointly
+---over all unknowns. Row i has noise of variance σ² / wᵢ, the regularizers are the prior, and lambda counts as known.
+---Under any other loss it is that of the least-squares problem that agrees with the fit. It raises under `loss.max`,
+---`loss.norm` and regularizers that are not quadratic.
+---```lua
+---local c = variable()
+---local s = minimize{ loss.squared(c - { 5, 5, 5, 9 }) }
+---print(s:stderr(c), s:stderr(c, { noise = true })) --> 1 2.23607
+---```
+---@param e Expression
+---@param options? Solution:stderr.options
+---@return Array|any
+function Solution:stderr(e, options) end
+
+---The posterior covariance of an expression's elements; an image's go column by column.
+---```lua
+---local v = variable(2)
+---local s = minimize{ loss.squared(v - { 1, 2 }), v:sum():equals(3), sigma = 2 }
+---print(s:covariance(v):row(1)) --> [2, -2]
+---```
+---@param e Expression
+---@return Array|any
+function Solution:covariance(e) end
+
+---@class Solution:band.options
+---@field noise? boolean # add the noise of a new observation of weight 1: a prediction interval (default: false)
+---@field simultaneous? boolean # take the z at which the band holds at all the elements at once (default: false)
+
+---The lower and upper ends of a band: `s[e]` ± z · stderr. z is the normal quantile for the level, which defaults to
+---0.95 and may be left out before the options.
+---```lua
+---local c = variable()
+---print(minimize{ loss.squared(c - { 5, 5, 5, 9 }) }:band(c, 0.9, { noise = true })) --> 2.322 9.678
+---```
+---@param e Expression
+---@param level? number|Solution:band.options
+---@param options? Solution:band.options
+---@return Array|any, Array|any
+function Solution:band(e, level, options) end
+
+---Draws of an expression from the posterior, a column for each draw.
+---```lua
+---local c = variable()
+---print(minimize{ loss.squared(c - { 5, 5, 5, 9 }) }:sample(2 * c, 10000, data.random(1)):mean()) --> 12.0
+---```
+---@param e Expression
+---@param count integer
+---@param rng Random
+---@return Array
+function Solution:sample(e, count, rng) end
+
+---The whole fitted part of the loss with the most rows, as one fitted function: a sum of functions and numbers, each
+---perhaps times a column. Its coordinates are in order of first use, a function's own before the column that multiplies
+---it.
+---```lua
+---local d = data.table{ { "x", { 1, 2, 3, 4 } }, { "z", { 0, 1, 1, 0 } } }
+---local f, b = space.polynomial(1), variable()
+---local p = minimize{ loss.squared(f(d.x) + b * d.z - { 2, 9, 11, 8 }) }:predictor()
+---print(p.names[2], p(10, 1)) --> z 25
+---```
+---@return Fitted
+function Solution:predictor() end
+
+---For each row of the losses, fitted minus observed in a fit without that row's fold, at the same lambdas; and its
+---standard error, noise included, or nil where the solution has no errors. `folds` is a count or a label for each row;
+---left out, each row is its own. A row that was deleted is missing, and so is one whose fold the fit cannot do without.
+---```lua
+---local r, se = minimize{ loss.squared(variable() - { 1, 2, 6 }), sigma = 2 }:held_out()
+---print(r, se[1]) --> [3, 1.5, -4.5] 2.44949
+---```
+---@param folds? integer|ArrayLike|string[]
+---@return Array, Array?
+function Solution:held_out(folds) end
 
 ---The list of solutions from `sweep`, in the order of its values. Each has its value as `s.lambda`.
 ---```lua
@@ -1726,7 +1808,8 @@ local Path = {}
 ---print(g(3), g{ 4, 5 }) --> 9 [16, 25]
 ---```
 ---@class Fitted
----@field coefficients Array # The coefficients, constant first. For an rbf they are the kernel's c, and for a grid the values at the nodes.
+---@field coefficients Array # The coefficients, constant first. For an rbf they are the kernel's c, and for a grid the values at the nodes. A predictor has those of its functions in turn.
+---@field edf number? # This function's share of `s.edf`. The first function counts a constant that several share. A predictor that is a sum has none, nor has a function from a file.
 ---@field dimension integer # The number of coordinates of a site.
 ---@field polynomial Array? # An rbf's polynomial: the coefficients of 1, x, y, x², xy, ... in your coordinates.
 ---@field centers Array? # An rbf's centers, a row for each.
@@ -1769,33 +1852,40 @@ function Fitted:gradient(...) end
 ---@return number
 function Fitted:integral(a, b) end
 
----The standard error at sites: the posterior standard deviation of the function. Row i has noise of variance `s.sigma`²
----/ wᵢ, the regularizer is the prior, and lambda counts as known. For an rbf it is the full kriging error. The problem
----must be quadratic.
+---@class Fitted:stderr.options
+---@field noise? boolean # add the noise of a new observation of weight 1 (default: false)
+
+---The standard error at sites, as `s:stderr` gives it. For an rbf it is the full kriging error. Options follow the
+---sites.
 ---```lua
 ---local f = space.polynomial(0)
 ---local g = minimize{ loss.squared(f{ 1, 2, 3, 4 } - { 5, 5, 5, 9 }) }[f]
 ---print(g:stderr(2)) --> 1
 ---```
 ---@overload fun(self: Fitted, ...: number): number
----@param ... Sites
+---@param ... Sites|Fitted:stderr.options
 ---@return Array
 function Fitted:stderr(...) end
 
----The lower and upper ends of a pointwise confidence band: g ± z · stderr. z is the normal quantile for the level,
----which defaults to 0.95. The problem must be quadratic.
+---@class Fitted:band.options
+---@field noise? boolean # add the noise of a new observation of weight 1: a prediction interval (default: false)
+---@field simultaneous? boolean # take the z at which the band holds at all the sites at once (default: false)
+
+---The lower and upper ends of a band: g ± z · stderr. z is the normal quantile for the level, which defaults to 0.95
+---and may be left out before the options.
 ---```lua
 ---local f = space.polynomial(0)
 ---local g = minimize{ loss.squared(f{ 1, 2, 3, 4 } - { 5, 5, 5, 9 }) }[f]
 ---print(g:band(2)) --> 4.04004 7.95996
 ---```
----@overload fun(self: Fitted, ...: Sites): Array, Array
+---@overload fun(self: Fitted, ...: Sites|table): Array, Array
 ---@param sites Sites
----@param level? number
+---@param level? number|Fitted:band.options
+---@param options? Fitted:band.options
 ---@return Array, Array
-function Fitted:band(sites, level) end
+function Fitted:band(sites, level, options) end
 
----Draws from the posterior at sites, a column for each draw. The problem must be quadratic.
+---Draws from the posterior at sites, a column for each draw.
 ---```lua
 ---local f = space.polynomial(0)
 ---local g = minimize{ loss.squared(f{ 1, 2, 3, 4 } - { 5, 5, 5, 9 }) }[f]
@@ -1931,7 +2021,7 @@ function plot.image(A, options) end
 ---@class plot.curve.options
 ---@field stderr? boolean # the curve or map of `g:stderr`, in place of the values (default: false)
 ---@field derivative? integer # its order, in one dimension (default: 0)
----@field band? boolean|number # a confidence band, at this level or at 0.95; for the curve of a quadratic problem (default: false)
+---@field band? boolean|number # a confidence band, at this level or at 0.95; not for a derivative or a map (default: false)
 ---@field label? string # its name in the legend (default: none)
 ---@field color? string # a name, as for `plot.points` (default: the next in turn)
 

@@ -27,6 +27,7 @@ local function instances()
     Unknown = api.space.spline(),
     Kernel = api.kernel.thin_plate(),
     Fitted = setmetatable({}, require "model.fitted"),
+    Solution = setmetatable({}, require "model.solution"),
   }
 end
 

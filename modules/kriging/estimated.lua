@@ -4,10 +4,13 @@ local Fine = require "kriging.fine"
 local Posterior = require "kriging.posterior"
 local Scattered = require "kriging.scattered"
 local arrays = require "linalg.arrays"
+local check = require "base.check"
+local dense = require "linalg.dense"
 local operator = require "linalg.operator"
 
 ---@class Estimated: Kriging
 ---@field system? Scattered
+---@field root? Root of the coarse model's posterior precision
 ---@field new fun(fields: table): Estimated
 local Estimated = Posterior.class()
 Estimated.estimated = true
@@ -18,6 +21,12 @@ local MOST_CENTERS = 8000
 -- Up to this many centers for each of a coarse model's, neighbours can do better. Both overstate the variance, so
 -- the lesser is taken.
 local FEW = 20
+
+-- Each site's nearest centers: the first of these counts that keeps them all within MOST_CENTERS.
+local NEAREST = { 100, 50, 25 }
+
+-- Functionals that are taken at once: on a coarse model, and where each brings its own neighbours to one dense factor.
+local BATCH_COARSE, BATCH_NEAR = 512, 4
 
 ---@return Scattered
 function Estimated:prepared()
@@ -50,24 +59,72 @@ function Estimated:plain_variance(X)
   end)
 end
 
+---@return Coarse? the model, unless the fit is near an interpolant
+function Estimated:coarse()
+  local model = self:prepared().model
+  return model.size < self.basis.centers.rows and model --[[@as Coarse]] or nil
+end
+
+---@return integer
+function Estimated:batch() return self:coarse() and BATCH_COARSE or BATCH_NEAR end
+
+---The exact kriging from just the centers near some sites.
+---@param X Array
+---@return ExactKriging
+function Estimated:near(X)
+  local system = self:prepared()
+  local cloud, near = system.cloud, nil
+  for _, each in ipairs(NEAREST) do
+    near = arrays.where(operator.column_squares(cloud:neighbours(cloud:first(#system.weights), cloud:at(X), each)), 0)
+    if #near <= MOST_CENTERS then break end
+  end
+  local few = self.basis:on_centers(cloud.order:take(near))
+  return Exact.new { basis = few, weights = system.weights:take(near), lambda = self.lambda, scale = self.scale }
+end
+
+---The functionals as one map on their distinct sites.
+---@param parts Functionals[]
+---@return Array sites, Operator
+local function gathered(parts)
+  local sites, placed, count = {}, {}, 0
+  for i, part in ipairs(parts) do
+    sites[i] = assert(part.sites)
+    placed[i] = { operator.scale_rows(assert(part.map), part.scale), 0, count }
+    count = count + part.sites.rows
+  end
+  local X = arrays.stack(sites)
+  local group, first = arrays.distinct(X)
+  return X:take(first),
+    operator.compose(operator.join(placed, placed[1][1].rows, count), operator.selection(group, #first))
+end
+
+---What a coarse model leaves is taken for independent between sites, as in its draws.
+---@param parts Functionals[]
+---@return Array, number rounding
+function Estimated:plain_covariance(parts)
+  local X, L = gathered(parts)
+  local coarse = self:coarse()
+  if not coarse then return self:near(X):plain_covariance(parts) end
+  for _, part in ipairs(parts) do
+    if part.derivative then
+      check.fail "solver.krylov estimates no errors for an rbf's derivatives; use space.spline or solver.direct()"
+    end
+  end
+  local B, D = coarse:closely(self:prepared().cloud:at(X))
+  self.root = self.root or assert(coarse:root(self.lambda))
+  local W = self.root:half(operator.dense(operator.transpose(operator.compose(L, B))))
+  local left = operator.gram(operator.sparse(operator.transpose(L)), D)
+  return self.lambda * dense.gram(W) + operator.dense(left), 0
+end
+
 ---@param X Array
 ---@param count integer
 ---@param rng Random
 ---@return Array
 function Estimated:plain_draws(X, count, rng)
-  local system, basis = self:prepared(), self.basis
-  local cloud, n = system.cloud, basis.centers.rows
-  if system.model.size < n then
-    return (system.model --[[@as Coarse]]):draw(self.lambda, cloud:at(X), count, rng)
-  end
-  local near
-  for _, each in ipairs { 100, 50, 25 } do
-    near = arrays.where(operator.column_squares(cloud:neighbours(cloud:first(n), cloud:at(X), each)), 0)
-    if #near <= MOST_CENTERS then break end
-  end
-  local few = basis:on_centers(cloud.order:take(near))
-  local fields = { basis = few, weights = system.weights:take(near), lambda = self.lambda, scale = self.scale }
-  return Exact.new(fields):plain_draws(X, count, rng)
+  local coarse = self:coarse()
+  if coarse then return coarse:draw(self.lambda, self:prepared().cloud:at(X), count, rng) end
+  return self:near(X):plain_draws(X, count, rng)
 end
 
 return Estimated

@@ -2,17 +2,27 @@
 --
 -- In the coordinates of saddle.lua let A = Q'D G D Q + lambda I, with blocks after m rows, and A22 = L L'.
 -- For a site with kernel values g and monomials p: (t1, t2) = Q'D g, l = R^-T p, v = L^-1 (t2 - A21 l) and
--- h = A11 l / 2 - t1. Two sites have the covariance scale (G + l'h + h'l - v'v).
+-- h = A11 l / 2 - t1. Two sites have the covariance scale (G + l'h + h'l - v'v). So have two functionals,
+-- with g, p and G what they make of the kernel and the monomials.
 local Posterior = require "kriging.posterior"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local dense = require "linalg.dense"
+local functionals = require "linalg.functionals"
+local operator = require "linalg.operator"
 local pencil = require "kriging.pencil"
 
 ---@class ExactKriging: Kriging
 ---@field factored? table
 ---@field new fun(fields: table): ExactKriging
 local Kriging = Posterior.class()
+
+-- The variances of functionals come from their whole covariance, whose cost for each grows with their number. Up to
+-- this many, the solves with the centers' factor still cost more.
+local BATCH = 128
+
+-- What the subtractions leave of a covariance, relative to the prior's.
+local ROUNDING = 8 * arrays.EPSILON
 
 ---@return table
 function Kriging:factor()
@@ -33,15 +43,26 @@ function Kriging:factor()
   return self.factored
 end
 
----@param X Array
+---@param g Array the kernel's values, a row for each of the system's centers
+---@param p Array the monomials, a row for each site
 ---@return Array l, Array h, Array v a column per site
-function Kriging:terms(X)
-  local basis, factored = self.basis, self:factor()
-  local system, p = factored.system, basis.polynomial:design(X)
-  local t1, t2 = system.saddle:split(basis.kernel:pairs(system.points, basis:scaled(X)))
+function Kriging:terms(g, p)
+  local factored = self:factor()
+  local system = factored.system
+  local t1, t2 = system.saddle:split(g)
   local l = dense.solve_triangle(system.saddle.R, "U'", (system.map and p * system.map or p):t())
   return l, factored.corner * l / 2 - t1, dense.solve_triangle(factored.A, "L", t2 - factored.side * l)
 end
+
+---@param X Array
+---@return Array l, Array h, Array v
+function Kriging:terms_at(X)
+  local basis = self.basis
+  return self:terms(basis.kernel:pairs(self:factor().system.points, basis:scaled(X)), (basis.polynomial:design(X)))
+end
+
+---@return integer
+function Kriging.batch() return BATCH end
 
 ---@param X Array
 ---@return Array
@@ -52,9 +73,58 @@ function Kriging:open(X) return self.basis:undetermined(X, self:factor().system)
 function Kriging:plain_variance(X)
   local at_zero = self.basis.kernel:values(arrays.zeros(1))[1]
   return self.basis.in_batches(X, math.min(self.basis.size, 2048), function(rows)
-    local l, h, v = self:terms(rows)
+    local l, h, v = self:terms_at(rows)
     return at_zero + 2 * arrays.row_products(l:t(), h:t()) - arrays.column_squares(v)
   end)
+end
+
+---@param G Array the prior's covariance
+---@param l Array
+---@param h Array
+---@param v Array
+---@return Array
+local function conditioned(G, l, h, v)
+  local cross = dense.product(l, h, true)
+  return G + cross + cross:t() - dense.gram(v)
+end
+
+---The kernel under one set of functionals in each of its arguments. The second set makes functions of it, which are
+---rbfs on its sites; a derivative moves from the second argument to the first at the price of a sign.
+---@param basis RbfBasis
+---@param first Functionals
+---@param second Functionals
+---@return Array
+local function prior(basis, first, second)
+  local moved = second.derivative or 0
+  local on_sites = basis.new(basis.kernel, assert(second.sites), basis.scale, basis.polynomial)
+  local weights = operator.dense(operator.transpose(operator.scale_rows(assert(second.map), second.scale)))
+  local both = { sites = first.sites, map = first.map, scale = (-1) ^ moved * first.scale }
+  both.derivative = (first.derivative or 0) + moved
+  return functionals.apply(on_sites, both, arrays.place(arrays.zeros(on_sites.size, weights.cols), weights, 0, 0))
+end
+
+---@param parts Functionals[]
+---@return Array, number rounding
+function Kriging:plain_covariance(parts)
+  local basis, rows = self.basis, parts[1].map.rows
+  local B, G, size = arrays.zeros(rows, basis.size), arrays.zeros(rows, rows), 0
+  for _, part in ipairs(parts) do
+    if 2 * (part.derivative or 0) > basis.kernel.smooth then
+      local sentence = "under %s a function is too rough for its derivative of order %d to have a finite error"
+      check.fail(sentence .. "; use a smoother kernel", basis.kernel, part.derivative)
+    end
+  end
+  for _, part in ipairs(parts) do
+    arrays.place(B, operator.dense(functionals.design(basis, part)), 0, 0, 1)
+    for _, other in ipairs(parts) do
+      local own = prior(basis, part, other)
+      arrays.place(G, own, 0, 0, 1)
+      size = math.max(size, arrays.largest(own))
+    end
+  end
+  local n = basis.centers.rows
+  local g = arrays.cut(B, 0, 0, rows, n):t():take(self:factor().system.order)
+  return conditioned(G, self:terms(g, arrays.cut(B, 0, n, rows, basis.size - n))), ROUNDING * size
 end
 
 ---@param X Array
@@ -63,13 +133,9 @@ end
 ---@return Array
 function Kriging:plain_draws(X, count, rng)
   require("base.native").check_memory(32.0 * X.rows * X.rows, ("sampling at %d sites"):format(X.rows))
-  local points, l, h, v = self.basis:scaled(X), self:terms(X)
-  local C, cross = self.basis.kernel:pairs(points, points), dense.product(l, h, true)
-  local rounding = 8 * arrays.EPSILON * arrays.largest(C)
-  C = C + cross + cross:t() - dense.gram(v)
-  local order, r = dense.pivoted_cholesky(C, rounding)
-  local root = arrays.accumulate(arrays.cut(C, 0, 0, X.rows, r, "L"), order, X.rows)
-  return root * rng:normal(r, count)
+  local points = self.basis:scaled(X)
+  local G = self.basis.kernel:pairs(points, points)
+  return Posterior.draws_of(conditioned(G, self:terms_at(X)), ROUNDING * arrays.largest(G), count, rng)
 end
 
 return Kriging

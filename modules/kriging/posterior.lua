@@ -2,6 +2,8 @@
 -- estimated.lua compute it; this takes out of it what some functionals have seen.
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local dense = require "linalg.dense"
+local functionals = require "linalg.functionals"
 local operator = require "linalg.operator"
 
 ---Functionals of the values at the centers whose kriging errors are white, and the functions that those errors move.
@@ -18,6 +20,8 @@ local operator = require "linalg.operator"
 ---@field seen? Seen
 ---@field estimated? boolean whether it is that of estimated.lua
 ---@field plain_variance fun(self: Kriging, X: Array): Array in units of `scale`, before anything is seen
+---@field plain_covariance fun(self: Kriging, parts: Functionals[]): Array, number likewise; and its rounding
+---@field batch fun(self: Kriging): integer how many functionals are best taken at once
 ---@field plain_draws fun(self: Kriging, X: Array, count: integer, rng: Random): Array likewise
 ---@field open fun(self: Kriging, X: Array): Array the rows at which the data leave the polynomial open
 local Kriging = {}
@@ -30,6 +34,8 @@ local MOST_DRAWN = 1000
 function Kriging.class()
   local class = require "base.class"()
   class.variance = Kriging.variance
+  class.covariance = Kriging.covariance
+  class.draw_functionals = Kriging.draw_functionals
   class.draw = Kriging.draw
   function class.new(fields) return setmetatable(fields, class) end
   return class
@@ -37,13 +43,20 @@ end
 
 ---@param kriging Kriging
 ---@param X Array
----@return Array a column for each functional
+---@return Array a column for each functional that was seen
 local function moved(kriging, X)
-  local gain, columns = assert(kriging.seen).gain, {}
-  for j = 1, gain.cols do
-    columns[j] = kriging.basis:values(gain:col(j), X)
-  end
-  return arrays.beside(columns)
+  return functionals.apply(kriging.basis, { sites = X, scale = 1 }, assert(kriging.seen).gain)
+end
+
+---Draws with a covariance that is positive semidefinite up to its rounding.
+---@param C Array overwritten
+---@param rounding number
+---@param count integer
+---@param rng Random
+---@return Array
+function Kriging.draws_of(C, rounding, count, rng)
+  local order, rank = dense.pivoted_cholesky(C, rounding)
+  return arrays.accumulate(arrays.cut(C, 0, 0, C.rows, rank, "L"), order, C.rows) * rng:normal(rank, count)
 end
 
 ---Infinite where the data leave the polynomial open, since its prior is flat.
@@ -56,18 +69,62 @@ function Kriging:variance(X)
   return self.scale * variance + arrays.accumulate(math.huge * arrays.ones(#open), open, X.rows)
 end
 
+---The rows that take a value where the data leave the polynomial open.
+---@param kriging Kriging
+---@param parts Functionals[] with a map each
+---@return Array
+local function open_rows(kriging, parts)
+  local reach = arrays.zeros(parts[1].map.rows)
+  for _, part in ipairs(parts) do
+    local open = arrays.marks(kriging:open(assert(part.sites)), part.sites.rows)
+    reach = reach + operator.row_squares(assert(part.map), open)
+  end
+  return arrays.where(reach, 0)
+end
+
+---Of the sums of some functionals. A variance is infinite where the data leave the polynomial open.
+---@param parts Functionals[] with a map each
+---@return Array, number rounding
+function Kriging:covariance(parts)
+  local C, rounding = self:plain_covariance(parts)
+  if self.seen then
+    local moves = arrays.zeros(C.rows, self.seen.gain.cols)
+    for _, part in ipairs(parts) do
+      moves = moves + functionals.apply(self.basis, part, self.seen.gain)
+    end
+    C = C - self.lambda * dense.product(moves, moves, false, true)
+  end
+  C = self.scale * C
+  for _, i in ipairs(open_rows(self, parts):totable()) do
+    C:set(i, i, math.huge)
+  end
+  return C, self.scale * rounding
+end
+
+local OPEN = "sample: the centers are collinear, coplanar or too few, so off them the variance is infinite"
+
+---@param parts Functionals[] with a map each
+---@param count integer
+---@param rng Random
+---@return Array
+function Kriging:draw_functionals(parts, count, rng)
+  if #open_rows(self, parts) > 0 then check.fail(OPEN) end
+  local C, rounding = self:covariance(parts)
+  return Kriging.draws_of(C, rounding, count, rng)
+end
+
 ---The centers that the functionals see, or enough of them, and the functionals on those.
----@param functionals Operator
+---@param rows Operator
 ---@return Array, Array
-local function support(functionals)
-  local squares = operator.column_squares(functionals)
+local function support(rows)
+  local squares = operator.column_squares(rows)
   local used = arrays.where(squares, 0)
-  if #used <= MOST_DRAWN then return used, operator.dense(operator.take_columns(functionals, used)) end
+  if #used <= MOST_DRAWN then return used, operator.dense(operator.take_columns(rows, used)) end
   local chances = arrays.lesser(MOST_DRAWN * arrays.sqrt(squares / squares:take(used):median()) / #used, 1)
   used = arrays.where(chances - arrays.sampler():uniform(#chances), 0)
-  local some = arrays.scale_columns(operator.dense(operator.take_columns(functionals, used)), 1 / chances:take(used))
+  local some = arrays.scale_columns(operator.dense(operator.take_columns(rows, used)), 1 / chances:take(used))
   -- Each must still make of a constant what it did.
-  local lost = operator.apply(functionals, arrays.ones(#squares)) - some * arrays.ones(#used)
+  local lost = operator.apply(rows, arrays.ones(#squares)) - some * arrays.ones(#used)
   return used, some + arrays.take_columns(lost / #used, arrays.ones(#used))
 end
 
@@ -76,13 +133,11 @@ end
 ---@param rng Random
 ---@return Array
 function Kriging:draw(X, count, rng)
-  if #self:open(X) > 0 then
-    check.fail "sample: the centers are collinear, coplanar or too few, so off them the variance is infinite"
-  end
+  if #self:open(X) > 0 then check.fail(OPEN) end
   if not self.seen then return math.sqrt(self.scale) * self:plain_draws(X, count, rng) end
-  local centers, functionals = support(self.seen.functionals)
+  local centers, rows = support(self.seen.functionals)
   local draws = self:plain_draws(arrays.stack { X, self.basis.centers:take(centers) }, count, rng)
-  local errors = functionals * arrays.rows(draws, X.rows, #centers)
+  local errors = rows * arrays.rows(draws, X.rows, #centers)
   return math.sqrt(self.scale) * (arrays.rows(draws, 0, X.rows) - moved(self, X) * errors)
 end
 

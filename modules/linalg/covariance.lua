@@ -113,6 +113,20 @@ function Covariance:forms(B)
   return forms + arrays.row_products(levels, cross)
 end
 
+---The covariance of B times the vector.
+---@param B Operator
+---@return Array
+function Covariance:matrix(B)
+  local along = operator.apply(B, self.root)
+  local C = dense.product(along, along, false, true)
+  if not self.inner then return C end
+  local A = self.select and operator.compose(B, self.select) or operator.columns(B, 0, self.inner.size)
+  local rows = operator.dense(operator.transpose(A))
+  if self.shift then rows = rows + dense.product(self.shift, operator.apply(B, self.constant), false, true) end
+  local W = self.inner:half(rows)
+  return C + dense.product(W, self:reduce(W), true)
+end
+
 ---Noise with the covariance I - Y Y': the leading rows of white noise, once [Y; G] is projected out.
 ---@param count integer
 ---@param rng Random

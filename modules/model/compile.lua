@@ -6,80 +6,14 @@ local check = require "base.check"
 local coordinates = require "model.coordinates"
 local copy = require "base.copy"
 local expression = require "model.expression"
-local operator = require "linalg.operator"
+local missing = require "model.missing"
+local solver = require "model.solver"
 local terms = require "model.terms"
 
 local compile = {}
 
----@param total? Array
----@param flaws? Array
----@return Array?
-local function plus(total, flaws) return total and flaws and total + flaws or total or flaws end
-
----@param map Operator
----@return Array? flaws by row
-local function map_flaws(map)
-  if operator.is_dense(map) then return arrays.flaws(map) end
-  -- A few entries of a long vector must not cost a pass over all of it.
-  if map.entries < map.cols and not arrays.flaws((select(3, require("linalg.patterns").triplets(map)))) then
-    return nil
-  end
-  return arrays.flaws(operator.apply(map, arrays.ones(map.cols)))
-end
-
----By row: 0 if all that enters it is finite, NaN if something is missing, and else infinite. Nil if all rows are 0.
----@param who string
----@param e Expression
----@return Array?
-local function flaws_of(who, e)
-  local total = e.constant and arrays.flaws(e.constant) or nil
-  for _, part in ipairs(e.parts) do
-    local flaws, map = part.sites and arrays.flaws(part.sites), part.map
-    if flaws and map then
-      local infinite = arrays.where(flaws, 0)
-      if #infinite > 0 then check.fail("%s: the site in row %d is infinite", who, infinite[1]) end
-      flaws = operator.apply(operator.sparse(map), flaws)
-    end
-    local own = map and map_flaws(map)
-    local scale = part.scale
-    local finite = type(scale) == "number" and scale - scale == 0
-    total = plus(plus(plus(total, flaws), own), not finite and arrays.flaws(scale * arrays.ones(e.length)) or nil)
-  end
-  return total
-end
-
----The rows in use, or nil for all, and how many have a missing value.
----@param who string
----@param e Expression
----@param weights? Array
----@return Array?, integer
-function compile.kept_rows(who, e, weights)
-  local flaws = plus(flaws_of(who, e), weights and arrays.flaws(weights))
-  if not flaws and not (weights and weights:min() == 0) then return nil, 0 end
-  local weighted = weights and arrays.others(arrays.where(weights, -1, 0), e.length) or arrays.range(1, e.length)
-  if not flaws then return weighted, 0 end
-  flaws = flaws:take(weighted)
-  local infinite, kept = arrays.where(flaws, 0), weighted:take(arrays.where(flaws, -1, 0))
-  if #infinite > 0 then check.fail("%s: an infinite value in row %d", who, weighted[infinite[1]]) end
-  return kept, #weighted - #kept
-end
-
----A function is used only at the sites that the remaining rows reach.
----@param part Part
----@return Part
-local function without_idle_sites(part)
-  if not (part.sites and part.map) then return part end
-  local used = arrays.where(operator.column_squares(part.map), 0)
-  if #used == part.sites.rows then return part end
-  local map = operator.take_columns(part.map, used)
-  return {
-    unknown = part.unknown,
-    scale = part.scale,
-    derivative = part.derivative,
-    sites = part.sites:take(used),
-    map = map,
-  }
-end
+-- The default tolerance; and that for total variation in two or three dimensions, which is not worth the last digits.
+local TOLERANCE, TOLERANCE_OF_IMAGES = 1e-8, 1e-5
 
 ---The term of one clause, or nil if none of its rows is left.
 ---@param problem Problem|table
@@ -91,8 +25,8 @@ local function term_of(problem, clause, fields)
     Term.new(copy(fields, { loss = clause.loss, unknown = clause.unknown, members = { { clause = clause } } }))
   if clause.unknown then return term end
   local e = assert(clause.expression)
-  local kept, missing = compile.kept_rows(problem.who, e, clause.weights)
-  problem.missing = problem.missing + missing
+  local kept, dropped = missing.kept_rows(problem.who, e, clause.weights)
+  problem.missing = problem.missing + dropped
   local count = kept and #kept or e.length
   if count == 0 then return nil end
   ---@param v? Array|false
@@ -104,7 +38,7 @@ local function term_of(problem, clause, fields)
   term.b = e.constant and -left(e.constant) or arrays.zeros(count)
   term.parts = {}
   for i, part in ipairs(e.parts) do
-    local own = without_idle_sites(kept and expression.part_rows(part, kept, e.length) or part)
+    local own = missing.without_idle_sites(kept and expression.part_rows(part, kept, e.length) or part)
     term.parts[i] = copy(own, { skip = 0, count = count }) --[[@as PlacedPart]]
   end
   term.members[1] =
@@ -117,7 +51,8 @@ end
 ---@param value any
 local function enlist(list, seen, value)
   if value and not seen[value] then
-    seen[value], list[#list + 1] = true, value
+    seen[value] = true
+    list[#list + 1] = value
   end
 end
 
@@ -237,20 +172,16 @@ local function role_of(item, objective)
   return item.clause.role
 end
 
----Total variation in two dimensions is not worth the last digits.
 ---@param problem Problem
 ---@return number
 local function default_tolerance(problem)
   for _, term in ipairs(problem.terms) do
     local clause = term.members[1].clause
-    if
-      clause.kind == "tv"
-      and (clause.shown and clause.shown.shape == "image" or clause.unknown and (clause.unknown.dimension or 1) > 1)
-    then
-      return 1e-5
-    end
+    local of_image = clause.shown and clause.shown.shape == "image"
+    local of_field = clause.unknown and (clause.unknown.dimension or 1) > 1
+    if clause.kind == "tv" and (of_image or of_field) then return TOLERANCE_OF_IMAGES end
   end
-  return 1e-8
+  return TOLERANCE
 end
 
 ---@param who string
@@ -261,12 +192,13 @@ function compile.problem(who, spec, extra)
   if type(spec) ~= "table" or getmetatable(spec) then
     check.fail("%s takes a table: write %s{ objective }, with braces", who, who)
   end
-  check.options(who, spec, { "tolerance", "solver", "strict", table.unpack(extra) }, true)
+  check.options(who, spec, { "tolerance", "solver", "strict", "sigma", table.unpack(extra) }, true)
   local problem = { who = who, unknowns = {}, terms = {}, autos = {}, notes = {}, missing = 0 }
-  problem.options = { tolerance = spec.tolerance, solver = spec.solver }
+  problem.options = { tolerance = spec.tolerance, solver = spec.solver, sigma = spec.sigma }
   problem.objective, problem.constraints = statement(who, spec)
-  problem.strict, problem.solver =
-    check.boolean(who, "strict", spec.strict, true), require("model.solver").given(who, spec.solver)
+  problem.strict = check.boolean(who, "strict", spec.strict, true)
+  problem.solver = solver.given(who, spec.solver)
+  if spec.sigma ~= nil then problem.sigma = check.positive(who, "sigma, the noise level,", spec.sigma) end
   local losses, with_rows = 0, 0
   for _, item in ipairs(problem.objective.items) do
     local role = role_of(item, problem.objective)

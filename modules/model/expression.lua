@@ -15,11 +15,13 @@ local patterns = require "linalg.patterns"
 ---@field sites? Array
 ---@field columns? Columns where the sites came from
 ---@field derivative? integer
+---@field column? { name?: string, times: number } where the scale is an array: that many times one of the user's
 ---@field differences? integer if the map is just that difference of a whole vector
 
 ---@class Expression
 ---@field parts Part[]
 ---@field constant Array|false
+---@field side number the sign with which arrays entered the constant: 0 if none did, and NaN if with both
 ---@field length integer
 ---@field shape "number"|"vector"|"image"
 ---@field rows integer
@@ -28,7 +30,11 @@ local patterns = require "linalg.patterns"
 local Expression = { __name = "an expression", __symbolic = true }
 local methods = {}
 
+-- A sum's parts are merged each time that they number a multiple of this, so that a short sum prints as it was written.
 local MERGE_FROM = 16
+
+-- The share of its entries up to which a matrix that multiplies an expression is kept as a sparse one.
+local SPARSE = 0.05
 
 ---@param parts Part[]
 ---@param constant? Array|false
@@ -39,7 +45,16 @@ local MERGE_FROM = 16
 local function new(parts, constant, rows, shape, cols)
   local self = { parts = parts, constant = constant or false, shape = shape or "vector", rows = rows, cols = cols or 1 }
   self.length = rows * self.cols
+  self.side = 0
   return setmetatable(self, Expression)
+end
+
+---@param e Expression a new one
+---@param side number
+---@return Expression
+local function sided(e, side)
+  e.side = side
+  return e
 end
 
 ---@param value any
@@ -50,7 +65,10 @@ local function is(value) return getmetatable(value) == Expression end
 ---@param changes table
 ---@return Part
 local function changed(part, changes)
-  changes.unknown, changes.sites, changes.derivative = part.unknown, changes.sites or part.sites, part.derivative
+  changes.unknown = part.unknown
+  changes.sites = changes.sites or part.sites
+  changes.derivative = part.derivative
+  if type(changes.scale) ~= "number" then changes.column = changes.column or part.column end
   changes.columns = part.columns
   return changes
 end
@@ -84,7 +102,7 @@ local function mapped(e, M, shape, cols)
       or operator.compose(M, whole_map(part, e.length))
     parts[i] = changed(part, { map = map, scale = simple and part.scale or 1 })
   end
-  return new(parts, e.constant and operator.apply(M, e.constant), M.rows // (cols or 1), shape, cols)
+  return sided(new(parts, e.constant and operator.apply(M, e.constant), M.rows // (cols or 1), shape, cols), e.side)
 end
 
 ---A part's rows at the indices.
@@ -112,7 +130,7 @@ local function taken(e, indices, shape, cols)
   for i, part in ipairs(e.parts) do
     parts[i] = part_rows(part, indices, e.length)
   end
-  return new(parts, e.constant and e.constant:take(indices), #indices // (cols or 1), shape, cols)
+  return sided(new(parts, e.constant and e.constant:take(indices), #indices // (cols or 1), shape, cols), e.side)
 end
 
 ---A number or an array as an expression without unknowns. Its constant may be the user's own array.
@@ -124,8 +142,8 @@ local function lift(value)
   local meta = getmetatable(value)
   if type(meta) == "table" and meta.__hint then check.fail(meta.__hint) end
   local array = arrays.array(value)
-  if not arrays.is_matrix(array) then return new({}, array, #array) end
-  return new({}, arrays.flat(array), array.rows, array.cols > 1 and "image" or "vector", array.cols)
+  if not arrays.is_matrix(array) then return sided(new({}, array, #array), 1) end
+  return sided(new({}, arrays.flat(array), array.rows, array.cols > 1 and "image" or "vector", array.cols), 1)
 end
 
 ---@param e Expression
@@ -168,10 +186,27 @@ end
 
 ---@param part Part
 ---@param factor number|Array
+---@param name? string of the column that the factor is
 ---@return Part
-local function scaled(part, factor)
-  return factor == 1 and part
-    or changed(part, { scale = part.scale * factor, map = part.map, differences = part.differences })
+local function scaled(part, factor, name)
+  if factor == 1 then return part end
+  local changes = { scale = part.scale * factor, map = part.map, differences = part.differences }
+  if type(factor) == "number" then
+    changes.column = part.column and { name = part.column.name, times = part.column.times * factor }
+  elseif part.column then
+    changes.column = { times = part.column.times }
+  else
+    changes.column = { name = name, times = part.scale }
+  end
+  return changed(part, changes)
+end
+
+---@param a number
+---@param b number
+---@return number the side of a sum
+local function common_side(a, b)
+  if a == 0 or b == 0 then return a + b end
+  return a == b and a or 0 / 0
 end
 
 ---a + sign b
@@ -189,7 +224,8 @@ local function sum(a, b, sign)
   if a.constant then constant = constant and a.constant + constant or a.constant:copy() end
   if constant and not (a.constant and b.constant) then captions.carry(constant, a.constant or b.constant) end
   local shape = a.shape == "number" and b.shape or a.shape
-  return new(#parts % MERGE_FROM == 0 and merged(parts, a.length) or parts, constant, a.rows, shape, a.cols)
+  if #parts % MERGE_FROM == 0 then parts = merged(parts, a.length) end
+  return sided(new(parts, constant, a.rows, shape, a.cols), common_side(a.side, sign * b.side))
 end
 
 function Expression.__add(a, b) return sum(a, b, 1) end
@@ -201,21 +237,20 @@ function Expression.__sub(a, b) return sum(a, b, -1) end
 ---@return Expression
 function methods.times(e, by)
   if is(by) then check.fail "a product of unknowns is not affine: multiply an expression only by numbers and arrays" end
-  local factor, parts = by, {}
+  local factor, shape, side = by, e.shape, e.side
+  local name = arrays.is_array(by) and captions.of(by).name or nil
   if type(by) ~= "number" then
     e, by = alike(e, lift(by), "multiply")
     factor = by.constant
+    shape = e.shape == "number" and by.shape or e.shape
+  elseif by < 0 then
+    side = -side
   end
+  local parts = {}
   for i, part in ipairs(e.parts) do
-    parts[i] = scaled(part, factor)
+    parts[i] = scaled(part, factor, name)
   end
-  return new(
-    parts,
-    e.constant and e.constant * factor,
-    e.rows,
-    e.shape == "number" and is(by) and by.shape or e.shape,
-    e.cols
-  )
+  return sided(new(parts, e.constant and e.constant * factor, e.rows, shape, e.cols), side)
 end
 
 function Expression.__unm(e) return e:times(-1) end
@@ -243,7 +278,7 @@ function Expression.__mul(a, b)
   if A.cols ~= e.rows then
     check.fail("cannot multiply a matrix of %d by %d and %s values", A.rows, A.cols, size_of(e))
   end
-  return down_columns(e, patterns.from_dense(A, 0.05) or arrays.snapshot(A))
+  return down_columns(e, patterns.from_dense(A, SPARSE) or arrays.snapshot(A))
 end
 
 function Expression.__div(a, b)
@@ -279,7 +314,10 @@ function Expression.__convolve(e, taps)
   if e.shape == "image" or taps.cols > 1 or #taps % 2 == 0 or arrays.flaws(taps) then
     check.fail "convolve: a vector and an odd number of finite taps expected"
   end
-  return mapped(e, patterns.stencil(e.length, e.length, taps:take(#taps + 1 - arrays.range(1, #taps)), -(#taps // 2)))
+  return mapped(
+    e,
+    patterns.stencil(e.length, e.length, taps:take(#taps + 1 - arrays.range(1, #taps)), -(#taps // 2))
+  )
 end
 
 ---@param e Expression
@@ -377,6 +415,26 @@ function Expression.__newindex() check.fail "an expression cannot be assigned to
 misuse.refuse_operators(Expression, "this operation on an unknown is not affine")
 misuse.require_colon(methods, Expression, "e")
 
-function Expression.__tostring(e) return require("model.show").expression(e) end
+function Expression.__tostring(e) return require("model.formulas").expression(e) end
 
-return { new = new, is = is, lift = lift, part_rows = part_rows, mapped = mapped, taken = taken }
+---The sign that turns a residual into fitted less observed: -1 for y - f(x). Where the data entered on both sides or
+---on neither, the fit is taken to be subtracted only if all of its parts are.
+---@param e Expression
+---@return number
+local function orientation(e)
+  if math.abs(e.side) == 1 then return -e.side end
+  for _, part in ipairs(e.parts) do
+    if (part.column and part.column.times or part.scale) > 0 then return 1 end
+  end
+  return -1
+end
+
+return {
+  orientation = orientation,
+  new = new,
+  is = is,
+  lift = lift,
+  part_rows = part_rows,
+  mapped = mapped,
+  taken = taken,
+}

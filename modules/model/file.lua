@@ -1,13 +1,18 @@
 -- A fitted function as a JSON file. docs/model-files.md defines the format.
-local Covariance = require "linalg.covariance"
 local Fitted = require "model.fitted"
 local Saved = require "model.saved"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local json = require "data.json"
 local open_input = require("data.input").file
+local patterns = require "linalg.patterns"
+local saved_basis = require "model.saved_basis"
+local saved_posterior = require "model.saved_posterior"
 
-local FORMAT, KIND, MOST_BYTES = 2, "batten function", 2e9
+local FORMAT, KIND = 2, "batten function"
+
+-- A file is read whole, and takes several times its size while it is parsed.
+local MOST_BYTES = 2e9
 
 local file = {}
 
@@ -20,7 +25,7 @@ local function plain(value)
   end
   if arrays.is_array(value) then return { rows = value.rows, cols = value.cols, values = arrays.flat(value) } end
   if type(value) == "userdata" then
-    local i, j, values = require("linalg.patterns").triplets(value)
+    local i, j, values = patterns.triplets(value)
     return { rows = value.rows, cols = value.cols, i = i, j = j, values = values }
   end
   local copy = {}
@@ -37,10 +42,9 @@ local function checksum(document)
   local pieces = {}
   ---@param value any
   local function visit(value)
+    if type(value) == "number" then value = arrays.array { value } end
     if type(value) ~= "table" then
-      pieces[#pieces + 1] = type(value) == "number" and arrays.array { value } + 0
-        or arrays.is_array(value) and value + 0
-        or tostring(value)
+      pieces[#pieces + 1] = arrays.is_array(value) and value + 0 or tostring(value) -- adding 0 turns -0 into 0
       return
     end
     for _, item in ipairs(value) do
@@ -57,43 +61,19 @@ local function checksum(document)
   return json.sha256(pieces)
 end
 
----@param posterior Posterior
----@return table
-local function saved_posterior(posterior)
-  local c, k = posterior.covariance, posterior.krigings[1]
-  return {
-    covariance = c and {
-      variance = posterior.variance,
-      root = c.root,
-      inner = c.inner and c.inner:saved(),
-      select = c.select,
-      minus = c.minus,
-      slack = c.slack,
-      constant = c.constant,
-      shift = c.shift,
-    },
-    kriging = k and { weights = k.weights, lambda = k.lambda, scale = k.scale, estimated = k.estimated, seen = k.seen },
-  }
-end
-
 ---@param path string
 ---@param g any
 function file.write(path, g)
   if not Fitted.is(g) then
     check.fail("data.write: a .json file holds a fitted function, such as s[f], not %s", check.describe(g))
   end
-  local document = {
-    kind = KIND,
-    format = FORMAT,
-    space = g.basis.kind,
-    basis = g.basis:saved(),
-    names = g.column_names or nil,
-    coefficients = g.z,
-    low = g.low or nil,
-  }
-  local posterior = g.posterior()
-  document.absent = g.basis.present and arrays.where(g.basis.present, -1, 0)
-  document.posterior = posterior and saved_posterior(posterior)
+  local document, posterior = saved_basis.fields(g.basis), g.posterior()
+  document.kind = KIND
+  document.format = FORMAT
+  document.names = g.column_names or nil
+  document.coefficients = g.z
+  document.low = g.low or nil
+  document.posterior = posterior and saved_posterior.fields(posterior, g.basis)
   document = plain(document)
   document.sha256 = checksum(document)
   require "data.save"(path, function(out)
@@ -103,74 +83,6 @@ function file.write(path, g)
     end
     return done, why
   end)
-end
-
----@param saved Saved
----@return Root
-local function restored_root(saved)
-  if saved:has "band" then
-    local R = saved:matrix "band"
-    saved:require(R.rows > 0 and R.cols > 0 and R:row(1):min() > 0, "band")
-    return require("linalg.backends.banded").Root.new(R)
-  end
-  local size = saved:part "precision":integer("rows", 1, #saved:part "precision":vector "values")
-  local root = require("linalg.backends.sparse").Root.new(
-    require("linalg.operator").sparse(saved:operator("precision", size, size))
-  )
-  saved:require(root, "precision")
-  return root --[[@as Root]]
-end
-
----@param saved Saved
----@param size integer
----@param centers integer
----@return Seen
-local function restored_seen(saved, size, centers)
-  local gain = saved:matrix("gain", size)
-  return { gain = gain, functionals = saved:operator("functionals", gain.cols, centers) }
-end
-
----@param saved Saved
----@param basis Basis
----@return Posterior
-local function restored_posterior(saved, basis)
-  local posterior = { krigings = {} }
-  if saved:has "covariance" then
-    local c = saved:part "covariance"
-    local fields = { root = c:matrix("root", basis.size) }
-    c:require(fields.root.cols <= basis.size, "root")
-    if c:has "inner" then
-      fields.inner = restored_root(c:part "inner")
-      fields.select = c:operator("select", basis.size, fields.inner.size)
-      if c:has "minus" then
-        fields.minus = c:matrix("minus", fields.inner.size)
-        fields.slack = c:matrix("slack", fields.minus.cols, fields.minus.cols)
-      end
-      if c:has "shift" then
-        fields.constant, fields.shift = c:vector("constant", basis.size), c:vector("shift", fields.inner.size)
-      end
-    end
-    posterior.covariance, posterior.variance = Covariance.new(fields), c:number "variance"
-    c:require(posterior.variance >= 0, "variance")
-  end
-  if saved:has "kriging" or not posterior.covariance then
-    local k = saved:part "kriging"
-    local rbf = basis --[[@as RbfBasis]]
-    saved:require(rbf.kernel and k:number "lambda" >= 0 and k:number "scale" >= 0, "kriging")
-    local centers = rbf.centers
-    local weights = k:has "weights" and k:vector("weights", centers.rows) or nil
-    local estimated = k:has "estimated" and k:boolean "estimated"
-    k:require(not estimated or centers.cols <= 3 and centers.rows > 2 * (basis.size - centers.rows), "estimated")
-    k:require(not (estimated and weights) or assert(weights):min() > 0, "weights")
-    posterior.krigings[1] = require(estimated and "kriging.estimated" or "kriging.exact").new {
-      basis = basis,
-      weights = weights,
-      lambda = k:number "lambda",
-      scale = k:number "scale",
-      seen = k:has "seen" and restored_seen(k:part "seen", basis.size, centers.rows) or nil,
-    }
-  end
-  return posterior
 end
 
 ---@param saved Saved
@@ -185,16 +97,11 @@ end
 ---@return Fitted
 local function restored(document)
   local saved = Saved.new(document, "")
-  local module = require("spaces.registry")[saved:text "space"]
-  saved:require(module and require(module).restore, "space")
-  local basis = require(module).restore(saved:part "basis")
-  if saved:has "absent" then
-    local absent = saved:vector "absent"
-    saved:require(basis.with_zeros and #arrays.where(absent, 0.999, basis.size) == #absent, "absent")
-    basis = basis:with_zeros(absent)
-  end
-  local z, low = saved:vector("coefficients", basis.size), saved:has "low" and saved:vector("low", basis.size) or nil
-  local posterior = saved:has "posterior" and restored_posterior(saved:part "posterior", basis) or nil
+  local basis = saved_basis.restore(saved)
+  local z = saved:vector("coefficients", basis.size)
+  local low = saved:has "low" and saved:vector("low", basis.size) or nil
+  local posterior = saved:has "posterior" and saved_posterior.restore(saved:part "posterior", basis, document.format)
+    or nil
   local names = restored_names(saved, basis)
   if saved:text "sha256" ~= checksum(document) then check.fail "its values do not match its checksum" end
   return Fitted.new(basis, z, low, function() return posterior end, names)

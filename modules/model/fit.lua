@@ -3,6 +3,7 @@ local Auto = require "model.auto"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local minimize = require "model.minimize"
+local missing = require "model.missing"
 local sites = require "model.sites"
 local clauses = require "model.clauses"
 local space = require("model.unknowns").space
@@ -53,7 +54,7 @@ local function misfit(who, at, y, options)
   local residual = f(X) - y
   local loss = clauses.loss.squared(residual, { weights = options.weights })
   if X.cols > 1 and options.scale == nil and X.rows > 0 then
-    local kept = require("model.compile").kept_rows(who, residual, loss.items[1].clause.weights)
+    local kept = missing.kept_rows(who, residual, loss.items[1].clause.weights)
     if not kept or #kept > 0 then check_units(who, kept and X:take(kept) or X) end
   end
   return f, residual, loss
@@ -64,16 +65,17 @@ end
 ---@param options? table
 ---@return Fitted, Solution
 function short.fit(at, y, options)
-  options = check.options("fit", options, { "lambda", "weights", table.unpack(SHARED) })
+  options = check.options("fit", options, { "lambda", "weights", "sigma", table.unpack(SHARED) })
   local lambda = options.lambda
   if lambda == nil or type(lambda) == "string" then lambda = Auto.new(lambda) end
   if not Auto.is(lambda) and check.finite("fit", "lambda, unless it is a rule's name or an auto(),", lambda) < 0 then
     check.fail("fit: lambda cannot be negative, and it is %g", lambda)
   end
   local f, _, loss = misfit("fit", at, y, options)
+  local objective = loss + lambda * clauses.reg.smoothness(f)
   local s = minimize.quietly(
     "fit",
-    { loss + lambda * clauses.reg.smoothness(f), solver = options.solver, tolerance = options.tolerance }
+    { objective, solver = options.solver, tolerance = options.tolerance, sigma = options.sigma }
   )
   s.lambda = Auto.is(lambda) and s[lambda] or lambda
   minimize.announce { s }

@@ -1,4 +1,5 @@
--- A fitted function: a basis, its coefficients and, on demand, their posterior.
+-- A fitted function: a basis, its coefficients and, on demand, their posterior. A predictor is one whose basis is a sum.
+local Question = require "model.question"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local coordinates = require "model.coordinates"
@@ -12,6 +13,7 @@ local sites = require "model.sites"
 ---@field posterior fun(): Posterior?, string?
 ---@field column_names string[]|false of its coordinates
 ---@field origin? { problem: table, unknown: Unknown } where a plot finds its sites; a saved function has none
+---@field share? fun(): number of its solution's degrees of freedom
 local Fitted = { __name = "a fitted function" }
 local methods, fields = {}, {}
 
@@ -116,39 +118,32 @@ end
 
 ---@param g Fitted
 ---@param who string
----@return Posterior
-local function posterior_of(g, who)
+---@param ... any the sites
+---@return Question, boolean single
+local function question(g, who, ...)
+  local X, single = sites_for(g, who, ...)
+  local basis = g.basis
+  local of = { parts = basis.parts_at and basis:parts_at(X) or { { place = 1, sites = X, scale = 1 } } }
+  of.bases = basis.bases or { basis }
+  of.length = X.rows
+  function of.values() return basis:values(g.z, X) end
   local posterior, why = g.posterior()
   why = why or "the function was saved without errors: its problem had none, or the noise is unknown"
-  if not posterior then check.fail("%s: %s", who, why) end
-  return assert(posterior)
-end
-
----@param g Fitted
----@param who string
----@param X Array
----@return Array
-local function deviations(g, who, X)
-  local posterior, basis = posterior_of(g, who), g.basis
-  local variance = posterior.krigings[1] and posterior.krigings[1]:variance(X) or 0
-  if posterior.covariance then
-    variance = variance
-      + posterior.variance
-        * basis.in_batches(
-          X,
-          basis:row_cost() // 4,
-          function(rows) return posterior.covariance:forms(basis:design(rows)) end
-        )
-  end
-  return arrays.sqrt(arrays.positive_part(variance --[[@as Array]]))
+  return Question.new(who, of, posterior, why), single
 end
 
 ---@param g Fitted
 ---@param ... any
 ---@return number|Array
 function methods.stderr(g, ...)
-  local X, single = sites_for(g, "stderr", ...)
-  local errors = deviations(g, "stderr", X)
+  local where = table.pack(...)
+  local last, options = where[where.n], nil
+  if where.n > 1 and (last == nil or sites.is_options(last)) then
+    options = last
+    where.n = where.n - 1
+  end
+  local asked, single = question(g, "stderr", table.unpack(where, 1, where.n))
+  local errors = asked:stderr(options)
   return single and errors[1] or errors
 end
 
@@ -156,17 +151,12 @@ end
 ---@param ... any
 ---@return number|Array, number|Array
 function methods.band(g, ...)
-  local where, level = after_sites(g, ...)
-  check.no_more("band", "it is called as g:band(sites [, level])", select(where.n + 2, ...))
-  local X, single = sites_for(g, "band", table.unpack(where, 1, where.n))
-  level = check.finite("band", "the level", level or 0.95)
-  if level <= 0 or level >= 1 then
-    check.fail("band: the level must lie between 0 and 1, as 0.95 does, not %g", level)
-  end
-  local values, half =
-    g.basis:values(g.z, X), require("solvers.native").normal_quantile(level) * deviations(g, "band", X)
-  local low, high = values - half, values + half
-  return single and low[1] or low, single and high[1] or high
+  local where, level, options = after_sites(g, ...)
+  check.no_more("band", "it is called as g:band(sites [, level] [, options])", select(where.n + 3, ...))
+  local asked, single = question(g, "band", table.unpack(where, 1, where.n))
+  local low, high = asked:band(level, options)
+  if single then return low[1], high[1] end
+  return low, high
 end
 
 ---@param g Fitted
@@ -175,26 +165,14 @@ end
 function methods.sample(g, ...)
   local where, count, rng = after_sites(g, ...)
   check.no_more("sample", "it is called as g:sample(sites, count, rng)", select(where.n + 3, ...))
-  local X = sites_for(g, "sample", table.unpack(where, 1, where.n))
-  count = check.integer("sample", "the count", count, 1)
-  if type(rng) ~= "userdata" or getmetatable(rng).__name ~= "batten.random" then
-    check.fail "sample: the last argument must be a generator, such as data.random(1)"
-  end
-  local posterior, basis = posterior_of(g, "sample"), g.basis
-  local draws = arrays.take_columns(basis:values(g.z, X), arrays.ones(count))
-  if posterior.covariance then
-    local coefficients = math.sqrt(posterior.variance) * posterior.covariance:draw(count, rng)
-    draws = draws
-      + basis.in_batches(
-        X,
-        basis:row_cost(),
-        function(rows) return require("linalg.operator").apply(basis:design(rows), coefficients) end
-      )
-  end
-  if not posterior.krigings[1] then return draws end
-  local flaws = arrays.flaws(X)
-  local known = flaws and arrays.where(flaws, -1, 0) or arrays.range(1, X.rows)
-  return draws + arrays.accumulate(posterior.krigings[1]:draw(X:take(known), count, rng), known, X.rows)
+  return question(g, "sample", table.unpack(where, 1, where.n)):sample(count, rng)
+end
+
+---@param g Fitted
+---@return number?
+function fields.edf(g)
+  local share = rawget(g, "share")
+  return share and share()
 end
 
 ---@param g Fitted

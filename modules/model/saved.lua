@@ -88,6 +88,17 @@ function Saved:vector(name, length)
   return v
 end
 
+---Whole numbers from 1.
+---@param name string
+---@param most integer
+---@param length? integer
+---@return Array
+function Saved:indices(name, most, length)
+  local v = self:vector(name, length)
+  self:require(#arrays.where(v, 0, most) == #v and arrays.largest(v - arrays.floor(v)) == 0, name)
+  return v
+end
+
 ---@param name string
 ---@param rows? integer
 ---@param cols? integer
@@ -106,6 +117,15 @@ function Saved:matrix(name, rows, cols)
   return arrays.reshape(part:vector("values", m * n), m, n)
 end
 
+---A vector or a matrix.
+---@param name string
+---@param rows integer
+---@return Array
+function Saved:columns(name, rows)
+  if arrays.is_array(self.fields[name]) then return self:vector(name, rows) end
+  return self:matrix(name, rows)
+end
+
 ---A dense or a sparse matrix.
 ---@param name string
 ---@param rows integer
@@ -115,9 +135,8 @@ function Saved:operator(name, rows, cols)
   local part = self:shaped(name, rows, cols)
   if not part:has "i" then return self:matrix(name, rows, cols) end
   local values = part:vector "values"
-  local i, j = part:vector("i", #values), part:vector("j", #values)
-  part:require(#arrays.where(i, 0.999, rows) == #i, "i")
-  part:require(#arrays.where(j, 0.999, cols) == #j, "j")
+  local i = part:indices("i", rows, #values)
+  local j = part:indices("j", cols, #values)
   return operator.compose(operator.placement(i, rows), operator.selection(j, cols, values))
 end
 

@@ -1,240 +1,25 @@
--- How expressions, terms, functions and solutions print.
+-- How fitted functions, solutions and paths print.
+local Form = require "model.form"
+local Solution = require "model.solution"
 local arrays = require "linalg.arrays"
-local check = require "base.check"
-local operator = require "linalg.operator"
+local captions = require "data.captions"
+local formulas = require "model.formulas"
+local tables = require "data.show"
 
 local show = {}
 
-local MOST_PIECES, MOST_NAMED, FEW = 10, 64, 12
+-- The most coefficients, or solutions of a path, that are listed; the most coefficients with names and errors, which
+-- take a line each; and the most constraints.
+local FEW, MOST_LINES, MOST_CONSTRAINTS = 12, 40, 6
 
-local LETTERS = {
-  f = { "f", "g", "h" },
-  v = { "v", "u", "w" },
-  lambda = { "lambda" },
-  x = { "x" },
-  y = { "y" },
-  a = { "a" },
-  A = { "A", "B", "C" },
-}
+-- A printout spends about a fifth of a second at most on errors and on each function's edf. It passes over this many
+-- entries of the design, rows times coefficients; a working model, which is searched, costs as much at a share of them.
+local MOST_ENTRIES, MOST_ENTRIES_OF_WORKING = 2e7, 2e6
 
----@alias Namer fun(thing: any, stem?: string): string
+-- The same for the coefficients themselves, whose dense factor takes their cube.
+local MOST_COEFFICIENTS = 1500
 
----Arrays are copied as an expression is built, so they are told apart by their values. Missing ones count as equal.
----@param a any
----@param b any
----@return boolean
-local function same(a, b)
-  if rawequal(a, b) then return true end
-  if not (arrays.is_array(a) and arrays.is_array(b)) or a.rows ~= b.rows or a.cols ~= b.cols then return false end
-  return #arrays.where(arrays.abs(arrays.flat(a) - arrays.flat(b)), 0) == 0
-end
-
----Gives unknowns, autos and data short names in order of first appearance. Where the letters would run out among
----those that are known beforehand, all are numbered.
----@param problem? { autos?: Auto[], unknowns?: Unknown[] }
----@return Namer
-local function namer(problem)
-  local seen, numbered = {}, {}
-  ---@type Namer
-  local function name(thing, stem)
-    stem = stem or thing.rule ~= nil and "lambda" or thing.is_function and "f" or "v"
-    seen[stem] = seen[stem] or {}
-    local list, place = seen[stem], 1
-    while list[place] and not same(list[place], thing) do
-      place = place + 1
-    end
-    list[place] = thing
-    return not numbered[stem] and LETTERS[stem][place] or stem .. place
-  end
-  for _, kind in ipairs { "autos", "unknowns" } do
-    for k, thing in ipairs(problem and problem[kind] or {}) do
-      if k <= MOST_NAMED then name(thing) end
-    end
-  end
-  for stem, list in pairs(seen) do
-    numbered[stem] = #list > #LETTERS[stem]
-  end
-  return name
-end
-
-show.namer = namer
-
----The columns that an array came from, if they are few and all have names.
----@param array Array
----@return string?
-local function column_names(array)
-  if array.cols > 3 then return nil end
-  local names = {}
-  for j = 1, array.cols do
-    local name = require("data.captions").of(array, j).name
-    if not name then return nil end
-    local short = require("data.show").excerpt(name, 24)
-    names[j] = short:find "^[%a_\128-\255][%w_.\128-\255]*$" and short or ('"%s"'):format(short)
-  end
-  return table.concat(names, ", ")
-end
-
----@param count integer
----@param write fun(i: integer): string a piece, with its sign in front
----@param last? string a further piece
----@return string
-local function summed(count, write, last)
-  local pieces = {}
-  for i = 1, math.min(count, MOST_PIECES) do
-    pieces[i] = write(i)
-  end
-  pieces[#pieces + 1] = count > MOST_PIECES and ("+ (%d more)"):format(count - MOST_PIECES) or nil
-  pieces[#pieces + 1] = last
-  return (table.concat(pieces, " "):gsub("^%+ ", ""):gsub("^%- ", "-"))
-end
-
----@param value number
----@return string
-local function signed(value) return ("%s %g"):format(value < 0 and "-" or "+", math.abs(value)) end
-
----@param values Array|table
----@param separator string
----@return string
-local function listed(values, separator)
-  local texts = {}
-  for i = 1, #values do
-    texts[i] = ("%.6g"):format(values[i])
-  end
-  return table.concat(texts, separator)
-end
-
----A linear map of something, by its own name where it picks or sums elements.
----@param part Part
----@param text string
----@param name Namer
----@return string
-local function mapped(part, text, name)
-  local map = assert(part.map)
-  if part.differences then return ("diff(%s, %d)"):format(text, part.differences) end
-  if map.cols == 1 and same(operator.apply(map, arrays.ones(1)), arrays.ones(map.rows)) then return text end
-  if map.rows == 1 then
-    local row = operator.apply(map, arrays.ones(1), true)
-    if row:min() == 1 and row:max() == 1 then return ("sum(%s)"):format(text) end
-    if row:max() == 1 and row:norm(1) == 1 then return ("%s[%d]"):format(text, arrays.where(row, 0)[1]) end
-  end
-  return name(map, "A") .. " " .. text
-end
-
----@param part Part
----@param name Namer
----@return string with its sign in front
-local function written(part, name)
-  local text, scale, sites = name(part.unknown), part.scale, part.sites
-  if sites then
-    local one = sites.cols <= 3 and sites.rows > 0 and same(sites, sites:take(arrays.ones(sites.rows)))
-    text = ("%s%s(%s)"):format(
-      text,
-      ("'"):rep(part.derivative or 0),
-      one and listed(sites:row(1), ", ") or column_names(sites) or name(sites, "x")
-    )
-  end
-  if part.map then text = mapped(part, text, name) end
-  if type(scale) ~= "number" then return ("+ %s %s"):format(name(scale, "a"), text) end
-  return (math.abs(scale) == 1 and signed(scale):sub(1, 1) or signed(scale)) .. " " .. text
-end
-
----A constant as a number if it is one throughout, and else by name.
----@param values Array
----@param name Namer
----@return number|string
-local function constant_of(values, name) return values:min() == values:max() and values[1] or name(values, "y") end
-
----@param e Expression
----@param name Namer
----@param bare? boolean whether to leave the constant out
----@return string
-local function formula(e, name, bare)
-  local constant, lead = not bare and e.constant, e.parts[1] and e.parts[1].scale
-  local reversed = type(lead) == "number" and lead < 0
-  local value = constant and constant_of(reversed and constant or -constant, name)
-  local function part(i) return written(e.parts[i], name) end
-  if reversed and value and value ~= 0 then
-    local first = type(value) == "number" and signed(value) or tostring(value)
-    return summed(#e.parts + 1, function(i) return i == 1 and first or part(i - 1) end)
-  end
-  return summed(
-    #e.parts,
-    part,
-    type(value) == "string" and "- " .. value or value and value ~= 0 and signed(-value) or nil
-  )
-end
-
----@param e Expression
----@return string
-function show.expression(e)
-  local size = e.shape == "image" and ("%d by %d"):format(e.rows, e.cols)
-    or ("%d value%s"):format(e.length, e.length == 1 and "" or "s")
-  return ("%s (an expression of %s)"):format(formula(e, namer()), size)
-end
-
----@param clause Clause
----@param name Namer
----@return string
-local function call_of(clause, name)
-  local e = clause.shown or clause.expression --[[@as Expression]]
-  local words = { clause.unknown and name(clause.unknown) or formula(e, name, clause.kind == "quantile") }
-  if clause.kind == "quantile" then
-    local y = e.constant and constant_of(-e.constant, name) or 0
-    words[2] = type(y) == "number" and ("%g"):format(y + 0) or y
-  end
-  local parameter = clause.order or clause.loss.parameter
-  words[#words + 1] = parameter and ("%g"):format(parameter) or nil
-  words[#words + 1] = clause.weights and "weights" or nil
-  return ("%s(%s)"):format(clause.name, table.concat(words, ", "))
-end
-
----@param term Sum
----@param name? Namer
----@return string
-function show.term(term, name)
-  name = name or namer()
-  return summed(#term.items, function(i)
-    local item = term.items[i]
-    local factor = item.factor ~= 1 and ("%g * "):format(item.factor) or ""
-    return "+ " .. factor .. (item.auto and name(item.auto) .. " * " or "") .. call_of(item.clause, name)
-  end, term.constant ~= 0 and signed(term.constant) or nil)
-end
-
-local RELATIONS = { equals = "=", at_least = ">=", at_most = "<=" }
-
----@param constraint Constraint
----@param name? Namer
----@return string
-function show.constraint(constraint, name)
-  name = name or namer()
-  local e, relation = constraint.shown or constraint.expression, RELATIONS[constraint.name]
-  local left = constraint.term and show.term(constraint.term, name)
-    or constraint.unknown and name(constraint.unknown)
-    or formula(assert(e), name, not constraint.shown)
-  if not relation then
-    return ("%s %s%s"):format(left, constraint.name, constraint.axis and " along axis " .. constraint.axis or "")
-  end
-  local right = constraint.level or e and e.constant and constant_of(0 - e.constant, name) or 0
-  return (type(right) == "number" and "%s %s %g" or "%s %s %s"):format(left, relation, right)
-end
-
----@param unknown Unknown
----@return string
-function show.space(unknown)
-  local options, settings = unknown.options, {}
-  if options.kernel or options.degree then
-    return ("space.%s(%s)"):format(unknown.kind, options.kernel or options.degree)
-  end
-  for _, key in ipairs { "order", "terms", "period", "knots", "from", "to", "points", "intercept", "standardize" } do
-    local value = rawget(options, key)
-    if type(value) == "table" then value = options.dimension and ("{ %s }"):format(listed(value, ", ")) or value[1] end
-    if value ~= nil then
-      local text = type(value) == "number" and ("%g"):format(value) or value == "all" and check.describe(value) or value
-      settings[#settings + 1] = ("%s = %s"):format(key, text)
-    end
-  end
-  return ("space.%s%s"):format(unknown.kind, settings[1] and ("{ %s }"):format(table.concat(settings, ", ")) or "()")
-end
+local LABEL_WIDTH = 11
 
 ---Whether a function's sites are dates along an axis.
 ---@param origin? { problem: table, unknown: Unknown }
@@ -244,9 +29,7 @@ local function is_dated(origin, axis)
   if not origin then return false end
   for _, item in ipairs(origin.problem.objective.items) do
     for _, part in ipairs(item.clause.expression and item.clause.expression.parts or {}) do
-      if part.unknown == origin.unknown and part.sites then
-        return require("data.captions").of(part.sites, axis).dates
-      end
+      if part.unknown == origin.unknown and part.sites then return captions.of(part.sites, axis).dates end
     end
   end
 end
@@ -266,7 +49,7 @@ function show.basis(basis, origin)
       basis.centers.rows,
       basis.dimension,
       degree < 0 and "no polynomial" or "polynomial of degree " .. degree,
-      basis.scale and ", scale " .. listed(basis.scale, ", ") or ""
+      basis.scale and ", scale " .. formulas.listed(basis.scale, ", ") or ""
     )
   elseif kind == "spline" then
     return ("%s spline of degree %d, %d knots%s from %s to %s"):format(
@@ -282,7 +65,9 @@ function show.basis(basis, origin)
     for k, axis in ipairs(basis.axes) do
       points[k], ranges[k] = axis.points, ("[%s, %s]"):format(place(axis.from, k), place(axis.to, k))
     end
-    return ("grid of %s nodes on %s"):format(listed(points, " by "), table.concat(ranges, " by "))
+    return ("grid of %s nodes on %s"):format(formulas.listed(points, " by "), table.concat(ranges, " by "))
+  elseif kind == "sum" then
+    return ("a sum of %d terms in %d coordinates"):format(#basis.summands, basis.dimension)
   elseif kind == "variable" then
     return basis.size == 1 and "a number" or ("%d numbers"):format(basis.size)
   end
@@ -313,64 +98,167 @@ local LABELS = {
   end,
 }
 
----The coefficients, if they mean something to a person and there are few, or few that are not zero.
+---The standard errors of the coefficients as the user sees them, which are linear in the basis's own.
+---@param basis Basis
+---@param posterior Posterior
+---@return Array
+local function coefficient_errors(basis, posterior)
+  local columns, units = {}, arrays.eye(basis.size)
+  for j = 1, basis.size do
+    columns[j] = basis:coefficients(units:col(j))
+  end
+  local part = { place = 1, scale = 1, map = arrays.beside(columns) }
+  return arrays.sqrt(Form.new({ part }, basis.size, { basis }):variances(posterior))
+end
+
 ---@param basis Basis|table
----@param z Array
----@param low? Array
+---@return boolean whether its coefficients mean something to a person
+local function legible(basis) return LABELS[basis.kind] ~= nil or basis.dimension == 0 end
+
+---@param basis Basis|table
+---@param i integer
+---@return string? what the i-th coefficient is called
+local function called(basis, i)
+  local label = LABELS[basis.kind]
+  if label then return tables.excerpt(label(basis, i), formulas.LONGEST_NAME) end
+  return basis.size > FEW and ("[%d]"):format(i) or nil
+end
+
+---The coefficients in one line, if there are few, or few that are not zero.
+---@param state State
 ---@return string?
-local function coefficients(basis, z, low)
-  if basis.kind == "rbf" or basis.kind == "spline" or basis.kind == "grid" then return nil end
-  local values, label, texts = basis:coefficients(z, low), LABELS[basis.kind], {}
+local function coefficients(state)
+  local basis = state.basis
+  if not legible(basis) then return nil end
+  local values, texts = basis:coefficients(state.z, state.low), {}
   local shown = #values <= FEW and arrays.range(1, #values) or arrays.where(arrays.abs(values), 0)
   if #shown > FEW then return #shown < #values and ("%d are not zero"):format(#shown) or nil end
   for k, i in ipairs(shown) do
-    i = math.floor(i)
-    local name = label and require("data.show").excerpt(label(basis, i), 24) or #values > FEW and ("[%d]"):format(i)
+    local name = called(basis, math.floor(i))
     texts[k] = (name and name .. " = " or "") .. ("%.6g"):format(values[i])
   end
-  texts[#texts + 1] = #shown < #values and ("%d zeros"):format(#values - #shown) or nil
+  if #shown < #values then texts[#texts + 1] = ("%d zeros"):format(#values - #shown) end
   return table.concat(texts, ", ")
+end
+
+---A line for each coefficient, with its error.
+---@param state State
+---@param posterior Posterior
+---@return string[]
+local function with_errors(state, posterior)
+  local basis, lines = state.basis, {}
+  local values, errors = basis:coefficients(state.z, state.low), coefficient_errors(basis, posterior)
+  for i = 1, #values do
+    local name = called(basis, i) or #values > 1 and ("[%d]"):format(i)
+    lines[i] = (name and name .. " = " or "") .. ("%.6g +- %.3g"):format(values[i], errors[i])
+  end
+  return lines
 end
 
 ---@param g Fitted
 ---@return string
 function show.fitted(g)
-  local values = coefficients(g.basis, g.z, g.low or nil)
+  local values = coefficients { basis = g.basis, z = g.z, low = g.low or nil }
   return "a fitted function: " .. show.basis(g.basis, rawget(g, "origin")) .. (values and "\n  " .. values or "")
 end
 
+---Whether a solution has errors that cost little.
+---@param answer Answer
+---@return boolean
+local function cheap_errors(answer)
+  local errors, size = answer.errors, 0
+  for _, state in pairs(answer.states) do
+    size = size + state.basis.size
+  end
+  if answer.rows == 0 or errors.why or size > MOST_COEFFICIENTS then return false end
+  if errors.fit.posterior then return true end
+  return answer.rows * size <= MOST_ENTRIES_OF_WORKING and errors:least_squares() ~= nil
+end
+
+---Whether the shares of the degrees of freedom cost little too: each takes two passes over the design.
+---@param answer Answer
+---@return boolean
+local function cheap_shares(answer)
+  local size, count = 0, 0
+  for _, state in pairs(answer.states) do
+    size = size + state.basis.size
+    count = count + 1
+  end
+  return count > 1 and answer.rows * size * (count - 1) <= MOST_ENTRIES
+end
+
+---The multipliers of the regularizers that involve just this unknown.
+---@param inside SolutionInside
+---@param unknown Unknown
+---@return number[]
+local function lambdas_of(inside, unknown)
+  local list = {}
+  for _, term in ipairs(inside.problem.terms) do
+    local own = term.role == "penalty" and (not term.auto or inside.values[term.auto] ~= nil)
+    for _, part in ipairs(term.parts or { term }) do
+      own = own and part.unknown == unknown
+    end
+    if own then list[#list + 1] = term.factor * (term.auto and inside.values[term.auto] or 1) end
+  end
+  return list
+end
+
+---@param inside SolutionInside
+---@param j integer
+---@param has_errors boolean
+---@return string[] the lines below an unknown's basis
+local function about_unknown(inside, j, has_errors)
+  local answer, unknown, facts = inside.answer, inside.problem.unknowns[j], {}
+  local state, lambdas = answer.states[unknown], lambdas_of(inside, unknown)
+  if unknown.is_function and #inside.problem.unknowns > 1 then
+    if has_errors and cheap_shares(answer) then facts[1] = ("edf %.4g"):format(inside.shares()[j]) end
+    if lambdas[1] then facts[#facts + 1] = "lambda " .. formulas.listed(lambdas, " and ") end
+  end
+  local lines = { facts[1] and table.concat(facts, ", ") }
+  local most = state.basis.dimension == 0 and FEW or MOST_LINES
+  local posterior = has_errors
+    and legible(state.basis)
+    and state.basis.size <= most
+    and Solution.posterior(inside, { unknown })
+  local own = posterior and with_errors(state, posterior) or { coefficients(state) }
+  return table.move(own, 1, #own, #lines + 1, lines)
+end
+
 ---@param s Solution
----@param inside table
+---@param inside SolutionInside
 ---@return string
 function show.solution(s, inside)
   local problem, answer, lines = inside.problem, inside.answer, {}
-  local name = namer(problem)
+  local name, constraints = formulas.namer(problem), problem.constraints
   ---@param label string
-  ---@param text? string
-  local function line(label, text) lines[#lines + 1] = text and ("%-11s%s"):format(label, text) end
-  line("minimize", show.term(problem.objective, name))
-  for i = 1, math.min(#problem.constraints, 6) do
-    local more = i == 6 and #problem.constraints > 6 and ("(%d more)"):format(#problem.constraints - 5)
-    line(i == 1 and "subject to" or "", more or show.constraint(problem.constraints[i], name))
+  ---@param text string
+  local function line(label, text) lines[#lines + 1] = ("%-" .. LABEL_WIDTH .. "s%s"):format(label, text) end
+  line("minimize", formulas.term(problem.objective, name))
+  local shown = #constraints > MOST_CONSTRAINTS and MOST_CONSTRAINTS - 1 or #constraints
+  for i = 1, shown do
+    line(i == 1 and "subject to" or "", formulas.constraint(constraints[i], name))
   end
-  for j = 1, math.min(#problem.unknowns, MOST_PIECES) do
-    local state = answer.states[problem.unknowns[j]]
-    line(name(problem.unknowns[j]), show.basis(state.basis, { problem = problem, unknown = problem.unknowns[j] }))
-    line("", not answer.infeasible and coefficients(state.basis, state.z, state.low) or nil)
+  if shown < #constraints then line("", ("(%d more)"):format(#constraints - shown)) end
+  local has_errors = cheap_errors(answer)
+  shown = math.min(#problem.unknowns, formulas.MOST_PIECES)
+  for j = 1, shown do
+    local unknown = problem.unknowns[j]
+    line(name(unknown), show.basis(answer.states[unknown].basis, { problem = problem, unknown = unknown }))
+    for _, text in ipairs(not answer.infeasible and about_unknown(inside, j, has_errors) or {}) do
+      line("", text)
+    end
   end
-  line("", #problem.unknowns > MOST_PIECES and ("(%d more unknowns)"):format(#problem.unknowns - MOST_PIECES) or nil)
+  if shown < #problem.unknowns then line("", ("(%d more unknowns)"):format(#problem.unknowns - shown)) end
   line("solver", ("%s (%s): %s, gap %.1e"):format(s.solver, answer.method, s.status, s.gap))
   for _, auto in ipairs(problem.autos) do
-    line(
-      name(auto),
-      ("%.6g%s"):format(inside.values[auto], answer.chosen[auto] and s.criterion and ", by " .. s.criterion or "")
-    )
+    local rule = answer.chosen[auto] and s.criterion and ", by " .. s.criterion or ""
+    line(name(auto), ("%.6g%s"):format(inside.values[auto], rule))
   end
-  line("delta", s.delta and ("%.6g"):format(s.delta))
+  if s.delta then line("delta", ("%.6g"):format(s.delta)) end
   line("objective", ("%.8g"):format(s.objective))
   if answer.rows > 0 and not answer.infeasible then
     line("edf", ("%.6g of %d rows"):format(s.edf, answer.rows))
-    line("sigma", ("%.6g"):format(s.sigma))
+    line("sigma", ("%.6g%s"):format(s.sigma, problem.sigma and ", as given" or ""))
   end
   for _, sentence in ipairs(s.notes) do
     line("note", sentence)
@@ -383,14 +271,14 @@ end
 function show.path(path)
   local title = ("a path of %d solution%s"):format(#path, #path == 1 and "" or "s")
   if #path == 0 then return title end
-  local problem, rows = getmetatable(path[1]).inside(path[1]).problem, math.min(#path, FEW)
+  local problem, rows = Solution.inside(path[1]).problem, math.min(#path, FEW)
   local names = { "", "lambda", "objective", "edf", "sigma", "status" }
-  title = ("%s of %s"):format(title, show.term(problem.objective, namer(problem)))
+  title = ("%s of %s"):format(title, formulas.term(problem.objective, formulas.namer(problem)))
   local columns = 5
   for _, s in ipairs(path) do
     if s.status ~= "optimal" then columns = 6 end
   end
-  return require("data.show").grid(title, rows, columns, function(row, j)
+  return tables.grid(title, rows, columns, function(row, j)
     local i = 1 + (row - 1) * (#path - 1) // math.max(rows - 1, 1)
     if j == 1 then return tostring(i) end
     if j == 6 then return path[i].status end

@@ -15,6 +15,11 @@ local function as_array(who, value)
   return arrays.array(value)
 end
 
+---Whether a value is a table of options, which no sites can be.
+---@param value any
+---@return boolean
+function sites.is_options(value) return type(value) == "table" and not getmetatable(value) and #value == 0 end
+
 ---The sites as a matrix or a vector, which may be the caller's own array, and whether they were numbers.
 ---@param who string
 ---@param ... any
@@ -24,9 +29,7 @@ function sites.of(who, ...)
   if count == 0 then check.fail("%s: sites expected", who) end
   if count == 1 and type(columns[1]) ~= "number" then return as_array(who, columns[1]), false end
   local last = columns[count]
-  if type(last) == "table" and not getmetatable(last) and #last == 0 and next(last) then
-    check.no_more(who, "it takes only sites", last)
-  end
+  if sites.is_options(last) and next(last) then check.no_more(who, "it takes only sites", last) end
   for k = 1, count do
     if type(columns[k]) ~= "number" then
       columns[k] = as_array(who, columns[k])

@@ -1,15 +1,20 @@
 -- What `minimize` returns: indexed by anything of the problem, it gives that thing's value at the optimum.
+-- Its methods give the errors of any expression.
 local Auto = require "model.auto"
 local Fitted = require "model.fitted"
+local Question = require "model.question"
 local arrays = require "linalg.arrays"
 local clauses = require "model.clauses"
 local check = require "base.check"
 local coordinates = require "model.coordinates"
 local copy = require "base.copy"
 local expression = require "model.expression"
+local functionals = require "linalg.functionals"
 local lazy = require "base.lazy"
+local missing = require "model.missing"
 local misuse = require "model.misuse"
-local operator = require "linalg.operator"
+local predictor = require "model.predictor"
+local shares = require "model.shares"
 local terms = require "model.terms"
 local unknowns = require "model.unknowns"
 
@@ -24,13 +29,17 @@ local unknowns = require "model.unknowns"
 ---@field notes string[]
 ---@field edf number computed when first asked for
 ---@field sigma number likewise
+---@field aic? number likewise
+---@field score? number
 ---@field [any] any
 local Solution = { __name = "a solution" }
+local methods = {}
 
 -- A solution's own parts live under this key, clear of the user's.
 local INSIDE = {}
 
 local FIELDS = {
+  "aic",
   "criterion",
   "delta",
   "edf",
@@ -40,6 +49,7 @@ local FIELDS = {
   "notes",
   "objective",
   "scale",
+  "score",
   "sigma",
   "solver",
   "status",
@@ -51,10 +61,13 @@ local ENDS = {
 }
 
 ---@class SolutionInside
----@field problem table as the user wrote it
+---@field problem table as it was compiled
 ---@field answer Answer
 ---@field values table<Auto, number|Array>
 ---@field fitted table<Unknown, Fitted>
+---@field places table<Unknown, integer> in the problem
+---@field posteriors table<string, { posterior?: Posterior, why?: string }> by the places of their unknowns
+---@field shares fun(): Array of the degrees of freedom, by place
 
 ---@param s Solution
 ---@return SolutionInside
@@ -69,23 +82,37 @@ local function state_of(s, unknown)
   return state
 end
 
----A site that the problem deleted may lie where the function has no value; that row is then missing.
+---A site that the problem deleted may lie where the function has no value; it is then missing.
+---@param s Solution
+---@param part Part
+---@return Part, State
+local function checked(s, part)
+  local state = state_of(s, part.unknown)
+  if not part.sites then return part, state end
+  coordinates.check("a solution", part, Solution.inside(s).problem.names[part.unknown])
+  Fitted.check_dimension(state.basis, part.sites)
+  return copy(part, { sites = state.basis:within(part.sites) }), state
+end
+
 ---@param s Solution
 ---@param e Expression
 ---@return Array
 local function values_of(s, e)
   local total = e.constant and 1 * e.constant or arrays.zeros(e.length) -- unlike a copy, this is never dates
-  for _, part in ipairs(e.parts) do
-    local state = state_of(s, part.unknown)
-    local values, basis = state.z, state.basis
-    if part.sites then
-      coordinates.check("a solution", part, Solution.inside(s).problem.names[part.unknown])
-      Fitted.check_dimension(basis, part.sites)
-      values = setmetatable({ lenient = true }, { __index = basis }):values(values, part.sites, part.derivative)
-    end
-    total = total + part.scale * (part.map and operator.apply(part.map, values) or values)
+  for _, written in ipairs(e.parts) do
+    local part, state = checked(s, written)
+    total = total + functionals.apply(state.basis, part, state.z)
   end
   return total
+end
+
+---@param e Expression
+---@param values Array
+---@return number|Array in the expression's shape
+local function shaped(e, values)
+  if e.shape == "number" then return values[1] end
+  if e.shape == "image" then return arrays.reshape(values, e.rows, e.cols) end
+  return values
 end
 
 ---@param s Solution
@@ -104,8 +131,8 @@ local function clause_value(s, clause)
     local state = state_of(s, clause.unknown)
     return clauses.value_on(clause, state.basis, state.z)
   end
-  local r, kept =
-    values_of(s, clause.expression), require("model.compile").kept_rows(clause.name, clause.expression, clause.weights)
+  local r = values_of(s, clause.expression)
+  local kept = missing.kept_rows(clause.name, clause.expression, clause.weights)
   local closed = Solution.inside(s).answer.closed
   if clause.loss.close and closed then clause = copy(clause, { loss = closed }) end
   return clauses.value(clause, r, kept)
@@ -124,24 +151,17 @@ local function term_value(s, term)
 end
 
 ---@param problem table
----@param answer table
----@param given table<Auto, number>
----@return Solution
-function Solution.new(problem, answer, given)
-  local values, notes, seen = {}, {}, {}
-  local s =
-    { gap = answer.gap, iterations = answer.steps, criterion = answer.criterion, delta = answer.delta, notes = notes }
-  s.status = answer.infeasible and "infeasible" or answer.trouble and "inaccurate" or "optimal"
-  s.solver = answer.solver
+---@param answer Answer
+---@return string[]
+local function notes_of(problem, answer)
+  local notes, seen = {}, {}
   for _, list in ipairs { problem.notes, answer.notes, { answer.trouble } } do
     for _, sentence in ipairs(list) do
-      if not seen[sentence] then
-        notes[#notes + 1], seen[sentence] = sentence, true
-      end
+      if not seen[sentence] then notes[#notes + 1] = sentence end
+      seen[sentence] = true
     end
   end
   for i, auto in ipairs(problem.autos) do
-    values[auto] = given[auto] or answer.chosen[auto] or 0
     local limit = answer.limits[auto]
     if limit then
       notes[#notes + 1] = ("lambda%s is at its limit, %s"):format(#problem.autos > 1 and i or "", ENDS[limit])
@@ -149,26 +169,70 @@ function Solution.new(problem, answer, given)
   end
   for _, basis in ipairs(answer.bases) do
     notes[#notes + 1] = basis.note
+  end
+  return notes
+end
+
+---@param answer Answer
+---@return string
+local function status_of(answer)
+  if answer.infeasible then return "infeasible" end
+  return answer.trouble and "inaccurate" or "optimal"
+end
+
+---@param problem table
+---@param answer Answer|table
+---@param given table<Auto, number>
+---@return Solution
+function Solution.new(problem, answer, given)
+  local s = {
+    criterion = answer.criterion,
+    delta = answer.delta,
+    gap = answer.gap,
+    iterations = answer.steps,
+    notes = notes_of(problem, answer),
+    score = answer.score,
+    solver = answer.solver,
+    status = status_of(answer),
+  }
+  local inside = { problem = problem, answer = answer, values = {}, fitted = {}, places = {}, posteriors = {} }
+  inside.shares = lazy(function() return shares(answer) end)
+  for j, unknown in ipairs(problem.unknowns) do
+    inside.places[unknown] = j
+  end
+  for _, auto in ipairs(problem.autos) do
+    inside.values[auto] = given[auto] or answer.chosen[auto] or 0
+  end
+  for _, basis in ipairs(answer.bases) do
     for auto, value in pairs(basis.chosen or {}) do
-      values[auto] = value
+      inside.values[auto] = value
     end
     if basis.kernel then
-      s.width, s.scale = s.width or basis.kernel.width, s.scale or basis.scale and basis.scale:copy()
+      s.width = s.width or basis.kernel.width
+      s.scale = s.scale or basis.scale and basis.scale:copy()
     end
   end
-  s.lambda = #problem.autos == 1 and values[problem.autos[1]] or nil
-  -- The compiled rows are left behind: only what the user wrote is needed from here on.
-  local written = {
-    objective = problem.objective,
-    constraints = problem.constraints,
-    unknowns = problem.unknowns,
-    autos = problem.autos,
-    names = problem.names,
-    options = problem.options,
-  }
-  s[INSIDE] = { problem = written, answer = answer, values = values, fitted = {} }
+  if #problem.autos == 1 then s.lambda = inside.values[problem.autos[1]] end
+  s[INSIDE] = inside
   s.objective = term_value(s, problem.objective)
   return setmetatable(s, Solution)
+end
+
+---The joint posterior of some unknowns, or else why there is none.
+---@param inside SolutionInside
+---@param list Unknown[]
+---@return Posterior?, string?
+function Solution.posterior(inside, list)
+  local blocks = {}
+  for i, unknown in ipairs(list) do
+    blocks[i] = inside.places[unknown]
+  end
+  local key = table.concat(blocks, " ")
+  if not inside.posteriors[key] then
+    local posterior, why = inside.answer.errors:posterior(blocks)
+    inside.posteriors[key] = { posterior = posterior, why = why }
+  end
+  return inside.posteriors[key].posterior, inside.posteriors[key].why
 end
 
 ---@param s Solution
@@ -176,39 +240,119 @@ end
 ---@return Fitted
 local function fitted_of(s, unknown)
   local inside, state = Solution.inside(s), state_of(s, unknown)
-  if not inside.fitted[unknown] then
-    local posterior = inside.answer.posterior
-    local found = lazy(function() return table.pack(posterior { unknown }) end)
-    ---@return Posterior?, string?
-    local function own() return found()[1], found()[2] end
-    inside.fitted[unknown] = Fitted.new(state.basis, state.z, state.low, own, inside.problem.names[unknown])
-    rawset(inside.fitted[unknown], "origin", { problem = inside.problem, unknown = unknown })
-  end
-  return inside.fitted[unknown]
+  if inside.fitted[unknown] then return inside.fitted[unknown] end
+  ---@return Posterior?, string?
+  local function posterior() return Solution.posterior(inside, { unknown }) end
+  local g = Fitted.new(state.basis, state.z, state.low, posterior, inside.problem.names[unknown])
+  rawset(g, "origin", { problem = inside.problem, unknown = unknown })
+  rawset(g, "share", function() return inside.shares()[inside.places[unknown]] end)
+  inside.fitted[unknown] = g
+  return g
 end
 
+---@param s Solution
+---@param who string
+---@param e any
+---@return Question
+local function question(s, who, e)
+  if unknowns.is_function(e) then check.fail("%s: %s", who, e.__hint) end
+  if not expression.is(e) then
+    check.fail("%s: an expression of the unknowns expected, such as f(x) or a variable, not %s", who, check.describe(e))
+  end
+  local of, list, places = { parts = {}, bases = {}, length = e.length }, {}, {}
+  for i, written in ipairs(e.parts) do
+    local part, state = checked(s, written)
+    if not places[part.unknown] then
+      table.insert(list, part.unknown)
+      table.insert(of.bases, state.basis)
+      places[part.unknown] = #list
+    end
+    of.parts[i] = copy(part, { place = places[part.unknown] })
+  end
+  function of.values() return values_of(s, e) end
+  return Question.new(who, of, Solution.posterior(Solution.inside(s), list))
+end
+
+---@param s Solution
+---@param e Expression
+---@param options? table
+---@return number|Array
+function methods.stderr(s, e, options) return shaped(e, question(s, "stderr", e):stderr(options)) end
+
+---@param s Solution
+---@param e Expression
+---@return number|Array
+function methods.covariance(s, e)
+  local C = question(s, "covariance", e):covariance()
+  return e.shape == "number" and C:get(1, 1) or C
+end
+
+---@param s Solution
+---@param e Expression
+---@param level? number|table
+---@param options? table
+---@return number|Array, number|Array
+function methods.band(s, e, level, options)
+  local low, high = question(s, "band", e):band(level, options)
+  return shaped(e, low), shaped(e, high)
+end
+
+---@param s Solution
+---@param e Expression
+---@param count integer
+---@param rng Random
+---@return Array
+function methods.sample(s, e, count, rng) return question(s, "sample", e):sample(count, rng) end
+
+---@param s Solution
+---@return Fitted
+function methods.predictor(s)
+  local inside = Solution.inside(s)
+  local states = inside.answer.states
+  local basis, list, names = predictor.basis(predictor.main_loss(inside.answer.errors), states)
+  if basis:is_plain() then return fitted_of(s, list[1]) end
+  local coefficients = {}
+  for i, unknown in ipairs(list) do
+    coefficients[i] = states[unknown].z
+  end
+  return Fitted.new(
+    basis,
+    arrays.stack(coefficients),
+    nil,
+    function() return Solution.posterior(inside, list) end,
+    names
+  )
+end
+
+---@param s Solution
+---@param folds? integer|ArrayLike|string[]
+---@return Array, Array?
+function methods.held_out(s, folds) return require "model.held_out"(Solution.inside(s).answer, folds) end
+
 function Solution.__index(s, key)
+  if methods[key] then return methods[key] end
   if key == "edf" then return Solution.inside(s).answer.edf() end
+  if key == "aic" then return Solution.inside(s).answer.aic() end
   if key == "sigma" then return math.sqrt(Solution.inside(s).answer.variance()) end
   if unknowns.is_function(key) then return fitted_of(s, key) end
   if Auto.is(key) then return auto_value(s, key) end
   if terms.is_term(key) then return term_value(s, key) end
-  if expression.is(key) then
-    local values = values_of(s, key)
-    return key.shape == "number" and values[1]
-      or key.shape == "image" and arrays.reshape(values, key.rows, key.cols)
-      or values
-  end
+  if expression.is(key) then return shaped(key, values_of(s, key)) end
   for _, name in ipairs(FIELDS) do
     if key == name then return nil end
   end
-  if type(key) == "string" then check.fail("a solution has no '%s'; %s", key, check.suggest(key, FIELDS)) end
+  if type(key) == "string" then
+    local known = check.sorted_keys(methods)
+    table.move(FIELDS, 1, #FIELDS, #known + 1, known)
+    check.fail("a solution has no '%s'; %s", key, check.suggest(key, known))
+  end
   check.fail(
     "a solution is indexed by an unknown, an expression, a term or an auto() of its problem, not by %s",
     check.describe(key)
   )
 end
 
+misuse.require_colon(methods, Solution, "s")
 misuse.refuse_operators(Solution, "a solution is no number: index it, as in s[f], s[x] or s.objective")
 
 function Solution.__tostring(s) return require("model.show").solution(s, Solution.inside(s)) end

@@ -80,7 +80,7 @@ end
 misuse.refuse_operators(Constraint, Constraint.__hint)
 
 ---@return string
-function Constraint:__tostring() return require("model.show").constraint(self) end
+function Constraint:__tostring() return require("model.formulas").constraint(self) end
 
 ---@param items Item[]
 ---@param constant? number
@@ -194,6 +194,6 @@ function Sum.__index(term, key)
   )
 end
 
-function Sum.__tostring(term) return require("model.show").term(term) end
+function Sum.__tostring(term) return require("model.formulas").term(term) end
 
 return terms

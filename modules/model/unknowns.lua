@@ -89,7 +89,7 @@ for name, shape in pairs {
 end
 
 ---@return string
-function Function:__tostring() return "an unknown function in " .. require("model.show").space(self) end
+function Function:__tostring() return "an unknown function in " .. require("model.formulas").space(self) end
 
 arity.guard("an unknown function", Function)
 

@@ -4,6 +4,7 @@ local Fitted = require "model.fitted"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local layers = require "plot.layers"
+local missing = require "model.missing"
 
 local functions = {}
 
@@ -31,7 +32,7 @@ local function sites_of(g)
     local e = assert(clause.expression)
     for _, part in ipairs((clause.role or #list == 0) and e.parts or {}) do -- a constraint's, for want of others
       if part.unknown == origin.unknown then
-        local kept = not part.map and require("model.compile").kept_rows("plot", e, clause.weights)
+        local kept = not part.map and missing.kept_rows("plot", e, clause.weights)
         list[#list + 1] = kept and require("data.captions").carry(part.sites:take(kept), part.sites) or part.sites
       end
     end
@@ -45,9 +46,9 @@ end
 ---@param sites Array[]
 ---@return Array?
 local function support(g, k, sites)
-  local basis, columns =
-    g.basis, --[[@as table]]
-    {}
+  local basis = g.basis --[[@as table]]
+  local columns = {}
+  if basis.extents then return basis.extents:col(k) end
   if basis.axes then return arrays.array { basis.axes[k].from, basis.axes[k].to } end
   for i, X in ipairs(sites) do
     columns[i] = Axis.usable(X:col(k))
@@ -77,7 +78,7 @@ local function extent(g, k, asked)
     axis.low, axis.high = math.min(math.max(axis.low, own[1]), own[2]), math.max(math.min(axis.high, own[2]), own[1])
   end
   local name = g.basis.dimension <= 2 and ("xy"):sub(k, k) or "x" .. k
-  return axis.low, axis.high, layers.wish(sites[1], k, name)
+  return axis.low, axis.high, layers.wish(sites[1], k, g.column_names and g.column_names[k] or name)
 end
 
 ---@class CurveStyle
@@ -203,8 +204,11 @@ function functions.curve(g, options)
     style.stderr = true
     style.name = "standard error"
   end
-  if style.band and (style.derivative > 0 or g.basis.dimension == 2 or not g.posterior()) then
-    check.fail("%s: only the curve of a quadratic problem has a band, and not its derivative", who)
+  if style.band and (style.derivative > 0 or g.basis.dimension == 2) then
+    check.fail("%s: a band goes with a curve, and not with its derivative or a map; try stderr = true", who)
+  end
+  if style.band and not g.posterior() then
+    check.fail("%s: there is no band: %s", who, select(2, g.posterior()) or "the function was saved without errors")
   end
   return layers.new(function(view) return functions.panels(g, view, style) end)
 end

@@ -2,13 +2,19 @@
 local Solution = require "model.solution"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local expression = require "model.expression"
 local functions = require "plot.functions"
 local layers = require "plot.layers"
+local missing = require "model.missing"
 local operator = require "linalg.operator"
 
 local solutions = {}
 
 local MOST_PANELS, MOST_NAMES, MOST_SITES = 64, 40, 4000
+
+-- The most points of a band, which is finer than any figure; and the most entries of a signal whose errors are worked
+-- out for one, which takes about a second.
+local MOST_BAND, LONGEST_SIGNAL = 2400, 2e6
 
 ---One loss, read as fit - data. Rows that were deleted are missing in all three arrays.
 ---@class Observed
@@ -16,6 +22,7 @@ local MOST_PANELS, MOST_NAMES, MOST_SITES = 64, 40, 4000
 ---@field r Array the expression's values
 ---@field y Array
 ---@field fit Array
+---@field scale number|Array what the expression is of fit - data
 ---@field wish AxisWish of y
 
 ---@param s Solution
@@ -29,10 +36,10 @@ local function observed(s, clause)
   -- One function times a vector is a residual over its standard deviation.
   scale = scale or #e.parts == 1 and e.parts[1].sites and e.parts[1].scale or 1
   local r = arrays.flat(arrays.array(e.shape == "number" and { s[e] } or s[e]))
-  local kept = require("model.compile").kept_rows("plot", e, clause.weights)
+  local kept = missing.kept_rows("plot", e, clause.weights)
   if kept then r = r + 0 / arrays.accumulate(arrays.ones(#kept), kept, #r) end
   local y = (0 * r - e.constant) / scale
-  return { e = e, r = r, y = y, fit = y + r / scale, wish = layers.wish(e.constant) }
+  return { e = e, r = r, y = y, scale = scale, fit = y + r / scale, wish = layers.wish(e.constant) }
 end
 
 ---The losses that hold data.
@@ -93,7 +100,7 @@ end
 ---@return Array
 local function part_values(s, part)
   local rows = part.sites and part.sites.rows or part.unknown.options.size
-  return s[require("model.expression").new({ { unknown = part.unknown, sites = part.sites, scale = 1 } }, false, rows)]
+  return s[expression.new({ { unknown = part.unknown, sites = part.sites, scale = 1 } }, false, rows)]
 end
 
 ---@param x Array
@@ -101,6 +108,25 @@ end
 ---@param label? string
 ---@return Mark
 local function dots(x, y, label) return { kind = "points", x = x, y = y, color = layers.GREY, label = label } end
+
+---The 95% band of an expression along a coordinate, if the solution has errors.
+---@param s Solution
+---@param e Expression
+---@param rows Array those to draw, in the order of the coordinate
+---@param x Array by row
+---@param label? string
+---@return Mark?
+local function band(s, e, rows, x, label)
+  local list, seen = {}, {}
+  for _, part in ipairs(e.parts) do
+    if not seen[part.unknown] then list[#list + 1] = part.unknown end
+    seen[part.unknown] = true
+  end
+  if e.length > LONGEST_SIGNAL or #rows < 2 or not Solution.posterior(Solution.inside(s), list) then return nil end
+  rows = rows:take(arrays.spread(#rows, math.min(#rows, MOST_BAND)))
+  local low, high = s:band(expression.taken(e, rows))
+  return { kind = "band", x = x:take(rows), y = low, y2 = high, label = label }
+end
 
 ---Coefficients as stems from zero: by name if they are few, and else by number.
 ---@param values Array
@@ -235,6 +261,9 @@ local function of_variable(s, v, name, all)
   local x, alone = arrays.range(1, #values), seen and seen.alone
   local marks = { { kind = "line", x = x, y = arrays.flat(values), label = alone and "fit" or nil } }
   if seen then table.insert(marks, 1, dots(x, seen.y, alone and "data" or nil)) end
+  local whole = expression.new({ { unknown = v, scale = 1 } }, false, #values)
+  local shade = band(s, whole, x, x, alone and "95% band" or nil)
+  if shade then table.insert(marks, 1, shade) end
   local y = { name = alone and seen and seen.wish.name or name }
   return { { marks = marks, x = { name = "index", whole = true }, y = y } }, seen ~= nil
 end
@@ -262,9 +291,10 @@ local function abscissa(data)
 end
 
 ---The data and the whole fit: along their coordinate, or else against each other.
+---@param s Solution
 ---@param data Observed
 ---@return Panel
-local function whole_fit(data)
+local function whole_fit(s, data)
   local x, wish = abscissa(data)
   local y = { name = data.wish.name or "data", dates = data.wish.dates }
   if not x then
@@ -275,7 +305,10 @@ local function whole_fit(data)
   local known = arrays.where(x + 0 * data.fit, -math.huge)
   local order = known:take(arrays.order(x:take(known)))
   local line = { kind = "line", x = x:take(order), y = data.fit:take(order), label = "fit" }
-  return { marks = { dots(x, data.y, "data"), line }, x = assert(wish), y = y }
+  local marks = { dots(x, data.y, "data"), line }
+  local shade = band(s, expression.new(data.e.parts, false, data.e.length) / data.scale, order, x, "95% band")
+  if shade then table.insert(marks, 1, shade) end
+  return { marks = marks, x = assert(wish), y = y }
 end
 
 ---@param s Solution
@@ -284,7 +317,7 @@ function solutions.layer(s)
   return layers.new(function(view)
     local all, panels, shown, drawn = observations(s), {}, false, 0
     local problem, scalars = Solution.inside(s).problem, {}
-    local unknowns, name = problem.unknowns, require("model.show").namer(problem)
+    local unknowns, name = problem.unknowns, require("model.formulas").namer(problem)
     for _, unknown in ipairs(unknowns) do
       local draw = unknown.is_function and of_function or of_variable --[[@as function]]
       local own, with_data = draw(s, unknown, name(unknown), all, view)
@@ -293,7 +326,7 @@ function solutions.layer(s)
       scalars[#scalars + 1] = unknown.options.scalar and part_values(s, { unknown = unknown, scale = 1 })[1] or nil
       if #panels > MOST_PANELS then check.fail("plot: the solution has too many unknowns to draw: %d", #unknowns) end
     end
-    if all[1] and (not shown or drawn > 1 and abscissa(all[1])) then table.insert(panels, 1, whole_fit(all[1])) end
+    if all[1] and (not shown or drawn > 1 and abscissa(all[1])) then table.insert(panels, 1, whole_fit(s, all[1])) end
     return #panels > 0 and panels or { solutions.stems(arrays.array(scalars)) }
   end)
 end

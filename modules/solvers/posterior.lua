@@ -5,7 +5,8 @@ local operator = require "linalg.operator"
 ---Of some functions' coefficients, one block's below the other's.
 ---@class Posterior
 ---@field covariance? Covariance in units of the variance
----@field variance number of the noise
+---@field variance number of the noise, in the least-squares problem
+---@field noise? number the variance of a new observation of weight 1, once an answer has added it
 ---@field krigings table<integer, Kriging> by place, an independent part of an rbf that no coefficients carry
 
 local posterior = {}

@@ -102,6 +102,11 @@ function Basis.in_batches(X, width, rows)
   return out
 end
 
+---The sites, with those at which the function has no value missing.
+---@param X Array
+---@return Array
+function Basis:within(X) return X end -- luacheck: ignore self
+
 ---Numbers in one row of the design.
 ---@return integer
 function Basis:row_cost() return self.size end

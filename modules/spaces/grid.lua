@@ -17,7 +17,6 @@ local operator = require "linalg.operator"
 
 ---@class GridBasis: Basis
 ---@field axes Axis[]
----@field lenient? boolean whether a site outside gives a missing value, and no error
 local Grid = Basis.class "grid"
 Grid.constant = 0
 Grid.regularizers = { ridge = true, smoothness = true, tv = true, shape = true }
@@ -133,7 +132,7 @@ function Grid:design(X, k, axis)
     check.fail("a grid function is linear between its nodes and has no derivative of order %d; a spline has", k)
   end
   local B, outside = native.grid_design(self, X, k == 1 and (axis or 1) or nil)
-  if outside > 0 and not self.lenient then
+  if outside > 0 then
     local site, spans = {}, {}
     for j, along in ipairs(self.axes) do
       site[j] = ("%.15g"):format(X:get(outside, j))
@@ -146,6 +145,14 @@ function Grid:design(X, k, axis)
     )
   end
   return B
+end
+
+---@param X Array
+---@return Array
+function Grid:within(X)
+  local B, outside = native.grid_design(self, X)
+  if outside == 0 then return X end
+  return arrays.scale_rows(X, 1 + 0 * operator.apply(B, arrays.ones(self.size)))
 end
 
 ---The exponents of the polynomials of degree below k that the grid can hold, by rising degree.

@@ -1,6 +1,6 @@
 -- What a solution is made from: a fit, in terms of the unknowns and clauses that the user wrote. It holds neither the
--- design nor a kernel's matrix, unless the errors need the working model.
-local Fit = require "solvers.fit"
+-- design nor a kernel's matrix.
+local Errors = require "tuning.errors"
 local arrays = require "linalg.arrays"
 local lazy = require "base.lazy"
 local noise = require "losses.noise"
@@ -13,12 +13,13 @@ local remarks = require "solvers.remarks"
 ---@field chosen table<Auto, number>
 ---@field limits table<Auto, string>
 ---@field criterion? string
----@field score? number
+---@field score? number the value of the rule's formula
 ---@field rows integer
 ---@field rss number
 ---@field edf fun(): number
 ---@field variance fun(): number of the noise; with no residual degrees of freedom, its limit 0 as lambda falls
----@field posterior fun(unknowns: Unknown[]): Posterior?, string? or why there is none
+---@field errors Errors
+---@field aic fun(): number? under squared losses
 ---@field gap number
 ---@field steps integer
 ---@field solver string
@@ -28,9 +29,6 @@ local remarks = require "solvers.remarks"
 ---@field delta? number of Huber's loss
 ---@field trouble? string why it is not to be trusted
 ---@field infeasible? boolean
-
--- Residual degrees of freedom that count as none.
-local NO_FREEDOM = 1e-9
 
 ---@param fit Fit
 ---@return table<table, number>
@@ -46,57 +44,30 @@ local function clause_values(fit)
   return values
 end
 
----The least-squares fit that gives the errors, and the variance of the noise in it; or else why there is none.
----@param problem Problem
----@param fit Fit
----@param task Task
----@param variance fun(): number
----@return fun(): { posterior?: function, variance: number, why?: string }
-local function source_of(problem, fit, task, variance)
-  local posterior = fit.posterior
-  if posterior then
-    return function() return { posterior = posterior, variance = variance() } end
+---Akaike's criterion, for normal noise of variance sigma^2 over each row's weight.
+---@param errors Errors
+---@param rss number
+---@return number?
+local function aic(errors, rss)
+  local rows, sigma = errors.rows, errors.problem.sigma
+  if not errors.squares or rows == 0 then return nil end
+  local total = 2 * errors.fit.later_edf()
+  for _, k in ipairs(Errors.losses_of(errors.problem)) do
+    local term = errors.problem.terms[k]
+    total = total - #term.b * math.log(errors.fit.multipliers[k])
+    if term.weights then total = total - arrays.log(term.weights):sum() end
   end
-  local workable, kinked = Fit.workable(fit.model)
-  if not workable then
-    local why = assert(kinked).role == "loss" and "%s is no sum over the rows, so no least squares agree with it"
-      or "%s picks which coefficients to keep, so the answer has no normal errors"
-    why = why:format(assert(kinked).members[1].clause.name)
-    return function() return { why = why } end
-  end
-  return lazy(function()
-    local working, own = require("tuning.working").at(fit, task)
-    if not working or working.lost > fit.lost then
-      return { why = "without its inequalities the problem leaves some unknowns undetermined" }
-    end
-    local squared = fit.model.terms[fit.model.main].loss.quadratic
-    return { posterior = working.posterior, variance = squared and problem.sigma and variance() or own }
-  end)
+  if sigma then return total + rows * math.log(2 * math.pi * sigma ^ 2) + rss / sigma ^ 2 end
+  return total + rows * math.log(2 * math.pi * rss / rows) + rows + 2
 end
 
----@param problem Problem
----@param fit Fit
----@param task Task
----@param answer Answer|table
----@return fun(unknowns: Unknown[]): Posterior?, string?
-local function later_posterior(problem, fit, task, answer)
-  local source, index = source_of(problem, fit, task, answer.variance), {}
-  local rows, edf, known = answer.rows, answer.edf, problem.sigma ~= nil
-  for j, unknown in ipairs(problem.unknowns) do
-    index[unknown] = j
-  end
-  return function(unknowns)
-    local found, blocks = source(), {}
-    if found.why then return nil, found.why end
-    for i, unknown in ipairs(unknowns) do
-      blocks[i] = index[unknown]
-    end
-    local posterior = found.posterior(blocks, found.variance)
-    local kriging = posterior.krigings[1]
-    local noiseless = not posterior.covariance and kriging.scale == kriging.scale
-    if known or noiseless or rows - edf() > NO_FREEDOM then return posterior end
-    return nil, "the fit leaves no residual degrees of freedom, so the noise is unknown"
-  end
+---@param choice Choice
+---@param rows integer
+---@return number?
+local function formula(choice, rows)
+  local rule = choice.task.rule
+  if rule.goal or not choice.score then return nil end
+  return rule.formula and rule.formula(choice.score, rows) or choice.score
 end
 
 ---@param problem Problem
@@ -114,7 +85,7 @@ return function(problem, fit, choice, tuned)
     chosen = choice.values,
     limits = choice.limits,
     criterion = tuned and choice.task.rule.name or nil,
-    score = choice.score,
+    score = tuned and formula(choice, rows) or nil,
     rows = rows,
     rss = rss,
     edf = edf,
@@ -126,7 +97,7 @@ return function(problem, fit, choice, tuned)
   }
   answer.variance = lazy(function()
     if sigma then return sigma ^ 2 end
-    return rows - edf() <= NO_FREEDOM and 0 or rss / (rows - edf())
+    return rows - edf() <= Errors.NO_FREEDOM and 0 or rss / (rows - edf())
   end)
   for j, block in ipairs(model.blocks) do
     answer.states[problem.unknowns[j]] = fit:state(j)
@@ -139,7 +110,9 @@ return function(problem, fit, choice, tuned)
     answer.delta = answer.delta or term.loss.delta
   end
   answer.delta = answer.closed and answer.closed.delta or answer.delta
-  answer.posterior = later_posterior(problem, fit, choice.task, answer)
+  local errors = Errors.new(problem, fit, choice, answer.variance)
+  answer.errors = errors
+  answer.aic = function() return aic(errors, rss) end
   answer.trouble, answer.infeasible = remarks.on_verdict(fit)
   answer.trouble = answer.trouble or remarks.on_cancellation(fit, model.tolerance)
   for _, limit in pairs(choice.limits) do

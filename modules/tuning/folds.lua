@@ -12,11 +12,13 @@ local folds = {}
 ---@return boolean whether folds share its rows. A lone row is no data, but a wish
 local function shared(term) return term.role == "loss" and #term.b > 1 end
 
+folds.shared = shared
+
 ---The fold of each row of each loss. A count deals the rows by a fixed permutation, which no order of theirs can alias.
 ---@param model Model
 ---@param given integer|Array a count, or a label for each of the rows as they were written
 ---@return table<integer, Array>, integer count
-local function deal(model, given)
+function folds.deal(model, given)
   local rows, by_term = 0, {}
   for _, term in ipairs(model.terms) do
     if shared(term) then rows = rows + #term.b end
@@ -47,6 +49,21 @@ local function deal(model, given)
   return by_term, math.tointeger(labels:max()) --[[@as integer]]
 end
 
+---@param model Model
+---@param dealt table<integer, Array> by loss, each row's fold
+---@param fold integer
+---@return Fold
+function folds.without(model, dealt, fold)
+  local held = {}
+  local rest = model:edited(function(term, k)
+    if not dealt[k] then return term end
+    local rows = arrays.where(dealt[k], fold - 1, fold)
+    held[k] = term:take(rows)
+    return term:take(arrays.others(rows, #term.b))
+  end)
+  return { model = rest, held = held }
+end
+
 ---The labels of the rows that the model has.
 ---@param model Model
 ---@param given Array one for each row of the losses as they were written, deleted ones too
@@ -67,25 +84,22 @@ function folds.labels_in_use(model, given)
   return given:take(arrays.stack(list))
 end
 
+---The folds of a search, which are kept.
 ---@param model Model
 ---@param given integer|Array
 ---@return fun(fold: integer): Fold, integer count
 function folds.of(model, given)
-  local dealt = model:keep(given, function() return { made = {}, deal(model, given) } end)
-  local by_term, count = dealt[1], dealt[2]
-  return function(fold)
-    if dealt.made[fold] then return dealt.made[fold] end
-    local held = {}
-    local rest = model:edited(function(term, k)
-      if not by_term[k] then return term end
-      local rows = arrays.where(by_term[k], fold - 1, fold)
-      held[k] = term:take(rows)
-      return term:take(arrays.others(rows, #term.b))
-    end)
-    dealt.made[fold] = { model = rest, held = held }
-    return dealt.made[fold]
-  end,
-    count
+  local known = model:keep(given, function()
+    local dealt, count = folds.deal(model, given)
+    return { dealt = dealt, count = count, made = {} }
+  end)
+  ---@param fold integer
+  ---@return Fold
+  local function made(fold)
+    known.made[fold] = known.made[fold] or folds.without(model, known.dealt, fold)
+    return known.made[fold]
+  end
+  return made, known.count
 end
 
 return folds

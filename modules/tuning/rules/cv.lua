@@ -197,4 +197,9 @@ function cv.shown(sample, rows)
   return losses:mean(), losses:std() / math.sqrt(#losses)
 end
 
+---@param score number
+---@param rows integer
+---@return number
+function cv.formula(score, rows) return math.exp(score / rows) end
+
 return cv

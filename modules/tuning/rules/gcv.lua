@@ -52,4 +52,9 @@ end
 ---@return number
 function gcv.shown(sample, rows) return rows * math.exp(sample.score / rows) end
 
+---@param score number
+---@param rows integer
+---@return number
+function gcv.formula(score, rows) return rows * math.exp(score / rows) end
+
 return gcv

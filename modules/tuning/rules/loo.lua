@@ -60,4 +60,9 @@ end
 ---@return number
 function loo.shown(sample, rows) return math.exp(sample.score / rows) / rows end
 
+---@param score number
+---@param rows integer
+---@return number
+function loo.formula(score, rows) return math.exp(score / rows) end
+
 return loo

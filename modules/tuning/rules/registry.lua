@@ -13,6 +13,7 @@
 ---@field of_squares? boolean whether it can choose on a working model
 ---@field leverages? boolean whether it asks for those of all rows
 ---@field needs_sigma? boolean whether it needs the noise beforehand
+---@field formula? fun(score: number, rows: integer): number what the manual writes for it, if that is not the score
 ---@field label? string on the axis of its plot
 ---@field shown? fun(sample: Sample, rows: integer): number, number? what that plot shows, and its standard error
 

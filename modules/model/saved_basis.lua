@@ -1,0 +1,81 @@
+-- A fitted function's basis as the fields of a file, and back. docs/model-files.md defines them.
+local Plain = require "spaces.plain"
+local Sum = require "model.sum"
+local arrays = require "linalg.arrays"
+local registry = require "spaces.registry"
+
+local saved_basis = {}
+
+-- The highest derivative that an expression may take, and the most entries of an array.
+local MOST_ORDER, MOST_ENTRIES = 100, (1 << 31) - 1
+
+---@param basis Basis|table
+---@return table
+local function of_function(basis)
+  if basis.dimension == 0 then return { space = basis.kind, size = basis.size } end
+  return { space = basis.kind, basis = basis:saved(), absent = basis.present and arrays.zeros_of(basis.present) }
+end
+
+---@param basis Basis|SumBasis
+---@return table
+function saved_basis.fields(basis)
+  if not basis.bases then return of_function(basis) end
+  local functions = {}
+  for place, own in ipairs(basis.bases) do
+    functions[place] = of_function(own)
+  end
+  return { space = basis.kind, basis = { functions = functions, summands = basis.summands, extents = basis.extents } }
+end
+
+---@param saved Saved
+---@return Basis
+local function restored_function(saved)
+  local module = registry[saved:text "space"]
+  saved:require(module and require(module).restore, "space")
+  local basis = require(module).restore(saved:part "basis")
+  if not saved:has "absent" then return basis end
+  saved:require(basis.with_zeros, "absent")
+  return basis:with_zeros(saved:indices("absent", basis.size))
+end
+
+---@param saved Saved
+---@param bases Basis[]
+---@param dimension integer
+---@return Summand
+local function restored_summand(saved, bases, dimension)
+  local summand = { place = saved:integer("place", 1, #bases), scale = saved:number "scale" }
+  local basis = bases[summand.place]
+  if basis.dimension == 0 then
+    summand.row = saved:vector("row", basis.size)
+  else
+    summand.columns = saved:indices("columns", dimension, basis.dimension)
+  end
+  if saved:has "derivative" then
+    saved:require(basis.dimension == 1, "derivative")
+    summand.derivative = saved:integer("derivative", 1, MOST_ORDER)
+  end
+  if saved:has "times" then summand.times = saved:integer("times", 1, dimension) end
+  return summand
+end
+
+---@param saved Saved
+---@return Basis|SumBasis
+function saved_basis.restore(saved)
+  if saved:text "space" ~= Sum.kind then return restored_function(saved) end
+  local sum, bases, summands = saved:part "basis", {}, {}
+  local extents = sum:matrix("extents", 3)
+  for place, entry in ipairs(sum:parts "functions") do
+    if entry:text "space" == Plain.kind then
+      bases[place] = Plain.bind { size = entry:integer("size", 1, MOST_ENTRIES), scalar = false }
+    else
+      bases[place] = restored_function(entry)
+    end
+  end
+  for i, entry in ipairs(sum:parts "summands") do
+    summands[i] = restored_summand(entry, bases, extents.cols)
+  end
+  sum:require(#summands > 0 and extents.cols > 0, "summands")
+  return Sum.new(bases, summands, extents)
+end
+
+return saved_basis
