@@ -61,7 +61,7 @@ end
 
 ---@return Coarse? the model, unless the fit is near an interpolant
 function Estimated:coarse()
-  local model = self:prepared().model
+  local model = assert(self:prepared().model)
   return model.size < self.basis.centers.rows and model --[[@as Coarse]] or nil
 end
 

@@ -8,13 +8,9 @@ local operator = require "linalg.operator"
 local patterns = require "linalg.patterns"
 
 ---scale * (map * base), where the base is a variable's entries or a function's values at sites.
----@class Part
+---@class Part: Functionals
 ---@field unknown Unknown
----@field scale number|Array
----@field map? Operator
----@field sites? Array
 ---@field columns? Columns where the sites came from
----@field derivative? integer
 ---@field column? { name?: string, times: number } where the scale is an array: that many times one of the user's
 ---@field differences? integer if the map is just that difference of a whole vector
 

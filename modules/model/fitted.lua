@@ -1,4 +1,4 @@
--- A fitted function: a basis, its coefficients and, on demand, their posterior. A predictor is one whose basis is a sum.
+-- A fitted function: a basis, its coefficients and, on demand, their posterior. A predictor's basis is a sum.
 local Question = require "model.question"
 local arrays = require "linalg.arrays"
 local check = require "base.check"

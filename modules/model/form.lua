@@ -1,5 +1,5 @@
 -- Rows that are linear in the stacked coefficients of some functions, and what a posterior says of them. An expression
--- gives one, and so does a fitted function at some sites. The coefficients' part and each rbf's kriging are independent.
+-- gives one, and so does a fitted function at some sites. Each rbf's kriging is independent of the coefficients.
 local arrays = require "linalg.arrays"
 local copy = require "base.copy"
 local expression = require "model.expression"

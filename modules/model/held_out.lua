@@ -103,7 +103,7 @@ end
 ---@param rows Array
 ---@param values? Array missing if there are none
 local function enter(total, rows, values)
-  arrays.place(total, arrays.accumulate(values or 0 / arrays.zeros(#rows), rows, #total), 0, 0, 1)
+  arrays.place(total, arrays.accumulate(values or (0 / arrays.zeros(#rows)), rows, #total), 0, 0, 1)
 end
 
 ---The variances at some rows of a loss, under a fit that has not seen them.

@@ -1,6 +1,6 @@
 -- Each unknown's share of the degrees of freedom. Under least squares it is the sum over the rows of the weight times
--- the covariance of that unknown's part with the whole fit, in units of the noise; the shares add up to the hat matrix's
--- trace. An rbf's kriging is independent of the other unknowns, so its share is what they leave.
+-- the covariance of that unknown's part with the whole fit, in units of the noise; the shares add up to the hat
+-- matrix's trace. An rbf's kriging is independent of the other unknowns, so its share is what they leave.
 local Form = require "model.form"
 local arrays = require "linalg.arrays"
 local check = require "base.check"

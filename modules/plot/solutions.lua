@@ -306,7 +306,7 @@ local function whole_fit(s, data)
   local order = known:take(arrays.order(x:take(known)))
   local line = { kind = "line", x = x:take(order), y = data.fit:take(order), label = "fit" }
   local marks = { dots(x, data.y, "data"), line }
-  local shade = band(s, expression.new(data.e.parts, false, data.e.length) / data.scale, order, x, "95% band")
+  local shade = band(s, expression.new(data.e.parts, false, data.e.length):times(1 / data.scale), order, x, "95% band")
   if shade then table.insert(marks, 1, shade) end
   return { marks = marks, x = assert(wish), y = y }
 end

@@ -8,7 +8,7 @@ local remarks = require "solvers.remarks"
 
 ---@class Answer
 ---@field states table<Unknown, State>
----@field bases Basis[]
+---@field bases (Basis|RbfBasis)[]
 ---@field values table<table, number> by clause
 ---@field chosen table<Auto, number>
 ---@field limits table<Auto, string>

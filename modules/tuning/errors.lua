@@ -179,7 +179,8 @@ function Errors:posterior(blocks)
   if not (self.problem.sigma or noiseless or self.rows - self.fit.later_edf() > Errors.NO_FREEDOM) then
     return nil, "the fit leaves no residual degrees of freedom, so the noise is unknown; give it as the option sigma"
   end
-  return copy(posterior, { noise = self:noise() })
+  posterior.noise = self:noise()
+  return posterior
 end
 
 return Errors

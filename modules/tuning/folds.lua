@@ -36,7 +36,7 @@ function folds.deal(model, given)
     local turns = arrays.sampler():permutation(rows) - 1
     labels = turns - given * arrays.floor(turns / given) + 1
   else
-    labels = arrays.distinct(folds.labels_in_use(model, given))
+    labels = arrays.distinct(folds.labels_in_use(model, given --[[@as Array]]))
     if labels:max() < 2 then check.fail("%s: cross-validation needs two folds, and the labels give one", model.who) end
   end
   local skip = 0
@@ -87,7 +87,7 @@ end
 ---The folds of a search, which are kept.
 ---@param model Model
 ---@param given integer|Array
----@return fun(fold: integer): Fold, integer count
+---@return (fun(fold: integer): Fold), integer count
 function folds.of(model, given)
   local known = model:keep(given, function()
     local dealt, count = folds.deal(model, given)

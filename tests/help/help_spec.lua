@@ -16,7 +16,7 @@ describe("help", function()
       assert.matches(part, entry, 1, true)
     end
     assert.same({ entry, entry, entry }, { text "huber", text(loss.huber), text "loss.huber()" })
-    assert.equal(text "Solution.edf", text "result.edf")
+    assert.equal(text "Solution.gap", text "result.gap")
   end)
 
   it("knows each kind of value, and its methods", function()

@@ -65,7 +65,8 @@ describe("the reference", function()
           local expected = line:match "%-%-> (.*)"
           if expected then assert_shows(expected, printed[number]) end
         end
-        assert.same(sorted(accepted[entry.name] or {}), sorted(entry.options, "name"))
+        local who = entry.kind == "method" and entry.key or entry.name
+        assert.same(sorted(accepted[who] or {}), sorted(entry.options, "name"))
       end)
     end
   end

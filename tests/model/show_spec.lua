@@ -32,7 +32,7 @@ describe("printing", function()
       ["constant = 1, sin1 = 2, cos1 = 3"] = { wave, wave(x) - (1 + 2 * sin(x) + 3 * cos(x)) },
     } do
       local s = minimize { loss.squared(case[2]) }
-      assert.matches(expected, tostring(s), 1, true)
+      assert.matches(expected:gsub(", ", " %%+%%- %%S+\n +") .. " %+%- ", tostring(s))
       assert.matches(expected, tostring(s[case[1]]), 1, true)
     end
   end)
