@@ -29,11 +29,12 @@ function hosts.python(folder, modules, arguments)
   return quietly("cd %s && PYTHONPATH=%s timeout 300 %s %s", quote(folder), quote(modules), PYTHON, arguments)
 end
 
--- Saves a function in the folder, and checks that both examples give Batten's own numbers for it.
-function hosts.assert_examples_agree(folder, flags, modules)
+-- Saves a function of x and y in the folder, by default a surface, and checks that both examples give Batten's own
+-- numbers for it. `fitted(d, values)` makes another.
+function hosts.assert_examples_agree(folder, flags, modules, fitted)
   local X = data.random(1):uniform(80, 2)
   local y = sin(3 * X:col(1)) + X:col(2) ^ 2 + 0.1 * data.random(2):normal(80)
-  data.write(folder .. "/g.json", (fit(data.table { { "x", X:col(1) }, { "y", X:col(2) } }, y)))
+  data.write(folder .. "/g.json", ((fitted or fit)(data.table { { "x", X:col(1) }, { "y", X:col(2) } }, y)))
   local g, lines = data.read(folder .. "/g.json"), {}
   local sites = data.table { { "x", { 0.1, 0.5, 0.9 } }, { "y", { 0.2, 0.4, 0.7 } } }
   for _, column in ipairs { g(sites), g:gradient(sites):col(1), g:gradient(sites):col(2), g:stderr(sites) } do

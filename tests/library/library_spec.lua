@@ -13,6 +13,15 @@ describe("the library", function()
     support.temporary_folder(function(folder) hosts.assert_examples_agree(folder, FLAGS, MODULES) end)
   end)
 
+  it("gives them an additive model's predictor to the last digit too", function()
+    local function additive(d, values)
+      local f, g, b = space.spline(), space.rbf(kernel.matern(2.5, 0.5)), space.linear { intercept = false }
+      local misfit = loss.huber(f(d.x) + g(d.y) + d.x * b(d.y) - values)
+      return minimize({ misfit + auto() * reg.smoothness(f) + auto() * reg.smoothness(g) }):predictor()
+    end
+    support.temporary_folder(function(folder) hosts.assert_examples_agree(folder, FLAGS, MODULES, additive) end)
+  end)
+
   it("passes the Python module's tests", function()
     assert.matches("\nOK\n$", hosts.python(support.root, MODULES, "tests/library/module_test.py 2>&1"))
   end)
