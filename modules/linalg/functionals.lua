@@ -74,7 +74,7 @@ end
 ---@return Array
 function functionals.apply(basis, part, Z)
   local map = part.map
-  if map and part.sites and part.sites.rows * Z.cols > BATCH and map.rows < Z.cols then
+  if map and part.sites and part.sites.rows * Z.cols > BATCH and map.rows <= Z.cols then
     return operator.apply(functionals.design(basis, part), Z)
   end
   local values = part.sites and at_sites(basis, part, Z) or Z

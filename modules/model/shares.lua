@@ -5,22 +5,54 @@ local Form = require "model.form"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local copy = require "base.copy"
+local operator = require "linalg.operator"
 
----Each row's covariance between one function's part and the whole: a quarter of the variance of their sum, less that of
----their difference.
+---That sum under the dense root Z of the covariance. With B the unknown's design, it is the trace of Z' B'W A Z, and
+---B'W is applied first, so that the rows are passed over once and not for each column of Z.
 ---@param form Form
 ---@param place integer
+---@param weights Array
+---@param Z Array
+---@return number
+local function dense_share(form, place, weights, Z)
+  local offset, size = form.offsets[place], form.bases[place].size
+  local B = operator.columns(form:only(place):design(), offset, size)
+  local parts = {}
+  for i, part in ipairs(form.parts) do
+    local map = operator.transpose(operator.scale_rows(B, weights * part.scale))
+    parts[i] = copy(part, { scale = 1, map = part.map and operator.compose(map, part.map) or map })
+  end
+  return arrays.row_products(arrays.rows(Z, offset, size), copy(form, { parts = parts, length = size }):apply(Z)):sum()
+end
+
+---The same under the rest, which gives only variances: a covariance is a quarter of that of a sum, less that of the
+---difference.
+---@param form Form
+---@param place integer
+---@param weights Array
 ---@param covariance Covariance
----@return Array
-local function with_whole(form, place, covariance)
+---@return number
+local function structured_share(form, place, weights, covariance)
   local sum, difference = {}, {}
   for i, part in ipairs(form.parts) do
     sum[i] = part.place == place and copy(part, { scale = 2 * part.scale }) or part
     if part.place ~= place then difference[#difference + 1] = part end
   end
-  local variances = copy(form, { parts = sum }):forms(covariance)
-  if difference[1] then variances = variances - copy(form, { parts = difference }):forms(covariance) end
-  return variances / 4
+  local rest = copy(covariance, { root = arrays.zeros(form.size, 1) })
+  local variances = copy(form, { parts = sum }):forms(rest)
+  if difference[1] then variances = variances - copy(form, { parts = difference }):forms(rest) end
+  return weights:dot(variances) / 4
+end
+
+---@param form Form
+---@param place integer
+---@param weights Array
+---@param covariance Covariance
+---@return number
+local function share_of(form, place, weights, covariance)
+  local share = dense_share(form, place, weights, covariance.root)
+  if covariance.inner then share = share + structured_share(form, place, weights, covariance) end
+  return share
 end
 
 ---The place of the unknown whose share is what the others leave: an rbf in its dual form, or else the largest.
@@ -54,7 +86,7 @@ local function of_least_squares(answer, source)
       local own = arrays.rows(weights, term.members[i].skip, form.length)
       for place in ipairs(bases) do
         if place ~= last and form:only(place).parts[1] then
-          shares[place] = shares[place] + own:dot(with_whole(form, place, assert(posterior.covariance)))
+          shares[place] = shares[place] + share_of(form, place, own, assert(posterior.covariance))
         end
       end
     end

@@ -12,12 +12,12 @@ local show = {}
 -- take a line each; and the most constraints.
 local FEW, MOST_LINES, MOST_CONSTRAINTS = 12, 40, 6
 
--- A printout spends about a fifth of a second at most on errors and on each function's edf. It passes over this many
--- entries of the design, rows times coefficients; a working model, which is searched, costs as much at a share of them.
-local MOST_ENTRIES, MOST_ENTRIES_OF_WORKING = 2e7, 2e6
+-- A printout spends some tenths of a second at most on errors and on each function's edf. The coefficients' dense factor
+-- takes their cube, and a working model's search takes several: the most coefficients without one, and with one.
+local MOST_COEFFICIENTS, MOST_COEFFICIENTS_OF_WORKING = 1500, 600
 
--- The same for the coefficients themselves, whose dense factor takes their cube.
-local MOST_COEFFICIENTS = 1500
+-- The most rows of a working model, and the most entries of the design that all the shares of edf pass over.
+local MOST_ROWS_OF_WORKING, MOST_ENTRIES = 1e5, 2e7
 
 local LABEL_WIDTH = 11
 
@@ -34,69 +34,14 @@ local function is_dated(origin, axis)
   end
 end
 
----@param basis Basis|table
+---@param basis Basis
 ---@param origin? { problem: table, unknown: Unknown }
 ---@return string
-function show.basis(basis, origin)
-  local function place(value, axis)
-    return is_dated(origin, axis) and arrays.format_date(value) or ("%.6g"):format(value)
-  end
-  local kind = basis.kind
-  if kind == "rbf" then
-    local degree = basis.polynomial.degree
-    return ("rbf, %s, %d centers in %d-D, %s%s"):format(
-      basis.kernel,
-      basis.centers.rows,
-      basis.dimension,
-      degree < 0 and "no polynomial" or "polynomial of degree " .. degree,
-      basis.scale and ", scale " .. formulas.listed(basis.scale, ", ") or ""
-    )
-  elseif kind == "spline" then
-    return ("%s spline of degree %d, %d knots%s from %s to %s"):format(
-      basis.period and "periodic" or "natural",
-      2 * basis.description.order - 1,
-      basis.size,
-      basis.available and (" among %d sites"):format(basis.available) or "",
-      place(basis.knots[1], 1),
-      place(basis.knots[#basis.knots], 1)
-    )
-  elseif kind == "grid" then
-    local points, ranges = {}, {}
-    for k, axis in ipairs(basis.axes) do
-      points[k], ranges[k] = axis.points, ("[%s, %s]"):format(place(axis.from, k), place(axis.to, k))
-    end
-    return ("grid of %s nodes on %s"):format(formulas.listed(points, " by "), table.concat(ranges, " by "))
-  elseif kind == "sum" then
-    return ("a sum of %d terms in %d coordinates"):format(#basis.summands, basis.dimension)
-  elseif kind == "variable" then
-    return basis.size == 1 and "a number" or ("%d numbers"):format(basis.size)
-  end
-  return ("%s, %d coefficient%s"):format(kind, basis.size, basis.size == 1 and "" or "s")
+local function described(basis, origin)
+  return basis:describe(
+    function(value, axis) return is_dated(origin, axis) and arrays.format_date(value) or ("%.6g"):format(value) end
+  )
 end
-
----@param basis Basis|table
----@param k integer
----@return string
-local function coordinate(basis, k)
-  return basis.names and basis.names[k] or basis.dimension > 3 and "x" .. k or ("xyz"):sub(k, k)
-end
-
----By space, what the i-th coefficient multiplies.
----@type table<string, fun(basis: table, i: integer): string>
-local LABELS = {
-  linear = function(basis, i)
-    local k = i - (basis.size - basis.dimension)
-    return k == 0 and "intercept" or coordinate(basis, k)
-  end,
-  fourier = function(_, i) return i == 1 and "constant" or (i % 2 == 0 and "sin" or "cos") .. i // 2 end,
-  polynomial = function(basis, i)
-    local factors = {}
-    for k, power in ipairs(basis.degrees:row(i)) do
-      factors[#factors + 1] = power > 0 and coordinate(basis, k) .. (power > 1 and ("^%d"):format(power) or "") or nil
-    end
-    return factors[1] and table.concat(factors, "*") or "constant"
-  end,
-}
 
 ---The standard errors of the coefficients as the user sees them, which are linear in the basis's own.
 ---@param basis Basis
@@ -113,14 +58,13 @@ end
 
 ---@param basis Basis|table
 ---@return boolean whether its coefficients mean something to a person
-local function legible(basis) return LABELS[basis.kind] ~= nil or basis.dimension == 0 end
+local function legible(basis) return basis.label ~= nil or basis.dimension == 0 end
 
 ---@param basis Basis|table
 ---@param i integer
 ---@return string? what the i-th coefficient is called
 local function called(basis, i)
-  local label = LABELS[basis.kind]
-  if label then return tables.excerpt(label(basis, i), formulas.LONGEST_NAME) end
+  if basis.label then return tables.excerpt(basis:label(i), formulas.LONGEST_NAME) end
   return basis.size > FEW and ("[%d]"):format(i) or nil
 end
 
@@ -159,7 +103,7 @@ end
 ---@return string
 function show.fitted(g)
   local values = coefficients { basis = g.basis, z = g.z, low = g.low or nil }
-  return "a fitted function: " .. show.basis(g.basis, rawget(g, "origin")) .. (values and "\n  " .. values or "")
+  return "a fitted function: " .. described(g.basis, rawget(g, "origin")) .. (values and "\n  " .. values or "")
 end
 
 ---Whether a solution has errors that cost little.
@@ -172,19 +116,20 @@ local function cheap_errors(answer)
   end
   if answer.rows == 0 or errors.why or size > MOST_COEFFICIENTS then return false end
   if errors.fit.posterior then return true end
-  return answer.rows * size <= MOST_ENTRIES_OF_WORKING and errors:least_squares() ~= nil
+  if size > MOST_COEFFICIENTS_OF_WORKING or answer.rows > MOST_ROWS_OF_WORKING then return false end
+  return errors:least_squares() ~= nil
 end
 
----Whether the shares of the degrees of freedom cost little too: each takes two passes over the design.
+---Whether the shares of the degrees of freedom cost little too: each takes a pass over the design.
 ---@param answer Answer
 ---@return boolean
 local function cheap_shares(answer)
-  local size, count = 0, 0
+  local width, count = 0, 0
   for _, state in pairs(answer.states) do
-    size = size + state.basis.size
+    width = width + (state.basis.dimension > 0 and state.basis:row_cost() or 1)
     count = count + 1
   end
-  return count > 1 and answer.rows * size * (count - 1) <= MOST_ENTRIES
+  return answer.rows * width * (count - 1) <= MOST_ENTRIES
 end
 
 ---The multipliers of the regularizers that involve just this unknown.
@@ -243,7 +188,7 @@ function show.solution(s, inside)
   shown = math.min(#problem.unknowns, formulas.MOST_PIECES)
   for j = 1, shown do
     local unknown = problem.unknowns[j]
-    line(name(unknown), show.basis(answer.states[unknown].basis, { problem = problem, unknown = unknown }))
+    line(name(unknown), described(answer.states[unknown].basis, { problem = problem, unknown = unknown }))
     for _, text in ipairs(not answer.infeasible and about_unknown(inside, j, has_errors) or {}) do
       line("", text)
     end

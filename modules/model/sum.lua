@@ -120,4 +120,7 @@ function Sum:breaks(axis)
   return arrays.stack(list)
 end
 
+---@return string
+function Sum:describe() return ("a sum of %d terms in %d coordinates"):format(#self.summands, self.dimension) end
+
 return Sum

@@ -55,6 +55,7 @@ local operator = require "linalg.operator"
 ---@field with_zeros? fun(self: Basis, columns: Array): Basis the same, with those coefficients read as 0
 ---@field rounding? fun(self: Basis, z: Array): number how far rounding the coefficients may move the function
 ---@field saved? fun(self: Basis): table
+---@field label? fun(self: Basis, i: integer): string what the user's i-th coefficient multiplies, if that can be said
 ---@field note? string for the user
 ---@field finer? fun(self: Basis, evidence: Evidence): Resolution?, string?, boolean? where it could be finer:
 ---what it wants next; or else a note, and whether it stops short
@@ -106,6 +107,18 @@ end
 ---@param X Array
 ---@return Array
 function Basis:within(X) return X end -- luacheck: ignore self
+
+---In words, for a printout.
+---@param _place fun(value: number, axis: integer): string writes a coordinate
+---@return string
+function Basis:describe(_place)
+  return ("%s, %d coefficient%s"):format(self.kind, self.size, self.size == 1 and "" or "s")
+end
+
+---What a printout calls a coordinate that has no name.
+---@param axis integer
+---@return string
+function Basis:letter(axis) return self.dimension > 3 and "x" .. axis or ("xyz"):sub(axis, axis) end
 
 ---Numbers in one row of the design.
 ---@return integer

@@ -49,6 +49,13 @@ end
 ---@return Array
 function Fourier:breaks() return arrays.linspace(0, self.period, 2 * self.terms + 2) end
 
+---@param i integer
+---@return string
+function Fourier:label(i) -- luacheck: ignore self
+  if i == 1 then return "constant" end
+  return (i % 2 == 0 and "sin" or "cos") .. i // 2
+end
+
 ---@return table
 function Fourier:saved() return { terms = self.terms, period = self.period } end
 

@@ -234,6 +234,17 @@ function Grid:breaks(k)
   return arrays.linspace(axis.from, axis.to, axis.points + (axis.periodic and 1 or 0))
 end
 
+---@param place fun(value: number, axis: integer): string
+---@return string
+function Grid:describe(place)
+  local points, ranges = {}, {}
+  for k, axis in ipairs(self.axes) do
+    points[k] = ("%d"):format(axis.points)
+    ranges[k] = ("[%s, %s]"):format(place(axis.from, k), place(axis.to, k))
+  end
+  return ("grid of %s nodes on %s"):format(table.concat(points, " by "), table.concat(ranges, " by "))
+end
+
 ---@return table
 function Grid:saved() return { axes = self.axes } end
 

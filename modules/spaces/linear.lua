@@ -80,6 +80,14 @@ function Linear:ridge()
   return { A = operator.selection(arrays.range(self.size - self.dimension + 1, self.size), self.size, self.spread) }
 end
 
+---@param i integer
+---@return string
+function Linear:label(i)
+  local axis = i - (self.size - self.dimension)
+  if axis == 0 then return "intercept" end
+  return self.names and self.names[axis] or self:letter(axis)
+end
+
 ---@return table
 function Linear:saved()
   return {

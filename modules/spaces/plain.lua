@@ -20,4 +20,7 @@ function Plain:polynomials(count)
     arrays.spread(self.size, count)
 end
 
+---@return string
+function Plain:describe() return self.size == 1 and "a number" or ("%d numbers"):format(self.size) end
+
 return Plain

@@ -153,6 +153,16 @@ function Polynomial:smoothness(k)
 end
 
 ---JSON has no infinity: a half-width of 0 stands for it.
+---@param i integer
+---@return string
+function Polynomial:label(i)
+  local factors = {}
+  for axis, power in ipairs(self.degrees:row(i)) do
+    if power > 0 then factors[#factors + 1] = self:letter(axis) .. (power > 1 and ("^%d"):format(power) or "") end
+  end
+  return factors[1] and table.concat(factors, "*") or "constant"
+end
+
 ---@return table
 function Polynomial:saved()
   return {

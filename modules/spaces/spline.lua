@@ -188,6 +188,19 @@ end
 ---@return Array
 function Spline:breaks() return self.knots end
 
+---@param place fun(value: number, axis: integer): string
+---@return string
+function Spline:describe(place)
+  return ("%s spline of degree %d, %d knots%s from %s to %s"):format(
+    self.period and "periodic" or "natural",
+    2 * self.description.order - 1,
+    self.size,
+    self.available and (" among %d sites"):format(self.available) or "",
+    place(self.knots[1], 1),
+    place(self.knots[#self.knots], 1)
+  )
+end
+
 ---@return table
 function Spline:saved() return self.description end
 

@@ -206,6 +206,17 @@ describe("a solution's summary", function()
     near({ s[f].edf, s[g].edf }, { shares:slice(1, 3):sum(), shares:slice(4, 6):sum() }, 1e-9)
   end)
 
+  it("gives the same shares on a structured back end", function()
+    local shares = {}
+    for i, route in ipairs { "dense", "banded", "sparse" } do
+      local f, g, h = space.spline { knots = 9 }, space.grid { points = 30 }, space.spline { knots = 20 }
+      local penalty = 0.01 * (reg.smoothness(f) + reg.smoothness(g) + reg.smoothness(h))
+      local s = by_route(route, { loss.squared(f(x) + g(z) + h(u) - y, { weights = w }) + penalty })
+      shares[i] = { s[f].edf, s[g].edf, s[h].edf }
+      near(shares[i], shares[1], 1e-7)
+    end
+  end)
+
   it("charges an inequality to the function that it holds", function()
     local f, b = space.spline(), space.linear()
     local s = minimize { loss.squared(f(x) + b(u) - y) + 1e-3 * reg.smoothness(f), f:decreasing() }

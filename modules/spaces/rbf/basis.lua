@@ -339,6 +339,21 @@ function Rbf:breaks(axis)
   return arrays.stack(list)
 end
 
+---@return string
+function Rbf:describe()
+  local degree, scales = self.polynomial.degree, {}
+  for k = 1, self.scale and #self.scale or 0 do
+    scales[k] = ("%.6g"):format(self.scale[k])
+  end
+  return ("rbf, %s, %d centers in %d-D, %s%s"):format(
+    self.kernel,
+    self.centers.rows,
+    self.dimension,
+    degree < 0 and "no polynomial" or "polynomial of degree " .. degree,
+    self.scale and ", scale " .. table.concat(scales, ", ") or ""
+  )
+end
+
 ---@return table
 function Rbf:saved()
   local kernel = self.kernel
