@@ -12,8 +12,8 @@ local show = {}
 -- take a line each; and the most constraints.
 local FEW, MOST_LINES, MOST_CONSTRAINTS = 12, 40, 6
 
--- A printout spends some tenths of a second at most on errors and on each function's edf. The coefficients' dense factor
--- takes their cube, and a working model's search takes several: the most coefficients without one, and with one.
+-- A printout spends some tenths of a second at most on errors and on each function's edf. A dense factor takes the cube
+-- of the coefficients, and a working model's search takes several: the most coefficients without one, and with one.
 local MOST_COEFFICIENTS, MOST_COEFFICIENTS_OF_WORKING = 1500, 600
 
 -- The most rows of a working model, and the most entries of the design that all the shares of edf pass over.
