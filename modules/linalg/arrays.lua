@@ -12,10 +12,37 @@ arrays.EPSILON = 2 ^ -52
 -- What keeps a divisor or a logarithm's argument above zero, and changes no other.
 arrays.TINY = 1e-300
 
+-- Entries that place a median or a share to about 3%.
+local SAMPLE = 1001
+
+-- Errors in a norm gather in single rows, which may have this many times their share.
+local GATHERED = 100
+
+-- The rounding in data that have been through a few hundred operations.
+local DATA_ROUNDING = 1e-13
+
 ---A fixed stream for the solvers' own samples. Its seed is none that a user would pick: if the sites came from
 ---the same stream, a sample would hold only the least of them.
 ---@return Random
 function arrays.sampler() return arrays.random(0x5eed0bad7e57) end
+
+---Enough of the entries, evenly spread, to judge a median or a share by.
+---@param v Array
+---@return Array
+function arrays.sample_of(v) return v:take(arrays.spread(#v, math.min(#v, SAMPLE))) end
+
+---Adds a multiple of B to A, in place.
+---@param A Array
+---@param B Array
+---@param multiple? number
+---@return Array A
+function arrays.add(A, B, multiple) return arrays.place(A, B, 0, 0, multiple or 1) end
+
+---A sum with one more term.
+---@param sum? Array nil if it has none yet
+---@param term Array
+---@return Array
+function arrays.plus(sum, term) return sum and sum + term or term end
 
 ---The arrays one below the other.
 ---@param list Array[]
@@ -26,7 +53,8 @@ function arrays.stack(list)
   for _, part in ipairs(list) do
     rows = rows + part.rows
   end
-  local whole, at = arrays.empty(rows, arrays.is_matrix(list[1]) and list[1].cols or nil), 0
+  local whole = arrays.empty(rows, arrays.is_matrix(list[1]) and list[1].cols or nil)
+  local at = 0
   for _, part in ipairs(list) do
     arrays.place(whole, part, at, 0)
     at = at + part.rows
@@ -42,7 +70,8 @@ function arrays.beside(list)
   for _, part in ipairs(list) do
     cols = cols + part.cols
   end
-  local whole, at = arrays.empty(list[1].rows, cols), 0
+  local whole = arrays.empty(list[1].rows, cols)
+  local at = 0
   for _, part in ipairs(list) do
     arrays.place(whole, part, 0, at)
     at = at + part.cols
@@ -75,6 +104,12 @@ function arrays.zeros_of(v) return arrays.where(v, -1, 0) end
 ---@param v Array
 ---@return Array
 function arrays.is_zero(v) return 1 - arrays.sign(v) end
+
+---A vector without negative entries, with its mean in place of each zero.
+---@param v Array
+---@param otherwise number what stands in if all are zero
+---@return Array
+function arrays.filled(v, otherwise) return v + arrays.is_zero(v) * (v:max() > 0 and v:mean() or otherwise) end
 
 ---A vector of length n, with 1 at the indices and 0 elsewhere.
 ---@param indices Array
@@ -116,21 +151,23 @@ function arrays.squares(v, weights) return arrays.column_squares(v, weights):sum
 ---The largest magnitude, or 0 of nothing.
 ---@param A Array
 ---@return number
-function arrays.largest(A) return A.rows * A.cols > 0 and A:norm(math.huge) or 0 end
+function arrays.largest(A)
+  if A.rows * A.cols == 0 then return 0 end
+  return A:norm(math.huge)
+end
 
----How far a solution may miss data y under a tolerance: a hundred times that share of their spread, since errors in a
----norm gather in single rows, and the rounding of the data themselves.
+---How far a solution may miss data y under a tolerance: by a share of their spread, and by their own rounding.
 ---@param y Array
 ---@param tolerance number
 ---@return number
 function arrays.allowance(y, tolerance)
-  return 100 * tolerance * arrays.largest(y - y:mean()) + 1e-13 * arrays.largest(y)
+  return GATHERED * tolerance * arrays.largest(y - y:mean()) + DATA_ROUNDING * arrays.largest(y)
 end
 
 ---The index of the first greatest entry; nil if that is not finite.
 ---@param v Array
 ---@return number?
-function arrays.argmax(v) return arrays.where(v - v:max(), -1e-300):totable()[1] end
+function arrays.argmax(v) return arrays.where(v - v:max(), -arrays.TINY):totable()[1] end
 
 ---@param v Array
 ---@return Array

@@ -159,6 +159,16 @@ static int l_width(lua_State *L) {
   return 1;
 }
 
+/* is_identity(A) -> whether A is square and stores just a diagonal of ones */
+static int l_is_identity(lua_State *L) {
+  const bt_sparse *A = bt_check_sparse(L, 1);
+  bool so_far = A->rows == A->cols && bt_entries(A) == A->rows;
+  for (size_t i = 0; so_far && i < A->rows; i++)
+    so_far = A->start[i] == i && (size_t)A->column[i] == i && A->value[i] == 1;
+  lua_pushboolean(L, so_far);
+  return 1;
+}
+
 /* add_extended(y, A, x [, transpose]) -> y, increased by A x or A'x. A is dense or sparse; x and y are
  * extended. */
 static int l_add_extended(lua_State *L) {
@@ -197,6 +207,7 @@ int bt_open_sparse(lua_State *L) {
       {"columns", l_columns},
       {"column_squares", l_column_squares},
       {"width", l_width},
+      {"is_identity", l_is_identity},
       {"add_extended", l_add_extended},
       {"scale_extended", l_scale_extended},
       {NULL, NULL},

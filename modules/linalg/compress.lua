@@ -2,6 +2,7 @@
 -- z. A search for lambda then costs nothing that grows with the data.
 local Triangle = require "linalg.triangle"
 local arrays = require "linalg.arrays"
+local band = require "linalg.band"
 local dense = require "linalg.dense"
 local operator = require "linalg.operator"
 local progress = require "base.progress"
@@ -30,17 +31,37 @@ local compress = {}
 
 -- Floating-point operations up to which QR is used even for sparse rows, whose Gram matrix is far cheaper.
 local CHEAP_QR = 2e8
-local BATCH = 1 << 21
+
+-- Rows are thin below this share of non-zeros. Their Gram matrix is then cheaper still, and takes over from QR so many
+-- times sooner; their triangle is smaller than they are only from that many rows a column.
+local THIN, THIN_SAVING, THIN_ROWS = 0.25, 20, 4
+
+-- Entries that are made dense at once, 16 MB of them; and the fewest rows that keep a blocked QR busy.
+local BATCH, FOLDED_ROWS = 1 << 21, 256
 
 -- Rows that keep a Gram product near the speed of the machine, however many columns there are.
 local GRAM_ROWS = 2048
+
+-- A pivot of an equilibrated Gram matrix below this is rounding. Its root is the noise that this leaves in the rows.
+local GRAM_ROUNDING, GRAM_NOISE = 1e-14, 1e-7
+
+-- A Gram matrix squares the condition number. Down to this reciprocal it keeps half the digits, and refinement wins
+-- back the rest.
+local LEAST_RCOND = 1e-4
+
+-- The share of |b|^2 that a subtraction may leave and still have twelve digits.
+local CANCELLED = 1e-4
+
+-- A band's triangle has a row for each column. It pays from this many times as many rows, and that many more.
+local BAND_SAVING, BAND_OVERHEAD = 1.25, 8
 
 ---The same rows with their weights taken in.
 ---@param rows Rows
 ---@return Rows
 function compress.weigh(rows)
   if not rows.weights then return rows end
-  local root, pieces = arrays.sqrt(rows.weights), {}
+  local root = arrays.sqrt(rows.weights)
+  local pieces = {}
   for i, piece in ipairs(rows.pieces) do
     pieces[i] = { block = piece.block, kills = piece.kills, A = operator.scale_rows(piece.A, root) }
   end
@@ -67,13 +88,15 @@ end
 ---@param count integer
 ---@return Array
 local function dense_rows(rows, pieces, skip, count)
-  local list, indices = {}, count < #rows.b and arrays.range(skip + 1, skip + count)
+  local list = {}
+  local indices = count < #rows.b and arrays.range(skip + 1, skip + count)
   for i, piece in ipairs(pieces) do
     list[i] = operator.dense(indices and operator.take_rows(piece.A, indices) or piece.A)
   end
   list[#list + 1] = arrays.rows(rows.b, skip, count)
   local whole = arrays.beside(list)
-  return rows.weights and arrays.scale_rows(whole, arrays.sqrt(arrays.rows(rows.weights, skip, count))) or whole
+  if not rows.weights then return whole end
+  return arrays.scale_rows(whole, arrays.sqrt(arrays.rows(rows.weights, skip, count)))
 end
 
 ---Folds the rows, with b as their last column, into an upper triangle.
@@ -81,7 +104,7 @@ end
 ---@param rows Rows
 ---@return Array R
 function compress.fold(R, rows)
-  local step = math.max(BATCH // R.cols, 256)
+  local step = math.max(BATCH // R.cols, FOLDED_ROWS)
   for skip = 0, #rows.b - 1, step do
     dense.fold_rows(R, dense_rows(rows, rows.pieces, skip, math.min(step, #rows.b - skip)))
   end
@@ -94,11 +117,21 @@ end
 ---@return Array
 local function gather(rows, v)
   local list = {}
-  v = rows.weights and arrays.scale_rows(v, rows.weights) or v
+  if rows.weights then v = arrays.scale_rows(v, rows.weights) end
   for i, piece in ipairs(rows.pieces) do
     list[i] = operator.apply(piece.A, v, true)
   end
   return arrays.stack(list)
+end
+
+---@param rows Rows
+---@return integer
+function compress.entries(rows)
+  local entries = 0
+  for _, piece in ipairs(rows.pieces) do
+    entries = entries + operator.entries(piece.A)
+  end
+  return entries
 end
 
 ---@param rows Rows
@@ -119,7 +152,7 @@ local function batched_gram(rows, p)
   local step = math.max(BATCH // p, GRAM_ROWS)
   for skip = 0, #rows.b - 1, step do
     progress.detail("%d columns, row %d", p, skip)
-    arrays.place(H, dense.gram(dense_rows(rows, rows.pieces, skip, math.min(step, #rows.b - skip))), 0, 0, 1)
+    arrays.add(H, dense.gram(dense_rows(rows, rows.pieces, skip, math.min(step, #rows.b - skip))))
   end
   return arrays.cut(H, 0, 0, p, p)
 end
@@ -130,7 +163,8 @@ end
 ---@return Array
 local function gram(rows, p)
   if compress.has_implicit(rows) then return batched_gram(rows, p) end
-  local H, placed, at = arrays.zeros(p, p), {}, 0
+  local H = arrays.zeros(p, p)
+  local placed, at = {}, 0
   for _, piece in ipairs(rows.pieces) do
     local A = piece.A
     if not operator.is_dense(A) then
@@ -139,7 +173,8 @@ local function gram(rows, p)
       return dense.gram(A, rows.weights)
     else
       local cross = gather(rows, A --[[@as Array]])
-      arrays.place(arrays.place(H, cross, 0, at), cross:t(), at, 0)
+      arrays.place(H, cross, 0, at)
+      arrays.place(H, cross:t(), at, 0)
     end
     at = at + A.cols
   end
@@ -147,8 +182,30 @@ local function gram(rows, p)
   return H
 end
 
----A root of the Gram matrix, by pivoted Cholesky. Where |b|^2 less the fit's would cancel, the right side comes
----through the residual of a first solution. Nil if `strict` and the columns are ill-conditioned.
+---The right side that goes with a root of the Gram matrix, and the squares that it leaves over. Where |b|^2 less the
+---fit's would cancel, they come through the residual of a first solution.
+---@param rows Rows
+---@param lead Triangle the root, on the kept columns
+---@param kept Array
+---@param p integer
+---@return Array top, number rest
+local function side_for(rows, lead, kept, p)
+  local top = lead:half(gather(rows, rows.b):take(kept))
+  local total = arrays.squares(rows.b, rows.weights)
+  local rest = total - arrays.squares(top)
+  if rest >= CANCELLED * total then return top, rest end
+  local z = arrays.accumulate(lead:back(top), kept, p)
+  local residual = rows.b:copy()
+  local at = 0
+  for _, piece in ipairs(rows.pieces) do
+    arrays.add(residual, operator.apply(piece.A, arrays.rows(z, at, piece.A.cols)), -1)
+    at = at + piece.A.cols
+  end
+  local more = lead:half(gather(rows, residual):take(kept))
+  return top + more, arrays.squares(residual, rows.weights) - arrays.squares(more)
+end
+
+---A root of the Gram matrix, by pivoted Cholesky. Nil if `strict` and the columns are ill-conditioned.
 ---@param rows Rows
 ---@param p integer
 ---@param strict boolean
@@ -158,27 +215,17 @@ local function by_gram(rows, p, strict)
   local sizes = arrays.sqrt(arrays.diagonal(H))
   local scale = arrays.reciprocal(sizes)
   dense.scale_symmetric(H, scale)
-  local order, r = dense.pivoted_cholesky(H, 1e-14)
+  local order, r = dense.pivoted_cholesky(H, GRAM_ROUNDING)
   local kept = arrays.rows(order, 0, r)
   local lead = assert(Triangle.new { matrix = arrays.cut(H, 0, 0, r, r, "L"), lower = true, scale = scale:take(kept) })
-  if strict and (r < p or dense.rcond(lead.matrix, false) < 1e-4) then return nil end
-  local top, total = lead:half(gather(rows, rows.b):take(kept)), arrays.squares(rows.b, rows.weights)
-  local rest = total - arrays.squares(top)
-  if rest < 1e-4 * total then
-    local z, residual, at = arrays.accumulate(lead:back(top), kept, p), rows.b:copy(), 0
-    for _, piece in ipairs(rows.pieces) do
-      arrays.place(residual, operator.apply(piece.A, arrays.rows(z, at, piece.A.cols)), 0, 0, -1)
-      at = at + piece.A.cols
-    end
-    local more = lead:half(gather(rows, residual):take(kept))
-    top, rest = top + more, arrays.squares(residual, rows.weights) - arrays.squares(more)
-  end
+  if strict and (r < p or dense.rcond(lead.matrix, false) < LEAST_RCOND) then return nil end
+  local top, rest = side_for(rows, lead, kept, p)
   local R = arrays.zeros(r + 1, p + 1)
   arrays.place(R, arrays.scale_rows(arrays.accumulate(arrays.cut(H, 0, 0, p, r, "L"), order, p), sizes):t(), 0, 0)
   arrays.place(R, top, 0, p)
   R:set(r + 1, p + 1, math.sqrt(math.max(rest, 0)))
   local short = pieces_of(rows.pieces, R)
-  short.noise = not strict and 1e-7 or nil
+  if not strict then short.noise = GRAM_NOISE end
   return short
 end
 
@@ -187,15 +234,21 @@ end
 ---@param exact? boolean whether singular values down to rounding must be kept
 ---@return Rows
 function compress.dense(rows, exact)
-  local p, entries, n = 0, 0, #rows.b
+  local n = #rows.b
+  local p = 0
   for _, piece in ipairs(rows.pieces) do
-    p, entries = p + piece.A.cols, entries + operator.entries(piece.A)
+    p = p + piece.A.cols
   end
   if compress.has_implicit(rows) then return assert(by_gram(rows, p, false)) end
-  local thin = entries < n * p / 4
-  if n <= (thin and 4 * p or p + 1) then return compress.weigh(rows) end
-  return not exact and n * p * p > CHEAP_QR / (thin and 20 or 1) and by_gram(rows, p, not thin)
-    or pieces_of(rows.pieces, compress.fold(arrays.zeros(p + 1, p + 1), rows))
+  local thin = compress.entries(rows) < THIN * n * p
+  local few_rows = thin and THIN_ROWS * p or p + 1
+  if n <= few_rows then return compress.weigh(rows) end
+  local cheap = thin and CHEAP_QR / THIN_SAVING or CHEAP_QR
+  if not exact and n * p * p > cheap then
+    local short = by_gram(rows, p, not thin)
+    if short then return short end
+  end
+  return pieces_of(rows.pieces, compress.fold(arrays.zeros(p + 1, p + 1), rows))
 end
 
 ---To a band in one block, whose columns are taken in the given order, and dense columns in the others.
@@ -204,23 +257,27 @@ end
 ---@param order? Array
 ---@return Rows
 function compress.banded(rows, block, order)
-  local main, place, others = nil, 0, {}
+  local main, place
+  local others = {}
   for i, piece in ipairs(rows.pieces) do
     if piece.block == block then
-      main, place = piece, i
+      main = piece
+      place = i
     else
       others[#others + 1] = piece
     end
   end
   if not main then return compress.dense(rows) end
-  if #rows.b <= 1.25 * main.A.cols + 8 then return compress.weigh(rows) end
-  local band, A = require "linalg.band", operator.sparse(main.A)
+  if #rows.b <= BAND_SAVING * main.A.cols + BAND_OVERHEAD then return compress.weigh(rows) end
+  local A = operator.sparse(main.A)
   if order then
     A = operator.take_columns(A, order) --[[@as Sparse]]
   end
-  local right = #others > 0 and dense_rows({ b = rows.b, pieces = {} }, others, 0, #rows.b) or rows.b
+  local right = rows.b
+  if #others > 0 then right = dense_rows({ b = rows.b, pieces = {} }, others, 0, #rows.b) end
   local R, top, rest = band.qr(A, right, math.max(operator.width(A), 1), rows.weights and arrays.sqrt(rows.weights))
-  local short, triangle = pieces_of(others, arrays.stack { top:t(), rest }), band.to_sparse(R)
+  local short = pieces_of(others, arrays.stack { top:t(), rest })
+  local triangle = band.to_sparse(R)
   if order then triangle = sparse.product(triangle, operator.selection(order, A.cols)) end
   triangle = sparse.join({ { triangle, 0, 0 } }, #short.b, A.cols)
   table.insert(short.pieces, place, { block = block, kills = main.kills, A = triangle })

@@ -19,10 +19,11 @@ local operator = require "linalg.operator"
 ---@field slack? Array G
 ---@field constant? Array C
 ---@field shift? Array S
+---@field solved_minus? Array R^-1 Y, kept once it has been needed
 local Covariance = require "base.class"()
 
--- Numbers in one dense intermediate result.
-local BATCH = 1 << 22
+-- Numbers in one dense intermediate result, 32 MB of them; and the fewest rows that are worth a call.
+local BATCH, LEAST_ROWS = 1 << 22, 16
 
 -- The share of a variance that may be left of a subtraction before it is worked out without one.
 local CANCELLED = 1e-4
@@ -44,8 +45,9 @@ end
 ---@param forms fun(rows: Operator): Array
 ---@return Array
 local function in_batches(A, cost, forms)
-  local step, parts = math.max(BATCH // math.max(cost, 1), 16), {}
+  local step = math.max(BATCH // math.max(cost, 1), LEAST_ROWS)
   if A.rows <= step then return forms(A) end
+  local parts = {}
   for first = 1, A.rows, step do
     parts[#parts + 1] = forms(operator.take_rows(A, arrays.range(first, math.min(first + step - 1, A.rows))))
   end
@@ -75,7 +77,8 @@ end
 ---@param A Operator over the structured block
 ---@return Array
 function Covariance:solved_forms(A)
-  local inner, Y = assert(self.inner), self.minus
+  local inner = assert(self.inner)
+  local Y = self.minus
   return in_batches(A, inner.size, function(rows)
     local W = inner:half(operator.dense(operator.transpose(rows)))
     if not Y then return arrays.column_squares(W) end
@@ -89,13 +92,14 @@ end
 function Covariance:inner_forms(A)
   local inner = assert(self.inner)
   local whole = inner.forms and not operator.is_dense(A) and inner:forms(A --[[@as Sparse]])
-  if not (whole and self.minus) then return whole or self:solved_forms(A) end
-  self.spread = self.spread or inner:back(self.minus)
-  local forms = whole - row_squares(A, self.spread)
+  if not whole then return self:solved_forms(A) end
+  if not self.minus then return whole end
+  self.solved_minus = self.solved_minus or inner:back(self.minus)
+  local forms = whole - row_squares(A, self.solved_minus)
   local unsure = arrays.where(CANCELLED * whole - forms, 0)
   if #unsure == 0 then return forms end
-  return forms
-    + arrays.accumulate(self:solved_forms(operator.take_rows(A, unsure)) - forms:take(unsure), unsure, #forms)
+  local solved = self:solved_forms(operator.take_rows(A, unsure))
+  return forms + arrays.accumulate(solved - forms:take(unsure), unsure, #forms)
 end
 
 ---The variance of each row of B times the vector.
@@ -132,7 +136,8 @@ end
 ---@param rng Random
 ---@return Array
 function Covariance:inner_noise(count, rng)
-  local noise, Y, G = rng:normal(self.inner.size, count), self.minus, self.slack
+  local noise = rng:normal(self.inner.size, count)
+  local Y, G = self.minus, self.slack
   if not (Y and G) then return noise end
   return noise - Y * (dense.product(Y, noise, true) + dense.product(G, rng:normal(G.rows, count), true))
 end
@@ -146,7 +151,8 @@ function Covariance:draw(count, rng)
   if not self.inner then return draws end
   local u = self.inner:back(self:inner_noise(count, rng))
   draws = draws + operator.apply(assert(self.select), u)
-  return self.shift and draws + dense.product(self.constant, dense.product(u, self.shift, true), false, true) or draws
+  if not self.shift then return draws end
+  return draws + dense.product(self.constant, dense.product(u, self.shift, true), false, true)
 end
 
 return Covariance

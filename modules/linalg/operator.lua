@@ -34,8 +34,15 @@ operator.is_implicit = is_implicit
 ---@return boolean
 function operator.is_sparse(A) return not (is_dense(A) or is_implicit(A)) end
 
--- Entries above which a pass over an operator is worth avoiding.
-local LARGE = 1e5
+-- A pass over an operator is worth avoiding above this many entries, and that many for each column: less takes no
+-- longer than the calls around it.
+local LARGE, LARGE_COLUMN = 1e5, 10
+
+-- A sum is stored densely once dense parts fill this share of it, at which dense products are already the quicker.
+local DENSE_SHARE = 0.25
+
+-- Entries a row, on average, up to which a dense matrix may be a selection: one, with room for rounding.
+local SELECTION_ENTRIES = 1.5
 
 ---@param n integer
 ---@return Sparse
@@ -66,13 +73,17 @@ function operator.dense(A)
   if is_implicit(A) then
     return (A --[[@as Implicit]]):dense()
   end
-  return is_dense(A) and A --[[@as Array]] or patterns.to_dense(A)
+  if is_dense(A) then
+    return A --[[@as Array]]
+  end
+  return patterns.to_dense(A)
 end
 
 ---@param A Operator
 ---@return Sparse
 function operator.sparse(A)
-  return is_dense(A) and patterns.from_dense(A) or A --[[@as Sparse]]
+  if is_dense(A) then return patterns.from_dense(A) end
+  return A --[[@as Sparse]]
 end
 
 ---@param A Operator
@@ -83,6 +94,25 @@ function operator.entries(A) return operator.is_sparse(A) and A.entries or A.row
 ---@param A Operator
 ---@return integer
 function operator.width(A) return operator.is_sparse(A) and sparse.width(A) or A.cols end
+
+---@param A Operator
+---@return boolean
+local function is_large(A) return operator.entries(A) > LARGE + LARGE_COLUMN * A.cols end
+
+---Whether it is sparse, and stores just a diagonal of ones.
+---@param A Operator
+---@return boolean
+function operator.is_identity(A) return operator.is_sparse(A) and sparse.is_identity(A) end
+
+---A as a sparse matrix, if no row of it has two entries.
+---@param A Operator
+---@return Operator?
+function operator.as_selection(A)
+  local S = A
+  if is_dense(A) then S = patterns.from_dense(A, SELECTION_ENTRIES / A.cols) end
+  if S and operator.width(S) <= 1 then return S end
+  return nil
+end
 
 ---A X, or A'X.
 ---@param A Operator
@@ -105,11 +135,9 @@ function operator.compose(A, B)
   if is_dense(B) then
     return operator.apply(A, B --[[@as Array]])
   end
-  if B.rows == B.cols and B.entries == B.rows and operator.entries(A) > LARGE + 10 * B.rows then
-    local probe = arrays.range(1, B.rows) + math.pi
-    if arrays.largest(sparse.apply(B, probe) - probe) == 0 then return A end -- B is the identity
-  end
-  return (is_dense(A) and sparse.apply_right or sparse.product)(A, B)
+  if is_large(A) and operator.is_identity(B) then return A end
+  if is_dense(A) then return sparse.apply_right(A, B) end
+  return sparse.product(A, B)
 end
 
 ---A' diag(w) A
@@ -124,7 +152,8 @@ end
 ---@param A Operator
 ---@return Operator
 function operator.transpose(A)
-  return is_dense(A) and (A --[[@as Array]]):t() or sparse.transpose(A)
+  if is_dense(A) then return operator.dense(A):t() end
+  return sparse.transpose(A)
 end
 
 ---diag(d) A, for a number or a vector d.
@@ -137,7 +166,8 @@ function operator.scale_rows(A, d)
   if is_implicit(A) then
     return (A --[[@as Implicit]]):scale_rows(d)
   end
-  return (is_dense(A) and arrays.scale_rows or sparse.scale_rows)(A, d)
+  if is_dense(A) then return arrays.scale_rows(A, d) end
+  return sparse.scale_rows(A, d)
 end
 
 ---@param A Operator
@@ -147,7 +177,8 @@ function operator.take_rows(A, indices)
   if is_implicit(A) then
     return (A --[[@as Implicit]]):take_rows(indices)
   end
-  return is_dense(A) and (A --[[@as Array]]):take(indices) or sparse.product(patterns.selection(indices, A.rows), A)
+  if is_dense(A) then return operator.dense(A):take(indices) end
+  return sparse.product(patterns.selection(indices, A.rows), A)
 end
 
 ---The map that puts its argument's entries at the indices of a vector of length n.
@@ -160,7 +191,8 @@ function operator.placement(indices, n) return sparse.transpose(patterns.selecti
 ---@param indices Array
 ---@return Operator
 function operator.take_columns(A, indices)
-  return is_dense(A) and arrays.take_columns(A, indices) or sparse.product(A, operator.placement(indices, A.cols))
+  if is_dense(A) then return arrays.take_columns(A, indices) end
+  return sparse.product(A, operator.placement(indices, A.cols))
 end
 
 ---`count` columns, after the first `skip`.
@@ -170,7 +202,8 @@ end
 ---@return Operator
 function operator.columns(A, skip, count)
   if count == A.cols then return A end
-  return is_dense(A) and arrays.cut(A, 0, skip, A.rows, count) or sparse.columns(A, skip, count)
+  if is_dense(A) then return arrays.cut(A, 0, skip, A.rows, count) end
+  return sparse.columns(A, skip, count)
 end
 
 local known_squares = setmetatable({}, { __mode = "k" })
@@ -180,7 +213,7 @@ local known_squares = setmetatable({}, { __mode = "k" })
 ---@return Array
 function operator.column_squares(A, weights)
   local squares = is_dense(A) and arrays.column_squares or sparse.column_squares
-  if weights or operator.entries(A) <= LARGE + 10 * A.cols then return squares(A, weights) end
+  if weights or not is_large(A) then return squares(A, weights) end
   known_squares[A] = known_squares[A] or squares(A)
   return known_squares[A]:copy()
 end
@@ -189,7 +222,8 @@ end
 ---@param weights? Array by column
 ---@return Array
 function operator.row_squares(A, weights)
-  return is_dense(A) and arrays.row_products(A, A, weights) or sparse.column_squares(sparse.transpose(A), weights)
+  if is_dense(A) then return arrays.row_products(A, A, weights) end
+  return sparse.column_squares(sparse.transpose(A), weights)
 end
 
 ---The sum of operators placed in a larger one. It is dense if the dense parts fill a fair share of it.
@@ -199,17 +233,18 @@ end
 ---@return Operator
 function operator.join(parts, rows, cols)
   if #parts == 1 and parts[1][1].rows == rows and parts[1][1].cols == cols then return parts[1][1] end
-  local filled, converted = 0, {}
+  local filled = 0
   for _, part in ipairs(parts) do
-    filled = filled + (is_dense(part[1]) and operator.entries(part[1]) or 0)
+    if is_dense(part[1]) then filled = filled + operator.entries(part[1]) end
   end
-  if filled > rows * cols / 4 then
+  if filled > DENSE_SHARE * rows * cols then
     local whole = arrays.zeros(rows, cols)
     for _, part in ipairs(parts) do
       arrays.place(whole, operator.dense(part[1]), part[2], part[3], 1)
     end
     return whole
   end
+  local converted = {}
   for i, part in ipairs(parts) do
     converted[i] = { operator.sparse(part[1]), part[2], part[3] }
   end
@@ -222,7 +257,8 @@ end
 function operator.stack(list)
   local parts, rows = {}, 0
   for i, A in ipairs(list) do
-    parts[i], rows = { A, rows, 0 }, rows + A.rows
+    parts[i] = { A, rows, 0 }
+    rows = rows + A.rows
   end
   return operator.join(parts, rows, list[1].cols)
 end

@@ -1,128 +1,263 @@
--- Chooses the least-squares back end from the structure of the rows, by rough costs in nanoseconds.
+-- Chooses the least-squares back end from the structure of the rows, by rough costs in nanoseconds. They need only put
+-- the plans in order, and where two are close either will do. Throughout, p counts the unknowns and n the rows that are
+-- no penalty's.
+local arrays = require "linalg.arrays"
+local band = require "linalg.band"
 local compress = require "linalg.compress"
 local operator = require "linalg.operator"
 
 ---@class Plan
 ---@field method "dense"|"banded"|"sparse"|"truncated"|"kernel"
 ---@field structured table<integer, boolean> by block
----@field long table<integer, boolean> by group
+---@field long table<integer, boolean> by term
 ---@field main? integer the one structured block, if there is just one
 ---@field interpolates? "loss"|"equality" the role of the rows, where a kernel is to meet them exactly
 ---@field cost number of one factorization
 
+---What the choice goes by.
+---@class Structure
+---@field blocks Block[]
+---@field terms Rows[]
+---@field p integer
+---@field n integer
+---@field long table<integer, boolean> by term
+---@field long_rows integer
+---@field gram number the cost of the rows' Gram matrix
+---@field reweighted boolean whether that has to be formed anew for each factorization
+---@field widths table<integer, integer|false>
+
 local plan = {}
 
-local SMALL, MOST_DENSE, NARROW = 40, 4000, 32
+-- Unknowns up to which a dense factorization takes microseconds, and from which it takes seconds.
+local SMALL, MANY = 40, 4000
+
+-- A band of this width is cheap however few entries it has; a wider one must fill one in so many of its places.
+local NARROW, BAND_FILL = 32, 4
+
+-- A row with this many entries, in a block of that many columns, would spoil any band.
+local LONG_ROW, LARGE_BLOCK = 64, 100
+
+-- The sparse back end is not worth a look at the rows below this many unknowns, or beside a millisecond's
+-- factorization. It is, whatever the rows, beside a band that takes a second.
+local LEAST_SPARSE, CHEAP, DEAR = 200, 1e6, 1e9
+
+-- A dense factorization: for each p^3, at the speed of the BLAS, and for each entry, which is copied and scaled.
+local DENSE_CUBE, DENSE_ENTRY = 0.03, 10
+
+-- A product of two entries in a Gram matrix, from sparse rows and from dense ones.
+local SPARSE_PAIR, DENSE_PAIR = 0.3, 0.02
+
+-- A row that joins a band: each Givens rotation, with its square root; and each pair of the border's columns.
+local ROTATION, BORDER_PAIR = 25, 0.15
+
+-- A long row, for each unknown: its product with another, and its solve with a band or with a sparse factor.
+local LONG_PAIR, BAND_SOLVE, SPARSE_SOLVE = 0.1, 40, 800
+
+-- A row of the border beside long rows, for each pair of its columns.
+local FOLDED_PAIR = 0.2
+
+-- A sparse factorization: for each p^1.5, which is a plane grid's growth, and once.
+local SPARSE_GROWTH, SPARSE_OVERHEAD = 30, 2e5
 
 ---@param cost? number
 ---@return Plan
 function plan.dense(cost) return { method = "dense", structured = {}, long = {}, cost = cost or 0 } end
 
 ---Whether these are a few rows, each of which joins much of a large block.
----@param group Rows
+---@param rows Rows
 ---@param p integer
 ---@return boolean
-local function is_long(group, p)
-  local rows = #group.b
-  for _, piece in ipairs(group.pieces) do
-    if piece.A.cols > 100 and rows <= p / 2 and operator.entries(piece.A) > 64 * rows then return true end
+local function is_long(rows, p)
+  if #rows.b > p / 2 then return false end
+  for _, piece in ipairs(rows.pieces) do
+    if piece.A.cols > LARGE_BLOCK and operator.entries(piece.A) > LONG_ROW * #rows.b then return true end
   end
   return false
 end
 
+---@param block Block
+---@param list Operator[] its sparse pieces
+---@return integer|false false if they make no band
+local function band_width(block, list)
+  if block.dimension > 1 then return false end
+  local widest = 1
+  for _, A in ipairs(list) do
+    local width = operator.width(block.order and operator.take_columns(A, block.order) or A)
+    if width > NARROW and width * A.rows > BAND_FILL * operator.entries(A) then return false end
+    widest = math.max(widest, width)
+  end
+  return widest
+end
+
 ---For each block that only sparse rows touch, long ones apart: its band's width, or false if it has no band.
 ---@param blocks Block[]
----@param groups Rows[]
+---@param terms Rows[]
 ---@param long table<integer, boolean>
 ---@return table<integer, integer|false>
-local function widths(blocks, groups, long)
-  local found, dense = {}, {}
-  for k, group in ipairs(groups) do
-    for _, piece in ipairs(long[k] and {} or group.pieces) do
-      local j, A = piece.block, piece.A
-      dense[j] = dense[j] or not operator.is_sparse(A)
-      if not dense[j] and found[j] ~= false and blocks[j].dimension <= 1 then
-        local width = operator.width(blocks[j].order and operator.take_columns(A, blocks[j].order) or A)
-        found[j] = (width <= NARROW or width * A.rows <= 4 * A.entries) and math.max(found[j] or 1, width)
-      else
-        found[j] = false
+local function widths_of(blocks, terms, long)
+  local lists, dense = {}, {}
+  for k, rows in ipairs(terms) do
+    if not long[k] then
+      for _, piece in ipairs(rows.pieces) do
+        lists[piece.block] = lists[piece.block] or {}
+        table.insert(lists[piece.block], piece.A)
+        if not operator.is_sparse(piece.A) then dense[piece.block] = true end
       end
     end
   end
-  for j in pairs(blocks) do
-    if dense[j] then found[j] = nil end
-  end
-  return found
-end
-
----One banded block with the rest as its border.
----@param blocks Block[]
----@param found table<integer, integer|false>
----@param long table<integer, boolean>
----@param sizes { p: integer, n: integer }
----@return Plan?, number? setup
-local function bordered_band(blocks, found, long, sizes)
-  local main
+  local widths = {}
   for j, block in ipairs(blocks) do
-    if found[j] ~= nil and (not main or block.size > blocks[main].size) then main = j end
+    if lists[j] and not dense[j] then widths[j] = band_width(block, lists[j]) end
   end
-  local w = main and found[main]
-  if not w then return nil end
-  local q = sizes.p - blocks[main].size
-  local row = 25 * w + w * w + 2 * w * q + 0.15 * q * q
-  return {
-    method = "banded",
-    structured = { [main] = true },
-    long = long,
-    main = main,
-    cost = 2 * blocks[main].size * row,
-  },
-    sizes.n * row
+  return widths
 end
 
----@param found table<integer, integer|false>
----@return table<integer, boolean> structured, boolean banded
-local function all_structured(found)
-  local structured, banded = {}, true
-  for j, width in pairs(found) do
-    structured[j], banded = true, banded and width and true
+---@param blocks Block[]
+---@param terms Rows[]
+---@param p integer
+---@return Structure
+local function structure_of(blocks, terms, p)
+  local self = { blocks = blocks, terms = terms, p = p, n = 0, long = {}, long_rows = 0, gram = 0, reweighted = false }
+  for k, rows in ipairs(terms) do
+    local count = math.max(#rows.b, 1)
+    local entries = compress.entries(rows)
+    self.gram = self.gram + entries * math.min(SPARSE_PAIR * entries / count, DENSE_PAIR * p)
+    self.long[k] = is_long(rows, p)
+    if self.long[k] then self.long_rows = self.long_rows + count end
+    if rows.role ~= "penalty" then self.n = self.n + count end
+    if rows.reweighted then self.reweighted = true end
   end
-  return structured, banded
+  self.widths = widths_of(blocks, terms, self.long)
+  return self
 end
 
----Whether the structured blocks' rows all run from their first column to their last, as a signal's do.
----@param groups Rows[]
----@param long table<integer, boolean>
----@param structured table<integer, boolean>
+---The largest sparse block as a band, with the rest as its border.
+---@param structure Structure
+---@return Plan?, number? setup the cost of folding the data into the band
+local function bordered_band(structure)
+  local main, size = nil, -1
+  for j, block in ipairs(structure.blocks) do
+    if structure.widths[j] ~= nil and block.size > size then
+      main = j
+      size = block.size
+    end
+  end
+  local w = main and structure.widths[main]
+  if not (main and w) then return nil end
+  local q = structure.p - size
+  local row = ROTATION * w + w * w + 2 * w * q + BORDER_PAIR * q * q
+  local chosen = { method = "banded", structured = { [main] = true }, long = structure.long, main = main }
+  chosen.cost = 2 * size * row
+  return chosen, structure.n * row
+end
+
+---@param widths table<integer, integer|false>
+---@return table<integer, boolean> structured, boolean all_bands
+local function all_structured(widths)
+  local structured, all_bands = {}, true
+  for j, width in pairs(widths) do
+    structured[j] = true
+    if not width then all_bands = false end
+  end
+  return structured, all_bands
+end
+
+---Whether the rows that join several blocks all run from each sparse block's first column to its last, as those of two
+---signals do. That leaves a sparse factor little to fill.
+---@param structure Structure
 ---@return boolean
-local function in_step(groups, long, structured)
-  for k, group in ipairs(groups) do
-    for _, piece in ipairs(not long[k] and #group.pieces > 1 and #group.b > 1 and group.pieces or {}) do
-      local starts = structured[piece.block] and require("linalg.band").starts(piece.A)
-      if starts and require("linalg.arrays").diff(starts):min() < 0 then return false end
+local function in_step(structure)
+  for k, rows in ipairs(structure.terms) do
+    if not structure.long[k] and #rows.pieces > 1 and #rows.b > 1 then
+      for _, piece in ipairs(rows.pieces) do
+        if structure.widths[piece.block] ~= nil and arrays.diff(band.starts(piece.A)):min() < 0 then return false end
+      end
     end
   end
   return true
 end
 
 ---Fewer data than unknowns: the penalties alone are the structure, and every other row is long.
----@param blocks Block[]
----@param groups Rows[]
----@param sizes { p: integer, n: integer }
+---@param structure Structure
 ---@return Plan?
-local function wide(blocks, groups, sizes)
-  local long, n, q = {}, sizes.n, sizes.p
-  for k, group in ipairs(groups) do
-    long[k] = group.role ~= "penalty"
-    if not long[k] and (group.definite == false or #group.pieces > 1) then return nil end
+local function wide(structure)
+  local n, p = structure.n, structure.p
+  if n > p then return nil end
+  local long = {}
+  for k, rows in ipairs(structure.terms) do
+    long[k] = rows.role ~= "penalty"
+    if not long[k] and (rows.definite == false or #rows.pieces > 1) then return nil end
   end
-  local structured, banded = all_structured(widths(blocks, groups, long))
+  local structured, all_bands = all_structured(widths_of(structure.blocks, structure.terms, long))
+  if not next(structured) then return nil end
+  local q = p
   for j in pairs(structured) do
-    q = q - blocks[j].size
+    q = q - structure.blocks[j].size
   end
-  if not next(structured) or n > sizes.p then return nil end
-  local cost = n * sizes.p * (0.1 * n + (banded and 40 or 800)) + 0.2 * (n + q) * q * q
-  return { method = banded and "banded" or "sparse", structured = structured, long = long, cost = cost }
+  local solve = all_bands and BAND_SOLVE or SPARSE_SOLVE
+  local cost = n * p * (LONG_PAIR * n + solve) + FOLDED_PAIR * (n + q) * q * q
+  return { method = all_bands and "banded" or "sparse", structured = structured, long = long, cost = cost }
+end
+
+---What the long rows add to each factorization.
+---@param structure Structure
+---@return number
+local function long_cost(structure)
+  return structure.long_rows * structure.p * (LONG_PAIR * structure.long_rows + BAND_SOLVE)
+end
+
+---Whether the sparse back end is a candidate. Its cost is a plane grid's, which is far too low for bands that the rows
+---join at random; those go to it only when nothing else is bearable.
+---@param structure Structure
+---@param best Plan so far
+---@param banded? Plan
+---@return boolean
+local function suits_sparse(structure, best, banded)
+  local structured, all_bands = all_structured(structure.widths)
+  local p = structure.p
+  if not next(structured) then return false end
+  if not all_bands then return true end
+  if p > LEAST_SPARSE and best.cost > CHEAP and best.method ~= "sparse" and in_step(structure) then return true end
+  if p > MANY and best.method == "dense" then return true end
+  return banded ~= nil and banded.cost > DEAR and p > 2 * MANY
+end
+
+---@param structure Structure
+---@param solves integer
+---@param leverages? boolean
+---@return Plan
+local function cheapest(structure, solves, leverages)
+  local p = structure.p
+  local banded, setup = bordered_band(structure)
+  local band_size = banded and structure.blocks[banded.main].size
+  -- Weights that change grow far apart, which only the band's rotations take at no extra cost.
+  if banded and structure.reweighted and p - band_size <= NARROW and structure.long_rows == 0 then return banded end
+  local setups = structure.reweighted and solves or 1
+  local dense_setup = structure.gram
+  -- A row's leverage costs a pass over each dense column, so a band saves that for its own.
+  if banded and leverages then dense_setup = dense_setup + solves * 2 * structure.n * band_size end
+  local best = plan.dense(DENSE_CUBE * p ^ 3 + DENSE_ENTRY * p * p)
+  local least = setups * dense_setup + solves * best.cost
+  ---@param candidate Plan
+  ---@param besides number what it costs apart from its factorizations
+  local function consider(candidate, besides)
+    local total = besides + solves * candidate.cost
+    if total < least then
+      best = candidate
+      least = total
+    end
+  end
+  if banded then consider(banded, setups * setup + solves * long_cost(structure)) end
+  local by_penalties = wide(structure)
+  if by_penalties then consider(by_penalties, 0) end
+  if suits_sparse(structure, best, banded) then
+    local cost = SPARSE_GROWTH * p ^ 1.5 + SPARSE_OVERHEAD + long_cost(structure)
+    consider(
+      { method = "sparse", structured = all_structured(structure.widths), long = structure.long, cost = cost },
+      0
+    )
+  end
+  return best
 end
 
 ---A block with a smoother is solved in its dual form. Equalities are long rows, unless they are all the data.
@@ -146,61 +281,17 @@ end
 ---@param setting SystemSetting
 ---@return Plan
 function plan.choose(setting)
-  local blocks, groups, solves, leverages = setting.blocks, setting.rows, setting.solves, setting.leverages
-  for j, block in ipairs(blocks) do
+  local p = 0
+  for j, block in ipairs(setting.blocks) do
     if block.smoother then return dual(setting, j) end
+    p = p + block.size
   end
   if setting.rcond then return { method = "truncated", structured = {}, long = {}, cost = 0 } end
-  for _, rows in ipairs(groups) do
+  for _, rows in ipairs(setting.rows) do
     if compress.has_implicit(rows) then return plan.dense(math.huge) end
   end
-  local sizes, long, long_rows, pairs_seen = { p = 0, n = 0 }, {}, 0, 0
-  for _, block in ipairs(blocks) do
-    sizes.p = sizes.p + block.size
-  end
-  local p, reweighted = sizes.p, false
   if p <= SMALL then return plan.dense() end
-  for k, group in ipairs(groups) do
-    local rows, entries = math.max(#group.b, 1), 0
-    for _, piece in ipairs(group.pieces) do
-      entries = entries + operator.entries(piece.A)
-    end
-    reweighted = reweighted or group.reweighted or false
-    long[k], pairs_seen = is_long(group, p), pairs_seen + entries * math.min(0.3 * entries / rows, 0.02 * p)
-    long_rows, sizes.n = long_rows + (long[k] and rows or 0), sizes.n + (group.role ~= "penalty" and rows or 0)
-  end
-  local found = widths(blocks, groups, long)
-  local banded, setup = bordered_band(blocks, found, long, sizes)
-  -- Weights that change grow far apart, which only the band's rotations take at no extra cost.
-  if reweighted and banded and p - blocks[banded.main].size <= NARROW and long_rows == 0 then return banded end
-  local best, setups = plan.dense(0.03 * p ^ 3 + 10 * p * p), reweighted and solves or 1
-  -- A row's leverage costs a pass over each dense column, so a band saves that for its own.
-  if leverages and banded then pairs_seen = pairs_seen + solves * 2 * sizes.n * blocks[banded.main].size end
-  local least, extra = setups * pairs_seen + solves * best.cost, long_rows * p * (0.1 * long_rows + 40)
-  ---@param candidate? Plan
-  ---@param first? number the cost before any factorization
-  local function consider(candidate, first)
-    if candidate and (first or 0) + solves * candidate.cost < least then
-      best, least = candidate, (first or 0) + solves * candidate.cost
-    end
-  end
-  consider(banded, setup and setups * setup + solves * extra)
-  consider(wide(blocks, groups, sizes))
-  local structured, all_bands = all_structured(found)
-  -- Bands that every row joins at about the same place, as two signals do, leave a sparse factor little to fill.
-  local aligned = p > 200 and best.cost > 1e6 and best.method ~= "sparse"
-  if
-    next(structured)
-    and (
-      not all_bands
-      or aligned and in_step(groups, long, structured)
-      or p > MOST_DENSE and best.method == "dense"
-      or banded and banded.cost > 1e9 and p > 2 * MOST_DENSE
-    )
-  then
-    consider { method = "sparse", structured = structured, long = long, cost = 30 * p ^ 1.5 + 2e5 + extra }
-  end
-  return best
+  return cheapest(structure_of(setting.blocks, setting.rows, p), setting.solves, setting.leverages)
 end
 
 return plan

@@ -6,31 +6,45 @@ local rank = require "linalg.rank"
 
 ---@class Prior
 ---@field nullity integer
----@field at fun(multipliers: number[]): number?, fun(k: integer): number log det+ S, and a group's share of its rank
+---@field at fun(multipliers: number[]): number?, fun(k: integer): number log det+ S, and a term's share of its rank
 ---@field settled fun(factor: Factor): number a factor's log determinant, less what its heavy rows add
 
 -- The share of its size below which an equality's hold on a column is rounding.
 local DEPENDENT = 1e-12
 
+-- Free columns up to which a dense QR of the equalities on them takes under a second.
+local MOST_FREE = 2000
+
+-- The ridge's weight, relative to the lightest penalty's: a thousand times the rounding in the normal equations that
+-- the sparse back end factors, and the square of that for the others, which factor the rows themselves.
+local SPARSE_RIDGE, RIDGE = 1e-13, 1e-26
+
+---A trace that counts directions.
+---@param factor Factor
+---@param k integer
+---@return integer
+local function counted(factor, k) return math.floor(factor:trace(k) + 0.5) end
+
 ---@param layout Layout
 ---@param free Array
 ---@return Array the free columns that equalities do not fix
 local function open_columns(layout, free)
-  local fixed = #free <= 2000 and layout:columns(free, { equality = true })
-  if not fixed or fixed.rows == 0 then return free end
-  local sizes = layout:norms(function(j) return layout.seen[j] end):take(free)
-  local split = rank.dependence(fixed, sizes, DEPENDENT)
+  if #free > MOST_FREE then return free end
+  local fixed = layout:columns(free, { equality = true })
+  if fixed.rows == 0 then return free end
+  local split = rank.dependence(fixed, layout:seen_norms():take(free), DEPENDENT)
   return split and free:take(split.lost) or arrays.zeros(0)
 end
 
+---A log determinant without the weights of the equalities, whose ranks are found once.
 ---@return fun(factor: Factor): number
-local function settler()
+local function without_equalities()
   local ranks = {}
   return function(factor)
     local logdet = factor.logdet
     for k, slab in ipairs(factor.slabs) do
       if slab.hard and factor.weights[k] ~= 1 then
-        ranks[slab] = ranks[slab] or math.floor(factor:trace(k) + 0.5)
+        ranks[slab] = ranks[slab] or counted(factor, k)
         logdet = logdet - ranks[slab] * math.log(factor.weights[k])
       end
     end
@@ -44,38 +58,50 @@ end
 ---@param free Array
 ---@return Prior
 local function by_factoring(system, free)
-  local layout, slabs, from, place = system.layout, {}, {}, {}
+  local layout = system.layout
+  local slabs, origins, places = {}, {}, {}
   for k, slab in ipairs(layout.slabs) do
     if system.rows[k].role ~= "loss" then
-      slabs[#slabs + 1], from[#from + 1], place[k] = slab, k, #slabs + 1
+      table.insert(slabs, slab)
+      table.insert(origins, k)
+      places[k] = #slabs
     end
   end
-  local open, settled, hidden = open_columns(layout, free), settler(), 0
-  slabs[#slabs + 1] = { A = operator.selection(open, layout.size) }
-  local cover = arrays.others(open, layout.size)
-  if system.definite then cover = free:take(arrays.where(free, 0, layout.inner)) end
-  local sizes = arrays.sqrt(layout:squares "penalty" + layout:squares "equality"):take(cover)
-  slabs[#slabs + 1] = { A = operator.selection(cover, layout.size, sizes) }
+  local units, ridge = #slabs + 1, #slabs + 2
+  local open = open_columns(layout, free)
+  slabs[units] = { A = operator.selection(open, layout.size) }
+  local ridged
+  if system.definite then
+    ridged = free:take(arrays.where(free, 0, layout.inner))
+  else
+    ridged = arrays.others(open, layout.size)
+  end
+  local sizes = arrays.sqrt(layout:squares "penalty" + layout:squares "equality"):take(ridged)
+  slabs[ridge] = { A = operator.selection(ridged, layout.size, sizes) }
   local backend = system:backend_for(slabs, nil, layout.dual and "banded")
   ---@param multipliers number[]
   ---@return Factor?
   local function factor_at(multipliers)
-    local all, own, least = system:weights(multipliers, backend.stiffness / system.backend.stiffness), {}, math.huge
-    for i, k in ipairs(from) do
-      own[i], least = all[k], math.min(least, all[k])
+    local all = system:weights(multipliers, backend.stiffness / system.backend.stiffness)
+    local weights, least = {}, math.huge
+    for i, k in ipairs(origins) do
+      weights[i] = all[k]
+      least = math.min(least, all[k])
     end
-    own[#from + 1], own[#from + 2] = 1, least * (system.plan.method == "sparse" and 1e-13 or 1e-26)
-    return backend:factor(own)
+    weights[units] = 1
+    weights[ridge] = least * (system.plan.method == "sparse" and SPARSE_RIDGE or RIDGE)
+    return backend:factor(weights)
   end
   local first = not system.definite and factor_at(system.reference)
-  if first then hidden = math.floor(first:trace(#slabs) + 0.5) end
+  local unheld = first and counted(first, ridge) or 0
+  local settled = without_equalities()
   return {
-    nullity = #open + hidden,
+    nullity = #open + unheld,
     settled = settled,
     at = function(multipliers)
       local factor = factor_at(multipliers)
-      local logdet = factor and settled(factor) - hidden * math.log(factor.weights[#slabs])
-      return logdet, function(k) return assert(factor):trace(place[k]) end
+      local logdet = factor and settled(factor) - unheld * math.log(factor.weights[ridge])
+      return logdet, function(k) return assert(factor):trace(places[k]) end
     end,
   }
 end
@@ -83,13 +109,18 @@ end
 ---@param system System
 ---@return Prior
 local function of_rows(system)
-  local layout, ranks, total, simple = system.layout, {}, 0, system.definite
+  local layout = system.layout
+  local ranks, total = {}, 0
+  local separate = system.definite
   local free = layout:free()
   for k, slab in ipairs(layout.slabs) do
-    if system.rows[k].role == "penalty" then ranks[k] = #arrays.where(operator.column_squares(slab.A), 0) end
-    total, simple = total + (ranks[k] or 0), simple and not slab.hard
+    if system.rows[k].role == "penalty" then
+      ranks[k] = #arrays.where(operator.column_squares(slab.A), 0)
+      total = total + ranks[k]
+    end
+    if slab.hard then separate = false end
   end
-  if not simple or total > layout.size - #free then return by_factoring(system, free) end
+  if not separate or total > layout.size - #free then return by_factoring(system, free) end
   -- Penalties on separate columns: the determinant is a power of each multiplier.
   return {
     nullity = #free,
@@ -97,7 +128,7 @@ local function of_rows(system)
     at = function(multipliers)
       local logdet = 0
       for k in ipairs(layout.slabs) do
-        logdet = logdet + (ranks[k] and ranks[k] * math.log(multipliers[k]) or 0)
+        if ranks[k] then logdet = logdet + ranks[k] * math.log(multipliers[k]) end
       end
       return logdet, function(k) return ranks[k] end
     end,
@@ -110,7 +141,8 @@ end
 ---@param prior Prior
 ---@return Prior
 local function with_polynomial(system, prior)
-  local layout, penalty = system.layout, system.backend.penalty
+  local layout = system.layout
+  local penalty = system.backend.penalty
   local fixing = layout:image(layout:kernel_block():free_values(), { equality = true })
   local open = fixing.cols
   if fixing.rows > 0 then
@@ -122,8 +154,8 @@ local function with_polynomial(system, prior)
     settled = prior.settled,
     at = function(multipliers)
       local logdet, share = prior.at(multipliers)
-      return logdet and logdet - open * math.log(multipliers[penalty]),
-        function(k) return share(k) - (k == penalty and open or 0) end
+      if logdet then logdet = logdet - open * math.log(multipliers[penalty]) end
+      return logdet, function(k) return share(k) - (k == penalty and open or 0) end
     end,
   }
 end
@@ -132,5 +164,6 @@ end
 ---@return Prior
 return function(system)
   local prior = of_rows(system)
-  return system.layout.dual and with_polynomial(system, prior) or prior
+  if system.layout.dual then return with_polynomial(system, prior) end
+  return prior
 end

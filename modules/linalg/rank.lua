@@ -3,26 +3,39 @@ local Triangle = require "linalg.triangle"
 local arrays = require "linalg.arrays"
 local dense = require "linalg.dense"
 
+---The columns of A, with A[:, lost] = A[:, kept] T.
+---@alias Split { kept: Array, lost: Array, T: Array }
+
 local rank = {}
 
----Splits the columns so that A[:, lost] = A[:, kept] T. Nil if they are independent.
+-- Without pivoting a small remainder may hide among larger pivots, so they must clear the tolerance by this factor.
+local CLEARLY = 100
+
+---A quick test by Cholesky's method, which spares most matrices the pivoted QR.
+---@param A Array
+---@param tolerance number
+---@return boolean
+local function clearly_independent(A, tolerance)
+  if A.rows < A.cols then return false end
+  local root = Triangle.cholesky(dense.gram(A))
+  if not root then return false end
+  return A.cols == 0 or (arrays.diagonal(root.matrix) / root.scale):min() > CLEARLY * tolerance
+end
+
+---Nil if the columns are independent.
 ---@param A Array
 ---@param sizes Array what each column's norm would be if nothing in it cancelled
 ---@param tolerance number the share of its size below which a column's remainder is rounding
----@return { kept: Array, lost: Array, T: Array }?
+---@return Split?
 function rank.dependence(A, sizes, tolerance)
   local scale = arrays.reciprocal(sizes)
   local scaled = arrays.scale_columns(A, scale)
-  if A.rows >= A.cols then
-    local quick = Triangle.cholesky(dense.gram(scaled))
-    if quick and (A.cols == 0 or (arrays.diagonal(quick.matrix) / quick.scale):min() > 100 * tolerance) then
-      return nil
-    end
-  end
+  if clearly_independent(scaled, tolerance) then return nil end
   local _, order = dense.qr(scaled, true)
   local r = #arrays.where(arrays.abs(arrays.diagonal(scaled)), tolerance)
   if r == A.cols then return nil end
-  local kept, lost = arrays.rows(order, 0, r), arrays.rows(order, r, A.cols - r)
+  local kept = arrays.rows(order, 0, r)
+  local lost = arrays.rows(order, r, A.cols - r)
   local T = dense.solve_triangle(arrays.cut(scaled, 0, 0, r, r), "U", arrays.cut(scaled, 0, r, r, #lost))
   T = arrays.scale_columns(arrays.scale_rows(T, scale:take(kept)), 1 / scale:take(lost))
   return { kept = kept, lost = lost, T = T }
@@ -38,7 +51,7 @@ function rank.of(A, tolerance)
 end
 
 ---A basis of the null space, with a column per lost column.
----@param split { kept: Array, lost: Array, T: Array }
+---@param split Split
 ---@return Array
 function rank.null_space(split)
   local order = arrays.stack { split.kept, split.lost }
@@ -47,11 +60,12 @@ end
 
 ---The W for which x = W y has the least |metric x| among all x with A x = A[:, kept] y. With U = [I; T'] in
 ---the metric's coordinates, W = U (U'U)^-1.
----@param split { kept: Array, lost: Array, T: Array }
+---@param split Split
 ---@param metric Array
 ---@return Array
 function rank.least_norm(split, metric)
-  local order, r = arrays.stack { split.kept, split.lost }, #split.kept
+  local order = arrays.stack { split.kept, split.lost }
+  local r = #split.kept
   local U = arrays.scale_rows(arrays.stack { arrays.eye(r), split.T:t() }, 1 / metric:take(order))
   local R, _, tau = Triangle.of(U)
   local W = arrays.place(arrays.zeros(#order, r), dense.solve_triangle(R, "U'", arrays.eye(r)), 0, 0)

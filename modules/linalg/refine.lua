@@ -10,7 +10,12 @@ local sparse = require "linalg.sparse"
 
 local refine = {}
 
-local MOST_STEPS, ENOUGH = 40, 1e-11
+-- The backward error to stop at, three digits below the default tolerance; and the steps that reach it at a halving
+-- each.
+local ENOUGH, MOST_STEPS = 1e-11, 40
+
+-- A step that leaves more than this share of the error shows that the factor can do no better.
+local STALLED = 0.9
 
 -- Equalities that force the solution to zero have no size of their own: this share of the data's stands in.
 local LEAST_SCALE = 1e-4
@@ -40,28 +45,28 @@ end
 function refine.apply(A, x) return sparse.add_extended(arrays.zeros(A.rows, 2), A, x) end
 
 ---A x - b
----@param group Rows
+---@param rows Rows
 ---@param maps Operator[]
 ---@param x Array
 ---@return Array
-local function residual(group, maps, x)
-  local r = arrays.place(arrays.zeros(#group.b, 2), group.b, 0, 0, -1)
-  for i, piece in ipairs(group.pieces) do
+local function residual(rows, maps, x)
+  local r = arrays.add(arrays.zeros(#rows.b, 2), rows.b, -1)
+  for i, piece in ipairs(rows.pieces) do
     add_piece(r, piece, refine.apply(maps[i], x))
   end
   return r
 end
 
 ---The size that the rows' values would have if nothing in them cancelled.
----@param group Rows
+---@param rows Rows
 ---@param maps Operator[]
 ---@param x Array
 ---@return number
-local function magnitude(group, maps, x)
-  local total = math.sqrt(arrays.squares(group.b, group.weights))
-  for i, piece in ipairs(group.pieces) do
+local function magnitude(rows, maps, x)
+  local total = math.sqrt(arrays.squares(rows.b, rows.weights))
+  for i, piece in ipairs(rows.pieces) do
     local z = operator.apply(maps[i], x)
-    total = total + math.sqrt(operator.column_squares(piece.A, group.weights):sum() / piece.A.cols * arrays.squares(z))
+    total = total + math.sqrt(operator.column_squares(piece.A, rows.weights):sum() / piece.A.cols * arrays.squares(z))
   end
   return total
 end
@@ -72,61 +77,91 @@ end
 ---@field violation number of the equalities, relative to their size
 ---@field steps integer
 
----@param groups Rows[] with their weights
+---The right side's weighted sum of squares, and the least size that an equality is measured by.
+---@param terms Rows[]
+---@param weights number[]
+---@param estimate Estimate
+---@return number size, number least
+local function sizes_of(terms, weights, estimate)
+  local size, least = 0, arrays.TINY
+  for k, rows in ipairs(terms) do
+    if rows.role ~= "equality" then
+      local own = arrays.squares(rows.b, rows.weights)
+      size = size + weights[k] * own
+      if rows.role == "penalty" then size = size + estimate.values[k] end
+      least = math.max(least, LEAST_SCALE * math.sqrt(math.min(weights[k], 1) * own))
+    end
+  end
+  return size, least
+end
+
+---Adds -A'W r to g.
+---@param g Array extended
+---@param rows Rows
+---@param maps Operator[]
+---@param weight number
+---@param r Array extended, and overwritten
+local function add_descent(g, rows, maps, weight, r)
+  sparse.scale_extended(r, -weight, rows.weights)
+  for i, piece in ipairs(rows.pieces) do
+    local by_block = add_piece(arrays.zeros(piece.A.cols, 2), piece, r, true)
+    sparse.add_extended(g, maps[i], by_block, true)
+  end
+end
+
+---@param terms Rows[] with their weights
 ---@param maps Operator[][]
 ---@param factor Factor
 ---@param estimate Estimate from that factor
 ---@return Refined
-function refine.solution(groups, maps, factor, estimate)
+function refine.solution(terms, maps, factor, estimate)
   local x = extended(estimate.x())
-  local identity, moved, size = operator.identity(#x), {}, 0
-  local least = 1e-300
-  for k, group in ipairs(groups) do
-    local own = group.role ~= "equality" and arrays.squares(group.b, group.weights) or 0
-    size = size + factor.weights[k] * own + (group.role == "penalty" and estimate.values[k] or 0)
-    least = math.max(least, LEAST_SCALE * math.sqrt(math.min(factor.weights[k], 1) * own))
-  end
-  local result, before = { x = x }, math.huge
+  local identity = operator.identity(#x)
+  local size, least = sizes_of(terms, factor.weights, estimate)
+  local result = { x = x }
+  local moved = {}
+  local before = math.huge
   for step = 1, MOST_STEPS do
-    local g, pull = arrays.zeros(#x, 2), 0
-    result.violation, result.steps = 0, step
-    for k, group in ipairs(groups) do
-      local r = residual(group, maps[k], x)
-      if group.role == "equality" then
-        local off, scale = r:col(1), magnitude(group, maps[k], x:col(1))
-        result.violation =
-          math.max(result.violation, math.sqrt(arrays.squares(off, group.weights)) / math.max(scale, least))
-        moved[k], pull = (moved[k] or 0) + off, pull + scale ^ 2
+    local g = arrays.zeros(#x, 2)
+    local equalities_size = 0
+    result.violation = 0
+    result.steps = step
+    for k, rows in ipairs(terms) do
+      local r = residual(rows, maps[k], x)
+      if rows.role == "equality" then
+        local off = r:col(1)
+        local scale = magnitude(rows, maps[k], x:col(1))
+        local violation = math.sqrt(arrays.squares(off, rows.weights)) / math.max(scale, least)
+        result.violation = math.max(result.violation, violation)
+        equalities_size = equalities_size + scale ^ 2
+        moved[k] = arrays.plus(moved[k], off)
         sparse.add_extended(r, operator.identity(#off), extended(moved[k]))
       end
-      sparse.scale_extended(r, -factor.weights[k], group.weights)
-      for i, piece in ipairs(group.pieces) do
-        sparse.add_extended(g, maps[k][i], add_piece(arrays.zeros(piece.A.cols, 2), piece, r, true), true)
-      end
+      add_descent(g, rows, maps[k], factor.weights[k], r)
     end
     local change = factor:solve(g:col(1))
     local energy = math.abs(change:dot(g:col(1)))
-    result.error = energy == 0 and 0 or math.sqrt(energy / (size + pull))
+    result.error = energy == 0 and 0 or math.sqrt(energy / (size + equalities_size))
     if result.error >= before or result.error ~= result.error then break end
     sparse.add_extended(x, identity, extended(change))
-    if result.error <= ENOUGH or result.error > 0.9 * before then break end
+    if result.error <= ENOUGH or result.error > STALLED * before then break end
     before = result.error
   end
   return result
 end
 
 ---A x - b for the rounded x.
----@param group Rows
+---@param rows Rows
 ---@param maps Operator[]
 ---@param x Array
 ---@return Array
-function refine.residual(group, maps, x)
+function refine.residual(rows, maps, x)
   local r
-  for i, piece in ipairs(group.pieces) do
+  for i, piece in ipairs(rows.pieces) do
     local part = operator.apply(piece.A, operator.apply(maps[i], x))
-    r = r and arrays.place(r, part, 0, 0, 1) or part
+    r = r and arrays.add(r, part) or part
   end
-  return arrays.place(r, group.b, 0, 0, -1)
+  return arrays.add(r, rows.b, -1)
 end
 
 return refine

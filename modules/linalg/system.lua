@@ -7,6 +7,7 @@ local compress = require "linalg.compress"
 local copy = require "base.copy"
 local operator = require "linalg.operator"
 local plan = require "linalg.plan"
+local undetermined = require "linalg.undetermined"
 
 ---@class SystemSetting
 ---@field blocks Block[]
@@ -81,7 +82,7 @@ local function levelled(rows, diagonal)
   local softness = arrays.zeros(#rows.b)
   for _, piece in ipairs(rows.pieces) do
     local known = diagonal[piece.block] or arrays.ones(piece.A.cols)
-    local filled = known + (known:max() > 0 and known:mean() or 1) * arrays.is_zero(known)
+    local filled = arrays.filled(known, 1)
     softness = softness + operator.column_squares(operator.transpose(piece.A), 1 / filled)
   end
   return copy(rows, { weights = arrays.reciprocal(softness) })
@@ -156,11 +157,11 @@ function System.new(setting, chosen)
   end
   local layout = Layout.new(blocks, short, chosen, setting.carriers)
   if chosen.method == "dense" and not self.definite then
-    layout:find_null_space()
+    undetermined.find_null_space(layout)
     self.definite = true
   end
-  layout:share_constants(setting.mean)
-  if chosen.method ~= "truncated" then layout:drop_undetermined() end
+  undetermined.share_constants(layout, setting.mean)
+  if chosen.method ~= "truncated" then undetermined.drop(layout) end
   self.layout = layout
   self.sure = layout.inner == 0 or self.definite and #arrays.where(layout:free(), 0, layout.inner) == 0
   local sizes = not self.sure and arrays.rows(arrays.sqrt(layout:squares "loss"), 0, layout.inner)

@@ -19,7 +19,8 @@ local dense = require "linalg.dense"
 ---@field order? Array its columns are those of H in this order
 local Triangle = require "base.class"()
 
--- A Cholesky factor is kept while cond(H) is below about the inverse square of this.
+-- A Cholesky factor is kept while cond(H) is below about the inverse square of this: a solve then has four
+-- digits, which refinement can build on.
 local LEAST_RCOND = 1e-6
 
 ---Nil if a pivot is zero.
@@ -28,8 +29,11 @@ local LEAST_RCOND = 1e-6
 function Triangle.new(fields)
   local self = setmetatable(fields, Triangle) --[[@as Triangle]]
   local pivots = arrays.abs(arrays.diagonal(self.matrix))
-  self.size, self.logdet = #pivots, 2 * arrays.log(self.scale and pivots / self.scale or pivots):sum()
-  return self.logdet - self.logdet == 0 and self or nil
+  if self.scale then pivots = pivots / self.scale end
+  self.size = #pivots
+  self.logdet = 2 * arrays.log(pivots):sum()
+  if math.abs(self.logdet) < math.huge then return self end
+  return nil
 end
 
 ---Equilibrated Cholesky, which overwrites H. Nil unless H is well conditioned.
@@ -49,14 +53,16 @@ end
 function Triangle.of(A, pivot)
   local tau, order = dense.qr(A, pivot)
   local R = arrays.cut(A, 0, 0, #tau, A.cols, "U")
-  return #tau == A.cols and R or arrays.place(arrays.zeros(A.cols, A.cols), R, 0, 0), order, tau
+  if #tau < A.cols then R = arrays.place(arrays.zeros(A.cols, A.cols), R, 0, 0) end
+  return R, order, tau
 end
 
 ---@param B Array
 ---@return Array
 function Triangle:half(B)
   if self.scale then B = arrays.scale_rows(B, self.scale) end
-  return dense.solve_triangle(self.matrix, self.lower and "L" or "U'", self.order and B:take(self.order) or B)
+  if self.order then B = B:take(self.order) end
+  return dense.solve_triangle(self.matrix, self.lower and "L" or "U'", B)
 end
 
 ---@param B Array
@@ -64,7 +70,8 @@ end
 function Triangle:back(B)
   B = dense.solve_triangle(self.matrix, self.lower and "L'" or "U", B)
   if self.order then B = arrays.accumulate(B, self.order, self.size) end
-  return self.scale and arrays.scale_rows(B, self.scale) or B
+  if self.scale then B = arrays.scale_rows(B, self.scale) end
+  return B
 end
 
 ---R^-1
@@ -75,7 +82,8 @@ function Triangle:inverse()
   dense.invert_triangle(Z, not self.lower)
   if self.lower then Z = Z:t() end
   if self.order then Z = arrays.accumulate(Z, self.order, n) end
-  return self.scale and arrays.scale_rows(Z, self.scale) or Z
+  if self.scale then Z = arrays.scale_rows(Z, self.scale) end
+  return Z
 end
 
 return Triangle

@@ -2,7 +2,9 @@
 --
 --     G = sum [g(r) + g*(y) - y r] + |x|'|A'y|
 --
--- bounds how far the objective is above the optimum, but that the last term has x in place of the optimal x.
+-- bounds how far the objective is above the optimum, but that the last term has x in place of the optimal x. An answer
+-- must also meet the constraints and have a small A'y. Complementarity alone would prove nothing, and G is never
+-- taken relative to |x|: a wrong answer with a large x would pass.
 local arrays = require "linalg.arrays"
 local operator = require "linalg.operator"
 
@@ -13,9 +15,8 @@ local operator = require "linalg.operator"
 ---@field role string
 ---@field atoms ConvexAtom[]
 ---@field sizes Array the norms of A's columns
----@field row_norms? Array
----@field transposed? Operator
----@field last? Array the residuals that Newton's method last left
+---@field row_norms? Array kept once they have been needed
+---@field transposed? Operator likewise
 ---@field data? boolean whether its rows are data
 
 ---@class Verdict
@@ -27,7 +28,35 @@ local operator = require "linalg.operator"
 ---@field residuals Array[] by stage
 ---@field pull Array A'y
 
+---What counts as nothing: in the objective, in each entry of A'y, and in x.
+---@alias Floors { value: number, pull: Array|number, size: number }
+
 local certificate = {}
+
+-- Copying out the columns in use beats a whole product above this many columns, if at most one in so many is in use.
+local MANY_COLUMNS, SPARSE_X = 64, 8
+
+-- The share of the data's own size that stands in for an objective or a pull near zero. At the default tolerance the
+-- test is then at a few roundings of the data.
+local DATA_SHARE = 1e-7
+
+-- Residuals of this share of the data are an exact fit.
+local EXACT_FIT = 1e-6
+
+-- Constraints are held to one digit more than the objective, since a user can check them directly.
+certificate.STRICTER = 10
+
+---A x, from the columns in use alone where those are few.
+---@param A Operator
+---@param x Array
+---@return Array
+local function product(A, x)
+  if operator.is_dense(A) and A.cols > MANY_COLUMNS and not arrays.flaws(x) then
+    local used = arrays.where(arrays.abs(x), 0)
+    if SPARSE_X * #used < #x then return arrays.take_columns(A, used) * x:take(used) end
+  end
+  return operator.apply(A, x)
+end
 
 ---@param stages Stage[]
 ---@param x Array
@@ -35,10 +64,7 @@ local certificate = {}
 function certificate.residuals(stages, x)
   local residuals = {}
   for k, stage in ipairs(stages) do
-    local A = stage.A
-    local used = operator.is_dense(A) and A.cols > 64 and not arrays.flaws(x) and arrays.where(arrays.abs(x), 0)
-    local Ax = used and 8 * #used < #x and arrays.take_columns(A, used) * x:take(used) or operator.apply(A, x)
-    residuals[k] = arrays.place(Ax, stage.b, 0, 0, -1)
+    residuals[k] = arrays.add(product(stage.A, x), stage.b, -1)
   end
   return residuals
 end
@@ -46,72 +72,99 @@ end
 ---The sum over the stages of A' times the sum of a vector per atom, and the size of its terms by column.
 ---@param stages Stage[]
 ---@param of fun(k: integer, i: integer): Array?
----@return Array, Array
-function certificate.pull(stages, of)
-  local total, sizes = arrays.zeros(stages[1].A.cols), arrays.zeros(stages[1].A.cols)
+---@param linear? Array the slope of a linear term in the objective, which is added
+---@return Array pull, Array sizes
+function certificate.pull(stages, of, linear)
+  local total = arrays.zeros(stages[1].A.cols)
+  local sizes = arrays.zeros(stages[1].A.cols)
   for k, stage in ipairs(stages) do
     local sum
     for i in ipairs(stage.atoms) do
       local y = of(k, i)
-      sum = sum and y and sum + y or sum or y
-      if y then arrays.place(sizes, stage.sizes, 0, 0, math.sqrt(arrays.squares(y))) end
+      if y then
+        sum = arrays.plus(sum, y)
+        arrays.add(sizes, stage.sizes, math.sqrt(arrays.squares(y)))
+      end
     end
-    if sum then arrays.place(total, operator.apply(stage.A, sum, true), 0, 0, 1) end
+    if sum then arrays.add(total, operator.apply(stage.A, sum, true)) end
   end
+  if linear then return total + linear, sizes + arrays.abs(linear) end
   return total, sizes
 end
 
----The same for dual variables, with the slope of the objective's linear term if it has one.
----@param stages Stage[]|{ tilt?: Array }
----@param of fun(k: integer, i: integer): Array?
----@return Array, Array
-function certificate.balance(stages, of)
-  local total, sizes = certificate.pull(stages, of)
-  if stages.tilt then return total + stages.tilt, sizes + arrays.abs(stages.tilt) end
-  return total, sizes
-end
+---The largest entry of a pull, each relative to its size.
+---@param pull Array
+---@param sizes Array
+---@return number
+function certificate.imbalance(pull, sizes) return arrays.largest(pull * arrays.reciprocal(sizes)) end
 
 ---@param top number
 ---@param bottom number
 ---@return number
-local function ratio(top, bottom) return top == 0 and 0 or top / bottom end
+local function ratio(top, bottom)
+  if top == 0 then return 0 end
+  return top / bottom
+end
 
+---The atoms' figures, added up. `rounding` is the part of the excess that rounding the residuals could cause, `work`
+---is |y|'|b|, and `magnitude` is the objective with no cancellation between terms.
 ---@param stages Stage[]
 ---@param x Array
----@param y Array[][] by stage and atom; moved into the conjugates' domains
----@param floors { value: number, pull: Array|number, size: number } what counts as nothing
----@param residuals? Array[]
----@return Verdict
-function certificate.of(stages, x, y, floors, residuals)
-  local verdict = { value = 0, excess = 0, violation = 0, residuals = residuals or certificate.residuals(stages, x) }
-  local rounding, reach, magnitude = 0, 0, 0
+---@param y Array[][]
+---@param floors Floors
+---@param residuals Array[]
+---@return { value: number, excess: number, violation: number, rounding: number, work: number, magnitude: number }
+local function totals(stages, x, y, floors, residuals)
+  local sum = { value = 0, excess = 0, violation = 0, rounding = 0, work = 0, magnitude = 0 }
   for k, stage in ipairs(stages) do
     local data = math.sqrt(arrays.squares(stage.b))
     local size = data + (stage.sizes * x):norm()
     for i, atom in ipairs(stage.atoms) do
-      local value, gap, violation = atom:certify(verdict.residuals[k], y[k][i])
-      verdict.value, verdict.excess = verdict.value + value, verdict.excess + gap
-      verdict.violation =
-        math.max(verdict.violation, ratio(math.sqrt(violation), size + floors.size * stage.sizes:norm()))
-      rounding = rounding + arrays.EPSILON * size * atom:slopes(y[k][i])
-      reach = reach + (data > 0 and arrays.abs(y[k][i]):dot(arrays.abs(stage.b)) or 0)
-      magnitude = magnitude + (atom.barrier and 0 or math.abs(value))
+      local value, gap, violation = atom:certify(residuals[k], y[k][i])
+      sum.value = sum.value + value
+      sum.excess = sum.excess + gap
+      sum.violation = math.max(sum.violation, ratio(math.sqrt(violation), size + floors.size * stage.sizes:norm()))
+      sum.rounding = sum.rounding + arrays.EPSILON * size * atom:slopes(y[k][i])
+      if data > 0 then sum.work = sum.work + arrays.abs(y[k][i]):dot(arrays.abs(stage.b)) end
+      if not atom.barrier then sum.magnitude = sum.magnitude + math.abs(value) end
     end
   end
-  local pull, sizes = certificate.balance(stages, function(k, i) return y[k][i] end)
-  verdict.pull, verdict.excess = pull, verdict.excess + arrays.abs(x):dot(arrays.abs(pull))
-  verdict.imbalance = arrays.largest(pull * arrays.reciprocal(sizes + floors.pull))
-  magnitude = math.max(magnitude, math.abs(verdict.value))
-  verdict.gap = ratio(math.max(verdict.excess - rounding, 0), magnitude + 1e-7 * reach)
+  return sum
+end
+
+---@param stages Stage[]
+---@param x Array
+---@param y Array[][] by stage and atom; moved into the conjugates' domains
+---@param floors Floors
+---@param residuals? Array[] at x, if they are known
+---@param linear? Array the slope of a linear term in the objective
+---@return Verdict
+function certificate.of(stages, x, y, floors, residuals, linear)
+  residuals = residuals or certificate.residuals(stages, x)
+  local sum = totals(stages, x, y, floors, residuals)
+  local pull, sizes = certificate.pull(stages, function(k, i) return y[k][i] end, linear)
+  local excess = sum.excess + arrays.abs(x):dot(arrays.abs(pull))
+  local imbalance = certificate.imbalance(pull, sizes + floors.pull)
+  local magnitude = math.max(sum.magnitude, math.abs(sum.value))
+  local gap = ratio(math.max(excess - sum.rounding, 0), magnitude + DATA_SHARE * sum.work)
   -- No term is below zero, so a tiny objective is itself a bound; then no y is needed.
-  local small = floors.value > 0 and ratio(magnitude, floors.value) or math.huge
-  if small < math.max(verdict.gap, verdict.imbalance) then
-    verdict.gap, verdict.imbalance = small, 0
+  if floors.value > 0 and magnitude / floors.value < math.max(gap, imbalance) then
+    gap = magnitude / floors.value
+    imbalance = 0
   end
-  if verdict.gap ~= verdict.gap or verdict.imbalance ~= verdict.imbalance then
-    verdict.gap, verdict.imbalance = math.huge, math.huge
+  if gap ~= gap or imbalance ~= imbalance then
+    gap = math.huge
+    imbalance = math.huge
   end
-  return verdict
+  return {
+    value = sum.value,
+    excess = excess,
+    gap = gap,
+    violation = sum.violation,
+    imbalance = imbalance,
+    residuals = residuals,
+    pull = pull,
+  }
 end
 
 ---How many times the tolerance the worst of a verdict's three figures is.
@@ -119,18 +172,18 @@ end
 ---@param tolerance number
 ---@return number
 function certificate.shortfall(verdict, tolerance)
-  return math.max(verdict.gap, verdict.imbalance, 10 * verdict.violation) / tolerance
+  return math.max(verdict.gap, verdict.imbalance, certificate.STRICTER * verdict.violation) / tolerance
 end
 
----The objective that residuals of a millionth of the data would have; 0 if some term may be negative.
+---The objective of an exact fit; 0 if some term may be negative.
 ---@param stages Stage[]
 ---@return number
 function certificate.least_value(stages)
   local total = 0
   for _, stage in ipairs(stages) do
     for _, atom in ipairs(stage.atoms) do
-      if atom.loss and not atom.exact then return 0 end
-      total = total + atom:cost(1e-6 * arrays.abs(stage.b))
+      if atom.signed then return 0 end
+      total = total + atom:cost(EXACT_FIT * arrays.abs(stage.b))
     end
   end
   return total
@@ -138,12 +191,13 @@ end
 
 ---What counts as nothing, for a solver that has no better idea.
 ---@param stages Stage[]
----@return { value: number, pull: Array|number, size: number }
+---@return Floors
 function certificate.floors(stages)
   local pull = 0 ---@type Array|number
   for _, stage in ipairs(stages) do
     if stage.role == "loss" then
-      pull = pull + 1e-7 * stage.atoms[1]:cost(arrays.abs(stage.b)) / (stage.b:norm() + 1e-300) * stage.sizes
+      local slope = DATA_SHARE * stage.atoms[1]:cost(arrays.abs(stage.b)) / (stage.b:norm() + arrays.TINY)
+      pull = pull + slope * stage.sizes
     end
   end
   return { value = certificate.least_value(stages), pull = pull, size = 0 }

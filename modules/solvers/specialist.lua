@@ -9,7 +9,7 @@ local rank = require "linalg.rank"
 
 ---@class Flat
 ---@field size integer
----@field groups FlatRows[]
+---@field terms FlatRows[]
 
 ---A term, with its pieces side by side.
 ---@class FlatRows: Stage
@@ -77,7 +77,7 @@ local function flattened(model)
       list[k].weights = (term.weights or arrays.ones(#term.b)) / 2
     end
   end
-  return { size = size, groups = list }
+  return { size = size, terms = list }
 end
 
 ---Whether columns that no penalty holds depend on each other. A specialist would not give the answer of least norm.
@@ -85,16 +85,16 @@ end
 ---@return boolean
 local function undetermined(flat)
   local held, rows = arrays.zeros(flat.size), {}
-  for _, group in ipairs(flat.groups) do
-    local sparse = not operator.is_dense(group.A)
-    local kinked = group.kind == "absolute" or group.role == "bound"
-    local holds = group.role == "penalty" or sparse and (kinked or operator.width(group.A) <= 1)
-    if holds then held = held + operator.column_squares(group.A) end
+  for _, term in ipairs(flat.terms) do
+    local sparse = not operator.is_dense(term.A)
+    local kinked = term.kind == "absolute" or term.role == "bound"
+    local holds = term.role == "penalty" or sparse and (kinked or operator.width(term.A) <= 1)
+    if holds then held = held + operator.column_squares(term.A) end
   end
   local free = arrays.zeros_of(held)
   if #free < 2 then return false end
-  for _, group in ipairs(flat.groups) do
-    if group.role == "loss" then rows[#rows + 1] = operator.dense(operator.take_columns(group.A, free)) end
+  for _, term in ipairs(flat.terms) do
+    if term.role == "loss" then rows[#rows + 1] = operator.dense(operator.take_columns(term.A, free)) end
   end
   if #rows == 0 then return false end
   local F = arrays.stack(rows)
@@ -124,7 +124,7 @@ end
 ---@param tolerance number
 ---@return Fit?
 function Specialist:solve(multipliers, tolerance)
-  local model, stages = self.model, self.flat.groups
+  local model, stages = self.model, self.flat.terms
   local found = self.own:solve(multipliers, tolerance)
   if not found then return nil end
   local terms, y = model:arranged(), {}

@@ -15,7 +15,7 @@ local remarks = require "solvers.remarks"
 ---@class Outcome
 ---@field x Array
 ---@field y? Array[][]
----@field floors? table of its certificate
+---@field floors? Floors of its certificate
 ---@field verdict Verdict
 ---@field steps? integer
 ---@field infeasible? boolean

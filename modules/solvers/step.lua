@@ -6,28 +6,53 @@ local certificate = require "solvers.certificate"
 local dense = require "linalg.dense"
 local operator = require "linalg.operator"
 
+---@class Direction
+---@field dx Array
+---@field dr Array[] by stage
+---@field dy Array[][] by stage and atom
+
+---When refinement may stop: at that imbalance, with sizes'|A'y| within `excess`.
+---@alias Accuracy { imbalance: number, excess: number, sizes: Array }
+
+---What large cones take from the factored matrix H, which stands for H - V V': `solved` is H^-1 V, and C the Cholesky
+---factor of I - V'H^-1 V.
+---@alias Downdate { V: Array, solved: Array, C: Array }
+
 ---@class Step
 ---@field system System
 ---@field stages Stage[]
+---@field linear? Array the slope of a linear term in the objective
 ---@field fixed table<integer, Slab> weighted rows that never change
----@field shared table
+---@field shared table for the back ends that cones need anew at each step
 ---@field refines? boolean whether the last direction needed more than one solve
 ---@field factored Factor|nil
 ---@field weights Array[] by stage, as factored
 ---@field roots Array[] of those
----@field lighter? { V: Array, solved: Array, C: Array } what large cones take from the factored matrix
+---@field downdate? Downdate
 local Step = require "base.class"()
 
--- How many times stiffer than the rest of the problem an equality is made.
-local STIFFNESS = 1e7
+-- How many times an equality outweighs the softest of the unknowns that it joins, and a typical one. A pass of
+-- refinement gains about the first factor, and half of a double's digits are left for the other rows.
+local OVER_SOFTEST, OVER_TYPICAL = 1e7, 10
+
+-- A cone's axis is taken out of sparse rows unless that multiplies their entries by this, and adds that many besides.
+local MOST_FILL, FREE_ENTRIES = 20, 1e5
+
+-- Keeps I - V'H^-1 V definite under rounding where a cone has no curvature along its axis.
+local DOWNDATE_SHIFT = 1e-13
+
+-- Refinement goes on while a pass halves the error, and so quarters its energy.
+local PROGRESS = 2
 
 ---@param system System
 ---@param stages Stage[]
+---@param linear? Array
 ---@return Step
-function Step.new(system, stages)
-  return setmetatable({ system = system, stages = stages, fixed = {}, shared = {} }, Step)
+function Step.new(system, stages, linear)
+  return setmetatable({ system = system, stages = stages, linear = linear, fixed = {}, shared = {} }, Step)
 end
 
+---W v
 ---@param form Form
 ---@param v Array
 ---@return Array
@@ -36,31 +61,62 @@ local function times(form, v)
   return form.W * v
 end
 
----Gives each equality a weight in proportion to the other rows' along it: far above the softest of the unknowns that it
----joins, and above the stiff ones too, or it would be slow to move those.
----@param forms Form[][]
+---The diagonal of A'W A without the equalities, with a usual value where it is zero.
+---@param stages Stage[]
 ---@param weights Array[]
-function Step:level(forms, weights)
+---@return Array
+local function soft_diagonal(stages, weights)
+  local diagonal = arrays.zeros(stages[1].A.cols)
+  for k, stage in ipairs(stages) do
+    if not stage.atoms[1].equality then arrays.add(diagonal, operator.column_squares(stage.A, weights[k])) end
+  end
+  return arrays.filled(diagonal, 1)
+end
+
+---Weights in proportion to the other rows' along each equality: far above the softest of the unknowns that it joins,
+---and above the stiff ones too, or it would be slow to move those.
+---@param stage Stage
+---@param diagonal Array
+---@return Array
+local function equality_weights(stage, diagonal)
+  stage.transposed = stage.transposed or operator.transpose(stage.A)
+  local softest = arrays.reciprocal(operator.column_squares(stage.transposed, 1 / diagonal))
+  local inverse_squares = arrays.reciprocal(operator.column_squares(stage.transposed))
+  local typical = operator.column_squares(stage.transposed, diagonal) * inverse_squares ^ 2
+  return OVER_SOFTEST * softest + OVER_TYPICAL * typical
+end
+
+---Each stage's weights in the factored matrix. An equality has none of its own, and its form gets these for its W.
+---@param stages Stage[]
+---@param forms Form[][]
+---@return Array[]
+local function weights_of(stages, forms)
+  local weights = {}
+  for k, list in ipairs(forms) do
+    for _, form in ipairs(list) do
+      weights[k] = arrays.plus(weights[k], form.stiffness or form.W)
+    end
+  end
   local diagonal
-  for k, stage in ipairs(self.stages) do
+  for k, stage in ipairs(stages) do
     if stage.atoms[1].equality then
-      if not diagonal then
-        diagonal = arrays.zeros(stage.A.cols)
-        for j, other in ipairs(self.stages) do
-          if not other.atoms[1].equality then
-            arrays.place(diagonal, operator.column_squares(other.A, weights[j]), 0, 0, 1)
-          end
-        end
-        diagonal = diagonal + (1 - arrays.sign(diagonal)) * (diagonal:max() > 0 and diagonal:mean() or 1)
-      end
-      stage.transposed = stage.transposed or operator.transpose(stage.A)
-      local softest = arrays.reciprocal(operator.column_squares(stage.transposed, 1 / diagonal))
-      local typical = operator.column_squares(stage.transposed, diagonal)
-        * arrays.reciprocal(operator.column_squares(stage.transposed)) ^ 2
-      weights[k] = STIFFNESS * softest + 10 * typical
+      diagonal = diagonal or soft_diagonal(stages, weights)
+      weights[k] = equality_weights(stage, diagonal)
       forms[k][1].W = weights[k]
     end
   end
+  return weights
+end
+
+---@param forms Form[][]
+---@return boolean
+local function has_cones(forms)
+  for _, list in ipairs(forms) do
+    for _, form in ipairs(list) do
+      if form.axes then return true end
+    end
+  end
+  return false
 end
 
 ---The rows times the root of W. A cone's part along its axis is taken out of them if that fills in little, and is
@@ -70,169 +126,216 @@ end
 ---@param form Form
 ---@return Operator, Array?
 local function weighted(stage, weights, form)
-  local A, axes = operator.scale_rows(stage.A, arrays.sqrt(weights)), form.axes
+  local A = operator.scale_rows(stage.A, arrays.sqrt(weights))
+  local axes = form.axes
   if not axes then return A end
   local along = operator.compose(axes, A)
-  if not operator.is_dense(A) and operator.entries(along) / axes.rows * A.rows > 20 * operator.entries(A) + 1e5 then
+  local filled = operator.entries(along) / axes.rows * A.rows
+  if not operator.is_dense(A) and filled > MOST_FILL * operator.entries(A) + FREE_ENTRIES then
     return A, operator.dense(operator.scale_rows(along, arrays.sqrt(1 - form.kept))):t()
   end
   local taken = operator.compose(operator.transpose(axes), operator.scale_rows(along, arrays.sqrt(form.kept) - 1))
   return operator.join({ { A, 0, 0 }, { taken, 0, 0 } }, A.rows, A.cols)
 end
 
----@param columns Array[]
----@return boolean
-function Step:lighten(columns)
-  self.lighter = nil
-  if #columns == 0 then return true end
-  local V, list = arrays.beside(columns), {}
+---A cone's W is not diagonal, so the weights go into the rows, and those into a new back end.
+---@param forms Form[][]
+---@return Factor?, Array[] columns of V
+function Step:factor_cones(forms)
+  local slabs, ones, columns = {}, {}, {}
+  for k, stage in ipairs(self.stages) do
+    local slab = self.fixed[k]
+    if not slab then
+      local A, V = weighted(stage, self.weights[k], forms[k][1])
+      slab = { A = A, long = self.system.plan.long[k] }
+      if V then table.insert(columns, V) end
+    end
+    local atom = stage.atoms[1]
+    self.fixed[k] = nil
+    if atom.fixed and atom.W == self.weights[k] then self.fixed[k] = slab end
+    slabs[k] = slab
+    ones[k] = 1
+  end
+  return self.system:backend_for(slabs, { shared = self.shared }):factor(ones), columns
+end
+
+---@param factor Factor
+---@param V Array
+---@return Downdate? nil if what is left is not definite
+local function downdate_of(factor, V)
+  local list = {}
   for j = 1, V.cols do
-    list[j] = self.factored:solve(V:col(j))
+    list[j] = factor:solve(V:col(j))
   end
   local solved = arrays.beside(list)
   local C = -dense.product(V, solved, true) --[[@as Array]]
-  self.lighter = { V = V, solved = solved, C = C }
-  return dense.cholesky(C, 0, 1 + 1e-13) ~= nil
+  if not dense.cholesky(C, 0, 1 + DOWNDATE_SHIFT) then return nil end
+  return { V = V, solved = solved, C = C }
 end
 
 ---@param forms Form[][] by stage and atom
 ---@return boolean whether the matrix could be factored
 function Step:factor(forms)
-  local weights, ones, cones = {}, {}, false
-  for k, list in ipairs(forms) do
-    for _, form in ipairs(list) do
-      local own = form.stiffness or form.W
-      weights[k] = weights[k] and weights[k] + own or own
-      ones[k], cones = 1, cones or form.axes ~= nil
-    end
+  self.weights = weights_of(self.stages, forms)
+  self.roots = {}
+  self.downdate = nil
+  if not has_cones(forms) then
+    self.factored = self.system.backend:factor(self.weights)
+    return self.factored ~= nil
   end
-  self:level(forms, weights)
-  local system, columns = self.system, {}
-  if not cones then
-    self.factored = system.backend:factor(weights)
-  else
-    local slabs = {}
-    for k, stage in ipairs(self.stages) do
-      slabs[k] = self.fixed[k] or { long = system.plan.long[k] }
-      if not slabs[k].A then
-        slabs[k].A, columns[#columns + 1] = weighted(stage, weights[k], forms[k][1])
-      end
-      self.fixed[k] = stage.atoms[1].W == weights[k] and stage.atoms[1].fixed and slabs[k] or nil
-    end
-    self.factored = system:backend_for(slabs, { shared = self.shared }):factor(ones)
-  end
-  self.weights, self.roots = weights, {}
-  return self.factored ~= nil and self:lighten(columns)
+  local factor, columns = self:factor_cones(forms)
+  self.factored = factor
+  if not factor then return false end
+  if #columns == 0 then return true end
+  self.downdate = downdate_of(factor, arrays.beside(columns))
+  return self.downdate ~= nil
 end
 
 ---@param g Array
 ---@return Array
 function Step:solve(g)
-  local x, lighter = self.factored:solve(g), self.lighter
-  if not lighter then return x end
-  local small = dense.solve_triangle(lighter.C, "L", dense.product(lighter.V, x, true))
-  return x + lighter.solved * dense.solve_triangle(lighter.C, "L'", small)
+  local x = self.factored:solve(g)
+  local downdate = self.downdate
+  if not downdate then return x end
+  local half = dense.solve_triangle(downdate.C, "L", dense.product(downdate.V, x, true))
+  return x + downdate.solved * dense.solve_triangle(downdate.C, "L'", half)
 end
 
----The change in x that balances `pull` and what is open; and, if the factor kept Q, the change in each stage's y.
+---The change in x that balances `pull` and what is left of e; and, if the factor kept Q, the change in each stage's y.
+---That comes through Q: formed as W (A dx + e), it would lose the digits for which QR was chosen.
 ---@param forms Form[][]
----@param open Array[][]
+---@param left Array[][]
 ---@param pull Array
----@return Array, Array[]?
-function Step:change(forms, open, pull)
-  local project, sides, pushes, at = self.factored.project, {}, {}, 0
+---@return Array dx, Array[]? dy
+function Step:change(forms, left, pull)
   ---@param k integer
   ---@param i integer
   ---@return Array?
-  local function push(k, i) return open[k][i] and times(forms[k][i], open[k][i]) end
-  if not project then return self:solve(-(pull + certificate.pull(self.stages, push))) end
+  local function weighted_left(k, i) return left[k][i] and times(forms[k][i], left[k][i]) end
+  local project = self.factored.project
+  if not project then return self:solve(-(pull + certificate.pull(self.stages, weighted_left))) end
+  local sides = {}
   for k, list in ipairs(forms) do
-    self.roots[k], sides[k] = self.roots[k] or arrays.sqrt(self.weights[k]), arrays.zeros(#self.weights[k])
+    self.roots[k] = self.roots[k] or arrays.sqrt(self.weights[k])
+    sides[k] = arrays.zeros(#self.weights[k])
     for i in ipairs(list) do
-      if open[k][i] then arrays.place(sides[k], push(k, i) / self.roots[k], 0, 0, 1) end
+      if left[k][i] then arrays.add(sides[k], weighted_left(k, i) / self.roots[k]) end
     end
   end
-  local change, v = project(arrays.stack(sides), pull)
+  local dx, v = project(arrays.stack(sides), pull)
+  local dy, at = {}, 0
   for k, root in ipairs(self.roots) do
     local form = forms[k][1]
-    pushes[k], at = arrays.rows(v, at, #root) * (form.stiffness and form.W / root or root), at + #root
+    local scale = root
+    if form.stiffness then scale = form.W / root end
+    dy[k] = arrays.rows(v, at, #root) * scale
+    at = at + #root
   end
-  return change, pushes
+  return dx, dy
 end
 
----@class Direction
----@field dx Array
----@field dr Array[] by stage
----@field dy Array[][] by stage and atom
-
----One solve, added to the direction. `open` holds what is left of each form's e, and is updated.
+---One solve, added to the direction so far.
 ---@param forms Form[][]
----@param step Direction
----@param open Array[][]
+---@param earlier? Direction
+---@param left Array[][] what is left of each form's e; it is updated
 ---@param pull Array A'(y + dy)
----@return Direction, number hard what the hard rows still miss, as an energy
-function Step:correct(forms, step, open, pull)
-  local change, pushes = self:change(forms, open, pull)
-  local next, hard = { dx = step.dx and step.dx + change or change, dr = {}, dy = {} }, 0
+---@return Direction, number missed what the hard rows still miss, as an energy
+function Step:correct(forms, earlier, left, pull)
+  local dx, stage_dy = self:change(forms, left, pull)
+  local direction = { dx = arrays.plus(earlier and earlier.dx, dx), dr = {}, dy = {} }
+  local missed = 0
   for k, stage in ipairs(self.stages) do
-    local moved = operator.apply(stage.A, change)
-    next.dr[k], next.dy[k] = step.dx and step.dr[k] + moved or moved, {}
+    local dr = operator.apply(stage.A, dx)
+    direction.dr[k] = arrays.plus(earlier and earlier.dr[k], dr)
+    direction.dy[k] = {}
     for i, form in ipairs(forms[k]) do
-      local dy = pushes and #forms[k] == 1 and pushes[k] or times(form, open[k][i] and moved + open[k][i] or moved)
-      next.dy[k][i] = step.dx and step.dy[k][i] + dy or dy
-      open[k][i] = form.hard and form.hard * (next.dr[k] + form.e)
-      hard = hard + (form.hard and arrays.squares(open[k][i], form.W) or 0)
+      local dy
+      if stage_dy and #forms[k] == 1 then
+        dy = stage_dy[k]
+      else
+        dy = times(form, arrays.plus(left[k][i], dr))
+      end
+      direction.dy[k][i] = arrays.plus(earlier and earlier.dy[k][i], dy)
+      left[k][i] = nil
+      if form.hard then
+        left[k][i] = form.hard * (direction.dr[k] + form.e)
+        missed = missed + arrays.squares(left[k][i], form.W)
+      end
     end
   end
-  return next, hard
+  return direction, missed
+end
+
+---@param forms Form[][]
+---@return Array[][] left each form's e
+---@return number missed the energy of the hard rows' part
+local function before_solving(forms)
+  local left, missed = {}, 0
+  for k, list in ipairs(forms) do
+    left[k] = {}
+    for i, form in ipairs(list) do
+      left[k][i] = form.e
+      if form.hard then missed = missed + arrays.squares(form.hard * form.e, form.W) end
+    end
+  end
+  return left, missed
+end
+
+---@param pull Array
+---@param sizes Array of its terms
+---@param accuracy? Accuracy
+---@return boolean
+local function is_balanced(pull, sizes, accuracy)
+  local imbalance = certificate.imbalance(pull, sizes)
+  if imbalance <= arrays.EPSILON then return true end
+  if not accuracy then return false end
+  return imbalance <= accuracy.imbalance and accuracy.sizes:dot(arrays.abs(pull)) <= accuracy.excess
 end
 
 ---@param forms Form[][]
 ---@param pull Array A'y
 ---@param passes integer the most solves
----@param enough? { imbalance: number, excess: number, sizes: Array } when to stop; `excess` bounds sizes'|A'y|
+---@param accuracy? Accuracy without it, refinement goes on down to rounding
 ---@return Direction
-function Step:direction(forms, pull, passes, enough)
-  local open, step, least, hardest = {}, {}, math.huge, math.huge
-  local first_hard, scale = 0, nil
-  for k, list in ipairs(forms) do
-    open[k] = {}
-    for i, form in ipairs(list) do
-      open[k][i], first_hard = form.e, first_hard + (form.hard and arrays.squares(form.hard * form.e, form.W) or 0)
-    end
-  end
-  for pass = 1, passes do
-    local next, hard = self:correct(forms, step, open, pull)
-    if pass == passes then return next end
+function Step:direction(forms, pull, passes, accuracy)
+  local left, first_missed = before_solving(forms)
+  local allowed_miss = (accuracy and accuracy.imbalance or 0) ^ 2 * first_missed
+  local last_error, last_missed = math.huge, math.huge
+  local last, scale
+  for pass = 1, passes - 1 do
+    local new, missed = self:correct(forms, last, left, pull)
     local sizes
-    pull, sizes = certificate.balance(self.stages, function(k, i) return forms[k][i].y + next.dy[k][i] end)
+    pull, sizes = certificate.pull(self.stages, function(k, i) return forms[k][i].y + new.dy[k][i] end, self.linear)
     -- A poor first solve inflates the sizes themselves, so progress is measured on one scale throughout.
     scale = scale or arrays.reciprocal(sizes)
-    local left, imbalance = arrays.largest(pull * scale), arrays.largest(pull * arrays.reciprocal(sizes))
-    if pass > 1 and left >= least / 2 and hard >= hardest / 4 or left ~= left then
-      return (left <= 2 * least or pass == 1) and next or step
+    local new_error = arrays.largest(pull * scale)
+    local stalled = pass > 1 and new_error >= last_error / PROGRESS and missed >= last_missed / PROGRESS ^ 2
+    if stalled or new_error ~= new_error then
+      if new_error <= PROGRESS * last_error then return new end
+      return last or new
     end
     self.refines = pass > 1
-    local goal = enough and enough.imbalance or 0
-    local balanced = imbalance <= arrays.EPSILON
-      or enough and imbalance <= goal and enough.sizes:dot(arrays.abs(pull)) <= enough.excess
-    if balanced and hard <= goal ^ 2 * first_hard then return next end
-    step, least, hardest = next, left, hard
+    if is_balanced(pull, sizes, accuracy) and missed <= allowed_miss then return new end
+    last = new
+    last_error = new_error
+    last_missed = missed
   end
-  return step
+  return (self:correct(forms, last, left, pull))
 end
 
 ---The trace of the hat matrix under the weights of the last factorization.
 ---@return fun(): number
 function Step:later_edf()
-  local factor, weights, stages, data = self.factored, self.weights, self.stages, {}
+  local factor, weights, stages = self.factored, self.weights, self.stages
   if not factor then
     return function() return 0 / 0 end
   end
+  local data = {}
   for k, stage in ipairs(stages) do
     data[k] = stage.data
   end
-  if type(factor.weights[1]) ~= "number" then return factor:later_edf(data) end
+  local weights_in_rows = type(factor.weights[1]) == "number"
+  if not weights_in_rows then return factor:later_edf(data) end
   return function()
     local edf = 0
     for k, stage in ipairs(stages) do

@@ -19,14 +19,14 @@ end
 
 local function l1(first, p, entries) return penalty("absolute", first, p, entries) end
 local function ridge(first, p, entries) return penalty("squared", first, p, entries) end
-local function model(...) return { size = (...).A.cols, groups = { ... } } end
+local function model(...) return { size = (...).A.cols, terms = { ... } } end
 local function nonzeros(z) return abs(sign(z)):sum() end
 local function largest_lambda(A, b) return 2 * abs(A:t() * b):max() end
 
 -- Fails unless each y is a subgradient of its term at z, and they cancel in each column. That proves z optimal.
 local function check_optimal(problem, multipliers, answer, tolerance)
   local sum, size = 0, 0
-  for k, group in ipairs(problem.groups) do
+  for k, group in ipairs(problem.terms) do
     local r, y = operator.apply(group.A, answer.z) - group.b, answer.y[k]
     local bound = multipliers[k] * (group.weights or data.ones(#r))
     if group.kind == "squared" then

@@ -29,7 +29,7 @@ local function gradient(kind, m, n, steps, weights)
   return rows
 end
 
-local function model(...) return { size = (...).A.cols, groups = { ... } } end
+local function model(...) return { size = (...).A.cols, terms = { ... } } end
 
 local function solve(problem, lambda, tolerance)
   return assert(specialist.recognize(problem)):solve({ 1, lambda }, tolerance or 1e-8)
@@ -40,7 +40,7 @@ local function lengths(v) return sqrt(v:take(arrays.range(1, #v, 2)) ^ 2 + v:tak
 -- Fails unless the duals are feasible and close the gap. Returns the objective.
 local function certify(problem, multipliers, answer, tolerance)
   local objective, gap, imbalance, terms = 0, 0, data.zeros(problem.size), 0
-  for k, rows in ipairs(problem.groups) do
+  for k, rows in ipairs(problem.terms) do
     local r, y = operator.apply(rows.A, answer.z) - rows.b, answer.y[k]
     local w = multipliers[k] * (rows.weights or data.ones(#r))
     if rows.kind == "squared" then

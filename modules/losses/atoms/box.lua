@@ -17,7 +17,7 @@ local native = require "losses.box"
 ---@field degree integer products that it drives to zero
 ---@field y Array
 ---@field shift? number
----@field limits? boolean whether it is infinite somewhere
+---@field constrains? boolean whether it is infinite somewhere
 ---@field equality? boolean
 ---@field fixed? boolean whether its W never changes
 ---@field cost fun(self: ConvexAtom, size: Array): number about what residuals of that size cost
@@ -29,17 +29,16 @@ local native = require "losses.box"
 ---@field products fun(self: ConvexAtom, alpha: number): number
 ---@field move fun(self: ConvexAtom, alpha: number)
 ---@field certify fun(self: ConvexAtom, r: Array, y: Array): number, number, number value, gap, violation
----@field settle fun(self: ConvexAtom, r: Array, form: Form): Form the exact conditions on the active set
----@field barrier? number
----@field state? Array
----@field recenter? fun(self: ConvexAtom, alpha: number, target: number, e: Array)
----@field smooth? boolean whether it is Huber's: quadratic between two linear pieces
+---@field active_form fun(self: ConvexAtom, r: Array, form: Form): Form the exact conditions on the active set
+---@field barrier? number the weight of its logarithm, if it is a barrier
+---@field state? Array its slacks and the step being tried, as C keeps them
+---@field recenter? fun(self: ConvexAtom, alpha: number, target: number, e: Array) Gondzio's corrector
+---@field huber? boolean whether it is Huber's: quadratic between two linear pieces
 ---@field kinked? boolean whether it is two linear pieces
 ---@field low? number the least y
 ---@field scale? Array by row
 ---@field W? Array as last formed
----@field loss? table a smooth function
----@field exact? boolean whether that is known never to be negative
+---@field signed? boolean whether its value may be negative
 
 ---@class Box: ConvexAtom
 ---@field low number
@@ -47,13 +46,19 @@ local native = require "losses.box"
 ---@field q number
 ---@field power? number
 ---@field scale Array
----@field before? Array
+---@field before? Array W a step ago
 local Box = require "base.class"()
-Box.start, Box.side, Box.aim, Box.products, Box.move =
-  native.start, native.side, native.aim, native.products, native.move
-Box.certify, Box.derivatives, Box.along = native.certify, native.derivatives, native.along
+Box.start = native.start
+Box.side = native.side
+Box.aim = native.aim
+Box.products = native.products
+Box.move = native.move
+Box.certify = native.certify
+Box.derivatives = native.derivatives
+Box.along = native.along
 
--- How much further a polish parts the weights of the rows that it holds from those that it lets go.
+-- How much further a polish parts the weights of the rows that it holds from those that it lets go. Each
+-- pass of refinement gains that factor, and the matrix loses its square in condition.
 Box.SEPARATION = 1e3
 
 ---@param scale Array
@@ -61,13 +66,20 @@ Box.SEPARATION = 1e3
 ---@return Box
 function Box.new(scale, fields)
   local self = setmetatable(fields, Box) --[[@as Box]]
-  self.scale, self.low, self.high, self.q = scale, self.low or -math.huge, self.high or math.huge, self.q or 0
-  local sides = (self.low > -math.huge and 1 or 0) + (self.high < math.huge and 1 or 0)
-  self.degree, self.limits = sides * #scale, self.q == 0 and sides < 2
-  self.equality, self.fixed = self.q == 0 and sides == 0, self.q > 0 and sides == 0
-  self.smooth = sides == 2 and self.q > 0
+  self.scale = scale
+  self.low = self.low or -math.huge
+  self.high = self.high or math.huge
+  self.q = self.q or 0
+  local sides = 0
+  if self.low > -math.huge then sides = sides + 1 end
+  if self.high < math.huge then sides = sides + 1 end
+  self.degree = sides * #scale
+  self.constrains = sides < 2 and self.q == 0
+  self.equality = sides == 0 and self.q == 0
+  self.fixed = sides == 0 and self.q > 0
+  self.huber = sides == 2 and self.q > 0
   self.kinked = sides == 2 and self.q == 0 and not self.power
-  self.recenter = sides > 0 and not self.power and not self.barrier and native.recenter or nil
+  if sides > 0 and not (self.power or self.barrier) then self.recenter = native.recenter end
   return self
 end
 
@@ -75,38 +87,52 @@ end
 ---@return number
 function Box:cost(size)
   if self.power then return self.scale:dot(size ^ self.power) end
-  if self.limits and not self.barrier then return 0 end
-  local linear = self.barrier and self.barrier * self.scale:sum() or (self.high - self.low) / 2 * self.scale:dot(size)
-  return (self.q > 0 or self.barrier) and math.min(linear, arrays.squares(size, self.scale)) or linear
+  if self.barrier then return math.min(self.barrier * self.scale:sum(), arrays.squares(size, self.scale)) end
+  if self.constrains then return 0 end
+  local linear = (self.high - self.low) / 2 * self.scale:dot(size)
+  if self.q == 0 then return linear end
+  return math.min(linear, arrays.squares(size, self.scale))
 end
 
 ---@param y Array
 ---@return number
 function Box:slopes(y)
-  if self.q > 0 or self.limits or self.power then return y:norm() end
+  if self.q > 0 or self.constrains or self.power then return y:norm() end
   return math.max(-self.low, self.high) * self.scale:norm()
 end
 
 ---@return Form
 function Box:form()
   if not (self.fixed and self.W) then
-    self.before, self.W = self.W, native.weights(self)
+    self.before = self.W
+    self.W = native.weights(self)
   end
-  return { y = self.y, W = self.W, hard = self.equality and arrays.ones(#self.y) or nil }
+  local form = { y = self.y, W = self.W }
+  if self.equality then form.hard = arrays.ones(#self.y) end
+  return form
 end
 
+---A kink or a bound is active if its weight grew in the last step. That needs no threshold, and any threshold on the
+---weights themselves takes some rows for the wrong kind.
 ---@param r Array
 ---@param form Form
 ---@return Form
-function Box:settle(r, form)
+function Box:active_form(r, form)
   if self.power or self.barrier or self.fixed or self.equality then
     return { y = self.y, W = form.W, hard = form.hard, e = self:side(r, 0) }
   end
   local held, curved, y = native.pattern(self, r, self.W, self.before or self.W)
-  local x = r - (self.shift or 0)
-  local W = self.q > 0 and curved * self.scale / self.q or held * self.W * Box.SEPARATION
-  local stiffness = W + (1 - held - curved) * self.W / Box.SEPARATION
-  return { y = y, W = W, stiffness = stiffness, hard = self.q == 0 and held or nil, e = x - self.q * y / self.scale }
+  local active = { y = y, e = r - (self.shift or 0) - self.q * y / self.scale }
+  if self.q > 0 then
+    active.W = curved * self.scale / self.q
+  else
+    active.W = held * self.W * Box.SEPARATION
+    active.hard = held
+  end
+  -- Rows on a linear piece have no weight. The factor keeps a little of theirs, so that it stays definite.
+  local linear = 1 - held - curved
+  active.stiffness = active.W + linear * self.W / Box.SEPARATION
+  return active
 end
 
 return Box

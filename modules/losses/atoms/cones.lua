@@ -10,10 +10,18 @@ local operator = require "linalg.operator"
 ---@field count integer
 ---@field bound number
 ---@field w Array
----@field indicators? { [1]: Array, [2]: Array? } t over the room left to y, now and a step ago
+---@field openness Array by cone, t over the room left to y
+---@field before? Array that a step ago
 local Cones = require "base.class"()
-Cones.start, Cones.side, Cones.aim, Cones.products = native.start, native.side, native.aim, native.products
-Cones.move, Cones.certify = native.move, native.certify
+Cones.start = native.start
+Cones.side = native.side
+Cones.aim = native.aim
+Cones.products = native.products
+Cones.move = native.move
+Cones.certify = native.certify
+
+-- A few roundings, which keep the room left to y above zero when y is at its bound.
+local LEAST_ROOM = 1e-15
 
 ---@param bound number
 ---@param starts Array
@@ -34,11 +42,13 @@ function Cones:cost(size) return self.bound * self:norms(size):sum() end
 ---@return number
 function Cones:slopes() return self.bound * math.sqrt(self.count) end
 
+---Nesterov and Todd's scaling.
 ---@return Form
 function Cones:form()
   local eta2, w0, t = native.scaling(self)
   local unit = self.w * arrays.reciprocal(self:norms(self.w)):take(self.owner)
-  self.indicators = { t / (self.bound * (1 + 1e-15) - self:norms(self.y)), self.indicators and self.indicators[1] }
+  self.before = self.openness
+  self.openness = t / (self.bound * (1 + LEAST_ROOM) - self:norms(self.y))
   local axes = operator.transpose(operator.selection(self.owner, self.count, unit))
   return { y = self.y, W = 1 / eta2:take(self.owner), axes = axes, kept = 1 / (2 * w0 * w0 - 1) }
 end
@@ -48,11 +58,12 @@ end
 ---@param r Array
 ---@param form Form
 ---@return Form
-function Cones:settle(r, form)
-  local now, before = self.indicators[1], self.indicators[2] or self.indicators[1]
+function Cones:active_form(r, form)
+  local fall = arrays.positive_part((self.before or self.openness) - self.openness)
   local lengths = self:norms(r)
-  local open = arrays.sign(1 + arrays.sign(now - before)) * arrays.sign(lengths)
-  local inverse, held = (open * arrays.reciprocal(lengths)):take(self.owner), 1 - open:take(self.owner)
+  local open = arrays.is_zero(fall) * arrays.sign(lengths)
+  local inverse = (open * arrays.reciprocal(lengths)):take(self.owner)
+  local held = arrays.is_zero(open):take(self.owner)
   return {
     y = held * self.y + self.bound * inverse * r,
     e = held * r,

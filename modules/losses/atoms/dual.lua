@@ -3,16 +3,18 @@
 local arrays = require "linalg.arrays"
 
 ---@class DualAtom: ConvexAtom
----@field levelled boolean whether the norm leaves constants free
+---@field frees_constants boolean whether the norm leaves constants free
 ---@field dy Array
 local Dual = require "base.class"()
 Dual.degree = 0
 Dual.fixed = true
 
 ---@param scale Array
----@param levelled boolean
+---@param frees_constants boolean
 ---@return DualAtom
-function Dual.new(scale, levelled) return setmetatable({ scale = scale, W = 2 * scale, levelled = levelled }, Dual) end
+function Dual.new(scale, frees_constants)
+  return setmetatable({ scale = scale, W = 2 * scale, frees_constants = frees_constants }, Dual)
+end
 
 ---@return number
 function Dual.cost() return 0 end
@@ -32,7 +34,7 @@ function Dual:side() return arrays.zeros(#self.W) end
 ---@return Form
 function Dual:form() return { y = self.y, W = self.W, e = self:side() } end
 
-Dual.settle = Dual.form
+Dual.active_form = Dual.form
 
 ---@param dy Array
 ---@return number
@@ -47,6 +49,9 @@ function Dual:move(alpha) self.y = self.y + alpha * self.dy end
 ---@param f Array
 ---@param y Array
 ---@return number, number, number
-function Dual:certify(f, y) return math.abs(y:dot(self.levelled and f - f:mean() or f)) / 2, 0, 0 end
+function Dual:certify(f, y)
+  if self.frees_constants then f = f - f:mean() end
+  return math.abs(y:dot(f)) / 2, 0, 0
+end
 
 return Dual

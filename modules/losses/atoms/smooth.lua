@@ -12,11 +12,23 @@ local arrays = require "linalg.arrays"
 local Smooth = require "base.class"()
 Smooth.degree = 0
 
+-- The loss may rise above its tangent by this share of alpha dr'W dr. A quadratic rises by half, so Newton's whole step
+-- passes near the answer; below 1, every step that passes lowers the objective.
+local MOST_BEND = 0.75
+
+-- The rounding in a user's value, as a share of it.
+local ROUNDING = 1e-14
+
+-- Enough to bring back a step that an exponential has sent 60 digits too far.
+local MOST_HALVINGS = 200
+
 ---@param scale Array
 ---@param loss table
 ---@param exact? ConvexAtom
 ---@return Smooth
-function Smooth.new(scale, loss, exact) return setmetatable({ scale = scale, loss = loss, exact = exact }, Smooth) end
+function Smooth.new(scale, loss, exact)
+  return setmetatable({ scale = scale, loss = loss, exact = exact, signed = not exact }, Smooth)
+end
 
 ---@param size Array
 ---@return number
@@ -32,14 +44,15 @@ function Smooth:slopes(y) return y:norm() end -- luacheck: ignore self
 ---@param r Array
 ---@param rho Array
 function Smooth:start(r, rho)
-  self.rho, self.y = rho, self.scale * self.loss.slope(r)
+  self.rho = rho
+  self.y = self.scale * self.loss.slope(r)
 end
 
 ---@param r Array
 ---@param mu number
 ---@return Form
 function Smooth:form(r, mu)
-  self.W = self.scale * self.loss.curvature(r) + (mu + 1e-300) / (self.rho ^ 2 + r ^ 2)
+  self.W = self.scale * self.loss.curvature(r) + (mu + arrays.TINY) / (self.rho ^ 2 + r ^ 2)
   return { y = self.y, W = self.W }
 end
 
@@ -53,17 +66,19 @@ function Smooth:side(r) return (self.scale * self.loss.slope(r) - self.y) / self
 ---@param dy Array
 ---@return number
 function Smooth:aim(r, dr, dy)
-  local loss, alpha = self.loss, 1
-  local here, slope, bend = loss.value(r), self.scale:dot(loss.slope(r) * dr), arrays.squares(dr, self.W)
-  local rounding = 1e-14 * self.scale:dot(arrays.abs(here))
+  local here = self.loss.value(r)
+  local slope = self.scale:dot(self.loss.slope(r) * dr)
+  local bend = arrays.squares(dr, self.W)
+  local rounding = ROUNDING * self.scale:dot(arrays.abs(here))
   self.dy = dy
-  for _ = 1, 200 do
-    if self.scale:dot(loss.value(r + alpha * dr, true) - here) - alpha * slope <= 0.75 * alpha * bend + rounding then
-      break
-    end
+  local alpha = 1
+  for _ = 1, MOST_HALVINGS do
+    local rise = self.scale:dot(self.loss.value(r + alpha * dr, true) - here) - alpha * slope
+    if rise <= MOST_BEND * alpha * bend + rounding then break end
     alpha = alpha / 2
   end
-  return alpha == 1 and math.huge or alpha
+  if alpha == 1 then return math.huge end
+  return alpha
 end
 
 function Smooth.products() return 0 end
@@ -83,6 +98,6 @@ end
 ---@param r Array
 ---@param form Form
 ---@return Form
-function Smooth:settle(r, form) return { y = self.y, W = form.W, e = self:side(r) } end
+function Smooth:active_form(r, form) return { y = self.y, W = form.W, e = self:side(r) } end
 
 return Smooth

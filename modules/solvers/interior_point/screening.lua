@@ -6,39 +6,83 @@ local Staging = require "solvers.staging"
 local arrays = require "linalg.arrays"
 local certificate = require "solvers.certificate"
 local copy = require "base.copy"
-local interior_point = require "solvers.interior_point.mehrotra"
+local mehrotra = require "solvers.interior_point.mehrotra"
 local operator = require "linalg.operator"
 
-local MOST_ROUNDS = 10
+-- A sample of m rows errs by about sqrt(p / m), within which lie n times that many rows: a round keeps this multiple of
+-- sqrt(n p), and at least as many as cost little beside a step's overhead.
+local SIZE_FACTOR, LEAST_SIZE = 2.5, 1500
+
+-- Screening takes several rounds, and so pays only on this many times a round's rows. After the most it gives up.
+local LEAST_SAVING, MOST_ROUNDS = 5, 10
+
+-- The share of the mean that keeps the usual row's squares above zero, where most rows are empty.
+local LEAST_USUAL = 1e-6
+
+-- Rows that are enough to place the edge of the band around the kinks.
+local PROBED_ROWS = 4000
+
+-- In units of a round's size: the band narrows, by that factor at a time, until it expects no more than the first. Up
+-- to the second, every row near a kink is kept; beyond it they are thinned to the third.
+local BAND_ROWS, MOST_ROWS, THINNED_ROWS, NARROWER = 1.6, 2, 1.3, 0.8
+
+-- One in so many of a round's rows is drawn with no regard to the kinks.
+local ANYWHERE = 5
+
+-- A band below this is the stand-in for a distance of zero: its rows are all within Huber's delta.
+local NO_BAND = 1e-200
+
+-- The tolerance of a round that is only to place the kinks; a round that ends beyond the second had no minimum.
+local ROUND_TOLERANCE, FAILED = 1e-4, 1e-3
+
+-- A rough answer ends just within its tolerance, and a sample's gap is not quite the whole problem's.
+local ROUGH_MARGIN = 0.1
+
+-- The whole problem's verdict may be this many times a polished sample's, or at the level of rounding. Any more shows
+-- that a row outside the sample has changed sides.
+local WIDENING, EXACT = 2, 1e-12
+
+-- Nearly all rows move by less than this many times the median move.
+local MOVE_MARGIN = 3
+
+-- How much larger the next round is after one that did not close in.
+local GROWTH = 1.5
 
 ---@class Screening
 ---@field system System
 ---@field stages Stage[]
 ---@field k integer the tall stage
+---@field atoms Box[] that stage's
 ---@field size number about how many rows a round keeps
 ---@field leverage Array how far each row moves with the unknowns, compared with a usual one
 ---@field share Array how much of the unknowns each row holds, with a mean of 1
+---@field rng Random
+---@field r? Array the tall stage's residuals after the last round
+---@field y? Array[] by atom, the slopes there
+---@field move? number how far that round moved a row of leverage 1
 local Screening = require "base.class"()
 
 ---@param system System
 ---@param stages Stage[]
----@return Screening?
+---@return Screening? nil if the rows do not suit
 local function new(system, stages)
   local k = 1
   for i, stage in ipairs(stages) do
-    k = #stage.b > #stages[k].b and i or k
     if system.plan.long[i] then return nil end
+    if #stage.b > #stages[k].b then k = i end
   end
   local tall = stages[k]
-  local n, p = #tall.b, tall.A.cols
-  local size = math.max(2.5 * math.sqrt(n * p), 1500)
+  local n = #tall.b
+  local size = math.max(SIZE_FACTOR * math.sqrt(n * tall.A.cols), LEAST_SIZE)
+  if n < LEAST_SAVING * size then return nil end
   for _, atom in ipairs(tall.atoms) do
-    if not (atom.kinked or atom.smooth) or n < 5 * size then return nil end
+    if not (atom.kinked or atom.huber) then return nil end
   end
   local squares = operator.row_squares(tall.A, arrays.reciprocal(tall.sizes ^ 2))
-  local self = { system = system, stages = stages, k = k, size = size }
-  local usual = squares:take(arrays.spread(n, 1001)):median() + 1e-6 * squares:mean()
-  self.leverage, self.share = arrays.sqrt((squares / usual + 1) / 2), (squares / squares:mean() + 1) / 2
+  local usual = arrays.sample_of(squares):median() + LEAST_USUAL * squares:mean()
+  local self = { system = system, stages = stages, k = k, atoms = tall.atoms, size = size, rng = arrays.sampler() }
+  self.leverage = arrays.sqrt((squares / usual + 1) / 2)
+  self.share = (squares / squares:mean() + 1) / 2
   return setmetatable(self, Screening)
 end
 
@@ -51,119 +95,156 @@ local function thinned(importance, size)
   return arrays.lesser(size / chances:sum() * chances, 1)
 end
 
----The chance of keeping each row, when the residuals may yet move by about `reach` times their leverage.
----@param r? Array nil before the first round
----@param reach? number
----@return Array? chances nil if too many rows are within Huber's delta
----@return boolean? whole whether the nearest rows are all kept
-function Screening:chances(r, reach)
-  if not (r and reach) then return thinned(self.share * self.stages[self.k].atoms[1].scale, self.size), false end
+---How far each row is from its nearest kink, over its leverage. Huber's loss has its kink spread over delta.
+---@param r Array
+---@return Array
+function Screening:distances(r)
   local distance
-  for _, atom in ipairs(self.stages[self.k].atoms) do
+  for _, atom in ipairs(self.atoms) do
     local own = arrays.abs(r - (atom.shift or 0))
-    if atom.smooth then -- Huber's loss has its kink spread over delta
-      local box = atom --[[@as Box]]
-      own = own - arrays.lesser(own, box.q * box.high) + 1e-300
-    end
+    if atom.huber then own = own - arrays.lesser(own, atom.q * atom.high) + arrays.TINY end
     distance = distance and arrays.lesser(distance, own) or own
   end
-  distance = distance / self.leverage
-  local some = distance:take(arrays.spread(#r, 4000))
-  local band = some[arrays.order(some)[math.ceil(4000 * self.size / #r)]]
+  return distance / self.leverage
+end
+
+---The distance within which a round can keep every row. Beyond it the chances fall with the cube of the distance.
+---@param distance Array
+---@param reach number below which there is no use in narrowing it
+---@return number
+function Screening:band(distance, reach)
+  local n = #distance
+  local some = distance:take(arrays.spread(n, PROBED_ROWS))
+  local band = some[arrays.order(some)[math.ceil(PROBED_ROWS * self.size / n)]]
   -- Towards a tail the rows thicken beyond the band, which then has to be narrower.
-  while band > reach and arrays.lesser((band / some) ^ 3, 1):mean() * #r > 1.6 * self.size do
-    band = 0.8 * band
+  while band > reach and arrays.lesser((band / some) ^ 3, 1):mean() * n > BAND_ROWS * self.size do
+    band = NARROWER * band
   end
-  if band < 1e-200 and self.stages[self.k].atoms[1].smooth then return nil end
-  local near = (math.max(band, reach) + 1e-300) / distance
+  return band
+end
+
+---The chance of keeping each row in the next round.
+---@return Array? chances nil if too many rows are within Huber's delta
+---@return boolean? complete whether every row that may change sides is kept
+function Screening:chances()
+  if not self.r then return thinned(self.share * self.atoms[1].scale, self.size), false end
+  -- Each round leaves an error in proportion to its move.
+  local reach = self.move * math.sqrt(self.stages[self.k].A.cols / self.size)
+  local distance = self:distances(self.r)
+  local band = self:band(distance, reach)
+  if band < NO_BAND and self.atoms[1].huber then return nil end
+  local near = (math.max(band, reach) + arrays.TINY) / distance
   -- A row that alone holds some unknown must stay, however far it is from a kink.
-  local least = self.size / (5 * #r) * self.share
+  local least = self.size / (ANYWHERE * #distance) * self.share
   local chances = arrays.lesser(near * near * near + least, 1)
-  if chances:sum() <= 2 * self.size then return chances, true end
-  return arrays.lesser(thinned(chances * self.leverage, 1.3 * self.size) + least, 1), false
+  if chances:sum() <= MOST_ROWS * self.size then return chances, true end
+  return arrays.lesser(thinned(chances * self.leverage, THINNED_ROWS * self.size) + least, 1), false
 end
 
----Solves on a sample. With the duals y, the rows' linear parts are summed exactly, and only the rest is sampled.
----@param chances Array
----@param rng Random
----@param tolerance number
----@param rough boolean
----@param y? Array[] by atom
----@return Outcome?, Array rows
-function Screening:round(chances, rng, tolerance, rough, y)
-  local tall, k = self.stages[self.k], self.k
-  local rows = arrays.where(chances - rng:uniform(#chances), 0)
-  local stages, slabs, weights =
-    { table.unpack(self.stages) }, { table.unpack(self.system.layout.slabs) }, 1 / chances:take(rows)
-  local A, b, rest = operator.take_rows(tall.A, rows), tall.b:take(rows), arrays.zeros(#chances)
-  slabs[k] = { A = A }
-  stages[k] =
-    { A = A, b = b, role = tall.role, data = tall.data, sizes = arrays.sqrt(operator.column_squares(A)), atoms = {} }
-  for i, atom in ipairs(tall.atoms) do
-    local box = atom --[[@as Box]]
-    stages[k].atoms[i] =
-      Box.new(box.scale:take(rows) * weights, { low = box.low, high = box.high, shift = box.shift, q = box.q })
-    if y then arrays.place(rest, y[i] - arrays.accumulate(y[i]:take(rows) * weights, rows, #rest), 0, 0, 1) end
+---The slope of the linear term: that of all the rows at the last round's slopes, less the sample's estimate of it.
+---@param rows Array
+---@param weights Array
+---@return Array?
+function Screening:linear(rows, weights)
+  if not self.y then return nil end
+  local rest = arrays.zeros(#self.r)
+  for _, y in ipairs(self.y) do
+    arrays.add(rest, y - arrays.accumulate(y:take(rows) * weights, rows, #rest))
   end
-  stages.tilt = y and operator.apply(tall.A, rest, true)
-  local system = copy(self.system, { backend = self.system:backend_for(slabs) })
-  return interior_point(system, stages, tolerance, rough), rows
+  return operator.apply(self.stages[self.k].A, rest, true)
 end
 
----Turns a sample's outcome into the whole problem's.
+---Solves on a sample, whose rows are weighted by the inverse of their chances.
+---@param chances Array
+---@param tolerance number
+---@param rough? boolean
+---@return Outcome?, Array rows
+function Screening:round(chances, tolerance, rough)
+  local tall = self.stages[self.k]
+  local rows = arrays.where(chances - self.rng:uniform(#chances), 0)
+  local weights = 1 / chances:take(rows)
+  local A = operator.take_rows(tall.A, rows)
+  local sample = { A = A, b = tall.b:take(rows), role = tall.role, data = tall.data, atoms = {} }
+  sample.sizes = arrays.sqrt(operator.column_squares(A))
+  for i, atom in ipairs(self.atoms) do
+    local shape = { low = atom.low, high = atom.high, shift = atom.shift, q = atom.q }
+    sample.atoms[i] = Box.new(atom.scale:take(rows) * weights, shape)
+  end
+  local stages = copy(self.stages, { [self.k] = sample })
+  local slabs = copy(self.system.layout.slabs, { [self.k] = { A = A } })
+  local system = copy(self.system, { backend = self.system:backend_for(slabs) })
+  return mehrotra(system, stages, tolerance, rough, self:linear(rows, weights)), rows
+end
+
+---A sample's outcome as the whole problem's.
 ---@param outcome Outcome
 ---@param rows Array
 ---@param chances Array
----@param y Array[] the duals that the round was given
----@param r Array[] the new residuals
-function Screening:widen(outcome, rows, chances, y, r)
-  for i, sampled in ipairs(outcome.y[self.k]) do
-    outcome.y[self.k][i] = y[i] + arrays.accumulate(sampled * chances:take(rows) - y[i]:take(rows), rows, #chances)
+---@param residuals Array[] of all the rows
+---@return Outcome
+function Screening:widened(outcome, rows, chances, residuals)
+  local k = self.k
+  local duals = {}
+  for i, sampled in ipairs(outcome.y[k]) do
+    local before = self.y[i]
+    duals[i] = before + arrays.accumulate(sampled * chances:take(rows) - before:take(rows), rows, #chances)
   end
-  for _, held in ipairs(outcome.held and outcome.held[self.k] or {}) do
-    held.rows = rows:take(held.rows)
+  local whole = copy(outcome, { y = copy(outcome.y, { [k] = duals }) })
+  if outcome.held then
+    whole.held = copy(outcome.held, { [k] = {} })
+    for i, held in ipairs(outcome.held[k]) do
+      whole.held[k][i] = { rows = rows:take(held.rows), shift = held.shift }
+    end
   end
-  outcome.verdict = certificate.of(self.stages, outcome.x, outcome.y, outcome.floors, r)
+  whole.verdict = certificate.of(self.stages, whole.x, whole.y, whole.floors, residuals)
+  return whole
 end
 
----@param system System
----@param stages Stage[]
+---Takes note of where a round has left the tall stage. The first round's move is the residuals' spread.
+---@param r Array
+function Screening:record(r)
+  local change = self.r and 2 * (r - self.r) or r - r:median()
+  local move = MOVE_MARGIN * (arrays.abs(change) / self.leverage):median()
+  -- Rounds that do not close in are too small for these rows.
+  if self.move and move > self.move / 2 then self.size = GROWTH * self.size end
+  self.move = move
+  self.r = r
+  self.y = {}
+  for i, atom in ipairs(self.atoms) do
+    self.y[i] = atom:derivatives(r)
+  end
+end
+
 ---@param tolerance number
 ---@param rough? boolean
----@return Outcome? nil if the rows do not suit, or the rounds do not close in
-local function solve(system, stages, tolerance, rough)
-  local self = new(system, stages)
-  if not self then return nil end
-  local tall, rng, steps, y, before, move = stages[self.k], arrays.sampler(), 0, nil, nil, nil
+---@return Outcome? nil if the rounds do not close in
+function Screening:solve(tolerance, rough)
+  local steps = 0
   for _ = 1, MOST_ROUNDS do
-    if self.size > #tall.b / 2 then return nil end
-    -- Each round leaves an error in proportion to its move; the first, to the residuals' spread.
-    local chances, whole = self:chances(before, move and move * math.sqrt(tall.A.cols / self.size))
+    if self.size > #self.stages[self.k].b / 2 then return nil end
+    local chances, complete = self:chances()
     if not chances then return nil end
-    -- A rough answer ends just within its tolerance, and a sample's gap is not quite the whole problem's.
-    local outcome, rows =
-      self:round(chances, rng, whole and (rough and 0.1 or 1) * tolerance or 1e-4, rough or not whole, y)
+    local own_tolerance = ROUND_TOLERANCE
+    if complete then own_tolerance = rough and ROUGH_MARGIN * tolerance or tolerance end
+    local outcome, rows = self:round(chances, own_tolerance, rough or not complete)
     if not outcome or outcome.infeasible then return nil end
     steps = steps + outcome.steps
-    if certificate.shortfall(outcome.verdict, 1e-3) > 1 then
-      -- The sample had no minimum: it missed rows that hold the answer in some direction.
-      self.size, move = 1.5 * self.size, move and 3 * move
+    if certificate.shortfall(outcome.verdict, FAILED) > 1 then
+      -- The sample missed rows that hold the answer in some direction.
+      self.size = GROWTH * self.size
+      self.move = self.move and MOVE_MARGIN * self.move
     else
-      local r = certificate.residuals(stages, outcome.x)
-      if whole then
-        local goal = rough and tolerance or math.max(1e-12, 2 * certificate.shortfall(outcome.verdict, 1))
-        self:widen(outcome, rows, chances, assert(y), r)
-        outcome.steps = steps
-        if certificate.shortfall(outcome.verdict, math.min(tolerance, goal)) <= 1 then return outcome end
+      local residuals = certificate.residuals(self.stages, outcome.x)
+      if complete then
+        local goal = tolerance
+        if not rough then
+          goal = math.min(goal, math.max(EXACT, WIDENING * certificate.shortfall(outcome.verdict, 1)))
+        end
+        local whole = self:widened(outcome, rows, chances, residuals)
+        whole.steps = steps
+        if certificate.shortfall(whole.verdict, goal) <= 1 then return whole end
       end
-      local change = before and 2 * (r[self.k] - before) or r[self.k] - r[self.k]:median()
-      local last = move
-      move, before, y = 3 * (arrays.abs(change) / self.leverage):median(), r[self.k], {}
-      -- Rounds that do not close in are too small for these rows.
-      self.size = last and move > last / 2 and 1.5 * self.size or self.size
-      for i, atom in ipairs(tall.atoms) do
-        y[i] = (atom --[[@as Box]]):derivatives(before)
-      end
+      self:record(residuals[self.k])
     end
   end
   return nil
@@ -179,7 +260,8 @@ function method.accepts(model)
   return {
     solve = function(_, multipliers, tolerance, rough)
       local stages = staging:stages(multipliers)
-      local outcome = solve(staging.system, stages, tolerance, rough)
+      local screening = new(staging.system, stages)
+      local outcome = screening and screening:solve(tolerance, rough)
       return staging:fit(outcome, stages, multipliers, "interior_point", "on the rows near a kink, which are few")
     end,
   }

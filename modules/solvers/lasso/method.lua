@@ -1,5 +1,5 @@
--- The lasso and the elastic net: squared terms, with l1 penalties on single coefficients. The squared groups that
--- mix coefficients are stacked into one design; every other group adds to a value for each column,
+-- The lasso and the elastic net: squared terms, with l1 penalties on single coefficients. The squared terms that
+-- mix coefficients are stacked into one design; every other term adds to a value for each column,
 --
 --     1/2 |A z - b|^2_w + sum_j (1/2 ridge_j z_j^2 - pull_j z_j + lambda_j |z_j|).
 local Specialist = require "solvers.specialist"
@@ -8,19 +8,22 @@ local dense = require "linalg.dense"
 local dual = require "solvers.lasso.dual"
 local lasso = require "solvers.lasso.native"
 local operator = require "linalg.operator"
-local patterns = require "linalg.patterns"
 
--- A sparse design is made dense if it has no more cells than this, or fills this share of them.
+-- A sparse design is made dense if it has no more cells than this, or fills this share of them: the copy is then
+-- small, or within ten times the rows' own size.
 local FEW_CELLS, WELL_FILLED = 1e5, 0.1
 
----@class LassoPart a group, and for a selection what it adds to each column at a multiplier of 1
+-- A pivot of the equilibrated Hessian is rounding below this many roundings for each column.
+local PIVOT_ROUNDINGS = 64
+
+---@class LassoPart a term, and for a selection what it adds to each column at a multiplier of 1
 ---@field index integer
 ---@field role string
 ---@field A Operator
 ---@field b Array
 ---@field weights Array
 ---@field lambda? Array
----@field bounds? Array of an l1 group: each row's weight over the size of its entry
+---@field bounds? Array of an l1 term: each row's weight over the size of its entry
 ---@field ridge? Array
 ---@field pull? Array
 
@@ -36,25 +39,17 @@ local FEW_CELLS, WELL_FILLED = 1e5, 0.1
 ---@field shares? string the designs' relative multipliers, which `problem` holds
 ---@field problem userdata
 ---@field z? Array where the problem last stood
----@field beyond? LassoPoint the last answer, if it was too much for the problem
+---@field crowded? LassoPoint the last answer, if it had too many non-zeros for the problem and came from dual.lua
 local Lasso = require "base.class"()
-
----A as a sparse matrix, if no row of it has two entries.
----@param A Operator
----@return Operator?
-function Lasso.as_selection(A)
-  local S = A
-  if operator.is_dense(A) then S = patterns.from_dense(A, 1.5 / A.cols) end
-  return S and operator.width(S) <= 1 and S or nil
-end
 
 ---@param part LassoPart
 ---@return string? what is lacking
 function Lasso:add_penalty(part)
-  local S = arrays.largest(part.b) == 0 and Lasso.as_selection(part.A)
+  local S = arrays.largest(part.b) == 0 and operator.as_selection(part.A)
   if not S then return "absolute values of single coefficients only" end
   local entries = operator.apply(S, arrays.ones(self.size))
-  part.A, part.bounds = S, part.weights * arrays.reciprocal(arrays.abs(entries))
+  part.A = S
+  part.bounds = part.weights * arrays.reciprocal(arrays.abs(entries))
   part.lambda = operator.apply(S, part.weights * arrays.sign(entries), true)
   table.insert(self.penalties, part)
 end
@@ -62,9 +57,11 @@ end
 ---@param part LassoPart
 ---@return string? what is lacking
 function Lasso:add_squares(part)
-  local A, cells = part.A, part.A.rows * part.A.cols
-  if not operator.is_dense(A) and Lasso.as_selection(A) then
-    part.ridge, part.pull = operator.column_squares(A, part.weights), operator.apply(A, part.weights * part.b, true)
+  local A = part.A
+  local cells = A.rows * A.cols
+  if not operator.is_dense(A) and operator.as_selection(A) then
+    part.ridge = operator.column_squares(A, part.weights)
+    part.pull = operator.apply(A, part.weights * part.b, true)
     table.insert(self.ridges, part)
   elseif cells <= FEW_CELLS or operator.entries(A) >= WELL_FILLED * cells then
     table.insert(self.designs, part)
@@ -79,7 +76,8 @@ end
 ---@param multipliers number[]
 ---@return number unit that multiplier
 function Lasso:weigh(multipliers)
-  local unit, shares = multipliers[(self.designs[1] or self.ridges[1]).index], {}
+  local unit = multipliers[(self.designs[1] or self.ridges[1]).index]
+  local shares = {}
   for i, part in ipairs(self.designs) do
     shares[i] = multipliers[part.index] / unit
   end
@@ -87,12 +85,16 @@ function Lasso:weigh(multipliers)
   if #shares == 0 or key == self.shares then return unit end
   local matrices, values, weights = {}, {}, {}
   for i, part in ipairs(self.designs) do
-    matrices[i], values[i], weights[i] = not self.A and operator.dense(part.A), part.b, shares[i] * part.weights
+    if not self.A then matrices[i] = operator.dense(part.A) end
+    values[i] = part.b
+    weights[i] = shares[i] * part.weights
   end
   self.A = self.A or arrays.stack(matrices)
   self.b = self.b or arrays.stack(values)
-  local w = arrays.stack(weights)
-  self.problem, self.w, self.shares, self.beyond = lasso.new(self.A, self.b, w, self.z), w, key, nil
+  self.w = arrays.stack(weights)
+  self.problem = lasso.new(self.A, self.b, self.w, self.z)
+  self.shares = key
+  self.crowded = nil
   return unit
 end
 
@@ -105,19 +107,19 @@ end
 function Lasso:total(parts, field, multipliers, unit)
   local sum
   for _, part in ipairs(parts) do
-    local term = multipliers[part.index] / unit * part[field]
-    sum = sum and sum + term or term
+    sum = arrays.plus(sum, multipliers[part.index] / unit * part[field])
   end
   return sum or arrays.zeros(self.size)
 end
 
----Half the Hessian of some squared groups, on the columns listed.
+---Half the Hessian of some squared terms, on the columns listed.
 ---@param parts LassoPart[]
 ---@param multipliers number[]
 ---@param columns Array
 ---@return Array
 local function hessian(parts, multipliers, columns)
-  local H, all = arrays.zeros(#columns, #columns), arrays.range(1, #columns)
+  local H = arrays.zeros(#columns, #columns)
+  local all = arrays.range(1, #columns)
   for _, part in ipairs(parts) do
     local term
     if part.ridge then
@@ -126,7 +128,7 @@ local function hessian(parts, multipliers, columns)
       local B = operator.dense(operator.take_columns(part.A, columns))
       term = dense.gram(arrays.scale_rows(B, arrays.sqrt(part.weights)))
     end
-    arrays.place(H, term, 0, 0, multipliers[part.index])
+    arrays.add(H, term, multipliers[part.index])
   end
   return H
 end
@@ -137,57 +139,59 @@ end
 ---@field signs Array the subgradient of each |z_j|
 ---@field steps integer
 ---@field independent? boolean true if the columns of the non-zeros are known to be
----@field terms? LassoTerms the problem, if the non-zeros far outnumber its rows
+---@field net? ElasticNet the problem, if the non-zeros far outnumber its rows
 
 ---The trace of the hat matrix on the active set: tr(H^+ L), where L is the losses' part of the Hessian H.
 ---@param z Array
 ---@param multipliers number[]
 ---@param independent? boolean
----@param terms? LassoTerms
+---@param net? ElasticNet
 ---@return number
-function Lasso:freedom(z, multipliers, independent, terms)
-  local unpenalized = 1 - arrays.sign(self:total(self.penalties, "lambda", multipliers, 1))
-  local active, losses, priors, plain = arrays.where(arrays.abs(z) + unpenalized, 0), {}, {}, true
+function Lasso:edf(z, multipliers, independent, net)
+  local unpenalized = arrays.is_zero(self:total(self.penalties, "lambda", multipliers, 1))
+  local active = arrays.where(arrays.abs(z) + unpenalized, 0)
+  local losses, priors = {}, {}
+  local designs_are_loss = true
   for _, part in ipairs(self.squares) do
     table.insert(part.role == "penalty" and priors or losses, part)
-    plain = plain and (part.role == "penalty") == (part.ridge ~= nil)
+    if (part.role == "penalty") ~= (part.ridge ~= nil) then designs_are_loss = false end
   end
   if #active == 0 or #losses == 0 then return 0 end
   if #self.designs == 0 then
     local whole = self:total(self.ridges, "ridge", multipliers, 1)
     return (self:total(losses, "ridge", multipliers, 1) * arrays.reciprocal(whole)):take(active):sum()
   end
-  if terms and plain then return dual.freedom(terms, z) end
+  if net and designs_are_loss then return dual.edf(net, z) end
   if independent and #priors == 0 and #active == #arrays.where(arrays.abs(z), 0) then return #active end
   local L = hessian(losses, multipliers, active)
   local H = L + hessian(priors, multipliers, active)
   local scale = arrays.reciprocal(arrays.sqrt(arrays.diagonal(H)))
   dense.scale_symmetric(H, scale)
-  local order, rank = dense.pivoted_cholesky(H, 64 * #active * arrays.EPSILON)
+  local order, rank = dense.pivoted_cholesky(H, PIVOT_ROUNDINGS * #active * arrays.EPSILON)
   if #priors == 0 or rank == 0 then return rank end
-  local kept, root = arrays.rows(order, 0, rank), arrays.cut(H, 0, 0, rank, rank, "L")
+  local kept = arrays.rows(order, 0, rank)
+  local root = arrays.cut(H, 0, 0, rank, rank, "L")
   L = arrays.scale_columns(arrays.scale_rows(L, scale), scale)
   local half = dense.solve_triangle(root, "L", arrays.take_columns(L:take(kept), kept))
   return arrays.diagonal(dense.solve_triangle(root, "L'", half)):sum()
 end
 
----@param terms LassoTerms
+---@param net ElasticNet
 ---@return LassoPoint
-function Lasso:minimize(terms)
+function Lasso:minimize(net)
   if #self.designs == 0 then
-    local scaled, signs = dual.threshold(terms.pull, terms.lambda)
-    return { z = scaled * arrays.reciprocal(terms.ridge), weighted = arrays.empty(0), signs = signs, steps = 1 }
+    local scaled, signs = dual.threshold(net.pull, net.lambda)
+    return { z = scaled * arrays.reciprocal(net.ridge), weighted = arrays.empty(0), signs = signs, steps = 1 }
   end
-  local z, weighted, signs, steps, independent, crowded =
-    lasso.solve(self.problem, terms.lambda, terms.ridge, terms.pull)
+  local z, weighted, signs, steps, independent, crowded = lasso.solve(self.problem, net.lambda, net.ridge, net.pull)
   local point = { z = z, weighted = weighted, signs = signs, steps = steps, independent = independent }
-  if crowded then
-    local start = self.beyond or point
-    point = { terms = terms }
-    point.z, point.weighted, point.signs, point.steps = dual.solve(terms, start.z, start.weighted)
+  self.z = z
+  if not crowded then
+    self.crowded = nil
+    return point
   end
-  self.z, self.beyond = z, crowded and point or nil
-  return point
+  self.crowded = dual.solve(net, self.crowded or point)
+  return self.crowded
 end
 
 ---The answer is exact, so it takes no tolerance.
@@ -203,10 +207,11 @@ function Lasso:solve(multipliers)
     ridge = self:total(self.ridges, "ridge", multipliers, unit),
     pull = self:total(self.ridges, "pull", multipliers, unit),
   }
-  local z, independent, terms = point.z, point.independent, point.terms
+  local z, independent, net = point.z, point.independent, point.net
   local y, skip = {}, 0
   for _, part in ipairs(self.designs) do
-    y[part.index], skip = 2 * unit * arrays.rows(point.weighted, skip, #part.b), skip + #part.b
+    y[part.index] = 2 * unit * arrays.rows(point.weighted, skip, #part.b)
+    skip = skip + #part.b
   end
   for _, part in ipairs(self.ridges) do
     y[part.index] = 2 * multipliers[part.index] * part.weights * (operator.apply(part.A, z) - part.b)
@@ -215,20 +220,20 @@ function Lasso:solve(multipliers)
     y[part.index] = multipliers[part.index] * part.bounds * operator.apply(part.A, point.signs)
   end
   local used = table.move(multipliers, 1, #multipliers, 1, {})
-  return { z = z, y = y, steps = point.steps, edf = function() return self:freedom(z, used, independent, terms) end }
+  return { z = z, y = y, steps = point.steps, edf = function() return self:edf(z, used, independent, net) end }
 end
 
----@param model Flat
+---@param flat Flat
 ---@return Lasso?
 ---@return string
-local function recognize(model)
-  local self = setmetatable({ size = model.size, squares = {}, designs = {}, ridges = {}, penalties = {} }, Lasso)
+local function recognize(flat)
+  local self = setmetatable({ size = flat.size, squares = {}, designs = {}, ridges = {}, penalties = {} }, Lasso)
   local adders = { squared = Lasso.add_squares, absolute = Lasso.add_penalty }
-  for index, group in ipairs(model.groups) do
-    local add = adders[group.kind]
+  for index, term in ipairs(flat.terms) do
+    local add = adders[term.kind]
     if not add then return nil, "squared terms and l1 penalties only" end
-    local weights = group.weights or arrays.ones(#group.b)
-    local lacking = add(self, { index = index, role = group.role, A = group.A, b = group.b, weights = weights })
+    local weights = term.weights or arrays.ones(#term.b)
+    local lacking = add(self, { index = index, role = term.role, A = term.A, b = term.b, weights = weights })
     if lacking then return nil, lacking end
   end
   if #self.penalties == 0 then return nil, "an l1 penalty" end
@@ -237,7 +242,6 @@ local function recognize(model)
 end
 
 local method = { name = "coordinate_descent", likely = Specialist.plain, recognize = recognize }
-method.as_selection = Lasso.as_selection
 method.accepts = Specialist.accepting(method)
 
 return method

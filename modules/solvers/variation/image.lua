@@ -1,5 +1,6 @@
--- The total variation of an image under a squared, an absolute or Huber's loss, within bounds (solvers/image.c).
+-- The total variation of an image under a squared, an absolute or Huber's loss, within bounds (image.c).
 local arrays = require "linalg.arrays"
+local copy = require "base.copy"
 local native = require "solvers.variation.native"
 local operator = require "linalg.operator"
 local signal = require "solvers.variation.signal"
@@ -9,6 +10,7 @@ local signal = require "solvers.variation.signal"
 local PROBE_SIZE, PROBE_TOLERANCE = 0.05, 1e-5
 -- One probe has a variance of at most twice the edf, so a small image gets several.
 local PROBED_PIXELS, MOST_PROBES = 20000, 16
+
 ---An image one pixel wide is a signal.
 ---@param observed Observations
 ---@param penalty VariationRows
@@ -18,15 +20,16 @@ local function line(observed, penalty)
   local count = penalty.A.rows
   local rows = arrays.range(penalty.image.cols == 1 and 1 or 2, count - 2, 2)
   local weights = penalty.weights and penalty.weights:take(rows)
-  local A, b = operator.take_rows(penalty.A, rows), penalty.b:take(rows)
-  local minimize, phrase = signal(observed, { kind = "absolute", A = A, b = b, weights = weights })
-  if not minimize then return nil, phrase end
-  return function(lambda, tolerance)
-    local found = minimize(lambda, tolerance)
+  local A = operator.take_rows(penalty.A, rows)
+  local b = penalty.b:take(rows)
+  local of_signal, phrase = signal(observed, { kind = "absolute", A = A, b = b, weights = weights })
+  if not of_signal then return nil, phrase end
+  local function minimize(lambda, tolerance)
+    local found = of_signal(lambda, tolerance)
     found.tension = arrays.accumulate(found.tension, rows, count)
     return found
-  end,
-    phrase
+  end
+  return minimize, phrase
 end
 
 ---The divergence of the fit as a function of the data, by fixed random probes: Ramani, Blu and Unser,
@@ -37,12 +40,14 @@ end
 ---@param tension Array
 ---@return number
 local function divergence(image, fidelity, z, tension)
-  local present, size = arrays.sign(image.weight), PROBE_SIZE * native.roughness(image)
+  local present = arrays.sign(image.weight)
+  local size = PROBE_SIZE * native.roughness(image)
   local probes = math.min(math.ceil(PROBED_PIXELS / #z), MOST_PROBES)
-  local rng, moved, sum = arrays.sampler(), setmetatable({}, { __index = image }), 0
+  local rng = arrays.sampler()
+  local sum = 0
   for _ = 1, probes do
     local signs = present * arrays.sign(rng:normal(#z))
-    moved.target = image.target + size * signs
+    local moved = copy(image, { target = image.target + size * signs })
     sum = sum + signs:dot(native.image(moved, fidelity, PROBE_TOLERANCE, z, tension) - z)
   end
   return math.max(1, math.min(sum / (size * probes), present:sum()))
@@ -73,7 +78,8 @@ return function(observed, penalty)
   }
   local level, level_slope, flow, limit = native.flatten(image)
   local present = arrays.sign(image.weight)
-  local start, strain = present * image.target + (1 - present) * level, arrays.zeros(#flow)
+  local last_z = present * image.target + arrays.is_zero(present) * level
+  local last_tension = arrays.zeros(#flow)
 
   local function minimize(lambda, tolerance)
     local fidelity = 1 / lambda
@@ -81,11 +87,17 @@ return function(observed, penalty)
       local function edf() return 1 end
       return { z = level:copy(), slope = level_slope, tension = fidelity * flow, steps = 0, edf = edf }
     end
-    local z, slope, tension, steps = native.image(image, fidelity, tolerance, start, strain)
-    start, strain = z, tension
+    local z, slope, tension, steps = native.image(image, fidelity, tolerance, last_z, last_tension)
+    last_z = z
+    last_tension = tension
     local function edf() return divergence(image, fidelity, z, tension) end
     return { z = z:copy(), slope = slope, tension = tension, steps = steps, edf = edf }
   end
-  local loss = observed.delta and "Huber's" or observed.absolute and "an absolute" or "a squared"
+  local loss = "a squared"
+  if observed.delta then
+    loss = "Huber's"
+  elseif observed.absolute then
+    loss = "an absolute"
+  end
   return minimize, loss .. " loss with the total variation of an image"
 end

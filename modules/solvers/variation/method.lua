@@ -5,10 +5,9 @@ local arrays = require "linalg.arrays"
 local image = require "solvers.variation.image"
 local native = require "solvers.variation.native"
 local operator = require "linalg.operator"
-local patterns = require "linalg.patterns"
 local signal = require "solvers.variation.signal"
 
----What these solvers read of a group, whose residual is A z - b.
+---What these solvers read of a term, whose residual is A z - b.
 ---@class VariationRows
 ---@field kind string
 ---@field A Operator
@@ -38,19 +37,26 @@ local signal = require "solvers.variation.signal"
 ---@alias VariationSolver fun(lambda: number, tolerance: number): VariationAnswer
 
 local BOUNDS = { at_least = true, at_most = true }
+local IMAGE_LOSSES = { squared = true, absolute = true, huber = true }
 
 ---@param loss VariationRows
 ---@return Observations?
 ---@return string? # what is lacking
 local function observe(loss)
-  local A, absolute, lack = loss.A, loss.kind ~= "squared", "a loss on single entries of the unknown"
-  local sparse = not operator.is_dense(A) and A or patterns.from_dense(A, 1.5 / A.cols)
-  if not sparse then return nil, lack end
-  local delta, weights = loss.kind == "huber" and loss.parameter or nil, loss.weights
-  if delta then
+  local lack = "a loss on single entries of the unknown"
+  local sparse = loss.A
+  if operator.is_dense(sparse) then
+    local selection = operator.as_selection(sparse)
+    if not selection then return nil, lack end
+    sparse = selection
+  end
+  local absolute = loss.kind ~= "squared"
+  local weights = loss.weights
+  local delta
+  if loss.kind == "huber" then
     local sizes = operator.row_squares(sparse)
     if sizes:min() ~= sizes:max() then return nil, "one scale for all entries under Huber's loss" end
-    delta = delta / math.sqrt(sizes[1])
+    delta = loss.parameter / math.sqrt(sizes[1])
     weights = 2 * loss.parameter * (weights or arrays.ones(#sizes))
   end
   local places, gain, weight, target, repeated = native.entries(sparse, loss.b, weights, absolute)
@@ -64,71 +70,78 @@ local function observe(loss)
     scatter = 2 * (operator.apply(sparse, target) - loss.b) * (loss.weights or 1)
     scatter = scatter - gain * operator.apply(sparse, scatter, true):take(places) / weight:take(places)
   end
-  local function duals(slope)
-    local y = gain * slope:take(places)
-    return scatter and y + scatter or y
-  end
+  local function duals(slope) return arrays.plus(scatter, gain * slope:take(places)) end
   return { absolute = absolute, delta = delta, weight = weight, target = target, duals = duals }
 end
 
----The one value by which some rows bound every entry, in order.
+---Whether some rows bound every entry, in order, by one value.
 ---@param rows VariationRows
----@return number?
-local function level_of(rows)
-  local A, b = rows.A, rows.b
-  if operator.is_dense(A) or A.rows ~= A.cols or operator.width(A) > 1 or b:min() ~= b:max() then return nil end
-  local places = arrays.range(1, #b)
-  return arrays.largest(operator.apply(A, places) - places) == 0 and operator.row_squares(A):max() == 1 and b[1] or nil
+---@return boolean
+local function is_level(rows)
+  if not (BOUNDS[rows.kind] and operator.is_identity(rows.A)) then return false end
+  return rows.b:min() == rows.b:max()
 end
 
----The places of the loss and of the penalty among the groups, and by kind those of an image's bounds.
----@param groups VariationRows[]
----@return integer?, integer?, table<string, integer>?
-local function roles(groups)
-  local terms, bounds = {}, {}
-  for k, group in ipairs(groups) do
-    if BOUNDS[group.kind] and not bounds[group.kind] and level_of(group) then
-      bounds[group.kind] = k
+---@param loss VariationRows
+---@param penalty VariationRows
+---@param bounded boolean whether there are bounds besides
+---@return boolean
+local function suit(loss, penalty, bounded)
+  if loss.image then return false end
+  local varies = penalty.kind == "absolute" or BOUNDS[penalty.kind]
+  if not penalty.image then return varies and loss.kind == "squared" and not bounded end
+  return (varies or penalty.kind == "cone") and IMAGE_LOSSES[loss.kind]
+end
+
+---The places among the terms of the loss, of the penalty, and by kind of an image's bounds.
+---@param terms VariationRows[]
+---@return { loss: integer, penalty: integer, bounds: table<string, integer> }?
+local function roles_of(terms)
+  local others, bounds = {}, {}
+  for k, term in ipairs(terms) do
+    if not bounds[term.kind] and is_level(term) then
+      bounds[term.kind] = k
     else
-      terms[#terms + 1] = k
+      table.insert(others, k)
     end
   end
-  for i, k in ipairs(#terms == 2 and terms or {}) do
-    local loss, penalty = groups[k], groups[terms[3 - i]]
-    local robust = loss.kind == "absolute" or loss.kind == "huber"
-    local suits = penalty.image and (robust or loss.kind == "squared") or loss.kind == "squared" and #groups == 2
-    local varies = penalty.kind == "absolute" or BOUNDS[penalty.kind] or penalty.kind == "cone" and penalty.image
-    if suits and varies and not loss.image then return k, terms[3 - i], bounds end
-  end
+  if #others ~= 2 then return nil end
+  local first, second = others[1], others[2]
+  local bounded = next(bounds) ~= nil
+  if suit(terms[first], terms[second], bounded) then return { loss = first, penalty = second, bounds = bounds } end
+  if suit(terms[second], terms[first], bounded) then return { loss = second, penalty = first, bounds = bounds } end
+  return nil
 end
 
----@param model { groups: VariationRows[] }
+---@param flat { terms: VariationRows[] }
 ---@return { solve: function, knotted?: boolean }?
----@return string
-local function recognize(model)
-  local l, p, bounds = roles(model.groups)
-  if not (l and p and bounds) then
+---@return string?
+local function recognize(flat)
+  local terms = flat.terms
+  local roles = roles_of(terms)
+  if not roles then
     return nil,
       "one squared loss and one total variation; an image may have an absolute or Huber's loss, and constant bounds"
   end
-  local penalty = model.groups[p]
-  local observed, lack = observe(model.groups[l])
-  if not observed then
-    return nil, lack --[[@as string]]
-  end
-  observed.low = bounds.at_least and model.groups[bounds.at_least].b[1]
-  observed.high = bounds.at_most and model.groups[bounds.at_most].b[1]
+  local l, p, bounds = roles.loss, roles.penalty, roles.bounds
+  local observed, lack = observe(terms[l])
+  if not observed then return nil, lack end
+  observed.low = bounds.at_least and terms[bounds.at_least].b[1]
+  observed.high = bounds.at_most and terms[bounds.at_most].b[1]
   if observed.low and observed.high and observed.low >= observed.high then return nil, "room between the bounds" end
-  local minimize, phrase, knotted = (penalty.image and image or signal)(observed, penalty)
+  local solver_for = terms[p].image and image or signal
+  local minimize, phrase, knotted = solver_for(observed, terms[p])
   if not minimize then return nil, phrase end
 
   local function solve(_, multipliers, tolerance)
     local found = minimize(multipliers[p] / multipliers[l], tolerance)
     local y = { [l] = multipliers[l] * observed.duals(found.slope), [p] = multipliers[p] * found.tension }
-    -- A bound bears what is left over on the entries that touch it.
-    local rest = next(bounds) and -operator.apply(model.groups[l].A, y[l], true) - operator.apply(penalty.A, y[p], true)
-    for _, k in pairs(bounds) do
-      y[k] = rest * (1 - arrays.abs(arrays.sign(found.z - model.groups[k].b)))
+    if next(bounds) then
+      -- A bound bears what is left over on the entries that touch it.
+      local rest = -operator.apply(terms[l].A, y[l], true) - operator.apply(terms[p].A, y[p], true)
+      for _, k in pairs(bounds) do
+        y[k] = rest * arrays.is_zero(arrays.abs(found.z - terms[k].b))
+      end
     end
     return { z = found.z, y = y, steps = found.steps, edf = found.edf }
   end
