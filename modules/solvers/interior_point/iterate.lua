@@ -104,9 +104,9 @@ end
 ---The certificate of any point for this problem.
 ---@param x Array
 ---@param y Array[][]
----@param residuals? Array[]
+---@param r? Array[] the residuals, if they are known
 ---@return Verdict
-function Iterate:judge(x, y, residuals) return certificate.of(self.stages, x, y, self.floors, residuals, self.linear) end
+function Iterate:judge(x, y, r) return certificate.of(self.stages, x, y, self.floors, r, self.linear) end
 
 ---The size that x might have: the largest |b| / |A| of any stage.
 ---@param stages Stage[]
