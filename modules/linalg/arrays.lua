@@ -9,6 +9,9 @@ end
 
 arrays.EPSILON = 2 ^ -52
 
+-- The largest finite number.
+arrays.LARGEST = 1.7976931348623157e308
+
 -- What keeps a divisor or a logarithm's argument above zero, and changes no other.
 arrays.TINY = 1e-300
 

@@ -12,8 +12,11 @@ local misuse = require "model.misuse"
 ---@field sigma? number
 ---@field edf? number
 local Auto = require "base.class" "an auto()"
-Auto.__hint, Auto.__symbolic =
-  "auto() multiplies a term, as in auto() * reg.smoothness(f), and not an expression or an array", true
+Auto.__hint = "auto() multiplies a term, as in auto() * reg.smoothness(f), and not an expression or an array"
+Auto.__symbolic = true
+
+-- The customary count: each fit then has nine tenths of the rows.
+local FOLDS = 10
 
 local RULES = { "reml", "gcv", "loo", "cv", "bic", "lcurve", "discrepancy", "edf" }
 local OWNERS = { folds = "cv", one_se = "cv", sigma = "discrepancy", edf = "edf" }
@@ -46,7 +49,7 @@ function Auto.new(how)
   local self = setmetatable({ rule = rule or false, factor = 1 }, Auto)
   self.base = self
   if rule == "cv" then
-    self.folds = labels.folds("auto", how.folds or 10)
+    self.folds = labels.folds("auto", how.folds or FOLDS)
     self.one_se = check.boolean("auto", "one_se", how.one_se, false)
   elseif rule == "discrepancy" then
     self.sigma = check.positive("auto", "sigma, the noise level,", how.sigma)

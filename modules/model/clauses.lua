@@ -24,6 +24,9 @@ local unknowns = require "model.unknowns"
 
 local clauses = {}
 
+-- Differences of a higher order magnify rounding beyond any use.
+local MOST_ORDER = 16
+
 ---@param kind string
 ---@return LossFile
 local function file_of(kind) return (require("losses." .. kind)) end
@@ -45,7 +48,7 @@ local function weights_of(who, given, e)
     check.fail("%s: %d values but %d weights", who, e.rows * e.cols, weights.length)
   end
   local w = weights.constant:copy()
-  local negative, infinite = arrays.where(-w, 0), arrays.where(w, 1.7976931348623157e308)
+  local negative, infinite = arrays.where(-w, 0), arrays.where(w, arrays.LARGEST)
   if #negative > 0 then check.fail("%s: the weight in row %d is negative (%g)", who, negative[1], w[negative[1]]) end
   if #infinite > 0 then
     check.fail("%s: the weight in row %d is infinite; to force a value, use :equals", who, infinite[1])
@@ -62,7 +65,9 @@ end
 function clauses.value(clause, r, kept)
   local g, weights, labels = clause.loss, clause.weights, clause.labels
   if kept then
-    r, weights, labels = r:take(kept), weights and weights:take(kept), labels and labels:take(kept)
+    r = r:take(kept)
+    weights = weights and weights:take(kept)
+    labels = labels and labels:take(kept)
   end
   if arrays.flaws(r) and not g.partial then return arrays.abs(r):sum() end -- missing, or else infinite
   return g.value(r, weights, labels)
@@ -220,7 +225,7 @@ function reg.smoothness(f, k)
   elseif k ~= nil and space.regularizers.smoothness == "plain" then
     check.fail("reg.smoothness of a function in space.%s takes no order k and no other argument", space.kind)
   end
-  clause.order = k ~= nil and check.integer(clause.name, "the order k", k, 0, 16) or nil
+  clause.order = k ~= nil and check.integer(clause.name, "the order k", k, 0, MOST_ORDER) or nil
   return of_function(clause, f)
 end
 
@@ -231,11 +236,12 @@ local function image_variation(clause, e, given)
   if (clause.order or 1) ~= 1 then check.fail "reg.tv of an image takes no order but 1" end
   local A, nodes = require("regularizers.variation").gradient({ { points = e.rows }, { points = e.cols } }, { 1, 1 })
   local weights, part = weights_of(clause.name, given, e), e.parts[1]
-  clause.expression, clause.labels = expression.mapped(e, A), clause.loss.grouped and nodes or nil
+  clause.expression = expression.mapped(e, A)
+  clause.labels = clause.loss.grouped and nodes or nil
   clause.weights = weights and (clause.labels and weights ^ 2 or weights):take(nodes)
   if #e.parts == 1 and not (e.constant or part.map or part.sites) and type(part.scale) == "number" then
-    clause.expression.parts[1].differences, clause.image =
-      1, { rows = e.rows, cols = e.cols, steps = { part.scale, part.scale } }
+    clause.expression.parts[1].differences = 1
+    clause.image = { rows = e.rows, cols = e.cols, steps = { part.scale, part.scale } }
   end
 end
 
@@ -255,9 +261,10 @@ function reg.tv(f, k, options)
     role = "penalty",
     loss = summed and file_of("absolute").new() or file_of("norm").new(),
   }
-  clause.order = k ~= nil and check.integer(clause.name, "the order k", k, 1, 16) or nil
+  clause.order = k ~= nil and check.integer(clause.name, "the order k", k, 1, MOST_ORDER) or nil
   if space_of(clause.name, f, "tv") then
-    clause.rows, clause.weights = require("regularizers.variation").of_grid, weights_of(clause.name, options.weights)
+    clause.rows = require("regularizers.variation").of_grid
+    clause.weights = weights_of(clause.name, options.weights)
     return of_function(clause, f)
   end
   clause.shown = lifted(clause.name, f)
@@ -266,12 +273,14 @@ function reg.tv(f, k, options)
   elseif clause.shown.length <= (clause.order or 1) then
     check.fail("reg.tv of order %d needs more values than that, and has %d", clause.order or 1, clause.shown.length)
   else
-    clause.loss, clause.expression = file_of("absolute").new(), arrays.diff(clause.shown, clause.order or 1)
+    clause.loss = file_of("absolute").new()
+    clause.expression = arrays.diff(clause.shown, clause.order or 1)
     clause.weights = weights_of(clause.name, options.weights, clause.expression)
   end
   return term_of(clause)
 end
 
-clauses.loss, clauses.reg = check.namespace("loss", loss), check.namespace("reg", reg)
+clauses.loss = check.namespace("loss", loss)
+clauses.reg = check.namespace("reg", reg)
 
 return clauses

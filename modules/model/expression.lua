@@ -345,7 +345,8 @@ end
 ---@param j integer
 ---@return Expression
 function methods.get(e, i, j)
-  i, j = check.integer("get", "the row", i, 1, e.rows), check.integer("get", "the column", j, 1, e.cols)
+  i = check.integer("get", "the row", i, 1, e.rows)
+  j = check.integer("get", "the column", j, 1, e.cols)
   return taken(e, arrays.array { i + (j - 1) * e.rows }, "number")
 end
 

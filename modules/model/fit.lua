@@ -1,5 +1,6 @@
 -- The short forms `fit` and `interpolate`.
 local Auto = require "model.auto"
+local Solution = require "model.solution"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local minimize = require "model.minimize"
@@ -82,6 +83,27 @@ function short.fit(at, y, options)
   return s[f], s
 end
 
+---A spline and solver.svd solve in the sense of least squares, so whether they pass through the data is yet to be seen.
+---@param s Solution
+---@param residual Expression
+---@param tolerance number
+---@return integer rows that repeat an earlier site
+local function check_misses(s, residual, tolerance)
+  local misses = s[residual]
+  local kept = arrays.where(arrays.abs(misses), -1)
+  local group, first = arrays.distinct(residual.parts[1].sites:take(kept))
+  local counts = arrays.accumulate(arrays.ones(#kept), group, #first)
+  local miss = arrays.largest(arrays.accumulate(misses:take(kept), group, #first) / counts)
+  if miss > arrays.allowance(residual.constant:take(kept), tolerance) then
+    check.fail(
+      "interpolate: the system is ill-conditioned: the best answer misses the data by %.2g. Merge sites that "
+        .. "nearly coincide, or smooth with fit",
+      miss
+    )
+  end
+  return #kept - #first
+end
+
 ---@param at ArrayLike
 ---@param y ArrayLike
 ---@param options? table
@@ -91,26 +113,9 @@ function short.interpolate(at, y, options)
   local f, residual, loss = misfit("interpolate", at, y, options)
   local s = minimize.quietly("interpolate", { loss, solver = options.solver, tolerance = options.tolerance })
   if f.kind == "spline" or s.solver == "svd" then
-    -- These two solve in the sense of least squares, so whether they pass through the data is yet to be seen.
-    local misses = s[residual]
-    local kept = arrays.where(arrays.abs(misses), -1)
-    local group, first = arrays.distinct(residual.parts[1].sites:take(kept))
-    local values = residual.constant:take(kept)
-    local miss = arrays.largest(
-      arrays.accumulate(misses:take(kept), group, #first) / arrays.accumulate(arrays.ones(#kept), group, #first)
-    )
-    if
-      miss
-      > 100 * (options.tolerance or 1e-8) * arrays.largest(values - values:mean()) + 1e-13 * arrays.largest(values)
-    then
-      check.fail(
-        "interpolate: the system is ill-conditioned: the best answer misses the data by %.2g. Merge sites that "
-          .. "nearly coincide, or smooth with fit",
-        miss
-      )
-    end
-    if #first < #kept and f.kind == "spline" then
-      table.insert(s.notes, ("%d rows repeat an earlier site and were merged with it"):format(#kept - #first))
+    local repeats = check_misses(s, residual, Solution.inside(s).problem.tolerance)
+    if repeats > 0 and f.kind == "spline" then
+      table.insert(s.notes, ("%d rows repeat an earlier site and were merged with it"):format(repeats))
     end
   end
   s.lambda = 0

@@ -35,10 +35,7 @@ local NO_SLACK = 1e-11
 ---@param fit Fit
 ---@return Standing?
 local function standing(errors, fit)
-  local working, variance = fit, errors.variance() ---@type Fit?, number?
-  if not fit.posterior then
-    working, variance = errors:working(fit)
-  end
+  local working, variance = errors:working(fit)
   if not working then return nil end
   local places, own = {}, Errors.losses_of(working.model)
   for i, k in ipairs(Errors.losses_of(fit.model)) do

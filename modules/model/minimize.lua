@@ -10,6 +10,9 @@ local tune = require "tuning.tune"
 
 local minimize = {}
 
+-- The lambdas of a sweep that is given none: enough for a smooth plot of the path.
+local POINTS = 100
+
 ---@param problem table
 ---@param session Session
 ---@param given? table<Auto, number>
@@ -72,7 +75,7 @@ function minimize.sweep(spec)
   local values = spec.values ~= nil and arrays.flat(arrays.array(spec.values))
   if not values then
     local low, high = tune.range(session, over)
-    values = arrays.geomspace(low, high, 100)
+    values = arrays.geomspace(low, high, POINTS)
   end
   for i = 1, #values do
     if not (values[i] >= 0 and values[i] < math.huge) then

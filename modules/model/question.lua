@@ -75,8 +75,8 @@ function Question:covariance() return self:aligned(self:aligned(self.form:covari
 ---@param level number
 ---@return number
 function Question:simultaneous(errors, added, level)
-  local finite = errors:take(arrays.where(errors, -1, 1e300))
-  local free = arrays.where(errors, FIXED * arrays.largest(finite), 1e300)
+  local finite = errors:take(arrays.where(errors, -1, arrays.LARGEST))
+  local free = arrays.where(errors, FIXED * arrays.largest(finite), arrays.LARGEST)
   local pointwise = normal_quantile(level)
   if #free <= 1 then return pointwise end
   local form, bound = self.form:take(free), normal_quantile(level ^ (1 / #free))

@@ -8,6 +8,9 @@ function Solver:__tostring() return "solver." .. self.name end
 
 local solver = {}
 
+-- Singular values below this share of the largest have fewer than four digits, and are cut off by default.
+local RCOND = 1e-12
+
 for _, name in ipairs { "direct", "newton", "interior_point", "coordinate_descent", "total_variation", "krylov" } do
   solver[name] = function() return setmetatable({ name = name }, Solver) end
 end
@@ -15,7 +18,7 @@ end
 ---@param options? { rcond?: number }
 ---@return table
 function solver.svd(options)
-  local rcond = check.finite("solver.svd", "rcond", check.options("solver.svd", options, { "rcond" }).rcond or 1e-12)
+  local rcond = check.finite("solver.svd", "rcond", check.options("solver.svd", options, { "rcond" }).rcond or RCOND)
   if rcond < 0 or rcond >= 1 then check.fail("solver.svd: rcond must be at least 0 and below 1, not %g", rcond) end
   return setmetatable({ name = "svd", rcond = rcond }, Solver)
 end

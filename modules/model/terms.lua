@@ -50,11 +50,12 @@ function terms.constraint(e, kind, value)
   end
   local self = { name = kind, loss = constraint(kind) }
   if type(value) == "number" then
-    self.shown, self.level = e, value
+    self.shown = e
+    self.level = value
   end
   e = e - value
   if kind ~= "equals" and e.constant and arrays.flaws(e.constant) then
-    local idle = arrays.where(kind == "at_least" and e.constant or -e.constant, 1.7976931348623157e308)
+    local idle = arrays.where(kind == "at_least" and e.constant or -e.constant, arrays.LARGEST)
     e = require("model.expression").taken(e, arrays.others(idle, e.length))
   end
   self.expression = e
@@ -73,7 +74,9 @@ function terms.shape(f, fields, kind)
     check.fail(sentence, fields.name, f.kind, instead:format(kind))
   end
   local self = setmetatable(fields, Constraint) --[[@as Constraint]]
-  self.unknown, self.rows, self.loss = f, require "regularizers.shapes", constraint(kind)
+  self.unknown = f
+  self.rows = require "regularizers.shapes"
+  self.loss = constraint(kind)
   return self
 end
 
@@ -103,7 +106,8 @@ end
 
 -- A sum lists its items only when asked, so that one built in a loop is not copied at each step.
 function Sum.__add(a, b)
-  a, b = lift(a), lift(b)
+  a = lift(a)
+  b = lift(b)
   return setmetatable({ left = a, right = b, constant = a.constant + b.constant }, Sum)
 end
 
@@ -120,7 +124,9 @@ local function list_items(sum)
       table.move({ term.right, term.left }, 1, 2, #waiting + 1, waiting)
     end
   end
-  sum.items, sum.left, sum.right = items, nil, nil
+  sum.items = items
+  sum.left = nil
+  sum.right = nil
   return items
 end
 

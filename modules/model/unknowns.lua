@@ -20,6 +20,9 @@ Function.__hint = "an unknown function has values only at sites: write f(x), not
 
 local unknowns = {}
 
+-- The least that any solver needs for each entry of a variable: about a dozen vectors.
+local BYTES_PER_ENTRY = 100.0
+
 ---@param value any
 ---@return boolean
 function unknowns.is_function(value) return getmetatable(value) == Function end
@@ -31,7 +34,7 @@ function unknowns.variable(rows, cols)
   local shape = cols ~= nil and "image" or rows ~= nil and "vector" or "number"
   rows = check.integer("variable", "the size", rows == nil and cols == nil and 1 or rows, 1)
   cols = check.integer("variable", "the number of columns", cols == nil and 1 or cols, 1)
-  require("base.native").check_memory(100.0 * rows * cols, "a variable of this size")
+  require("base.native").check_memory(BYTES_PER_ENTRY * rows * cols, "a variable of this size")
   local unknown =
     { kind = "variable", space = require "spaces.plain", options = { size = rows * cols, scalar = shape == "number" } }
   unknown.options.cols = cols > 1 and cols or nil

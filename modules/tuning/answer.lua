@@ -54,7 +54,7 @@ local function aic(errors, rss)
   local total = 2 * errors.fit.later_edf()
   for _, k in ipairs(Errors.losses_of(errors.problem)) do
     local term = errors.problem.terms[k]
-    total = total - #term.b * math.log(errors.fit.multipliers[k])
+    total = total - #term.b * math.log(errors:multiplier(k))
     if term.weights then total = total - arrays.log(term.weights):sum() end
   end
   if sigma then return total + rows * math.log(2 * math.pi * sigma ^ 2) + rss / sigma ^ 2 end

@@ -59,10 +59,16 @@ local function source_of(problem, fit, variance)
   return { posterior = fit.posterior, variance = variance, weights = weights, edf = fit.later_edf }
 end
 
----@param model Model
+---@param fit Fit
 ---@return string?
-local function refusal(model)
-  local _, kinked = Fit.workable(model)
+local function refusal(fit)
+  local main = fit.model.terms[fit.model.main]
+  if fit.infeasible then return "the problem is infeasible" end
+  if fit.multipliers[fit.model.main] == 0 then return "the bound on the loss is slack, so the data have no say" end
+  if main.loss.partial and arrays.largest(main.b) == 0 then
+    return main.members[1].clause.name .. " has margins and no data, so its residuals say nothing of the noise"
+  end
+  local _, kinked = Fit.workable(fit.model)
   if not kinked then return nil end
   local name = kinked.members[1].clause.name
   if kinked.role == "loss" then return name .. " is no sum over the rows, so no least squares agree with it" end
@@ -88,11 +94,10 @@ function Errors.new(problem, fit, choice, variance)
     if term.role == "loss" and not term.loss.quadratic then self.squares = false end
   end
   self.fit = copy(fit, { model = false, y = false, stiff = false, residuals = {} })
-  self.why = refusal(model)
+  self.why = refusal(fit)
   for _, k in ipairs(not (self.squares or self.why) and Errors.losses_of(model) or {}) do
     self.fit.residuals[k] = fit:residual(k)
   end
-  if fit.infeasible then self.why = "the problem is infeasible" end
   return setmetatable(self, Errors)
 end
 
@@ -109,6 +114,11 @@ function Errors:remade(leverages)
   return copy(self.fit, { model = model, residuals = copy(self.fit.residuals) })
 end
 
+---A term's multiplier relative to the main one's, which is 1 unless that term is bounded.
+---@param k integer
+---@return number
+function Errors:multiplier(k) return self.fit.multipliers[k] / self.fit.multipliers[self.main] end
+
 ---The variance of a new observation of weight 1 under one loss; under a robust one, that of the bulk of the noise.
 ---@param k? integer the main loss by default
 ---@return number
@@ -116,7 +126,7 @@ function Errors:noise(k)
   k = k or self.main
   local term = self.problem.terms[k]
   if term.role ~= "loss" then return self.variance() end
-  if self.squares or self.problem.sigma then return self.variance() / self.fit.multipliers[k] end
+  if self.squares or self.problem.sigma then return self.variance() / self:multiplier(k) end
   return self:scatter(k)
 end
 
@@ -138,10 +148,11 @@ function Errors:scatter(k)
 end
 
 ---The least-squares fit that stands for the answer, and the variance of its data of weight 1.
----@param fit Fit as it was remade
+---@param fit Fit as it was remade; one of least squares stands for itself, and needs no model
 ---@return Fit?, number? nil if there is none
 function Errors:working(fit)
   if self.why then return nil end
+  if fit.posterior then return fit, self.variance() * fit.multipliers[self.main] end
   local working, variance = require("tuning.working").at(fit, self.task)
   if not working or working.lost > fit.lost then
     self.why = "without its inequalities the problem leaves some unknowns undetermined"
@@ -156,13 +167,8 @@ end
 ---@return Source? nil if there is none, and `why` then says why
 function Errors:least_squares()
   if self.source or self.why then return self.source end
-  local working, variance
-  if self.fit.posterior then
-    working = copy(self.fit, { model = self.problem })
-    variance = self.variance()
-  else
-    working, variance = self:working(self:remade())
-  end
+  local working, variance =
+    self:working(self.fit.posterior and copy(self.fit, { model = self.problem }) or self:remade())
   self.source = working and source_of(self.problem, working, assert(variance))
   return self.source
 end

@@ -142,6 +142,7 @@ describe("the errors of an expression", function()
     refused(loss.squared(v - y) + reg.l1(v), "reg.l1", "not quadratic")
     refused(loss.squared(v - y) + reg.tv(v), "reg.tv")
     refused(loss.max(v - y) + reg.ridge(v), "loss.max")
+    refused(loss.custom { exp, exp, exp }(y * v) + reg.ridge(v), "margins")
     refused(loss.squared(v - y), "noise is unknown", "sigma")
     local f = space.linear()
     local s = minimize { loss.squared(f(x) - y) }

@@ -77,6 +77,15 @@ describe("held-out rows", function()
     end
   end)
 
+  it("work where only some of the sites are centers", function()
+    local sites, values = oracle.sample(2, 700, 5)
+    local s = select(2, fit(sites, values, { kernel = kernel.matern(2.5, 2), solver = solver.krylov() }))
+    for _, folds in ipairs { false, 4 } do
+      local r, se = s:held_out(folds or nil)
+      near((r / se):std(), 1, 0.15) -- five standard errors
+    end
+  end)
+
   it("of an interpolant have its kriging errors", function()
     local k, smooth = kernel.matern(1.5, 0.5), oracle.truth(X)
     local _, s = interpolate(X, smooth, { kernel = k })
@@ -101,6 +110,10 @@ describe("held-out rows", function()
     local s = minimize { loss.squared(X * v - y) + 3 * reg.ridge(v) }
     local bounded = minimize { loss.squared(X * v - y), reg.ridge(v):at_most(s[reg.ridge(v)]) }
     near({ bounded:held_out(5) }, { s:held_out(5) }, 1e-5)
+    local inverted = minimize { reg.ridge(v), loss.squared(X * v - y):at_most(s[loss.squared(X * v - y)]) }
+    near({ inverted:held_out() }, { s:held_out() }, 1e-5)
+    near(inverted:stderr(v, { noise = true }), s:stderr(v, { noise = true }), 1e-5)
+    near({ inverted:stderr(v), inverted.aic }, { s:stderr(v), s.aic }, 1e-4)
     local slack = minimize { loss.squared(X * v - y), reg.ridge(v):at_most(1e6) }
     near({ slack:held_out() }, { minimize({ loss.squared(X * v - y) }):held_out() }, 1e-5)
   end)

@@ -1,6 +1,7 @@
 -- A dense design too large to hold: its rows are made from their sites when they are wanted.
 local arrays = require "linalg.arrays"
 local copy = require "base.copy"
+local dense = require "linalg.dense"
 
 ---What a space supplies for it.
 ---@class Generator
@@ -22,10 +23,11 @@ function Generated.new(generator, sites)
   return setmetatable({ generator = generator, sites = sites, rows = sites.rows, cols = generator.cols }, Generated)
 end
 
----@param v Array a vector
+---@param v Array a vector; or a matrix, for which the rows are made
 ---@param transpose? boolean
 ---@return Array
 function Generated:apply(v, transpose)
+  if v.cols > 1 then return dense.product(self:dense(), v, transpose) end
   if transpose then return self.generator.adjoint(self.sites, v * (self.scale or 1)) end
   return self.generator.apply(self.sites, v) * (self.scale or 1)
 end
