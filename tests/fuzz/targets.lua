@@ -190,7 +190,7 @@ end
 -- Here every file has the right checksum, so that the function is built and used whatever its fields hold.
 internal("data.json").sha256 = function() return "0" end
 
-local models, listing = {}, assert(io.popen "ls tests/model/saved/*.json")
+local models, listing = {}, assert(io.popen "ls tests/model/saved/*.json tests/model/saved/format2/*.json")
 for path in listing:lines() do
   models[#models + 1] = get(path):gsub('("sha256":%s*")%x+', "%10")
 end

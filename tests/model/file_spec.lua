@@ -8,7 +8,9 @@ for name in pairs(fits) do
 end
 table.sort(names)
 
-local function kept(name) return ("%s/tests/model/saved/%s.json"):format(support.root, name) end
+local function kept(name, format)
+  return ("%s/tests/model/saved/%s%s.json"):format(support.root, format == 2 and "format2/" or "", name)
+end
 
 local function read(text) return support.with_file("json", text, data.read) end
 
@@ -29,6 +31,7 @@ local function assert_alike(g, h, tolerance, has_errors)
     return raises(function() g:stderr(X) end, "noise is unknown")
   end
   near(g:stderr(X), h:stderr(X), math.max(tolerance, 1e-12)) -- a factor may be made anew
+  near(g:stderr(X, { noise = true }), h:stderr(X, { noise = true }), math.max(tolerance, 1e-12))
   near(g:sample(X, 3000, data.random(2)):row(1):std() / h:stderr(X)[1], 1, 0.052) -- four standard errors
 end
 
@@ -41,13 +44,16 @@ describe("a saved function", function()
       assert.equal(text:match '"sha256":"%x+"', written(read(text)):match '"sha256":"%x+"')
     end)
 
-    it("of format 1 still opens: " .. name, function()
-      assert.truthy(support.read_file(kept(name)):find(fits[name].holds, 1, true))
-      assert_alike(data.read(kept(name)), fits[name].fit(), 1e-8, name ~= "interpolant") -- minimize's tolerance
-    end)
+    for format = fits[name].since or 1, 2 do
+      it(("of format %d still opens: %s"):format(format, name), function()
+        local text = support.read_file(kept(name, format))
+        assert.truthy(text:find(fits[name].holds, 1, true) and text:find('"format":' .. format, 1, true))
+        assert_alike(read(text), fits[name].fit(), 1e-8, name ~= "interpolant") -- minimize's tolerance
+      end)
+    end
 
     it("is refused when any field is renamed or changed: " .. name, function()
-      local text = support.read_file(kept(name))
+      local text = support.read_file(kept(name, fits[name].since))
       support.with_file("json", "", function(path)
         local function refused(changed)
           support.write_file(path, changed)

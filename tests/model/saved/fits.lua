@@ -1,5 +1,5 @@
--- The problems whose answers are saved in this folder, each under its name. The files were written by the first
--- release of their format and are never rewritten: later releases must open them.
+-- The problems whose answers are saved in this folder, each under its name; those of format 2 are in format2/.
+-- The files were written by the first release of their format and are never rewritten: later releases must open them.
 local by_route = require "tests.linalg.by_route"
 
 local x = data.linspace(0, 1, 12) ^ 1.5
@@ -12,7 +12,7 @@ end
 
 local function line(points) return space.grid { from = 0, to = 1, points = points } end
 
--- By name: what the file must hold to be the case that it is kept for, and its fit.
+-- By name: what the file must hold to be the case that it is kept for, the first format that has it, and its fit.
 return {
   linear = {
     holds = '"names"',
@@ -76,6 +76,39 @@ return {
     fit = function()
       local f = line { 4, 3 }
       return by_route("sparse", { loss.squared(f(X) - y) + 0.01 * reg.smoothness(f) })[f]
+    end,
+  },
+  robust = {
+    holds = '"noise"',
+    since = 2,
+    fit = function()
+      local f = space.polynomial(2)
+      return minimize { loss.huber(f(x) - y, 0.3) }[f]
+    end,
+  },
+  rbf_seen = {
+    holds = '"seen"',
+    since = 2,
+    fit = function()
+      local sites, f = data.linspace(0, 1, 300), space.rbf(kernel.matern(0.5, 0.4))
+      return minimize { loss.squared(f(sites) - sin(99 * sites)) + reg.smoothness(f), f(0):equals(0) }[f]
+    end,
+  },
+  predictor = {
+    holds = '"krigings"',
+    since = 2,
+    fit = function()
+      local d = data.table { { "x", x }, { "z", z } }
+      local f, g, b = space.polynomial(1), space.rbf(kernel.matern(1.5, 0.4)), variable()
+      return minimize({ loss.squared(d.z * f(d.x) + g(d.z) + b * d.x - y) + 0.01 * reg.smoothness(g) }):predictor()
+    end,
+  },
+  predictor_banded = {
+    holds = '"shift":{',
+    since = 2,
+    fit = function()
+      local f, g = space.linear(), line(8)
+      return by_route("banded", { loss.squared(f(z) + g(x) - y) + 0.01 * reg.smoothness(g) }):predictor()
     end,
   },
 }
