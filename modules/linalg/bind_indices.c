@@ -1,5 +1,7 @@
 /* linalg.indices: finding, ordering and grouping rows. An index counts from 1 and is held in a vector. */
 #include <math.h>
+#include <stdint.h>
+#include <string.h>
 
 #include "data/reduce.h"
 #include "data/sort.h"
@@ -38,6 +40,26 @@ static int l_where(lua_State *L) {
   double *out = bt_push_vector(L, count)->data;
   for (size_t i = 0; i < bt_count(v); i++)
     if (v->data[i] > low && v->data[i] <= high) *out++ = (double)i + 1;
+  return 1;
+}
+
+/* Fibonacci hashing of a value's bits, to a number in [0, 1). */
+static double lot_of(double value) {
+  uint64_t bits = 0;
+  memcpy(&bits, &value, sizeof bits);
+  bits = (bits ^ (bits >> 32U)) * 0x9e3779b97f4a7c15U;
+  return (double)(int64_t)(bits >> 11U) * 0x1p-53;
+}
+
+/* drawn(v, share) -> the indices of about that share of the values, with all that equal them */
+static int l_drawn(lua_State *L) {
+  const bt_array *v = bt_check_array(L, 1);
+  double share = luaL_checknumber(L, 2);
+  double *found = bt_push_block(L, bt_count(v), sizeof *found);
+  size_t count = 0;
+  for (size_t i = 0; i < bt_count(v); i++)
+    if (lot_of(v->data[i]) < share) found[count++] = (double)i + 1;
+  push_prefix(L, found, count);
   return 1;
 }
 
@@ -85,8 +107,9 @@ static int l_accumulate(lua_State *L) {
 
 int bt_open_indices(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"range", l_range}, {"spread", l_spread},     {"where", l_where},           {"flaws", l_flaws},
-      {"order", l_order}, {"distinct", l_distinct}, {"accumulate", l_accumulate}, {NULL, NULL},
+      {"range", l_range},           {"spread", l_spread}, {"where", l_where},
+      {"flaws", l_flaws},           {"order", l_order},   {"distinct", l_distinct},
+      {"accumulate", l_accumulate}, {"drawn", l_drawn},   {NULL, NULL},
   };
   luaL_newlib(L, functions);
   return 1;

@@ -4,6 +4,7 @@ local Term = require "solvers.term"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local coordinates = require "model.coordinates"
+local copies = require "model.copies"
 local copy = require "base.copy"
 local expression = require "model.expression"
 local missing = require "model.missing"
@@ -14,6 +15,30 @@ local compile = {}
 
 -- The default tolerance; and that for total variation in two or three dimensions, which is not worth the last digits.
 local TOLERANCE, TOLERANCE_OF_IMAGES = 1e-8, 1e-5
+
+---A clause's term on some of its rows.
+---@param term Term
+---@param kept? Array nil for all
+---@return Term
+local function on_rows(term, kept)
+  local clause = term.members[1].clause
+  local e = assert(clause.expression)
+  local count = kept and #kept or e.length
+  ---@param v? Array|false
+  ---@return Array?
+  local function left(v) return v and (kept and v:take(kept) or v) or nil end
+  local own = term:with { parts = {} }
+  own.weights = left(clause.weights)
+  own.labels = left(clause.labels)
+  own.image = not kept and clause.image or nil
+  own.b = e.constant and -left(e.constant) or arrays.zeros(count)
+  for i, part in ipairs(e.parts) do
+    local used = missing.without_idle_sites(kept and expression.part_rows(part, kept, e.length) or part)
+    own.parts[i] = copy(used, { skip = 0, count = count }) --[[@as PlacedPart]]
+  end
+  own.members = { { clause = clause, skip = 0, count = count, weights = own.weights, written = e.length, kept = kept } }
+  return own
+end
 
 ---The term of one clause, or nil if none of its rows is left.
 ---@param problem Problem|table
@@ -27,23 +52,26 @@ local function term_of(problem, clause, fields)
   local e = assert(clause.expression)
   local kept, dropped = missing.kept_rows(problem.who, e, clause.weights)
   problem.missing = problem.missing + dropped
-  local count = kept and #kept or e.length
-  if count == 0 then return nil end
-  ---@param v? Array|false
-  ---@return Array?
-  local function left(v) return v and (kept and v:take(kept) or v) or nil end
-  term.weights = left(clause.weights)
-  term.labels = left(clause.labels)
-  term.image = not kept and clause.image or nil
-  term.b = e.constant and -left(e.constant) or arrays.zeros(count)
-  term.parts = {}
-  for i, part in ipairs(e.parts) do
-    local own = missing.without_idle_sites(kept and expression.part_rows(part, kept, e.length) or part)
-    term.parts[i] = copy(own, { skip = 0, count = count }) --[[@as PlacedPart]]
+  return (kept and #kept or e.length) > 0 and on_rows(term, kept) or nil
+end
+
+---The problem with each copied row of data taken once. A loss keeps its size, so that a lambda means the same.
+---@param problem Problem
+---@param list Term[] of one clause each
+---@return Problem? nil if there are no copies
+local function without_copies(problem, list)
+  local thinned, count = {}, 0
+  for k, term in ipairs(list) do
+    local firsts, kept = term.role == "loss" and term.parts and copies.firsts(term), term.members[1].kept
+    thinned[k] = term
+    if firsts then
+      thinned[k] = on_rows(term, kept and kept:take(firsts) or firsts)
+      thinned[k].factor = term.factor * copies.size(term) / copies.size(thinned[k])
+      count = count + #term.b - #firsts
+    end
   end
-  term.members[1] =
-    { clause = clause, skip = 0, count = count, weights = term.weights, written = e.length, kept = kept }
-  return term
+  if count == 0 then return nil end
+  return copy(problem, { terms = Term.gather(thinned), distinct = false, copies = count })
 end
 
 ---@param list any[]
@@ -221,7 +249,9 @@ function compile.problem(who, spec, extra)
   list_unknowns(problem)
   problem.tolerance_given = spec.tolerance ~= nil
   problem.tolerance = check.positive(who, "the tolerance", spec.tolerance or default_tolerance(problem))
-  problem.terms = Term.gather(problem.terms)
+  local list = problem.terms
+  problem.distinct = function() return without_copies(problem, list) end
+  problem.terms = Term.gather(list)
   if problem.missing > 0 then
     problem.notes[1] = ("%d %s dropped"):format(
       problem.missing,
@@ -236,7 +266,7 @@ end
 ---@param auto Auto
 ---@return Problem
 function compile.without(problem, auto)
-  local rest = copy(problem, { terms = {} })
+  local rest = copy(problem, { terms = {}, distinct = false })
   for _, term in ipairs(problem.terms) do
     rest.terms[#rest.terms + 1] = term.auto ~= auto and term or nil
   end

@@ -16,6 +16,8 @@ local operator = require "linalg.operator"
 ---@field bound? { limit: number } on the terms that have it for their auto
 ---@field solver? { name: string, rcond?: number }
 ---@field sigma? number the noise, if the user knows it
+---@field distinct? fun(): Problem? the same without its copied rows, if it has any
+---@field copies? integer how many of those have been left out
 
 ---One loss, regularizer or constraint as the user wrote it, and its rows within a term.
 ---@class Member

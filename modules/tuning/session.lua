@@ -43,6 +43,15 @@ function Session.new(problem, many)
   return setmetatable(self, Session)
 end
 
+---@return Session? that of the problem without its copied rows, if it has any
+function Session:distinct()
+  if self.kept.distinct == nil then
+    local problem = self.problem.distinct and self.problem.distinct()
+    self.kept.distinct = problem and Session.new(problem, self.many) or false
+  end
+  return self.kept.distinct or nil
+end
+
 ---@param attempt integer
 ---@return Setting
 function Session:first_setting(attempt)

@@ -20,6 +20,9 @@ local POINTS, POINTS_CHEAP, POINTS_DEAR = 60, 40, 20
 -- What stands for the multiplier of every regularizer, where a problem has no auto() but needs its noise estimated.
 local COMMON = {}
 
+local COPIES = "%d %s others exactly, in sites and response, as after a join or a resample; copies were counted once "
+  .. "in choosing lambda, and the fit uses all rows"
+
 ---@param session Session
 ---@param given table<Auto, number>
 ---@return Task
@@ -129,10 +132,39 @@ end
 ---@param given table<Auto, number>
 ---@param attempt integer
 ---@return Choice
-local function choose(session, given, attempt)
+local function choose_on_all(session, given, attempt)
   local task, setting = task_for(session, given), session:first_setting(attempt)
   if not session.quadratic then return choose_convex(session, task, setting) end
   return resolution.settle(session, readied(session, task, setting), setting)
+end
+
+---The session in which a task is done. Copies of rows agree with each other, which a rule would take for data without
+---noise, so it sees each once. A wanted edf is the whole fit's.
+---@param session Session
+---@param task Task
+---@return Session
+local function chooser(session, task)
+  local needs_noise = task:open() or any_term(session.problem, function(term) return term.loss.close end)
+  return needs_noise and not task.options.edf and session:distinct() or session
+end
+
+---@param session Session
+---@param given table<Auto, number>
+---@param attempt integer
+---@return Choice
+local function choose(session, given, attempt)
+  local task = task_for(session, given)
+  local own = chooser(session, task)
+  local choice = choose_on_all(own, given, attempt)
+  if own == session then return choice end
+  local terms = choice.model.terms
+  local model = session:model(choice.setting, task:with { autos = {}, tunes = false })
+  if not session.quadratic then
+    model = model:edited(function(term, k) return term.loss.close and term:with { loss = terms[k].loss } or term end)
+  end
+  local notes = { table.unpack(choice.notes or {}) }
+  notes[#notes + 1] = COPIES:format(own.problem.copies, own.problem.copies == 1 and "row repeats" or "rows repeat")
+  return copy(choice, { model = model, multipliers = model:multipliers(copy(given, choice.values)), notes = notes })
 end
 
 ---@param session Session
@@ -204,6 +236,7 @@ end
 ---@return Profile
 function tune.profile(problem, over)
   local session = Session.new(problem)
+  session = chooser(session, task_for(session, {}))
   local _, choice = tune.solve(session)
   local task = choice.task
   local search, path = search_over(session:viewed(choice.setting, task), task, choice.values, over)

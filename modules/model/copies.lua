@@ -1,0 +1,83 @@
+-- Finds the rows of a loss that are copies of others, as a join or a resample leaves them. Rounded readings at a
+-- repeated site agree too, but then as many are one step apart, or the readings agree from site to site as well.
+local arrays = require "linalg.arrays"
+local operator = require "linalg.operator"
+
+local copies = {}
+
+-- About how many rows are looked at before all are: copies that so many miss are too rare to steer a rule.
+local MOST_READ = 2000
+
+-- How many times more often rows at one site must agree than lie one step apart, and than agree by chance.
+local OVER_STEPS, OVER_CHANCE = 10, 5
+
+---By row, a number that is the same where the sites are; nil if each row has an unknown of its own.
+---@param term Term
+---@return Array?
+local function site_keys(term)
+  local random, keys = arrays.sampler(), nil
+  for _, part in ipairs(term.parts) do
+    local own
+    if part.map then
+      own = operator.apply(part.map, random:uniform(part.map.cols))
+    elseif part.sites then
+      own = part.sites.cols > 1 and part.sites * random:uniform(part.sites.cols) or part.sites
+    else
+      return nil
+    end
+    if part.scale ~= 1 then own = (own + random:uniform()) * part.scale end
+    keys = keys and random:uniform() * keys + own or own
+  end
+  return keys
+end
+
+---@param groups Array by row
+---@param count integer
+---@return number the pairs of rows that are in one group
+local function pairs_in(groups, count)
+  return (arrays.squares(arrays.accumulate(arrays.ones(#groups), groups, count)) - #groups) / 2
+end
+
+---@param keys Array
+---@param b Array
+---@return boolean
+local function copied(keys, b)
+  local sites, site_firsts = arrays.distinct(keys)
+  if #site_firsts == #b then return false end
+  local rows, firsts = arrays.distinct(arrays.beside { sites, b })
+  if #firsts == #b then return false end
+  local values, value_firsts = arrays.distinct(b:take(firsts))
+  local chance = #firsts > 1 and pairs_in(values, #value_firsts) / (#firsts * (#firsts - 1) / 2) or 1
+  local agreeing = pairs_in(rows, #firsts)
+  if agreeing <= OVER_CHANCE * chance * pairs_in(sites, #site_firsts) then return false end
+  if chance == 0 then return true end
+  local order = arrays.order(b:take(firsts:take(value_firsts)))
+  local ranks = arrays.order(order):take(values:take(rows))
+  local near = 0
+  for parity = 0, 1 do
+    local cells, cell_firsts = arrays.distinct(arrays.beside { sites, arrays.floor((ranks + parity) / 2) })
+    near = near + pairs_in(cells, #cell_firsts) - agreeing
+  end
+  return agreeing > OVER_STEPS * near
+end
+
+---@param term Term of one clause
+---@return Array? the first of each set of equal rows, if some are copies
+function copies.firsts(term)
+  local keys = #term.b > 2 and site_keys(term)
+  if not keys then return nil end
+  local some = arrays.drawn(keys, MOST_READ / #term.b)
+  if #some < 2 or not copied(keys:take(some), term.b:take(some)) then return nil end
+  local _, firsts = arrays.distinct(arrays.beside { keys, term.b })
+  return firsts:take(arrays.order(firsts))
+end
+
+---How a term's value grows with its rows.
+---@param term Term
+---@return number
+function copies.size(term)
+  local ones = arrays.ones(#term.b)
+  return term.loss.key and (term.weights or ones):sum() or term.loss.value(ones, term.weights)
+end
+
+return copies
