@@ -2,6 +2,7 @@
 -- its approximation too rough, and while an exact fit shows the score to be off.
 local Search = require "tuning.search"
 local joint = require "tuning.joint"
+local operator = require "linalg.operator"
 
 ---@class Choice
 ---@field values table<Auto, number> of the task's autos
@@ -56,11 +57,23 @@ local function once(search, start, bias)
   return { best.t }, { best.limit }, not search.task.rule.goal and best.score or nil
 end
 
+---Whether the default is to choose the lambda of one unknown that the data show only through an operator.
+---@param model Model
+---@param task Task
+---@return boolean
+local function inverts(model, task)
+  if not (task.options.default and task.rule.name == "reml" and #task.autos == 1) or task.trial then return false end
+  local main, penalty = model.terms[model.main], model.terms[3 - model.main]
+  if #model.blocks > 1 or #model.terms ~= 2 or penalty.role ~= "penalty" or task.variance then return false end
+  return #main.parts == 1 and main.parts[1].map ~= nil and operator.width(main.parts[1].map) > 1
+end
+
 ---@param model Model
 ---@param task Task
 ---@param earlier? table<Auto, number> values to start from
 ---@return Choice|table without its setting
 return function(model, task, earlier)
+  task = inverts(model, task) and require("tuning.rules.decay").task(model, task) or task
   local demand = { thorough = not task.rule.steers, final = not task.trial }
   local search, t, limits, score, bias
   local corrections = 0

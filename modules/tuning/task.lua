@@ -19,6 +19,7 @@ local rules = require "tuning.rules.registry"
 ---@field resumed? boolean whether the search only follows a choice that has been made before
 ---@field variance? number of the noise, where it is known
 ---@field sigma? number an estimate of the noise, for a rule that needs one beforehand
+---@field target? Array the coefficients that the rule "decay" aims for
 ---@field trial? boolean whether the choice is only to be compared with others
 local Task = require "base.class"()
 
@@ -112,7 +113,7 @@ function Task:open() return #self.autos > 0 or self.tunes end
 ---@return Task
 function Task:by(name, options)
   local rule = Task.rule_named(name)
-  return self:with { rule = rule, options = options or { rule = name } }
+  return self:with { rule = rule, options = options or self.options.rule == name and self.options or { rule = name } }
 end
 
 ---Whether each row of data has a coefficient of its own, which no other term ties to the rest. Nothing then predicts

@@ -120,7 +120,7 @@ local function choose_convex(session, task, setting)
     return resolution.settle(session, readied(session, task, setting), setting)
   end
   task = task:with { tunes = false }
-  if first.task.rule ~= task.rule then
+  if first.task.options.rule ~= task.options.rule then
     return resolution.settle(session, readied(session, task, first.setting), first.setting, first.values)
   end
   local fixed = task:with { autos = {}, given = copy(task.given, first.values) }
