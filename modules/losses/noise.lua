@@ -8,7 +8,10 @@ local noise = {}
 noise.EFFICIENT = 1.345
 
 -- Readings that are looked at for a rounding step, and the fewest steps that can show one.
-local MOST_READ, FEWEST_STEPS = 20000, 3
+local MOST_READ, FEWEST_STEPS = 4000, 3
+
+-- Gaps are those of a grid if the usual one is less than this many times the least.
+local EVEN = 1.5
 
 ---The standard deviation of normal noise with the same median magnitude.
 ---@param r Array
@@ -37,31 +40,36 @@ end
 ---@return number
 function noise.least(b) return 1e-8 * noise.spread(b) end
 
-local floors = setmetatable({}, { __mode = "k" })
+local steps = setmetatable({}, { __mode = "k" })
 
----The same, or more for readings that are rounded: if most of them share their value with others, the gap between
----neighbouring values is taken for the step of the rounding, which errs evenly within it.
+---The step to which readings are rounded, or 0: if most of them share their value with others, the gap between
+---neighbouring values.
 ---@param b Array
 ---@return number
-function noise.floor(b)
-  if not floors[b] then
+function noise.step(b)
+  if not steps[b] then
     local some = b:take(arrays.spread(#b, math.min(#b, MOST_READ)))
     local gaps = #some > 1 and arrays.diff(some:take(arrays.order(some))) or arrays.zeros(0)
-    local steps = gaps:take(arrays.where(gaps, noise.least(some)))
-    local rounded = #steps >= FEWEST_STEPS and #steps < #gaps / 2
-    local step = rounded and steps:min() or 0
-    local even = rounded and steps:median() < 1.5 * step
-    floors[b] = math.max(noise.least(b), even and step / math.sqrt(12) or 0)
+    local wide = gaps:take(arrays.where(gaps, noise.least(some)))
+    local rounded = #wide >= FEWEST_STEPS and #wide < #gaps / 2
+    steps[b] = rounded and wide:median() < EVEN * wide:min() and wide:min() or 0
   end
-  return floors[b]
+  return steps[b]
 end
 
----Huber's delta.
+---The least noise of readings that may be rounded, which errs evenly within a step.
+---@param b Array
+---@return number
+function noise.floor(b) return math.max(noise.least(b), noise.step(b) / math.sqrt(12)) end
+
+---Huber's delta. A rounded reading that is one step off is no outlier.
 ---@param r Array residuals
 ---@param b Array the data
 ---@param fitted? number as for `noise.of`
 ---@return number
-function noise.huber(r, b, fitted) return math.max(noise.EFFICIENT * noise.of(r, fitted), noise.floor(b)) end
+function noise.huber(r, b, fitted)
+  return math.max(noise.EFFICIENT * noise.of(r, fitted), noise.least(b), noise.step(b))
+end
 
 ---From first differences, if the rows are a signal: the entries of one vector, or one function of one coordinate.
 ---@param term Term

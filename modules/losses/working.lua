@@ -71,7 +71,10 @@ function working.smooth(facts, slope)
   local weights = bend / 2 * w:sum() / precisions:sum() * precisions
   -- Weights that are not the precisions waste some of the data.
   local waste = (w * w / precisions):sum() * precisions:sum() / w:sum() ^ 2
-  return { r = pseudo, weights = weights, variance = waste * arrays.squares(pseudo, weights) / rdf(facts) }
+  local variance = waste * arrays.squares(pseudo, weights) / rdf(facts)
+  -- Residuals smaller than the rounding show a fit that follows its staircase.
+  local least = weights:mean() * noise.step(facts.b) ^ 2 / 12
+  return { r = pseudo, weights = weights, variance = math.max(variance, least), known = variance < least }
 end
 
 ---Hall and Sheather's (1988) half-width in tau for a 95% interval, with Tukey's approximation of the normal quantile.
@@ -115,11 +118,15 @@ function working.kinked(facts, tau, multiple)
   sparsity = sparsity * n / rdf(facts)
   -- Normal noise is sparser than this at every quantile.
   sparsity = math.max(sparsity, math.sqrt(2 * math.pi) * facts.floor)
+  -- A rounded reading stands for any value within its step. The signs themselves would come in long runs.
+  local step = noise.step(facts.b)
+  local signs = step > 0 and arrays.clip(2 * r / step, -1, 1) or arrays.sign(r)
+  sparsity = math.max(sparsity, step)
   local density = 1 / (sparsity * scales)
   local usual = arrays.typical(density)
   local gain = multiple / 2 * usual * (facts.weights and arrays.typical(facts.weights) or 1)
   return {
-    r = ((1 + arrays.sign(r)) / 2 - tau) / density,
+    r = ((1 + signs) / 2 - tau) / density,
     weights = gain * (density / usual) ^ 2,
     variance = gain * tau * (1 - tau) / usual ^ 2,
     known = true,
