@@ -1276,7 +1276,8 @@ function loss.absolute(r, options) end
 ---@field weights? ArrayLike|number # w, a factor for each element (default: 1)
 
 ---Σ w h(r), where h is r² within delta and 2·delta·|r| − delta² beyond. It is robust to outliers. delta defaults to
----1.345 times a robust estimate of the noise, never below 1e-8 of the data's spread, and is reported as `s.delta`.
+---1.345 times a robust estimate of the noise, never below the step of rounded readings or 1e-8 of the data's spread,
+---and is reported as `s.delta`.
 ---```lua
 ---print(loss.huber({ 0.5, 3 }, 1)) --> 5.25
 ---```
@@ -1580,17 +1581,18 @@ function interpolate(sites, y, options) end
 
 ---@class auto.options
 ---@field by? "reml"|"gcv"|"loo"|"cv"|"bic"|"lcurve"|"discrepancy"|"edf" # the rule (default: as above, or the rule that the other options belong to)
----@field folds? integer # for `"cv"` (default: 10)
+---@field folds? integer|ArrayLike # for `"cv"`: how many, or a label for each row that names its fold (default: 10)
 ---@field one_se? boolean # for `"cv"`: take the largest lambda within one standard error of the least loss (default: false)
 ---@field sigma? number # for `"discrepancy"`: make RSS = n·sigma² (default: none)
 ---@field edf? number # make the degrees of freedom this many; it raises if no lambda gives them (default: none)
 
----A number that the data choose, given a rule's name or a table of options. The default rule is REML where every term
----is quadratic, and otherwise one that suits the problem's loss. With n rows in use, `"reml"` takes the least (n −
----m)·log(objective) + log det(BᵀWB + S) − log det₊S, where B is the basis, S the whole penalty and m its nullity.
----`"gcv"` takes the least n·RSS / (n − edf)², `"loo"` the least Σ wᵢ (rᵢ / (1 − Hᵢᵢ))² with H the hat matrix, and
----`"cv"` the least held-out loss, with row i in fold i mod `folds`. `"bic"` takes the least RSS / σ² + edf·log n, with
----a robust σ found beforehand. `"lcurve"` takes the greatest curvature of log loss against log regularizer.
+---A number that the data choose, given a rule's name or a table of options. The default is REML, under any loss that is
+---a sum, where the regularizers are quadratic, and otherwise cross-validation. With n rows in use, `"reml"` takes the
+---least (n − m)·log(objective) + log det(BᵀWB + S) − log det₊S, where B is the basis, S the whole penalty and m its
+---nullity. `"gcv"` takes the least n·RSS / (n − edf)², `"loo"` the least Σ wᵢ (rᵢ / (1 − Hᵢᵢ))² with H the hat matrix,
+---and `"cv"` the least held-out loss, over folds that a fixed permutation deals. `"bic"` takes the least RSS / σ² +
+---edf·log n, with a robust σ found beforehand. `"lcurve"` takes the greatest curvature of log loss against log
+---regularizer.
 ---```lua
 ---local x = data.linspace(0, 1, 50)
 ---local _, s = fit(x, sin(6 * x), { lambda = auto{ edf = 5 } })
@@ -1703,7 +1705,7 @@ local Solver = {}
 ---@field aic number? # Akaike's criterion, where every loss is squared: −2 log likelihood + 2·edf, for normal noise of variance σ² / wᵢ. σ is the option `sigma`; or else σ² is RSS / n, which adds 2 more.
 ---@field score number? # The value of the formula that `auto` gives for the rule, at the lambdas that it chose. Under a loss that is not squared, the rules for least squares give their working model's. A rule that meets a goal, or the L-curve, has none.
 ---@field lambda number? # The value of the only `auto()`, or the lambda of `fit` or `sweep`.
----@field criterion string? # The rule that chose lambda, widths and scales.
+---@field criterion string? # The rule that chose lambda, widths and scales. The default may turn to `"sure"`, or to `"decay"` for an ill-posed operator.
 ---@field delta number? # The delta of a Huber loss that was left to the data.
 ---@field width number? # The width of the first kernel that has one, given or tuned.
 ---@field scale Array? # The divisors of the coordinates in the first rbf that has them, given or tuned.

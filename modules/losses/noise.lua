@@ -83,8 +83,8 @@ function noise.of_signal(term)
     local order = arrays.order(part.sites)
     b, w = b:take(order), w:take(order)
   end
-  local steps = arrays.diff(b) / arrays.sqrt(1 / w:slice(2, #w) + 1 / w:slice(1, #w - 1))
-  return math.max(noise.of(steps), noise.least(b))
+  local jumps = arrays.diff(b) / arrays.sqrt(1 / w:slice(2, #w) + 1 / w:slice(1, #w - 1))
+  return math.max(noise.of(jumps), noise.least(b))
 end
 
 return noise

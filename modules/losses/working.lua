@@ -27,6 +27,10 @@ local WINDOW = 1.8
 -- The window widens by this factor, at most so many times, until it finds the loss's bend.
 local WIDER, MOST_WIDENINGS = 2, 60
 
+-- The share of the rows, those nearest the fit, over which a kink is rounded off. Pseudo-data then move with the fit
+-- and do not jump, and their variance hardly changes.
+local SOFT = 0.06
+
 -- The standard deviations by which residuals must grow or shrink with their weights, and the fewest rows to show it.
 local CLEARLY, FEWEST_ROWS = 3, 10
 
@@ -118,10 +122,10 @@ function working.kinked(facts, tau, multiple)
   sparsity = sparsity * n / rdf(facts)
   -- Normal noise is sparser than this at every quantile.
   sparsity = math.max(sparsity, math.sqrt(2 * math.pi) * facts.floor)
-  -- A rounded reading stands for any value within its step. The signs themselves would come in long runs.
   local step = noise.step(facts.b)
-  local signs = step > 0 and arrays.clip(2 * r / step, -1, 1) or arrays.sign(r)
   sparsity = math.max(sparsity, step)
+  -- A rounded reading stands for any value within its step. The signs themselves would come in long runs.
+  local signs = arrays.clip(2 * r / arrays.greater(SOFT * sparsity * scales, step), -1, 1)
   local density = 1 / (sparsity * scales)
   local usual = arrays.typical(density)
   local gain = multiple / 2 * usual * (facts.weights and arrays.typical(facts.weights) or 1)

@@ -11,6 +11,18 @@ local MOST_READ = 2000
 -- How many times more often rows at one site must agree than lie one step apart, and than agree by chance.
 local OVER_STEPS, OVER_CHANCE = 10, 5
 
+-- A product with a matrix rounds equal rows differently, by far less than a number this many times larger rounds.
+local COARSER = 2 ^ 12
+
+---@param A Operator
+---@param random Random
+---@return Array by row, a number that is the same where the rows are
+local function row_keys(A, random)
+  local keys = operator.apply(A, random:uniform(A.cols))
+  local large = COARSER * arrays.largest(keys)
+  return keys + large - large
+end
+
 ---By row, a number that is the same where the sites are; nil if each row has an unknown of its own.
 ---@param term Term
 ---@return Array?
@@ -19,9 +31,9 @@ local function site_keys(term)
   for _, part in ipairs(term.parts) do
     local own
     if part.map then
-      own = operator.apply(part.map, random:uniform(part.map.cols))
+      own = row_keys(part.map, random)
     elseif part.sites then
-      own = part.sites.cols > 1 and part.sites * random:uniform(part.sites.cols) or part.sites
+      own = part.sites.cols > 1 and row_keys(part.sites, random) or part.sites
     else
       return nil
     end

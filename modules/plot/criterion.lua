@@ -81,7 +81,10 @@ function criterion.criterion(s)
       ---@type table[], string
       local marks, name = (Task.rule_named(s.criterion).shown and scores or steered)(s, over)
       local values = require("plot.axis").usable(marks[1].y)
-      local wide = s.criterion ~= "reml" and values:min() > 0 and values:max() > 5 * values:min()
+      local wide = s.criterion ~= "reml"
+        and s.criterion ~= "decay"
+        and values:min() > 0
+        and values:max() > 5 * values:min()
       marks[#marks + 1] =
         { kind = "rule", x = arrays.array { s[over] }, color = layers.COLORS[2], label = paths.called(s[over]) }
       panels[k] =

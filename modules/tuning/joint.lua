@@ -69,7 +69,7 @@ end
 ---@return Array gradient
 local function with_slopes(search, here)
   if not here.rise then
-    here.rise, here.fall = search.task.rule.slopes(search, here.fit, here.t)
+    here.rise, here.fall = search.task.rule.slopes(search, here.fit --[[@as DirectFit]], here.t)
     here.pull = arrays.log(arrays.greater(here.fall, arrays.TINY) / arrays.greater(here.rise, arrays.TINY)):totable()
   end
   return here.rise - here.fall

@@ -6,7 +6,7 @@ local samples = require "tuning.samples"
 
 ---@class Pace
 ---@field step number of a scan
----@field margin number the rise of the score at which a scan ends
+---@field margin number the rise of the score at which a scan ends; at 0 it only goes downhill
 ---@field tolerance? number of a minimum's place, where the score is smooth
 ---@field halvings? integer or else how often the steps beside the best are halved
 ---@field interpolates? boolean whether a parabola is then drawn through the best
@@ -101,7 +101,7 @@ function Line:extend(way, step, margin)
   local flats, slope = 0, nil
   for count = 1, last.determinant and math.maxinteger or MOST_STEPS do
     if self:at_end(last, way) then return end
-    local reserve = way == 1 and last.determinant and WON_BACK * math.abs(slope or math.huge) or 0
+    local reserve = way == 1 and margin > 0 and last.determinant and WON_BACK * math.abs(slope or math.huge) or 0
     if last.sound and last.score < math.huge and last.score > self:best().score + margin + reserve then return end
     local stretched = last.penalty and step > 1 and count > PLAIN_STEPS
     local new, place = self:at(clamp(last.t + way * step * (stretched and STRETCH or 1), self.low, self.high))

@@ -53,7 +53,8 @@ local function once(search, start, bias)
     return best.t, limits, best.score
   end
   -- Under least squares the whole range is scanned, so an earlier choice matters only where samples are dear.
-  local best = search:choose(search:along(1, (search.costly or not search.direct) and start or nil, start ~= nil), bias)
+  local follows = search.costly or search.task.resumed or not search.direct
+  local best = search:choose(search:along(1, follows and start or nil, start ~= nil), bias)
   return { best.t }, { best.limit }, not search.task.rule.goal and best.score or nil
 end
 

@@ -15,7 +15,8 @@ local FEWEST = 5
 local ROUGH = 1e-6
 
 ---@param model Model
----@return number[] multipliers at which every term is in balance with the main loss, boolean penalized
+---@return number[] multipliers at which every term is in balance with the main loss
+---@return boolean penalized
 local function balanced(model)
   local list, penalized = {}, false
   for k, term in ipairs(model.terms) do

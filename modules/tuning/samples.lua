@@ -55,7 +55,9 @@ function samples.narrow(sample, a, b, c, tolerance)
   local best, last = { b, a, c }, math.huge
   for step = 1, 60 do
     table.sort(best, function(p, q) return p.t < q.t end)
-    local t, wide = samples.vertex(best[1], best[2], best[3]), c.t - b.t > b.t - a.t and c or a
+    local t = samples.vertex(best[1], best[2], best[3])
+    -- Equal gaps are not left to rounding, which changes with the units.
+    local wide = c.t - b.t > b.t - a.t + samples.SAME and c or a
     -- A parabola through distant samples can land on b by chance.
     local trusted = t and step > 1 and (best[3].t - best[1].t) ^ 2 < 60 * tolerance
     if c.t - a.t < 4 * tolerance or trusted and math.abs(t - b.t) < tolerance then break end

@@ -40,6 +40,12 @@ local BELOW, ABOVE = 50, 160
 local CHEAP = { step = 2, margin = math.huge, tolerance = 1e-4 }
 local DEAR = { step = 4.5, margin = 20, tolerance = 1e-2 }
 
+-- A search of which the best score is wanted, and its place only roughly.
+Search.ROUGH = { step = 3, margin = 20, tolerance = 0.1 }
+
+-- A choice that only follows data that have moved a little, and that will be made again.
+local FOLLOWING = { step = 1, margin = 0, tolerance = 0.05 }
+
 -- Under kinks the degrees of freedom jump, and a score has teeth: it is scanned finely, and not interpolated.
 local TOOTHED_CHEAP = { step = 0.3, margin = 200, halvings = 6 }
 local TOOTHED_DEAR = { step = 1.5, margin = 30, halvings = 3 }
@@ -189,6 +195,7 @@ end
 function Search:located(fit)
   local sample = { score = math.huge }
   if fit and fit.determinant then
+    ---@cast fit DirectFit
     sample.determinant = fit:determinant()
     sample.capacity = sample.determinant and self.whole and fit:capacity() or nil
     sample.sound = sample.determinant ~= nil
@@ -218,7 +225,7 @@ function Search:sample(t, score)
   local fit = self.model:fit(self:multipliers(t))
   local sample = self:located(fit)
   sample.sound = sample.sound and assert(fit):settled(self.model.tolerance)
-  local value = sample.sound and (score or rule.score)(fit, self.task)
+  local value = sample.sound and (score or rule.score)(assert(fit), self.task)
   if value and value == value then sample.score = value end
   return sample, fit
 end
@@ -242,6 +249,7 @@ function Search.point(path, t) return (arrays.array(path.origin) + t * arrays.ar
 
 ---@return Pace
 function Search:pace()
+  if self.direct and self.task.resumed then return FOLLOWING end
   if self.direct then return self.costly and DEAR or CHEAP end
   return self.costly and TOOTHED_DEAR or TOOTHED_CHEAP
 end

@@ -88,7 +88,7 @@ end
 ---@param setting Setting
 ---@return string
 function Session:key(setting)
-  local words = { setting.attempt }
+  local words = { tostring(setting.attempt) }
   for j in ipairs(self.uses) do
     local own = setting.resolutions[j] or { size = 0 }
     words[#words + 1] = ("%d %a"):format(own.size, own.span or 0)

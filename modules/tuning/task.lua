@@ -33,7 +33,7 @@ Task.with = copy
 
 ---@param name string
 ---@return Rule
-function Task.rule_named(name) return require(rules[name]) end
+function Task.rule_named(name) return (require(rules[name])) end
 
 ---The one rule among those named, or the default.
 ---@param who string

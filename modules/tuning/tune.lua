@@ -124,7 +124,9 @@ local function choose_convex(session, task, setting)
     return resolution.settle(session, readied(session, task, first.setting), first.setting, first.values)
   end
   local fixed = task:with { autos = {}, given = copy(task.given, first.values) }
-  local last = resolution.settle(session, fixed, first.setting)
+  -- The working model has settled the bases, but has not seen the inequalities.
+  local bounded = any_term(problem, function(term) return term.role == "bound" end)
+  local last = (bounded and resolution.settle or resolution.choose)(session, fixed, first.setting)
   return copy(first, { model = last.model, multipliers = last.multipliers, setting = last.setting })
 end
 
@@ -184,7 +186,7 @@ function tune.solve(session, given)
   end
   local sentence = "%s: the problem is ill-conditioned, or leaves some of its unknowns undetermined. Add a "
     .. "regularizer, or use a larger lambda or a smaller basis"
-  return check.fail(sentence, session.problem.who)
+  check.fail(sentence, session.problem.who) ---@diagnostic disable-line: missing-return
 end
 
 ---The search for one auto, with the others as they were chosen.

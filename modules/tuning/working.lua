@@ -66,7 +66,7 @@ local function local_scales(model, task, multipliers, residuals)
   local smoother = Fit.squares_on(model, pseudo, { solves = 30, leverages = false })
     :edited(function(term) return term.role == "loss" and term or term:with { b = 0 * term.b } end)
   local search = Search.of_penalties(smoother, task:by("reml"):with { variance = false }, multipliers)
-  local t = #smoother.terms > 1 and search:choose(search:along(1)).t or 0
+  local t = #smoother.terms > 1 and search:line(search:along(1)):minimum(Search.ROUGH).t or 0
   local sample, fit = search:sample { t }
   for k in pairs(residuals) do
     local smooth = 0 * pseudo[k].b
@@ -129,8 +129,8 @@ function Rounds:choose(thoroughly, share)
   if thoroughly then
     self.choice = resolution.settle(self.session, task, setting, values)
   else
-    self.choice =
-      resolution.choose(self.session, task:with { tunes = false, trial = true, resumed = true }, setting, values)
+    local trial = task:with { tunes = false, trial = true, resumed = values ~= nil }
+    self.choice = resolution.choose(self.session, trial, setting, values)
   end
   self.choice.pseudo = self.pseudo
   local fit = self.choice.model:fit(self.choice.multipliers) --[[@as DirectFit]]
@@ -166,7 +166,7 @@ function Rounds:refresh(loss_of)
     pseudo[k] = { b = self.fitted[k] - found.r, weights = found.weights }
     variance = variance + #term.b * self.choice.multipliers[k] * found.variance
     rows = rows + #term.b
-    known = known and found.known
+    known = known and found.known == true
   end
   self.pseudo = pseudo
   self.spread = variance / rows
@@ -236,6 +236,8 @@ function working.choose(session, task, setting, closed)
   if fitted then self:settle(robust, MOST_ROBUST, 1) end
   if fitted and kinked then
     self:aim(session:model(self.choice.setting, task))
+    -- Lambda has other units under another loss.
+    self.choice.values = nil
     self:settle(own, MOST_OWN, DAMPING)
   end
   self.task = task

@@ -1,19 +1,24 @@
 -- The peers: installed from conda-forge into the folder $PEERS, as far as a row needs them.
 local lfs = require "lfs"
-local quote = require("tests.support").quote
+local support = require "tests.support"
+
+local quote = support.quote
 
 local folder = assert(os.getenv "PEERS", "run the benchmarks with `make bench`")
 
 local peers = {}
 
 local INTERPRETERS = {
+  lua = quote(support.batten),
   py = "PYTHONPATH=tests/bench " .. quote(folder .. "/bin/python") .. " -B -s",
   R = quote(folder .. "/bin/Rscript") .. " --vanilla",
 }
 
 function peers.install(packages)
-  assert(os.execute(("tools/conda-install %s %s"):format(quote(folder), table.concat(packages, " "))),
-    "the peer could not be installed")
+  assert(
+    os.execute(("tools/conda-install %s %s"):format(quote(folder), table.concat(packages, " "))),
+    "the peer could not be installed"
+  )
 end
 
 -- The shell command that runs a peer's script.

@@ -32,7 +32,7 @@ local NEAR_BOUNDARY = 0.99
 local SHIFT_SHARE = 1e-3
 
 -- What counts as nothing in A'y and in x, as shares of their sizes at the start.
-local NO_PULL, NO_SIZE = 1e-9, 1e-6
+local NO_PULL, NO_SIZE = 1e-9, 1e-5
 
 -- The most solves for a direction. The predictor only sets a target, and is refined a little where the last corrector
 -- had to be; without products it is the whole step.

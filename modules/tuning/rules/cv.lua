@@ -5,7 +5,7 @@ local copy = require "base.copy"
 local folds = require "tuning.folds"
 local noise = require "losses.noise"
 
----@type Rule
+---@class CrossValidation: Rule
 local cv = { name = "cv", label = "held-out loss per row" }
 
 -- A held-out residual may hold this many times the rounding of one in the fit.

@@ -6,7 +6,7 @@ local arrays = require "linalg.arrays"
 local copy = require "base.copy"
 local operator = require "linalg.operator"
 
----@type Rule
+---@class Decay: Rule
 local decay = { name = "decay", label = "log distance from the likeliest unknown" }
 
 -- The variance of the data's components grows as s^(2 power). The first is REML's, and beyond the last a smoother
@@ -18,9 +18,6 @@ local CLEARLY = 2
 
 -- The step in the logarithm of the s^2 at which signal and noise are equal.
 local STEP = 0.25
-
--- The searches of which only the best score is wanted.
-local ROUGH = { step = 3, margin = 20, tolerance = 0.1 }
 
 ---From the singular values: the variances are 1 + (s^2 / c)^power.
 ---@param search Search
@@ -42,7 +39,7 @@ local function from_spectrum(search, spectral)
     local scores = rows * arrays.log(squares) - arrays.log(shares):t() * arrays.ones(#values)
     local score = scores:min() - (i == 1 and CLEARLY or 0)
     if score < best then
-      best, noise_share = score, i > 1 and shares:col(arrays.argmax(-scores)) or nil
+      best, noise_share = score, i > 1 and shares:col(arrays.argmax(-scores --[[@as Array]])) or nil
     end
   end
   if not noise_share then return nil end
@@ -60,11 +57,11 @@ local function from_fits(search)
   local function twice(fit)
     return (fit:rows() - fit:nullity()) * math.log(fit:rss() + direct.rounding) + 2 * fit:determinant()
   end
-  local plain = search:line(search:along(1)):minimum(ROUGH)
+  local plain = search:line(search:along(1)):minimum(Search.ROUGH)
   local line = search:scoring(search:along(1, { plain.t }), twice)
-  local best = line:minimum(ROUGH)
+  local best = line:minimum(Search.ROUGH)
   -- The determinant has a constant, which is all that is left of it at the top of the range.
-  line:extend(1, ROUGH.step, math.huge)
+  line:extend(1, Search.ROUGH.step, math.huge)
   local constant = line.samples[#line.samples].determinant
   if best.limit or not constant or best.score - constant > plain.score - CLEARLY then return nil end
   local factor, estimate = (search.model:fit(search:multipliers { best.t }) --[[@as DirectFit]]):parts()

@@ -68,7 +68,7 @@ local function points_of(survey, low, high)
     local sample, last = survey:at(t), points[#points]
     local point = sample.sound and { t = t, x = math.log(sample.loss), y = math.log(sample.penalties) - t }
     local finite = point and sample.penalty ~= 0 and (point.x + point.y) * 0 == 0
-    if finite and (not last or math.abs(point.x - last.x) + math.abs(point.y - last.y) > APART) then
+    if point and finite and (not last or math.abs(point.x - last.x) + math.abs(point.y - last.y) > APART) then
       point.slope = sample.loss / sample.penalties
       points[#points + 1] = point
     end

@@ -20,6 +20,7 @@
 return {
   bic = "tuning.rules.bic",
   cv = "tuning.rules.cv",
+  decay = "tuning.rules.decay",
   discrepancy = "tuning.rules.discrepancy",
   edf = "tuning.rules.edf",
   gcv = "tuning.rules.gcv",

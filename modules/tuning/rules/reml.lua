@@ -2,7 +2,7 @@
 -- the objective over it takes the place of the first term.
 local arrays = require "linalg.arrays"
 
----@type Rule
+---@class Reml: Rule
 local reml = { name = "reml", label = "REML score", of_squares = true }
 
 -- The step in log lambda of the differences that give an estimated score's slope and curvature.
