@@ -1,7 +1,9 @@
 -- The centers of a large rbf in order from coarse to fine, so that every leading part of them is evenly spread, and
 -- kriging among them from near neighbours. The first few are anchors: they determine the polynomial, and join every
--- neighbourhood in case its own sites do not.
+-- neighbourhood in case its own sites do not. A random order, or Schwarz's method on two levels, preconditions
+-- clustered sites far worse.
 local arrays = require "linalg.arrays"
+local copy = require "base.copy"
 local native = require "kernels.native"
 
 ---@class Cloud
@@ -14,7 +16,17 @@ local native = require "kernels.native"
 ---@field volume number log |det P| on the anchors
 ---@field size number of the kernel's values, but for those of the few far sites that the polynomial takes up
 ---@field jitter number a nugget that keeps a flat kernel's local systems above rounding
+---@field decays boolean whether the kernel has fallen away well within the sites' extent
 local Cloud = require "base.class"()
+
+-- The nugget as a share of the kernel at 0: a few thousand roundings.
+local JITTER = 1e-12
+
+-- A kernel decays if at this share of the sites' extent it is below that share of its value at 0.
+local REACH, FALLEN = 1 / 4, 1 / 2
+
+-- The most neighbours to which a smooth kernel's are doubled: a local system costs their cube.
+local MOST_DOUBLED = 128
 
 ---@alias LocalSites { [1]: Array, [2]: Array, [3]: Array? } points, polynomial and nugget
 
@@ -49,15 +61,15 @@ function Cloud.of(basis)
     local anchors, volume = anchors_of(P)
     local order, ends = native.coarse_to_fine(basis.points, anchors)
     shared = { order = order, ends = ends, points = basis.points:take(order), P = P:take(order), map = map }
-    shared.volume, shared.polynomial, known[basis.points] = volume, basis.polynomial, shared
+    shared.volume = volume
+    shared.polynomial = basis.polynomial
+    known[basis.points] = shared
   end
-  ---@type table<string, any>
-  local self = { basis = basis, jitter = 1e-12 * math.abs(basis.kernel:values(arrays.zeros(1))[1]) }
-  for key, value in pairs(shared) do
-    self[key] = value
-  end
-  self.size = basis:kernel_size(self.P.cols)
-  return setmetatable(self, Cloud)
+  local low, high = arrays.column_ranges(basis.points)
+  local G = basis.kernel:values(arrays.array { 0, REACH * (high - low):norm() })
+  local own = { basis = basis, jitter = JITTER * math.abs(G[1]), size = basis:kernel_size(shared.P.cols) }
+  own.decays = basis.kernel.order == 0 and G[2] < FALLEN * G[1]
+  return setmetatable(copy(shared, own), Cloud)
 end
 
 ---The first k centers.
@@ -65,7 +77,7 @@ end
 ---@param nugget? Array
 ---@return LocalSites
 function Cloud:first(k, nugget)
-  nugget = self.jitter > 0 and (nugget or arrays.zeros(k)) + self.jitter or nugget
+  if self.jitter > 0 then nugget = (nugget or arrays.zeros(k)) + self.jitter end
   return { arrays.rows(self.points, 0, k), arrays.rows(self.P, 0, k), nugget }
 end
 
@@ -87,12 +99,8 @@ end
 function Cloud:neighbours(known_sites, wanted, count, wide)
   local kernel, anchors = self.basis.kernel, math.min(self.P.cols + (wide or 0), known_sites[1].rows)
   local smooth = kernel.smooth == math.huge or kernel.name == "wendland"
-  return native.nearest(
-    known_sites[1],
-    wanted and wanted[1],
-    smooth and math.max(math.min(2 * count, 128), count) or count,
-    anchors
-  )
+  if smooth then count = math.max(math.min(2 * count, MOST_DOUBLED), count) end
+  return native.nearest(known_sites[1], wanted and wanted[1], count, anchors)
 end
 
 ---The weights that predict each wanted site from its neighbours, and the variances of their errors.

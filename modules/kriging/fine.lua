@@ -1,6 +1,10 @@
 -- Vecchia's approximation on all the centers: each noisy value depends only on its nearest predecessors. With W those
 -- weights and d the variances, (G + lambda / w)^-1 is about (I - W)' d^-1 (I - W) under the side condition. It serves
 -- interpolation and light smoothing.
+--
+-- Each local system has its own polynomial, which a kernel that grows with distance needs. Under one that decays, that
+-- would let the polynomial vary from place to place, and the likelihood would be a better model's than the user's. The
+-- local systems then have none, and the one polynomial is projected out of the whole.
 local arrays = require "linalg.arrays"
 local dense = require "linalg.dense"
 local operator = require "linalg.operator"
@@ -20,11 +24,16 @@ local operator = require "linalg.operator"
 ---@field size integer
 ---@field neighbours? Sparse kept once a second lambda has been asked for
 ---@field used? boolean
+---@field drift? { lambda: number, L: Array } the factor of the polynomial's precision
 ---@field count integer
 local Fine = require "base.class"()
 
--- Neighbours by dimension, for the fit and for a standard error.
+-- Neighbours by dimension, for the fit and for a standard error. With the first, conjugate gradients take 10 to 25
+-- steps on even, clustered and survey-line sites alike.
 local NEIGHBOURS, FOR_VARIANCE = { 16, 30, 60 }, { 60, 100, 200 }
+
+-- The first centers, which join every neighbourhood for a standard error: a site may lie in a gap or beyond the edge.
+local WIDE = 40
 
 ---@param cloud Cloud
 ---@param weights Array
@@ -35,20 +44,49 @@ function Fine.new(cloud, weights, times)
   return setmetatable({ cloud = cloud, weights = weights, size = #weights, count = count }, Fine)
 end
 
+---Sites as the local systems see them.
+---@param sites LocalSites
+---@return LocalSites
+function Fine:locally(sites)
+  if not self.cloud.decays then return sites end
+  return { sites[1], arrays.zeros(sites[1].rows, 0), sites[3] }
+end
+
+---The polynomial's least squares under the precision Q: V = Q P L^-T for P'Q P = L L', and that L.
+---@param P Array
+---@param precise fun(r: Array): Array
+---@return Array V, Array L, number logdet
+local function drift(P, precise)
+  if P.cols == 0 then return P, arrays.zeros(0, 0), 0 end
+  local pulled = precise(P)
+  local L = dense.product(P, pulled, true)
+  local logdet = assert(dense.cholesky(L, 0, 0))
+  return dense.solve_triangle(L, "L", pulled:t()):t(), L, logdet
+end
+
 ---@param lambda number
----@return Approximation
+---@return Approximation|{ drift: Array }
 function Fine:at(lambda)
   local cloud, soft, count = self.cloud, lambda / self.weights, self.count
-  local sites = cloud:first(self.size, lambda > 0 and soft or nil)
-  self.neighbours, self.used = self.neighbours or self.used and cloud:neighbours(sites, nil, count) or nil, true
+  local sites = self:locally(cloud:first(self.size, lambda > 0 and soft or nil))
+  if self.used and not self.neighbours then self.neighbours = cloud:neighbours(sites, nil, count) end
+  self.used = true
   local W, d = cloud:krige(sites, nil, self.neighbours or count)
-  local precision, q = 1 / d, cloud.P.cols
-  local own = { missed = 0, logdet = arrays.log(arrays.rows(d, q, #d - q)):sum() }
-  function own.apply(r)
+  local precision, anchors = 1 / d, sites[2].cols
+  ---@param r Array
+  ---@return Array
+  local function precise(r)
     local surprise = arrays.scale_rows(r - operator.apply(W, r), precision)
     return surprise - operator.apply(W, surprise, true)
   end
-  function own.diagonal() return precision + operator.column_squares(W, precision) end
+  local V, L, logdet = drift(cloud.decays and cloud.P or arrays.zeros(self.size, 0), precise)
+  local own = { missed = 0, drift = L, logdet = arrays.log(arrays.rows(d, anchors, #d - anchors)):sum() }
+  if cloud.decays then own.logdet = own.logdet + logdet - 2 * cloud.volume end
+  function own.apply(r)
+    if V.cols == 0 then return precise(r) end
+    return precise(r) - V * dense.product(V, r, true)
+  end
+  function own.diagonal() return precision + operator.column_squares(W, precision) - arrays.row_products(V) end
   function own.rdf() return soft:dot(own.diagonal()) end
   function own.grams(Y)
     local C = own.apply(Y)
@@ -63,10 +101,15 @@ end
 ---@param sites LocalSites
 ---@return Array
 function Fine:variance(lambda, sites)
-  local known = self.cloud:first(self.size, lambda / self.weights)
-  return (
-    select(2, self.cloud:krige(known, sites, self.cloud:neighbours(known, sites, FOR_VARIANCE[sites[1].cols], 40)))
-  )
+  local cloud = self.cloud
+  local known, wanted = self:locally(cloud:first(self.size, lambda / self.weights)), self:locally(sites)
+  local W, variance = cloud:krige(known, wanted, cloud:neighbours(known, wanted, FOR_VARIANCE[sites[1].cols], WIDE))
+  if not cloud.decays or cloud.P.cols == 0 then return variance end
+  if not (self.drift and self.drift.lambda == lambda) then
+    self.drift = { lambda = lambda, L = self:at(lambda).drift }
+  end
+  local open = sites[2] - operator.apply(W, cloud.P)
+  return variance + arrays.column_squares(dense.solve_triangle(self.drift.L, "L", open:t()))
 end
 
 return Fine
