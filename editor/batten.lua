@@ -948,6 +948,16 @@ local Unknown = {}
 ---@return Expression
 function Unknown:derivative(sites, k) end
 
+---The integral from a to b of a function of one coordinate, as an expression. With vectors, one for each pair of ends.
+---```lua
+---local f = space.polynomial(1)
+---print(minimize{ loss.squared(f:integral({ 0, 1 }, { 1, 2 }) - { 2, 4 }) }[f].coefficients) --> [1, 2]
+---```
+---@param a number|ArrayLike
+---@param b number|ArrayLike
+---@return Expression
+function Unknown:integral(a, b) end
+
 ---The constraint f ≥ c everywhere.
 ---```lua
 ---local f = space.grid{ points = 3 }
@@ -1853,6 +1863,35 @@ function Fitted:gradient(...) end
 ---@param b number|ArrayLike
 ---@return number
 function Fitted:integral(a, b) end
+
+---The sites, rising, at which a function of one coordinate takes a value, by default 0, within the range of its data. A
+---site where it only touches the value counts once, and a stretch along which it keeps the value gives its middle.
+---```lua
+---local f = space.polynomial(2)
+---local g = minimize{ loss.squared(f{ -3, 0, 3 } - { 9, 0, 9 }) }[f]
+---print(g:roots(4)) --> [-2, 2]
+---```
+---@param level? number
+---@return Array
+function Fitted:roots(level) end
+
+---The site of the least value in the box of the data, and that value. The site is a number in one dimension, and else a
+---vector. In more than three dimensions the search starts from the data's sites and from random ones, and may miss a
+---narrow dip far from both.
+---```lua
+---local f = space.polynomial(2)
+---local g = minimize{ loss.squared(f{ 0, 1, 3 } - { 5, 2, 2 }) }[f]
+---print(g:minimum()) --> 2 1
+---```
+---@return number|Array, number
+function Fitted:minimum() end
+
+---The same for the greatest value.
+---```lua
+---print(interpolate({ 0, 1, 2 }, { 1, 3, 4 }):maximum()) --> 2 4
+---```
+---@return number|Array, number
+function Fitted:maximum() end
 
 ---@class Fitted:stderr.options
 ---@field noise? boolean # add the noise of a new observation of weight 1 (default: false)

@@ -3,8 +3,11 @@ local Question = require "model.question"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local coordinates = require "model.coordinates"
+local extreme = require "model.extremes"
 local misuse = require "model.misuse"
+local roots = require "spaces.roots"
 local sites = require "model.sites"
+local support = require "model.support"
 
 ---@class Fitted
 ---@field basis Basis|table
@@ -114,6 +117,28 @@ function methods.integral(g, a, b)
   end
   g.basis:values(g.z, arrays.array(ends)) -- refuses an end outside a grid in the user's own numbers
   return require("spaces.quadrature").integral(g.basis, g.z, ends[1], ends[2])
+end
+
+---@param g Fitted
+---@param level? number
+---@return Array
+function methods.roots(g, level)
+  if g.basis.dimension > 1 then
+    check.fail(
+      "roots: the function has %d coordinates, and takes a value along curves, not at sites",
+      g.basis.dimension
+    )
+  end
+  local X = support.of(g, "roots")
+  return roots(g.basis, g.z, check.finite("roots", "the level", level == nil and 0 or level), X:min(), X:max())
+end
+
+for name, sign in pairs { minimum = 1, maximum = -1 } do
+  methods[name] = function(g, ...)
+    check.no_more(name, "it searches the box of the data", ...)
+    local site, value = extreme(g.basis, g.z, support.of(g, name), sign)
+    return #site == 1 and site[1] or site, value
+  end
 end
 
 ---@param g Fitted

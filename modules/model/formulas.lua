@@ -1,5 +1,6 @@
 -- How unknowns, expressions, terms and constraints are written out.
 local arrays = require "linalg.arrays"
+local intervals = require "spaces.intervals"
 local captions = require "data.captions"
 local check = require "base.check"
 local excerpt = require("data.show").excerpt
@@ -139,7 +140,9 @@ end
 ---@return string with its sign in front
 local function written(part, name)
   local text, scale, sites = name(part.unknown), part.scale, part.sites
-  if sites then
+  if sites and intervals.is(part) then
+    text = ("(the antiderivative of %s)(%s)"):format(text, name(sites, "x"))
+  elseif sites then
     local one = sites.cols <= MOST_COLUMNS and sites.rows > 0 and same(sites, sites:take(arrays.ones(sites.rows)))
     text = ("%s%s(%s)"):format(
       text,

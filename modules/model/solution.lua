@@ -8,6 +8,7 @@ local clauses = require "model.clauses"
 local check = require "base.check"
 local coordinates = require "model.coordinates"
 local copy = require "base.copy"
+local intervals = require "spaces.intervals"
 local expression = require "model.expression"
 local functionals = require "linalg.functionals"
 local lazy = require "base.lazy"
@@ -91,7 +92,7 @@ local function checked(s, part)
   if not part.sites then return part, state end
   coordinates.check("a solution", part, Solution.inside(s).problem.names[part.unknown])
   Fitted.check_dimension(state.basis, part.sites)
-  return copy(part, { sites = state.basis:within(part.sites) }), state
+  return intervals.resolved(copy(part, { sites = state.basis:within(part.sites) }), state.basis), state
 end
 
 ---@param s Solution

@@ -120,6 +120,9 @@ function Sum:breaks(axis)
   return arrays.stack(list)
 end
 
+---@return Array
+function Sum:covers() return self.extents end
+
 ---@return string
 function Sum:describe() return ("a sum of %d terms in %d coordinates"):format(#self.summands, self.dimension) end
 

@@ -5,7 +5,9 @@ local captions = require "data.captions"
 local check = require "base.check"
 local coordinates = require "model.coordinates"
 local expression = require "model.expression"
+local intervals = require "spaces.intervals"
 local misuse = require "model.misuse"
+local sites = require "model.sites"
 
 ---@class Unknown
 ---@field kind string "variable", or the name of its space
@@ -70,6 +72,19 @@ function Function:derivative(at, k)
   if not unknowns.is_function(self) then check.fail "call derivative with a colon: f:derivative(x)" end
   k = check.integer("derivative", "the order", k or 1, 0, 100)
   return at_sites(self, "derivative", k > 0 and k or nil, at)
+end
+
+---@param a any
+---@param b any
+---@return Expression
+function Function:integral(a, b)
+  if not unknowns.is_function(self) then check.fail "call integral with a colon: f:integral(a, b)" end
+  local ends, single = sites.of("integral", a, b)
+  if ends.cols ~= 2 or (self.dimension or 1) > 1 then
+    check.fail "integral: as an expression it needs a function of one coordinate, and ends that are numbers or vectors"
+  end
+  local at, map = intervals.between(ends:col(1), ends:col(2))
+  return expression.mapped(at_sites(self, "integral", intervals.ANTIDERIVATIVE, at), map, single and "number" or nil)
 end
 
 misuse.refuse_operators(Function, Function.__hint)

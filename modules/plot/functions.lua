@@ -3,42 +3,14 @@ local Axis = require "plot.axis"
 local Fitted = require "model.fitted"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local fitted_at = require "model.support"
 local layers = require "plot.layers"
-local missing = require "model.missing"
 
 local functions = {}
 
 local SAMPLES, MAP_SIDE, MOST_SLICES = 800, 140, 12
 
----The terms of a problem's objective, then its bounded terms and its constraints on expressions.
----@param problem table as it was written
----@return Clause[] with an expression each
-function functions.clauses(problem)
-  local list = {}
-  for _, entry in ipairs { { term = problem.objective }, table.unpack(problem.constraints) } do
-    for _, item in ipairs(entry.term and entry.term.items or { { clause = entry, factor = 1 } }) do
-      list[#list + 1] = item.factor > 0 and item.clause.expression and item.clause or nil
-    end
-  end
-  return list
-end
-
----Every set of sites at which a function's problem used it.
----@param g Fitted
----@return Array[]
-local function sites_of(g)
-  local origin, list = rawget(g, "origin"), {}
-  for _, clause in ipairs(origin and functions.clauses(origin.problem) or {}) do
-    local e = assert(clause.expression)
-    for _, part in ipairs((clause.role or #list == 0) and e.parts or {}) do -- a constraint's, for want of others
-      if part.unknown == origin.unknown then
-        local kept = not part.map and missing.kept_rows("plot", e, clause.weights)
-        list[#list + 1] = kept and require("data.captions").carry(part.sites:take(kept), part.sites) or part.sites
-      end
-    end
-  end
-  return list
-end
+functions.clauses = fitted_at.clauses
 
 ---Where a function was fitted along one coordinate, or else what its basis covers. Nil if nothing tells.
 ---@param g Fitted
@@ -64,7 +36,7 @@ end
 ---@param asked AxisWish
 ---@return number low, number high, AxisWish
 local function extent(g, k, asked)
-  local sites = sites_of(g)
+  local sites = fitted_at.sites(g)
   local own = support(g, k, sites)
   local values = asked.range and arrays.array(asked.range) or own
   if not values then
@@ -159,7 +131,7 @@ end
 ---@return Panel
 local function slice(g, k, style)
   local low, high, wish = extent(g, k, {})
-  local x, columns, sites = arrays.linspace(low, high, SAMPLES // 4), {}, sites_of(g)
+  local x, columns, sites = arrays.linspace(low, high, SAMPLES // 4), {}, fitted_at.sites(g)
   for j = 1, g.basis.dimension do
     columns[j] = j == k and x or assert(support(g, j, sites)):median() + 0 * x
   end
@@ -183,7 +155,8 @@ function functions.panels(g, view, style)
   return panels
 end
 
-functions.sites_of, functions.MOST_SLICES = sites_of, MOST_SLICES
+functions.sites_of = fitted_at.sites
+functions.MOST_SLICES = MOST_SLICES
 
 ---@param g Fitted
 ---@param options? table

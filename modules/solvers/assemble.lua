@@ -2,6 +2,7 @@
 local Term = require "solvers.term"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local intervals = require "spaces.intervals"
 local operator = require "linalg.operator"
 local patterns = require "linalg.patterns"
 
@@ -34,6 +35,8 @@ function Assembly:operator(part)
   local j = self.index[part.unknown]
   local block = self.blocks[j]
   if not part.sites then return operator.scale_rows(part.map or operator.identity(block.size), part.scale) end
+  local integral = intervals.is(part)
+  part = intervals.resolved(part, block.natural or block)
   local plain = not part.map and (part.scale == 1 or part.scale == -1)
   local A, low = block:design(part.sites, part.derivative, 1, plain and block.extended)
   local flaws = operator.is_dense(A) and not block.finite and arrays.flaws(A)
@@ -42,7 +45,7 @@ function Assembly:operator(part)
     local sentence = "%s: a function of space.%s is infinite or undefined at the site %g"
     check.fail(sentence, self.problem.who, block.kind, site)
   end
-  if not part.derivative then
+  if not (part.derivative or integral) then
     self.designs[j] = self.designs[j] or {}
     table.insert(self.designs[j], A)
   end

@@ -1,6 +1,7 @@
 -- How a problem uses each of its unknowns: all that a space needs to know to make its basis.
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local intervals = require "spaces.intervals"
 
 ---What is true of the whole problem.
 ---@param problem Problem
@@ -68,14 +69,21 @@ local function add_part(use, term, part)
   if part.derivative or vanishes or not takes_values then use.pointwise = false end
 end
 
+---@param use Use
+---@return boolean
+local function smoothed(use)
+  for _, penalty in ipairs(use.penalties) do
+    if penalty.kind == "smoothness" then return true end
+  end
+  return false
+end
+
 ---The sites that get a knot or a center. Under smoothness the best function needs one at every site. Without it, one at
 ---a site that only a regularizer uses would be freedom that the data never asked for.
 ---@param use Use
 ---@return Array
 local function basis_sites(use)
-  for _, penalty in ipairs(use.penalties) do
-    if penalty.kind == "smoothness" then return use.sites end
-  end
+  if smoothed(use) then return use.sites end
   local sites = {}
   for _, placed in ipairs(use.parts) do
     if placed.term.role ~= "penalty" or arrays.largest(placed.term.b) > 0 then sites[#sites + 1] = placed.sites end
@@ -106,6 +114,7 @@ return function(problem)
   for j, unknown in ipairs(problem.unknowns) do
     local sites = {}
     for i, placed in ipairs(uses[j].parts) do
+      if intervals.is(placed.part) and smoothed(uses[j]) then placed.sites = intervals.filled(placed.sites) end
       sites[i] = placed.sites
     end
     if unknown.is_function and #sites == 0 then

@@ -183,6 +183,14 @@ end
 ---@return Array
 function Basis:breaks(_axis) return arrays.zeros(0) end -- luacheck: ignore self
 
+---Its degree between those breaks, if it is a polynomial there.
+---@return integer?
+function Basis:piece_degree() return nil end -- luacheck: ignore self
+
+---Sites whose box is the range that it was made for, if it remembers one.
+---@return Array?
+function Basis:covers() return nil end -- luacheck: ignore self
+
 ---The midpoint and half-width of each coordinate's range, and the sites' rounding relative to it. A range that is
 ---only rounding counts as none, and gets an infinite half-width.
 ---@param X Array

@@ -1,4 +1,6 @@
 /* spaces.native. Each function takes a basis, a Lua table whose fields describe it. */
+#include <math.h>
+
 #include "linalg/binding.h"
 #include "spaces/bases.h"
 #include "spaces/residuals.h"
@@ -120,6 +122,47 @@ static int l_blended_knots(lua_State *L) {
   return 1;
 }
 
+/* The number of the rising values that are below x. */
+static size_t count_below(const bt_array *values, double x) {
+  size_t low = 0, high = values->rows;
+  while (low < high) {
+    size_t middle = low + (high - low) / 2;
+    if (values->data[middle] < x)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}
+
+/* The pieces between two of the breaks, or else one piece: no row is to be empty, and so lose a NaN. */
+static size_t pieces_between(const bt_array *breaks, double a, double b, size_t *first) {
+  size_t from = count_below(breaks, a), to = count_below(breaks, b), last = breaks->rows - 1;
+  *first = bt_min(bt_min(from, to), last - 1);
+  size_t end = bt_min(from < to ? to : from, last);
+  return end > *first && !isnan(a - b) ? end - *first : 1;
+}
+
+/* covered(breaks, a, b, count) -> row i has a 1 for each of the `count` nodes of each piece from a_i to b_i
+ */
+static int l_covered(lua_State *L) {
+  const bt_array *breaks = bt_check_array(L, 1), *a = bt_check_array(L, 2), *b = bt_check_array(L, 3);
+  size_t count = bt_opt_size(L, 4), entries = 0, first;
+  BT_NEED(L, breaks->rows >= 2 && a->rows == b->rows);
+  for (size_t i = 0; i < a->rows; i++)
+    entries += count * pieces_between(breaks, a->data[i], b->data[i], &first);
+  bt_sparse *A = bt_push_sparse(L, a->rows, count * (breaks->rows - 1), entries);
+  for (size_t i = 0, at = 0; i < a->rows; i++) {
+    size_t nodes = count * pieces_between(breaks, a->data[i], b->data[i], &first);
+    for (size_t k = 0; k < nodes; k++, at++) {
+      A->column[at] = (int32_t)(count * first + k);
+      A->value[at] = 1;
+    }
+    A->start[i + 1] = at;
+  }
+  return 1;
+}
+
 /* Reads basis.axes, a list of { from, to, points, periodic }; returns the dimension. */
 static size_t check_axes(lua_State *L, bt_axis *axes, size_t *nodes) {
   lua_getfield(L, 1, "axes");
@@ -184,6 +227,7 @@ int bt_open_spaces(lua_State *L) {
       {"spline_powers", l_spline_powers},
       {"thin_knots", l_thin_knots},
       {"blended_knots", l_blended_knots},
+      {"covered", l_covered},
       {"grid_design", l_grid_design},
       {"grid_dissection", l_grid_dissection},
       {"leftover", l_leftover},

@@ -56,6 +56,9 @@ function Fourier:label(i) -- luacheck: ignore self
   return (i % 2 == 0 and "sin" or "cos") .. i // 2
 end
 
+---@return Array
+function Fourier:covers() return arrays.array { 0, self.period } end
+
 ---@return table
 function Fourier:saved() return { terms = self.terms, period = self.period } end
 

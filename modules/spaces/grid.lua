@@ -245,6 +245,19 @@ function Grid:describe(place)
   return ("grid of %s nodes on %s"):format(table.concat(points, " by "), table.concat(ranges, " by "))
 end
 
+---@return integer
+function Grid:piece_degree() return 1 end -- luacheck: ignore self
+
+---@return Array
+function Grid:covers()
+  local from, to = {}, {}
+  for k, axis in ipairs(self.axes) do
+    from[k] = axis.from
+    to[k] = axis.to
+  end
+  return arrays.array { from, to }
+end
+
 ---@return table
 function Grid:saved() return { axes = self.axes } end
 

@@ -18,6 +18,10 @@ Polynomial.first_coefficient = 2
 
 local MOST_DEGREE, MOST_TERMS = 500, 20000
 
+---@param half number
+---@return number
+local function finite_or_zero(half) return half < math.huge and half or 0 end
+
 ---Every way to share `total` among d axes, the first axis's share falling.
 ---@param d integer
 ---@param total integer
@@ -152,6 +156,15 @@ function Polynomial:smoothness(k)
   return { A = arrays.stack(rows), weights = arrays.stack(weights) }
 end
 
+---@return integer
+function Polynomial:piece_degree() return self.degree end
+
+---@return Array
+function Polynomial:covers()
+  local half = self.half:map(finite_or_zero)
+  return arrays.beside({ self.center - half, self.center + half }):t()
+end
+
 ---JSON has no infinity: a half-width of 0 stands for it.
 ---@param i integer
 ---@return string
@@ -168,7 +181,7 @@ function Polynomial:saved()
   return {
     degree = self.degree,
     center = self.center,
-    half = self.half:map(function(h) return h < math.huge and h or 0 end),
+    half = self.half:map(finite_or_zero),
   }
 end
 

@@ -201,6 +201,12 @@ function Spline:describe(place)
   )
 end
 
+---@return integer
+function Spline:piece_degree() return 2 * self.description.order - 1 end
+
+---@return Array
+function Spline:covers() return self.period and arrays.array { 0, self.period } or self.knots end
+
 ---@return table
 function Spline:saved() return self.description end
 

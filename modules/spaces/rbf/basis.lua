@@ -354,6 +354,9 @@ function Rbf:describe()
   )
 end
 
+---@return Array
+function Rbf:covers() return self.centers end
+
 ---@return table
 function Rbf:saved()
   local kernel = self.kernel
