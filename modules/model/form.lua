@@ -4,6 +4,7 @@ local arrays = require "linalg.arrays"
 local copy = require "base.copy"
 local expression = require "model.expression"
 local functionals = require "linalg.functionals"
+local intervals = require "spaces.intervals"
 local missing = require "model.missing"
 local native = require "base.native"
 local operator = require "linalg.operator"
@@ -53,7 +54,8 @@ function Form.of_members(term, unknowns, bases)
   end
   for _, part in ipairs(term.parts) do
     by_skip[part.skip] = by_skip[part.skip] or {}
-    table.insert(by_skip[part.skip], copy(part, { place = places[part.unknown] }))
+    local place = places[part.unknown]
+    table.insert(by_skip[part.skip], copy(intervals.resolved(part, bases[place]), { place = place }))
   end
   for i, member in ipairs(term.members) do
     forms[i] = Form.new(by_skip[member.skip], member.count, bases)

@@ -86,6 +86,15 @@ describe("held-out rows", function()
     end
   end)
 
+  it("may be integrals", function()
+    local function binned(weights)
+      local f = space.spline { knots = data.linspace(0, 1.1, 9) }
+      local e = f:integral(x, x + 0.1) - 0.1 * y
+      return minimize { loss.squared(e, { weights = weights }) + 1e-4 * reg.smoothness(f), sigma = 0.1 }, e
+    end
+    assert_as_afresh(binned, w, support.in_turn(60, 4), { 1, 30 }, 1e-8, 1e-8)
+  end)
+
   it("of an interpolant have its kriging errors", function()
     local k, smooth = kernel.matern(1.5, 0.5), oracle.truth(X)
     local _, s = interpolate(X, smooth, { kernel = k })
