@@ -33,7 +33,7 @@ local function site_keys(term)
     if part.map then
       own = row_keys(part.map, random)
     elseif part.sites then
-      own = part.sites.cols > 1 and row_keys(part.sites, random) or part.sites
+      own = part.sites.cols > 1 and row_keys(part.sites, random) or arrays.flat(part.sites)
     else
       return nil
     end
