@@ -11,6 +11,7 @@
 local KernelFactor = require "linalg.backends.kernel_factor"
 local Factor = require "linalg.factor"
 local arrays = require "linalg.arrays"
+local copy = require "base.copy"
 local dense = require "linalg.dense"
 local operator = require "linalg.operator"
 
@@ -83,6 +84,8 @@ local operator = require "linalg.operator"
 ---@field shape KernelShape
 ---@field penalty integer which slab stands for the kernel's norm
 ---@field short { k: integer, F?: Sparse, X: Array }[] without F if the slab leaves the function out
+---@field F table<integer, Sparse> the same by slab
+---@field several boolean whether more than one slab takes the function's values
 ---@field long integer[]
 ---@field C Sparse
 ---@field D Array
@@ -118,6 +121,12 @@ function Kernel.new(slabs, shape)
         self.short[#self.short + 1] = { k = k, F = F.entries > 0 and F or nil, X = X }
       end
     end
+  end
+  self.F = {}
+  self.several = false
+  for _, part in ipairs(self.short) do
+    if part.F and next(self.F) then self.several = true end
+    self.F[part.k] = part.F
   end
   self.C = operator.stack(Cs)
   self.D = arrays.stack(Ds)
@@ -175,7 +184,11 @@ function Kernel:merge(weights)
     N = arrays.scale_rows(operator.dense(operator.transpose(self.C)), arrays.reciprocal(omega))
   end
   merged.omega = omega
-  merged.smoother, merged.centers = self.shape.block:smoother(omega, self.shape, type(weights[1]) ~= "number")
+  local shape = self.shape
+  local passing = type(weights[1]) ~= "number"
+  -- A search needs each slab's trace, which among several comes from the leverages.
+  if self.several and shape.solves > 1 and not passing then shape = copy(shape, { leverages = true }) end
+  merged.smoother, merged.centers = shape.block:smoother(omega, shape, passing)
   merged.ordered = omega:take(merged.centers)
   merged.q = M.cols
   merged.Y = arrays.beside({ M, N }):take(merged.centers)

@@ -233,7 +233,7 @@ function KernelFactor.spread(backend, merged, smoothed)
   return f, { z = z, norm = smoothed.norm }
 end
 
----The loss at the centers goes to the first slab that takes the function's values: in a search there is no other.
+---The loss at the centers comes from Gram matrices alone. Only its division among several slabs needs the residuals.
 ---@param sides Array[]
 ---@return Estimate?
 function KernelFactor:fit(sides)
@@ -258,6 +258,11 @@ function KernelFactor:fit(sides)
     end
   end
   local c = lazy(function() return self.smoothing.apply(side.y - merged.Y * a) end)
+  if backend.several and not interpolates then
+    for k, r in pairs(self:residuals(side, c(), a)) do
+      values[k] = self.weights[k] * arrays.squares(r)
+    end
+  end
   ---@return Array
   local function x()
     local f = side.y - merged.Y * a - lambda * c() / merged.ordered
@@ -277,10 +282,12 @@ function KernelFactor:border_trace(k)
   return arrays.row_products(arrays.cut(self.inverted(), 0, 0, part.rows, part.rows), part):sum()
 end
 
----For a penalty or an equality.
 ---@param k integer
 ---@return number
 function KernelFactor:trace(k)
+  local F = self.backend.F[k]
+  if F and self.backend.several then return F.rows - self:slack_of(k):sum() end
+  if F then return self:edf { [k] = true } end
   local own = k == self.backend.penalty and self.smoothing.rdf() or 0
   return own + self:border_trace(k)
 end
@@ -315,17 +322,13 @@ end
 ---@return number
 function KernelFactor:rdf(data, rows) return rows - self:most_edf(data) + self.smoothing.rdf() end
 
----For a slab's rows: the residual, and 1 less the leverage.
+---1 less the leverage of each row of a short slab.
 ---@param k integer
----@param estimate Estimate|{ residuals: function }
----@return Array, Array
-function KernelFactor:leverages(k, estimate)
+---@return Array
+function KernelFactor:slack_of(k)
   local merged, lambda, n = self.merged, self.lambda, #self.merged.omega
   local soft, w = lambda / merged.ordered, self.weights[k]
-  local F
-  for _, part in ipairs(self.backend.short) do
-    if part.k == k then F = part.F end
-  end
+  local F = self.backend.F[k]
   local moved = arrays.place(arrays.zeros(self.slabs[k].A.rows, merged.Y.cols), merged.within[k], 0, 0)
   local slack = arrays.ones(moved.rows)
   if F then
@@ -340,8 +343,14 @@ function KernelFactor:leverages(k, estimate)
     arrays.place(R, arrays.cut(merged.Y, 0, merged.q, R.rows, R.cols - merged.q), 0, merged.q, -1)
     moved = moved + operator.apply(F, arrays.accumulate(R, merged.centers, n))
   end
-  return estimate.residuals()[k], slack - w * arrays.row_products(dense.product(moved, self.inverted()), moved)
+  return slack - w * arrays.row_products(dense.product(moved, self.inverted()), moved)
 end
+
+---For a slab's rows: the residual, and 1 less the leverage.
+---@param k integer
+---@param estimate Estimate|{ residuals: function }
+---@return Array, Array
+function KernelFactor:leverages(k, estimate) return estimate.residuals()[k], self:slack_of(k) end
 
 ---For the weighted rows B: x and v = B x + e, with B'v + g = 0. The norm's part of v is lambda c over its root.
 ---@param e Array
