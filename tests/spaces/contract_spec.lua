@@ -1,0 +1,136 @@
+-- What every basis must offer, for each space of the registry.
+local internal = require "batten.internal"
+local arrays, operator = internal "linalg.arrays", internal "linalg.operator"
+local registry = internal "spaces.registry"
+local support = require "tests.support"
+local near = support.near
+
+local function written()
+  return space.basis {
+    { function(x) return 1 + 0 * x end, function(x) return 0 * x end },
+    { sin, cos },
+    { function(x) return x ^ 3 end, function(x) return 3 * x ^ 2 end },
+  }
+end
+
+-- By space: the sites' dimension, how to make it, and how many derivatives to try. In several dimensions an rbf has
+-- a gradient, but no design for it.
+local cases = {
+  basis = { { 1, written, 1, unsaved = true } },
+  fourier = { { 1, function() return space.fourier { terms = 4, period = 1.5 } end, 3 } },
+  grid = {
+    { 1, function() return space.grid { from = 0, to = 1, points = 12 } end, 1 },
+    { 2, function() return space.grid { from = { 0, 0 }, to = { 1, 1 }, points = { 6, 5 } } end, 1 },
+  },
+  linear = { { 3, function() return space.linear() end, 1 } },
+  polynomial = {
+    { 1, function() return space.polynomial(5) end, 3 },
+    { 2, function() return space.polynomial(3) end, 2 },
+  },
+  rbf = {
+    { 1, function() return space.rbf(kernel.gaussian(0.3)) end, 2 },
+    { 2, function() return space.rbf(kernel.thin_plate()) end, 1, only_gradient = true },
+    { 3, function() return space.rbf(kernel.gaussian(0.7)) end, 1, only_gradient = true },
+  },
+  spline = {
+    { 1, function() return space.spline { knots = 9 } end, 3 },
+    { 1, function() return space.spline { knots = 9, period = 1 } end, 2 },
+  },
+}
+
+local function fitted(case, class)
+  local rng = data.random(1)
+  local X = case[1] == 1 and rng:uniform(80) or rng:uniform(80, case[1])
+  local f = case[2]()
+  local regularizer = class.regularizers.smoothness and reg.smoothness or reg.ridge
+  return minimize({ loss.squared(f(X) - sin(5 * X:col(1)) - 0.1 * rng:normal(80)) + 1e-3 * regularizer(f) })[f]
+end
+
+local function moved(X, axis, step)
+  local shift = data.zeros(X.rows, X.cols)
+  return X + arrays.place(shift, step * data.ones(X.rows), 0, axis - 1)
+end
+
+for _, name in ipairs(internal("base.check").sorted_keys(registry)) do
+  local class = internal(registry[name])
+
+  describe("space." .. name, function()
+    it("has a case here", function() assert.truthy(cases[name]) end)
+
+    for number, case in ipairs(cases[name] or {}) do
+      describe("case " .. number, function()
+        local g, basis, z, X
+        setup(function()
+          local rng = data.random(2)
+          g = fitted(case, class)
+          basis = g.basis
+          z = rng:normal(basis.size)
+          X = 0.1 + 0.8 * rng:uniform(15, case[1])
+        end)
+
+        it("has a design that gives its values", function()
+          local B = basis:design(X)
+          assert.same({ 15, basis.size }, { B.rows, B.cols })
+          near(operator.apply(B, z), basis:values(z, X), 1e-10) -- rounding in sums of under 100 terms
+          near(operator.apply(B, g.z), g(X), 1e-10)
+        end)
+
+        it("has derivatives that agree with differences", function()
+          local h = 1e-6 -- rounding over h is 1e-10 of the values, and no site is this near a knot
+          for axis = 1, case[1] do
+            for k = 1, case[3] do
+              local lower = k > 1 and k - 1 or nil
+              local rise = basis:values(z, moved(X, axis, h), lower, axis)
+                - basis:values(z, moved(X, axis, -h), lower, axis)
+              local allowed = 1e-7 * arrays.largest(rise / h)
+              if not case.only_gradient then
+                near(basis:values(z, X, k, axis), rise / (2 * h), allowed)
+                near(operator.apply(basis:design(X, k, axis), z), rise / (2 * h), allowed)
+              end
+              if k == 1 then near(basis:gradient(z, X):col(axis), rise / (2 * h), allowed) end
+            end
+          end
+        end)
+
+        if class.regularizers.smoothness == true then
+          it("declares the null space of its smoothness", function()
+            for k = 1, 2 do
+              local rough = basis:roughness("smoothness", k)
+              local S = operator.dense(rough.A)
+              if rough.weights then S = arrays.scale_rows(S, sqrt(rough.weights)) end
+              local declared = #arrays.zeros_of(arrays.column_squares(S))
+              if (rough.kills or 0) > 0 then
+                local N, pins = basis:polynomials(rough.kills)
+                assert.is_true(arrays.largest(S * N) <= 1e-11 * arrays.largest(S) * arrays.largest(N))
+                assert.equal(rough.kills, internal("linalg.rank").of(N:take(pins), 1e-10))
+                declared = rough.kills
+              end
+              local nullity = basis.size - internal("linalg.rank").of(S, 1e-10)
+              assert.is_true(nullity == declared or rough.definite == false and nullity > declared)
+            end
+          end)
+        elseif class.regularizers.smoothness then
+          it("has a smoothness that leaves its constant free", function()
+            assert.is_true(basis:penalty(g.z, "smoothness") > 0)
+            near(basis:values(basis:level(), X), data.ones(15), 1e-12)
+            near(basis:penalty(basis:level(), "smoothness"), 0, 1e-12)
+          end)
+        end
+
+        it(case.unsaved and "refuses to be saved" or "is the same once saved and restored", function()
+          support.temporary_folder(function(folder)
+            local path = folder .. "/g.json"
+            if case.unsaved then
+              return support.raises(function() data.write(path, g) end, "space." .. name)
+            end
+            data.write(path, g)
+            local again = data.read(path)
+            near(again(X), g(X), 0)
+            near(again:gradient(X), g:gradient(X), 0)
+            near(again:stderr(X), g:stderr(X), 1e-10) -- its covariance is factored anew
+          end)
+        end)
+      end)
+    end
+  end)
+end
