@@ -913,7 +913,7 @@ function space.grid(options) end
 ---@class space.rbf.options
 ---@field degree? integer # of p; −1 for none. Below the order less 1 it raises (default: the kernel's order less 1, at least 0)
 ---@field centers? ArrayLike # a row for each center (default: the distinct sites in use)
----@field scale? ArrayLike|Auto # a divisor for each coordinate, or `auto()` to tune them (default: none)
+---@field scale? ArrayLike|Auto # a divisor for each coordinate, or `auto()` to tune them. Left out, coordinates whose ranges are over 10 times apart get a note, and over 100 raise (default: none)
 
 ---Radial basis functions: f(x) = Σ cᵢ G(‖x − xᵢ‖) + p(x). G is the kernel and p a polynomial, and c is orthogonal to
 ---the monomials of p at the centers xᵢ.

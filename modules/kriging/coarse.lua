@@ -1,6 +1,8 @@
 -- A sparse model on the first k centers, for heavy smoothing. Its unknowns u are the values there, with the precision
 -- Q = R'R of Vecchia's approximation; B interpolates every center from its nearest among them, and leaves the variance
 -- D. One factor of H = B'w B + lambda Q then gives the likelihood and the posterior, at a cost that n does not enter.
+-- The sum of w D / lambda estimates the degrees of freedom that the model misses. Through Woodbury's identity it also
+-- preconditions the full system, which then takes about 8 steps.
 local Root = require("linalg.backends.sparse").Root
 local arrays = require "linalg.arrays"
 local copy = require "base.copy"
@@ -23,11 +25,15 @@ local sparse = require "linalg.sparse"
 ---@field bases table<Array, { U: Array, squares: Array, side: Array }> by columns, a fit that others are measured from
 local Coarse = require "base.class"()
 
--- By dimension.
+-- By dimension, the centers that a site is interpolated from, and that a center is conditioned on. More would fill in
+-- the factor, and gain less than more centers do.
 local NEIGHBOURS, PREDECESSORS = { 8, 16, 24 }, { 12, 30, 40 }
 
 -- The first centers, which join every neighbourhood for a standard error.
 local WIDE = 40
+
+-- Relative to the kernel's size times the total weight, the lambda that leaves only the polynomial.
+Coarse.MOST_LAMBDA = 1e3
 
 ---The variance that k centers leave at some sites, and their weights there.
 ---@param cloud Cloud
@@ -45,7 +51,8 @@ function Coarse.new(cloud, weights, k)
   local W, d = cloud:krige(cloud:first(k), nil, PREDECESSORS[cloud.points.cols])
   self.R =
     operator.scale_rows(sparse.join({ { operator.identity(k), 0, 0 }, { W, 0, 0, -1 } }, k, k), 1 / arrays.sqrt(d))
-  self.Q, self.prior = operator.gram(self.R --[[@as Sparse]]), arrays.log(arrays.rows(d, q, k - q)):sum()
+  self.Q = operator.gram(self.R --[[@as Sparse]])
+  self.prior = arrays.log(arrays.rows(d, q, k - q)):sum()
   self.B, self.D = Coarse.interpolation(cloud, k, { cloud.points, cloud.P })
   return setmetatable(self, Coarse):reweighed(weights)
 end
@@ -58,7 +65,7 @@ function Coarse:reweighed(weights)
     gram = operator.gram(self.B, weights),
     shared = self.shared or {},
     bases = setmetatable({}, { __mode = "k" }),
-    most = self.cloud.P.cols > 0 and 1e3 * self.cloud.size * weights:sum() or math.huge,
+    most = self.cloud.P.cols > 0 and Coarse.MOST_LAMBDA * self.cloud.size * weights:sum() or math.huge,
   })
 end
 

@@ -20,6 +20,10 @@ local MOST_STEPS, PATIENCE, MOST_ROUNDS = 400, 30, 12
 -- A round that gains less than this is held back by its short series, which then get that many degrees back.
 local POOR_GAIN, DEGREES_BACK = 30, 5
 
+-- A round on the full series that gains less than this has met the rounding. The border is mended before a round if it
+-- is off by that share of the goal.
+local NO_GAIN, BORDER_SHARE = 2, 0.1
+
 -- The sums that a plan is made for: in the iterations, and in the rounds.
 local INNER_USES, OUTER_USES = 20, 2
 
@@ -101,7 +105,8 @@ local function iterate(system, lambda, border, r, goal, sum)
   return best.c, best.a, steps
 end
 
----The inner iterations use short series. Each round ends with the residual recomputed by the full ones.
+---The inner iterations use short series. Each round ends with the residual recomputed by the full ones, since
+---the recurrence's own goes on falling after rounding has stopped the true one.
 ---The error is relative to what the polynomial and the border leave of the data, so that no trend can hide it.
 ---@param system Scattered
 ---@param lambda number
@@ -135,7 +140,7 @@ function conjugate.solve(system, lambda, values, tolerance, border, h, roughly)
   for round = 1, MOST_ROUNDS do
     if best.size <= goal or roughly and round > 1 then break end
     local from = best
-    if from.imbalance > goal / 10 then
+    if from.imbalance > BORDER_SHARE * goal then
       local c, a = border.correct(0 * y, from.open)
       c = system:confined(c)
       from = point(from.c + c, from.a + a, from.sums + system:summer(fewer, INNER_USES)(c))
@@ -145,7 +150,7 @@ function conjugate.solve(system, lambda, values, tolerance, border, h, roughly)
     local gain = best.size / new.size
     steps = steps + taken
     if gain > 1 or roughly then best = new end
-    if gain ~= gain or gain < 2 and fewer == 0 then break end
+    if gain ~= gain or gain < NO_GAIN and fewer == 0 then break end
     if gain < POOR_GAIN then fewer = math.max(fewer - DEGREES_BACK, 0) end
   end
   local found = { c = unit * best.c, a = unit * best.a, sums = unit * best.sums, error = best.size / scale }

@@ -3,6 +3,7 @@ local Exact = require "kriging.exact"
 local arrays = require "linalg.arrays"
 local dense = require "linalg.dense"
 local lazy = require "base.lazy"
+local stiffness = require "kriging.stiffness"
 
 ---@class SmootherUse
 ---@field tolerance number
@@ -20,6 +21,7 @@ local lazy = require "base.lazy"
 ---@field pencil? Pencil the one for many lambdas
 ---@field diagonal? fun(shifted: Shifted): Array
 ---@field last? Factored
+---@field least? number the least lambda of a search
 local Dense = require "base.class"()
 
 ---One lambda's factorization.
@@ -38,14 +40,19 @@ local MOST_LAMBDA = 1e5
 -- An answer may also miss its equations by this share of its typical residual, which no statistic would notice.
 local NOISE_SHARE = 1e-3
 
--- A fit that misses its data by more than this share of their spread is not near interpolation.
-local FAR_FROM_DATA = 1e-2
-
 -- Centers above which a fit that needed no dense matrix does not get one for its standard errors: 3.2 GB.
 local MOST_EXACT = 20000
 
 -- Refinement ends at this share of the data, or when a step no longer halves the residual.
 local REFINED, MOST_REFINEMENTS = 1e-12, 30
+
+-- A width can interpolate if the least lambda leaves this share of the squares that the polynomial does, or that share
+-- of the data's own: seven digits of the first, and the rounding of the second.
+local OF_REST, OF_DATA = 1e-14, 1e-28
+
+-- The least solvable lambda allows for this many roundings in a sum. Its steps end at that many, or once one gains less
+-- than that factor.
+local ROUNDINGS, MOST_DESCENTS, ARRIVED = 10, 12, 0.5
 
 local REMEDIES = "a narrower or rougher kernel, merge sites that nearly coincide, or truncate with solver.svd"
 
@@ -191,7 +198,7 @@ end
 function Dense:interpolates(inverse, y)
   local _, squares = inverse.grams(y)
   local rest = select(2, self.saddle:split(y))
-  return squares:sum() <= 1e-14 * arrays.squares(rest) + 1e-28 * arrays.squares(y) + arrays.TINY
+  return squares:sum() <= OF_REST * arrays.squares(rest) + OF_DATA * arrays.squares(y) + arrays.TINY
 end
 
 ---The least lambda whose answer will pass `judge`. Rounding moves the kernel sums by a multiple of |c|, and
@@ -203,18 +210,18 @@ function Dense:least_solvable(y)
   local allowed, floor = arrays.allowance(y, self.use.tolerance), LEAST_LAMBDA * saddle.magnitude
   if self.use.rcond or allowed == 0 then return floor end
   -- The polynomial takes up the rounding at m far sites.
-  local rate = 10 * arrays.EPSILON * self.basis:kernel_size(saddle.m) / allowed
+  local rate = ROUNDINGS * arrays.EPSILON * self.basis:kernel_size(saddle.m) / allowed
   local heaviest = self.weights and self.weights:max() or 1
   local noisy = rate * allowed * math.sqrt(saddle.n) * heaviest / NOISE_SHARE
   local z = self:turn(pencil, y)
   local lambda = rate * z:norm() * math.sqrt(heaviest)
-  for _ = 1, 12 do
+  for _ = 1, MOST_DESCENTS do
     local shifted = lambda > floor and pencil.at(lambda)
     if not shifted then break end
     local u = shifted.solve(z)
     local ratio = rate * (saddle.root and saddle:coefficients(pencil.back(u)) or u):norm()
     lambda = lambda * ratio
-    if ratio > 0.5 then break end
+    if ratio > ARRIVED then break end
   end
   return math.max(math.min(lambda, noisy), floor)
 end
@@ -226,6 +233,7 @@ function Dense:limits(y)
   self:for_many()
   if saddle.trace <= LEAST_LAMBDA * saddle.magnitude then return { low = 1, high = 1 } end
   local low = math.min(self:least_solvable(y), saddle.trace)
+  self.least = low
   return { low = low, high = MOST_LAMBDA * saddle.trace, start = saddle.trace / (saddle.n - saddle.m) }
 end
 
@@ -286,36 +294,42 @@ function Dense:solve(inverse, border, y, h)
     end
     if not halved or size <= REFINED * arrays.largest(y) or (inverse.factored.shifted.lost or 0) > 0 then break end
   end
-  return self:judged(best.smoothed, inverse.factored, y, best.residual)
+  return self:judged(best.smoothed, inverse.factored, y, y - border.Y * best.smoothed.a, best.residual)
 end
 
----A search that ends at its least lambda, while the fit is still far from the data, was stopped by rounding.
----@param rdf fun(): number
----@param far boolean
----@return fun(): string?
-local function later_stiffness(rdf, far)
-  return function()
-    if not far or rdf() < 1 then return nil end
-    return "the kernel system is ill-conditioned: the data ask for a smaller lambda than rounding allows. Give "
-      .. "lambda yourself, drop sites far from the rest, use "
-      .. REMEDIES
-  end
+---@param lambda number
+---@param y Array less the border's part
+---@param misfits Array
+---@return fun(at_least: boolean): string?
+function Dense:later_stiffness(lambda, y, misfits)
+  local rdf, least = self:later_rdf(lambda), self.least
+  return stiffness {
+    basis = self.basis,
+    y = y,
+    misfits = misfits,
+    least = least and least / (self.weights and self.weights:median() or 1),
+    residuals = function()
+      return assert(self:at(assert(least), true)).apply(y) / (self.saddle.root or 1), self.system.points
+    end,
+    room = function() return rdf() >= 1 end,
+  }
 end
 
 ---Adds the gap, the notes and any trouble.
 ---@param smoothed Smoothed
 ---@param factored Factored
 ---@param y Array
+---@param adjusted Array y less the border's part
 ---@param residual Array of the equations
 ---@return Smoothed
-function Dense:judged(smoothed, factored, y, residual)
+function Dense:judged(smoothed, factored, y, adjusted, residual)
   local saddle, lambda, lost = self.saddle, factored.lambda, factored.shifted.lost or 0
   local root, spread = saddle.root or 1, arrays.largest(y - y:mean())
   local size = (saddle.magnitude + lambda) * (smoothed.c / root):norm() + (root * y):norm() + arrays.TINY
   local miss, misfits = arrays.largest(residual), lambda * smoothed.c / root ^ 2
   smoothed.method = factored.pencil.name
   smoothed.notes = { self.basis:rank_note(self.system.map) }
-  smoothed.stiff = later_stiffness(self:later_rdf(lambda), arrays.largest(misfits) > FAR_FROM_DATA * spread)
+  smoothed.stiff = self:later_stiffness(lambda, adjusted, misfits)
   if lost > 0 then
     local kept = factored.shifted.solve(self:turn(factored.pencil, residual))
     local note = "solver.svd lost %d of rank %d to truncation; the equations are off by up to %.2g"

@@ -8,6 +8,7 @@
 local arrays = require "linalg.arrays"
 local dense = require "linalg.dense"
 local operator = require "linalg.operator"
+local wrap = require("spaces.native").wrap
 
 ---An approximation of a kernel system at one lambda.
 ---@class Approximation
@@ -24,6 +25,7 @@ local operator = require "linalg.operator"
 ---@field size integer
 ---@field neighbours? Sparse kept once a second lambda has been asked for
 ---@field used? boolean
+---@field order? Array in which the centers are conditioned, if not the cloud's
 ---@field drift? { lambda: number, L: Array } the factor of the polynomial's precision
 ---@field count integer
 local Fine = require "base.class"()
@@ -35,13 +37,30 @@ local NEIGHBOURS, FOR_VARIANCE = { 16, 30, 60 }, { 60, 100, 200 }
 -- The first centers, which join every neighbourhood for a standard error: a site may lie in a gap or beyond the edge.
 local WIDE = 40
 
+-- Centers whose weights are this factor apart fall into different classes.
+local CLASS = 100
+
+---A light center tells its neighbours nothing. Where most are far lighter than a few, as in the last steps under a tiny
+---Huber's delta, the heavier classes come first, after the anchors, and so have each other for predecessors.
+---@param weights Array
+---@param anchors integer
+---@return Array?
+local function heavy_first(weights, anchors)
+  local n = #weights
+  if weights:max() < CLASS * weights:median() then return nil end
+  local depth = arrays.log(weights:max() / weights) / math.log(CLASS)
+  local class = arrays.place(depth - wrap(depth, 1), arrays.zeros(anchors), 0, 0)
+  return arrays.order(n * class + arrays.range(1, n))
+end
+
 ---@param cloud Cloud
 ---@param weights Array
 ---@param times? integer how many times the usual neighbours to take
 ---@return Fine
 function Fine.new(cloud, weights, times)
   local count = (times or 1) * NEIGHBOURS[cloud.points.cols]
-  return setmetatable({ cloud = cloud, weights = weights, size = #weights, count = count }, Fine)
+  local order = heavy_first(weights, cloud.P.cols)
+  return setmetatable({ cloud = cloud, weights = weights, size = #weights, count = count, order = order }, Fine)
 end
 
 ---Sites as the local systems see them.
@@ -50,6 +69,20 @@ end
 function Fine:locally(sites)
   if not self.cloud.decays then return sites end
   return { sites[1], arrays.zeros(sites[1].rows, 0), sites[3] }
+end
+
+---Each center's weights on its predecessors, and the variance that they leave.
+---@param sites LocalSites
+---@return Operator W, Array d
+function Fine:conditionals(sites)
+  local cloud, order = self.cloud, self.order
+  if order then sites = { sites[1]:take(order), sites[2]:take(order), sites[3] and sites[3]:take(order) } end
+  if self.used and not self.neighbours then self.neighbours = cloud:neighbours(sites, nil, self.count) end
+  self.used = true
+  local W, d = cloud:krige(sites, nil, self.neighbours or self.count)
+  if not order then return W, d end
+  local back = arrays.order(order)
+  return operator.take_columns(operator.take_rows(W, back), back), d:take(back)
 end
 
 ---The polynomial's least squares under the precision Q: V = Q P L^-T for P'Q P = L L', and that L.
@@ -67,11 +100,9 @@ end
 ---@param lambda number
 ---@return Approximation|{ drift: Array }
 function Fine:at(lambda)
-  local cloud, soft, count = self.cloud, lambda / self.weights, self.count
+  local cloud, soft = self.cloud, lambda / self.weights
   local sites = self:locally(cloud:first(self.size, lambda > 0 and soft or nil))
-  if self.used and not self.neighbours then self.neighbours = cloud:neighbours(sites, nil, count) end
-  self.used = true
-  local W, d = cloud:krige(sites, nil, self.neighbours or count)
+  local W, d = self:conditionals(sites)
   local precision, anchors = 1 / d, sites[2].cols
   ---@param r Array
   ---@return Array

@@ -1,6 +1,8 @@
 -- The smoother of the kernel back end on very many centers. A search sees an approximation whose likelihood is cheap
 -- (scattered.lua), and the full system is then solved by conjugate gradients with that as the preconditioner.
+local Coarse = require "kriging.coarse"
 local Estimated = require "kriging.estimated"
+local Fine = require "kriging.fine"
 local Scattered = require "kriging.scattered"
 local arrays = require "linalg.arrays"
 local clamp = require "base.clamp"
@@ -9,6 +11,7 @@ local kernels = require "kernels.catalog"
 local lazy = require "base.lazy"
 local native = require "kernels.native"
 local operator = require "linalg.operator"
+local stiffness = require "kriging.stiffness"
 
 ---What a rule asks of the approximation that it searches on.
 ---@class Demand
@@ -37,8 +40,8 @@ local MISSED = 0.04
 local FIRST_SHARE, FIRST_MOST = 6, { 6000, 6000, 3000 }
 
 -- Relative to the kernel's size: the lambda that stands for 0, below the local systems' nugget; the least that a
--- search tries, above it; and, times the total weight, a usual one and the one that leaves only the polynomial.
-local NO_LAMBDA, LEAST_LAMBDA, USUAL_LAMBDA, MOST_LAMBDA = 1e-14, 1e-11, 1e-4, 1e3
+-- search tries, above it; and, times the total weight, a usual one.
+local NO_LAMBDA, LEAST_LAMBDA, USUAL_LAMBDA = 1e-14, 1e-11, 1e-4
 
 -- A coarse approximation's likelihood says nothing where it leaves out this many degrees of freedom a center.
 local BLIND = 30
@@ -49,6 +52,9 @@ local PREDECESSORS, SIGNIFICANT, GROWTH = 4, 4.5, 4
 
 -- The residual to which Newton's method needs a step.
 local STEP_TOLERANCE = 3e-3
+
+-- Rounding may move the function by this many tolerances, as it may in the dense solver.
+local FAR_MORE = 100
 
 -- An approximation that a search has settled on preconditions any lambda within this factor.
 local NEAR = 3
@@ -82,7 +88,7 @@ function Iterative:limits()
   if system.model.size < n then
     low = math.max(low, system.weights:dot(system.model.D) / (BLIND * system.model.size))
   end
-  return { low = low, high = math.max(MOST_LAMBDA * total, low), start = self.start or USUAL_LAMBDA * total }
+  return { low = low, high = math.max(Coarse.MOST_LAMBDA * total, low), start = self.start or USUAL_LAMBDA * total }
 end
 
 ---@param lambda number
@@ -146,8 +152,8 @@ function Iterative:patterned(lambda, y)
 end
 
 ---Takes another approximation if the present one is too rough at the lambda that a search chose. A coarse one gives way
----to a finer. It returns, once, if the fine one then chooses heavy smoothing, where it is poor, or a lambda too small
----to solve for.
+---to a finer. It returns, once, if the fine one then chooses heavy smoothing, where its lambda comes out as much as
+---three times too low, or a lambda too small to solve for.
 ---@param lambda number
 ---@param y Array
 ---@param demand Demand
@@ -208,7 +214,8 @@ function Iterative:step(inverse, border, y, h)
   return self:smoothed(conjugate.solve(self.system, inverse.lambda, y, tolerance, border, h, true))
 end
 
----The likeliest cause of a stall: the pair of sites with the largest coefficient.
+---The likeliest cause of a stall: the pair of sites with the largest coefficient. Close pairs make the coefficients
+---huge, and the residual cannot fall below about 4e-17 times the largest.
 ---@param c Array
 ---@param gap number
 ---@return string
@@ -227,6 +234,20 @@ function Iterative:stall(c, gap)
   return sentence:format(gap, self.tolerance, size:max(), sites[1], sites[2])
 end
 
+---@param y Array less the border's part
+---@param misfits Array
+---@return fun(at_least: boolean): string?
+function Iterative:later_stiffness(y, misfits)
+  local system = self.system
+  local least = LEAST_LAMBDA * system.cloud.size
+  ---@return Array, Array
+  local function residuals()
+    local c = Fine.new(system.cloud, system.weights):at(least * system.weights:median()).apply(system:rest(y))
+    return c / arrays.sqrt(system.weights), system.cloud.points
+  end
+  return stiffness { basis = self.basis, y = y, misfits = misfits, least = least, residuals = residuals }
+end
+
 ---@param inverse Inverse
 ---@param border Border
 ---@param y Array
@@ -240,9 +261,10 @@ function Iterative:solve(inverse, border, y, h)
   smoothed.gap = found.error
   -- A residual means nothing if rounding the coefficients moves the function by far more.
   local rounding = arrays.EPSILON * system.cloud.size * found.c:norm() / (arrays.largest(y) + arrays.TINY)
-  if rounding > 100 * self.tolerance then smoothed.gap = math.max(found.error, rounding) end
+  if rounding > FAR_MORE * self.tolerance then smoothed.gap = math.max(found.error, rounding) end
   local sound = smoothed.gap <= self.tolerance
   if not sound then smoothed.trouble = self:stall(inverse.apply(y), smoothed.gap) end
+  smoothed.stiff = self:later_stiffness(y - border.Y * found.a, inverse.lambda * found.c / system.weights)
   smoothed.method = "fast sums, and a sparse inverse"
   if system.model.size < #y then
     smoothed.method = ("fast sums, and a coarse model on %d centers"):format(system.model.size)

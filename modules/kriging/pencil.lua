@@ -2,6 +2,7 @@
 -- `corner` rows and columns, and A is overwritten.
 local arrays = require "linalg.arrays"
 local dense = require "linalg.dense"
+local solve = require("linalg.band").solve
 
 ---K + lambda I, factored.
 ---@class Shifted
@@ -20,6 +21,9 @@ local dense = require "linalg.dense"
 ---@field spent? boolean whether the pencil can serve no further lambda
 
 local pencil = {}
+
+-- The band's width for a matrix below each size, at which the reduction and thirty lambdas take least together.
+local WIDTHS = { { 500, 1 }, { 1200, 24 }, { 2200, 48 }, { math.huge, 64 } }
 
 ---@param v Array
 ---@return Array
@@ -51,9 +55,10 @@ end
 ---@return Pencil, Array tau
 function pencil.banded(A, corner, width)
   local n = A.rows - corner
-  width = width or n < 500 and 1 or n < 1200 and 24 or n < 2200 and 48 or 64
+  for _, choice in ipairs(WIDTHS) do
+    if not width and n < choice[1] then width = choice[2] end
+  end
   local band, tau = dense.reduce_to_band(A, corner, width)
-  local solve = require("linalg.band").solve
   return {
     name = "kernel, by reduction to a band",
     into = function(z) return dense.apply_q(z:copy(), A, tau, true, corner + width, corner) end,

@@ -33,6 +33,13 @@ local LOW_RANK_SITES = 300
 -- A hundred times the remainder at which such a factor stops, relative to the matrix.
 local LOW_RANK_ERROR = 1e-12
 
+-- The sites for each column from which such a factor is quicker than one Cholesky factor, and than a reduction to a
+-- band.
+local RANK_FOR_ONE, RANK_FOR_MANY = 8, 3
+
+-- Shifts to try, relative to the matrix: from below one rounding up to what the sum of a row's may be.
+local SHIFTS = { 0, 1e-17, 1e-16, 1e-15, 1e-14, 1e-12 }
+
 ---The columns of P are independent. Where weights differ much, the heaviest rows come first.
 ---@param matrix? KernelMatrix none, if only the polynomial is wanted
 ---@param P Array
@@ -87,7 +94,8 @@ function Saddle:projected()
   local A = self.store.matrix
   if not A or A.rows ~= self.n then
     self.store.owner = nil
-    A, self.store.matrix = nil, nil -- luacheck: ignore 311 (the old matrix must be free before the new is made)
+    self.store.matrix = nil
+    A = nil -- luacheck: ignore 311 (the old matrix must be free before the new is made)
     check_memory(8.0 * self.n * self.n, ("a dense fit to %d sites"):format(self.n))
     A = arrays.empty(self.n, self.n)
   end
@@ -121,14 +129,14 @@ function Saddle:serves(any, lambda) return not any.approximate or lambda > LOW_R
 ---@param lambda number
 ---@return Pencil
 function Saddle:for_one(lambda)
-  local quick = lambda > 0 and self:low_rank(self.n // 8)
+  local quick = lambda > 0 and self:low_rank(self.n // RANK_FOR_ONE)
   if quick and self:serves(quick, lambda) then return quick end
   return pencil.cholesky(self:projected(), self.m)
 end
 
 ---For many lambdas.
 ---@return Pencil
-function Saddle:for_many() return self:low_rank(self.n // 3) or pencil.banded(self:projected(), self.m) end
+function Saddle:for_many() return self:low_rank(self.n // RANK_FOR_MANY) or pencil.banded(self:projected(), self.m) end
 
 ---For many lambdas, with the diagonal of Q2 (K + lambda I)^-1 Q2' for each: the reduction's Q takes K's place.
 ---@return Pencil, fun(shifted: Shifted): Array
@@ -168,7 +176,7 @@ end
 ---@param make? fun(): Pencil
 ---@return Pencil?, Shifted?, number shift
 function Saddle:factor(lambda, any, make)
-  for _, level in ipairs { 0, 1e-17, 1e-16, 1e-15, 1e-14, 1e-12 } do
+  for _, level in ipairs(SHIFTS) do
     local shift = level == 0 and lambda or lambda + level * self.magnitude
     if not any or any.spent then any = make and make() or self:for_one(lambda) end
     local shifted = any.at(shift)

@@ -28,6 +28,19 @@ local MOST_COARSE, FEWEST_COARSE = { 200000, 70000, 14000 }, 300
 -- Memory for each center, as measured at a million in 2-D and 3-D.
 local BYTES = 1500.0
 
+-- Sites at which the variance that a coarse model leaves is sampled.
+local PROBES = 1000
+
+-- The count of centers that lie among the sites comes out low where cells differ in size, by about this factor.
+local UNEVEN_CELLS = 1.5
+
+-- The degrees of freedom for each center that a coarse model may leave out: as a preconditioner, or as the largest that
+-- there is room for; and as the largest, if that has so large a share of the sites that the fine one comes close.
+local LOOSELY, CLOSELY, LARGE_SHARE = 0.25, 0.1, 1 / 4
+
+-- A model this many times larger than it need be is worth making anew.
+local OVERSIZED = 30
+
 ---@param basis RbfBasis
 ---@param weights? Array by center, in the basis's order
 ---@param earlier? Scattered the same under other weights, which lends what does not depend on them
@@ -67,7 +80,7 @@ end
 ---@return integer
 function Scattered:size_for(lambda, share, everywhere)
   local cloud, n = self.cloud, #self.weights
-  local some, k = arrays.spread(n, math.min(n, 1000)), lambda > 0 and self:size_from(0) or n
+  local some, k = arrays.spread(n, math.min(n, PROBES)), lambda > 0 and self:size_from(0) or n
   while k < n do
     if not self.left[k] then
       local _, D = Coarse.interpolation(cloud, k, { cloud.points:take(some), cloud.P:take(some) })
@@ -78,10 +91,11 @@ function Scattered:size_for(lambda, share, everywhere)
       -- How often two sites share their nearest center tells how many centers lie where the sites are.
       local counts =
         sparse.column_squares(native.nearest(arrays.rows(cloud.points, 0, k), cloud.points:take(some), 1, 0))
-      serving = math.min(k, 1.5 * #some ^ 2 / (counts:dot(counts - 1) + 1))
+      serving = math.min(k, UNEVEN_CELLS * #some ^ 2 / (counts:dot(counts - 1) + 1))
     end
     -- Under heavy smoothing even a coarse model that falls short is closer than the fine one.
-    local last = next == n and (k > n / 4 and not everywhere and 0.1 or 0.25) or 0
+    local last = 0
+    if next == n then last = k > LARGE_SHARE * n and not everywhere and CLOSELY or LOOSELY end
     if self.left[k] * self.weights:sum() <= math.max(share * serving, last * k) * lambda then break end
     k = next
   end
@@ -91,15 +105,16 @@ end
 ---@param k integer
 function Scattered:use(k)
   if self.model and self.model.size == k then return end
-  self.model, self.last = nil, nil
+  self.model = nil
+  self.last = nil
   self.model = k < #self.weights and Coarse.new(self.cloud, self.weights, k) or Fine.new(self.cloud, self.weights)
 end
 
 ---Takes another model unless the present one will do as a preconditioner.
 ---@param lambda number
 function Scattered:suit(lambda)
-  local k, present = self:size_for(lambda, 0.25), self.model and self.model.size or 0
-  if present < k or present > 30 * k or present == #self.weights and k < present then self:use(k) end
+  local k, present = self:size_for(lambda, LOOSELY), self.model and self.model.size or 0
+  if present < k or present > OVERSIZED * k or present == #self.weights and k < present then self:use(k) end
 end
 
 ---@param lambda number

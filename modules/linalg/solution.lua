@@ -22,7 +22,7 @@ local refine = require "linalg.refine"
 ---@field rss? number
 ---@field notes? string[]
 ---@field trouble? string
----@field stiff? fun(): string?
+---@field stiff? fun(at_least: boolean): string?
 
 -- How many times heavier equalities are made when their usual weight does not hold them: under QR and under CHOLMOD's
 -- normal equations.

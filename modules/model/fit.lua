@@ -4,7 +4,6 @@ local Solution = require "model.solution"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local minimize = require "model.minimize"
-local missing = require "model.missing"
 local sites = require "model.sites"
 local clauses = require "model.clauses"
 local space = require("model.unknowns").space
@@ -12,23 +11,6 @@ local space = require("model.unknowns").space
 local short = {}
 
 local SHARED = { "kernel", "degree", "scale", "solver", "tolerance" }
-
----@param who string
----@param X Array the sites in use
-local function check_units(who, X)
-  local _, half = require("spaces.basis").extent(X)
-  local spanned = arrays.where(half, 0, 1e308)
-  local ranges = 2 * half:take(spanned)
-  if #ranges > 1 and ranges:max() > 100 * ranges:min() then
-    check.fail(
-      "%s: one coordinate ranges over %.3g and another over %.3g, so their units probably differ. Give scale = "
-        .. "auto(), or a divisor for each coordinate (all 1 if the units are the same)",
-      who,
-      ranges:max(),
-      ranges:min()
-    )
-  end
-end
 
 ---@param who string
 ---@param at any
@@ -54,10 +36,6 @@ local function misfit(who, at, y, options)
   end
   local residual = f(X) - y
   local loss = clauses.loss.squared(residual, { weights = options.weights })
-  if X.cols > 1 and options.scale == nil and X.rows > 0 then
-    local kept = missing.kept_rows(who, residual, loss.items[1].clause.weights)
-    if not kept or #kept > 0 then check_units(who, kept and X:take(kept) or X) end
-  end
   return f, residual, loss
 end
 

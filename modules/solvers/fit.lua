@@ -31,7 +31,7 @@ local squared = require "losses.squared"
 ---@field later_edf fun(precision?: number): number which holds no more than it needs
 ---@field infeasible? boolean
 ---@field trouble? string why it is not to be trusted, where the method can say
----@field stiff? fun(): string? the trouble, should this lambda be the least that a search could try
+---@field stiff? fun(at_least: boolean): string? the trouble, if rounding kept a search from a smaller lambda
 ---@field squares? number the losses' weighted sum of squares, where the method knows it better than the residuals do
 ---@field y? Array[][] the duals, by stage
 ---@field posterior? fun(blocks: integer[], variance: number): Posterior of a least-squares fit

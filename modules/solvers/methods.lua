@@ -18,5 +18,5 @@ return {
   { module = "solvers.interior_point.working_set", forced = {} },
   { module = "solvers.newton", forced = { newton = true, krylov = true }, general = true },
   { module = "solvers.interior_point.screening", forced = {}, general = true },
-  { module = "solvers.interior_point.method", forced = { interior_point = true }, general = true },
+  { module = "solvers.interior_point.method", forced = { interior_point = true, krylov = true }, general = true },
 }

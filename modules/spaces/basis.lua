@@ -74,6 +74,9 @@ local Basis = {}
 -- Entries of a dense design that are made at once.
 local BATCH = 1 << 20
 
+-- Rows below which a batch costs more in calls than in numbers.
+local FEWEST_ROWS = 64
+
 ---A class of bases that inherits the defaults below.
 ---@param kind string
 ---@return any
@@ -92,7 +95,7 @@ end
 ---@param rows fun(X: Array): Array
 ---@return Array
 function Basis.in_batches(X, width, rows)
-  local step = math.max(BATCH // math.max(width, 1), 64)
+  local step = math.max(BATCH // math.max(width, 1), FEWEST_ROWS)
   if X.rows <= step then return rows(X) end
   local out
   for skip = 0, X.rows - 1, step do

@@ -9,14 +9,19 @@ local operator = require "linalg.operator"
 ---@field terms integer
 ---@field period number
 local Fourier = Basis.class "fourier"
-Fourier.dimension, Fourier.constant, Fourier.uniform = 1, 1, true
+Fourier.dimension = 1
+Fourier.constant = 1
+Fourier.uniform = true
 Fourier.regularizers = { ridge = true, smoothness = true }
+
+-- Far more harmonics than a dense design has room for.
+local MOST_TERMS = 100000
 
 ---@param options table
 ---@return FourierBasis
 function Fourier.options(options)
   options = check.options("space.fourier", options, { "terms", "period" })
-  local terms = check.integer("space.fourier", "terms", options.terms, 0, 100000)
+  local terms = check.integer("space.fourier", "terms", options.terms, 0, MOST_TERMS)
   local period = check.positive("space.fourier", "the period", options.period or (2 * math.pi))
   return setmetatable({ terms = terms, period = period, size = 2 * terms + 1, periods = { period } }, Fourier)
 end

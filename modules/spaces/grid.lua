@@ -4,6 +4,7 @@ local Polynomial = require "spaces.polynomial"
 local Spline = require "spaces.spline"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local check_memory = require("base.native").check_memory
 local dense = require "linalg.dense"
 local finer = require "spaces.nodes"
 local native = require "spaces.native"
@@ -106,7 +107,7 @@ function Grid.bind(options, use, setting)
     axes[k].points = points and math.tointeger(points[k]) or DEFAULT_POINTS[d]
   end
   local self = new(axes)
-  require("base.native").check_memory(BYTES * self.size, ("a grid of %d nodes"):format(self.size))
+  check_memory(BYTES * self.size, ("a grid of %d nodes"):format(self.size))
   for _, penalty in ipairs(use.penalties) do
     reach = math.max(reach, penalty.kind == "smoothness" and (penalty.order or USUAL_ORDER) or 1)
   end

@@ -17,8 +17,9 @@ Linear.regularizers = { ridge = true }
 ---@param intercept boolean
 ---@return LinearBasis
 local function new(fields, intercept)
-  fields.dimension, fields.size, fields.constant =
-    #fields.center, #fields.center + (intercept and 1 or 0), intercept and 1 or nil
+  fields.dimension = #fields.center
+  fields.size = fields.dimension + (intercept and 1 or 0)
+  if intercept then fields.constant = 1 end
   return setmetatable(fields, Linear)
 end
 
@@ -41,7 +42,9 @@ function Linear.bind(options, use)
   local mean, varies = operator.apply(X, arrays.ones(X.rows), true) / X.rows, arrays.sign(1 / half)
   local fields = { center = mean, live = varies, noise = noise, names = use.cache.names }
   if not options.intercept then
-    fields.center, fields.live, fields.noise = 0 * mean, arrays.ones(X.cols), 0
+    fields.center = 0 * mean
+    fields.live = arrays.ones(X.cols)
+    fields.noise = 0
   end
   if options.standardize then
     fields.spread = arrays.sqrt(arrays.column_squares(arrays.scale_columns(X, varies, mean)) / X.rows)

@@ -2,7 +2,9 @@
 local Basis = require "spaces.basis"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local check_memory = require("base.native").check_memory
 local native = require "spaces.native"
+local quadrature = require "spaces.quadrature"
 
 ---@class PolynomialBasis: Basis
 ---@field degree integer
@@ -12,10 +14,13 @@ local native = require "spaces.native"
 ---@field center Array
 ---@field half Array infinite along an axis that the sites do not span
 local Polynomial = Basis.class "polynomial"
-Polynomial.uniform, Polynomial.extended, Polynomial.regularizers = true, true, { ridge = true, smoothness = true }
+Polynomial.uniform = true
+Polynomial.extended = true
+Polynomial.regularizers = { ridge = true, smoothness = true }
 
 Polynomial.first_coefficient = 2
 
+-- Far beyond any degree that data determine, and as many terms as a dense factor takes a minute for.
 local MOST_DEGREE, MOST_TERMS = 500, 20000
 
 ---@param half number
@@ -44,7 +49,8 @@ function Polynomial.multinomial(exponents)
   local count, seen = 1, 0
   for _, exponent in ipairs(exponents) do
     for i = 1, exponent do
-      count, seen = count * (seen + 1) / i, seen + 1
+      seen = seen + 1
+      count = count * seen / i
     end
   end
   return count
@@ -74,12 +80,14 @@ function Polynomial.new(degree, center, half, noise)
     table.move(some, 1, #some, #list + 1, list)
   end
   local self = { degree = degree, center = center, half = half, noise = noise, dimension = d, size = #list }
-  self.degrees, self.constant = #list > 0 and arrays.array(list) or arrays.zeros(0, d), degree >= 0 and 1 or nil
+  self.degrees = #list > 0 and arrays.array(list) or arrays.zeros(0, d)
+  if degree >= 0 then self.constant = 1 end
   -- Along an axis without extent only the constant is known: the columns that would vary along it are left out.
-  local relative, known = half / math.min(half:min(), 1e300), arrays.ones(#list)
+  local relative, known = half / math.min(half:min(), 1 / arrays.TINY), arrays.ones(#list)
   for k = 1, d do
     if half[k] == math.huge then
-      relative[k], known = 1, known * (1 - arrays.sign(self.degrees:col(k)))
+      relative[k] = 1
+      known = known * (1 - arrays.sign(self.degrees:col(k)))
     end
   end
   self.known = known:sum() < #list and known or nil
@@ -148,10 +156,11 @@ function Polynomial:smoothness(k)
     local half = self.half[axis] < math.huge and self.half[axis] or 0
     box[axis] = arrays.array { self.center[axis] - half, self.center[axis] + half }
   end
-  require("base.native").check_memory(16.0 * self.size * (self.degree + 1.0) ^ self.dimension, "this smoothness")
-  local nodes, sizes = require("spaces.quadrature").box(box, self.degree + 1)
+  check_memory(16.0 * self.size * (self.degree + 1.0) ^ self.dimension, "this smoothness")
+  local nodes, sizes = quadrature.box(box, self.degree + 1)
   for i, derivatives in ipairs(Polynomial.exponents(self.dimension, k)) do
-    rows[i], weights[i] = self:partials(nodes, derivatives), Polynomial.multinomial(derivatives) * sizes
+    rows[i] = self:partials(nodes, derivatives)
+    weights[i] = Polynomial.multinomial(derivatives) * sizes
   end
   return { A = arrays.stack(rows), weights = arrays.stack(weights) }
 end

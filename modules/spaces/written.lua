@@ -2,6 +2,7 @@
 local Basis = require "spaces.basis"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local operator = require "linalg.operator"
 
 ---@class WrittenBasis: Basis
 ---@field functions function[][]
@@ -93,7 +94,7 @@ function Written:values(z, X, k) return self:design(X, k) * z end
 
 ---Every function is the user's own, so none is left out as the constant.
 ---@return Roughness
-function Written:ridge() return { A = require("linalg.operator").identity(self.size) } end
+function Written:ridge() return { A = operator.identity(self.size) } end
 
 function Written.saved() check.fail "a function of space.basis cannot be saved: a file holds values, not code" end
 

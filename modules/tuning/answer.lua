@@ -115,8 +115,9 @@ return function(problem, fit, choice, tuned)
   answer.aic = function() return aic(errors, rss) end
   answer.trouble, answer.infeasible = remarks.on_verdict(fit)
   answer.trouble = answer.trouble or remarks.on_cancellation(fit, model.tolerance)
-  for _, limit in pairs(choice.limits) do
-    if limit == "lower" and fit.stiff then answer.trouble = answer.trouble or fit.stiff() end
+  for auto in pairs(fit.stiff and choice.values or {}) do
+    local at_least = choice.limits[auto] == "lower"
+    if at_least or not choice.task.rule.steers then answer.trouble = answer.trouble or fit.stiff(at_least) end
   end
   return answer
 end

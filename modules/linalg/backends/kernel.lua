@@ -51,7 +51,7 @@ local operator = require "linalg.operator"
 ---@field method? string
 ---@field notes? string[]
 ---@field trouble? string
----@field stiff? fun(): string? the trouble, should this lambda be the least that a search could try
+---@field stiff? fun(at_least: boolean): string? the trouble, if rounding kept a search from a smaller lambda
 ---@field truncated? boolean whether it does not meet its equations on purpose
 
 ---The rows merged by center, under some weights.

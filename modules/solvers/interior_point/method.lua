@@ -1,4 +1,5 @@
--- The interior-point method as the last of the methods: it takes any model whose back end can solve its steps exactly.
+-- The interior-point method as the last of the methods, which takes any model. It refines its steps, so an
+-- iterative back end may solve them roughly.
 local Staging = require "solvers.staging"
 local mehrotra = require "solvers.interior_point.mehrotra"
 
@@ -8,10 +9,7 @@ local InteriorPoint = require "base.class"()
 
 ---@param model Model
 ---@return InteriorPoint?
-function InteriorPoint.accepts(model)
-  if model:approximate() then return nil end
-  return setmetatable({ staging = Staging.of(model) }, InteriorPoint)
-end
+function InteriorPoint.accepts(model) return setmetatable({ staging = Staging.of(model) }, InteriorPoint) end
 
 ---A structured back end that falls short gives way to the dense one.
 ---@param multipliers number[]

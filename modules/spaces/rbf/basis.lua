@@ -5,7 +5,9 @@ local Kernel = require "kernels.kernel"
 local Polynomial = require "spaces.polynomial"
 local Saddle = require "kriging.saddle"
 local arrays = require "linalg.arrays"
+local catalog = require "kernels.catalog"
 local check = require "base.check"
+local clamp = require "base.clamp"
 local rank = require "linalg.rank"
 local sites = require "spaces.rbf.extent"
 local forms = require "spaces.rbf.forms"
@@ -26,6 +28,26 @@ local tables = require "data.table"
 local Rbf = Basis.class "rbf"
 Rbf.regularizers = { ridge = true, smoothness = "plain" }
 
+-- The most decimal digits in a kernel's values that leave a double room for the sums and squares of a solve.
+local MOST_DIGITS, MOST_DEGREE = 250, 50
+
+-- A width this many times the sites' extent changes the fit less than the noise does, whatever it is.
+local FAR_BEYOND = 10
+
+-- The polynomial's columns count as dependent within this share, and that many times the rounding of the sites.
+local DEPENDENT, ROUNDINGS = 1e-13, 16
+
+-- A site is off the centers' line if this share of its polynomial's squares does not follow from theirs, or if a
+-- coordinate that never varied differs by that share of its value.
+local OFF_LINE, OFF_VALUE = 1e-12, 1e-13
+
+-- Centers from which a factor of low rank is worth trying, and from which sums are fast ones.
+local LOW_RANK_CENTERS, FAST_CENTERS = 300, 5000
+
+-- A kernel with a width changes its scale at these multiples of it from a center. In more dimensions it is gone at so
+-- many widths, and an axis has between those numbers of breaks.
+local MULTIPLES, GONE, FEWEST_BREAKS, MOST_BREAKS = { 1, 3, 9, 27 }, 6, 9, 200
+
 ---@param kernel Kernel
 ---@param centers Array
 ---@param scale? Array
@@ -33,7 +55,8 @@ Rbf.regularizers = { ridge = true, smoothness = "plain" }
 ---@return RbfBasis
 function Rbf.new(kernel, centers, scale, polynomial)
   local self = { kernel = kernel, centers = centers, scale = scale, polynomial = polynomial, sizes = {} }
-  self.dimension, self.size = centers.cols, centers.rows + polynomial.size
+  self.dimension = centers.cols
+  self.size = centers.rows + polynomial.size
   self.points = Rbf.scaled(self, centers)
   return setmetatable(self, Rbf)
 end
@@ -50,7 +73,7 @@ function Rbf.options(kernel, options)
     check.fail("space.rbf: a kernel expected, such as kernel.thin_plate(), got %s", check.describe(kernel))
   end
   options = check.options("space.rbf", options, { "degree", "centers", "scale" })
-  local degree = check.integer("space.rbf", "degree", options.degree or math.max(kernel.order - 1, 0), -1, 50)
+  local degree = check.integer("space.rbf", "degree", options.degree or math.max(kernel.order - 1, 0), -1, MOST_DEGREE)
   if degree < kernel.order - 1 then
     check.fail("space.rbf: %s needs a polynomial of degree %d or more, not %d", kernel, kernel.order - 1, degree)
   end
@@ -112,31 +135,44 @@ function Rbf:hides(_, pulls)
   return sites.neighbours_agree(self.points, arrays.accumulate(pulls, self.group, self.centers.rows))
 end
 
+---A kernel without a width has no preferred size, so only the scales' ratios are tuned: the last follows from the rest.
+---@param found table the survey of the sites
+---@param shape number[]
+---@param width? number
+---@return Array
+local function tuned_scales(found, shape, width)
+  local scale, balance = arrays.ones(#found.ranges), 0
+  for i, k in ipairs(found.spanned) do
+    scale[k] = found.units[k] * math.exp(shape[i] or -balance) / (width or 1)
+    balance = balance + (shape[i] or 0)
+  end
+  return scale
+end
+
 ---@param options table
 ---@param use Use
 ---@param setting BasisSetting
 ---@return RbfBasis
 function Rbf.bind(options, use, setting)
-  local found, shape, scale, width = sites.survey(options, use), setting.parameters or {}, options.scale, 1
-  if options.scale_auto then
-    -- A kernel without a width has no preferred size, so only the scales' ratios are tuned.
-    local balance = 0
-    scale = arrays.ones(#found.ranges)
-    for i, k in ipairs(found.spanned) do
-      scale[k], balance =
-        found.units[k] * math.exp(shape[i] or -balance) / (options.kernel.width or 1), balance + (shape[i] or 0)
-    end
-  elseif shape[1] then
-    width = (scale and found.ranges / scale or found.ranges):norm() * math.exp(shape[1])
-  end
-  local extent, d = arrays.largest(scale and found.ranges / scale or found.ranges), use.sites.cols
-  if extent > 0 and math.abs(math.log(extent, 10)) * math.max(options.kernel:resolve(d, 1).power or 2, 2) > 250 then
+  local found, shape, d = sites.survey(options, use), setting.parameters or {}, use.sites.cols
+  local scale = options.scale_auto and tuned_scales(found, shape, options.kernel.width) or options.scale
+  local ranges, width = scale and found.ranges / scale or found.ranges, 1
+  if shape[1] and not options.scale_auto then width = ranges:norm() * math.exp(shape[1]) end
+  local extent, kernel = arrays.largest(ranges), options.kernel:resolve(d, width)
+  if extent > 0 and math.abs(math.log(extent, 10)) * math.max(kernel.power or 2, 2) > MOST_DIGITS then
     check.fail("space.rbf: %s is beyond a double on sites that span %.0e; change their unit", options.kernel, extent)
   end
-  local self = Rbf.new(options.kernel:resolve(d, width), found.centers, scale, found.polynomial)
-  self.group, self.chosen = found.group, {}
+  local self = Rbf.new(kernel, found.centers, scale, found.polynomial)
+  self.group = found.group
+  self.note = found.note
+  self.chosen = {}
   if options.scale_auto then self.chosen[options.scale_auto.base] = scale / options.scale_auto.factor end
   if options.kernel.auto then self.chosen[options.kernel.auto.base] = width / options.kernel.auto.factor end
+  if shape[1] and kernel.width and kernel.width > FAR_BEYOND * ranges:norm() then
+    local sentence = "the tuned width is %.0f times the extent of the data, which set only a lower limit to it: they "
+      .. "look like a trend. Read nothing into its value; a polyharmonic kernel has none"
+    self.note = (self.note and self.note .. "; and " or "") .. sentence:format(kernel.width / ranges:norm())
+  end
   return self
 end
 
@@ -147,7 +183,7 @@ end
 function Rbf:polynomial_at(X)
   local polynomial = self.polynomial
   local P = polynomial:design(X)
-  local tolerance = 1e-13 + 16 * (polynomial.noise or 0)
+  local tolerance = DEPENDENT + ROUNDINGS * (polynomial.noise or 0)
   local split = rank.dependence(P, math.sqrt(X.rows) * arrays.ones(P.cols), tolerance)
   local map = split and rank.least_norm(split, polynomial.metric)
   return map and P * map or P, map
@@ -166,9 +202,12 @@ function Rbf:undetermined(X, system)
   local center, half = Basis.extent(centers)
   for k = 1, self.dimension do
     -- The polynomial leaves out a coordinate that never varied.
-    if half[k] == math.huge then off = off + ((X:col(k) - center[k]) / (math.abs(center[k]) + 1e-100)) ^ 2 * 1e14 end
+    if half[k] == math.huge then
+      local strayed = arrays.where(arrays.abs(X:col(k) - center[k]), OFF_VALUE * math.abs(center[k]))
+      off = off + arrays.marks(strayed, X.rows)
+    end
   end
-  return arrays.where(off, 1e-12)
+  return arrays.where(off, OFF_LINE)
 end
 
 ---The interpolation system on the centers that have a weight.
@@ -215,7 +254,7 @@ end
 function Rbf:pivots()
   if self.spanning == nil then
     local n = self.centers.rows
-    self.spanning = n >= 300 and self:low_rank(n // 3, true) or false
+    self.spanning = n >= LOW_RANK_CENTERS and self:low_rank(n // 3, true) or false
   end
   return self.spanning or nil
 end
@@ -257,7 +296,7 @@ function Rbf:values(z, X, k)
   local c, d = self:parts(z)
   return Basis.in_batches(
     X,
-    self.centers.rows > 5000 and 1 or 4, -- each batch of a fast sum pays for all the centers
+    self.centers.rows > FAST_CENTERS and 1 or 4, -- each batch of a fast sum pays for all the centers
     function(rows)
       return arrays.place(self.kernel:sum(self:scaled(rows), self.points, c), self.polynomial:values(d, rows), 0, 0, 1)
     end
@@ -297,7 +336,8 @@ function Rbf:kernel_size(spare)
   for _ = 1, 2 do
     local G = arrays.abs(self.kernel:pairs(self.points, self.points:take { center })):col(1)
     local largest = arrays.order(G)[place]
-    center, size = largest, math.max(G[largest], G[center])
+    size = math.max(G[largest], G[center])
+    center = largest
   end
   self.sizes[spare] = size
   return size
@@ -329,11 +369,12 @@ function Rbf:breaks(axis)
   local at = self.centers:col(axis)
   local reach = self.kernel.width and self.kernel.width * (self.scale and self.scale[axis] or 1)
   if self.dimension > 1 then
-    local low, high = at:min() - 6 * (reach or 0), at:max() + 6 * (reach or 0)
-    return arrays.linspace(low, high, math.min(math.max(reach and (high - low) // reach or 0, 9), 200))
+    if not reach then return arrays.linspace(at:min(), at:max(), FEWEST_BREAKS) end
+    local low, high = at:min() - GONE * reach, at:max() + GONE * reach
+    return arrays.linspace(low, high, clamp((high - low) // reach, FEWEST_BREAKS, MOST_BREAKS))
   end
   local list = { at }
-  for _, times in ipairs(reach and { 1, 3, 9, 27 } or {}) do
+  for _, times in ipairs(reach and MULTIPLES or {}) do
     list[#list + 1] = arrays.stack { at - times * reach, at + times * reach }
   end
   return arrays.stack(list)
@@ -374,13 +415,19 @@ end
 ---@param saved Saved
 ---@return RbfBasis
 function Rbf.restore(saved)
-  local about, catalog = saved:part "kernel", require "kernels.catalog"
+  local about = saved:part "kernel"
   local name, polynomial = about:text "name", Polynomial.restore(saved:part "polynomial")
   about:require(rawget(catalog, name) and name ~= "custom" and name ~= "duchon", "name")
-  local kernel = name == "thin_plate" and catalog.thin_plate()
-    or name == "polyharmonic" and catalog.polyharmonic(about:number "power")
-    or name == "matern" and catalog.matern(about:number "nu", about:number "width")
-    or catalog[name](about:number "width")
+  local kernel
+  if name == "thin_plate" then
+    kernel = catalog.thin_plate()
+  elseif name == "polyharmonic" then
+    kernel = catalog.polyharmonic(about:number "power")
+  elseif name == "matern" then
+    kernel = catalog.matern(about:number "nu", about:number "width")
+  else
+    kernel = catalog[name](about:number "width")
+  end
   local scale = saved:has "scale" and saved:vector("scale", polynomial.dimension) or nil
   local centers = saved:matrix("centers", nil, polynomial.dimension)
   saved:require(not scale or scale:min() > 0, "scale")

@@ -4,6 +4,7 @@
 local Basis = require "spaces.basis"
 local Exact = require "kriging.exact"
 local arrays = require "linalg.arrays"
+local check_memory = require("base.native").check_memory
 local dense = require "linalg.dense"
 local operator = require "linalg.operator"
 
@@ -16,6 +17,13 @@ local operator = require "linalg.operator"
 ---@field map Array to their coefficients
 local Features = Basis.class "rbf"
 
+-- Pivots below this many roundings of a typical row are cut. What is left of the diagonal may be negative by that share
+-- of the matrix, far above rounding, before the kernel counts as indefinite.
+local ROUNDINGS, INDEFINITE = 4, 1e-9
+
+-- Memory for each entry of the kernel's matrix and of the design: four copies of a double.
+local BYTES = 32.0
+
 ---Z'G Z = L L', by pivoted Cholesky: L in pivot order, and that order.
 ---@param rbf RbfBasis
 ---@param saddle Saddle
@@ -24,9 +32,9 @@ local function factor(rbf, saddle)
   local n = saddle.n - saddle.m
   local K = arrays.cut(saddle:projected(), saddle.m, saddle.m, n, n, "L")
   local diagonal = arrays.diagonal(K)
-  local order, r = dense.pivoted_cholesky(K, 4 * arrays.EPSILON * saddle.magnitude / math.sqrt(saddle.n))
+  local order, r = dense.pivoted_cholesky(K, ROUNDINGS * arrays.EPSILON * saddle.magnitude / math.sqrt(saddle.n))
   local L = arrays.cut(K, 0, 0, n, r, "L")
-  if n > 0 and (diagonal:take(order) - arrays.row_products(L)):min() < -1e-9 * saddle.magnitude then
+  if n > 0 and (diagonal:take(order) - arrays.row_products(L)):min() < -INDEFINITE * saddle.magnitude then
     rbf:refuse_indefinite()
   end
   return L, order
@@ -42,7 +50,8 @@ local function on_some_centers(rbf, chosen, use)
   few.spanning = false
   local self = Features.new(few, use)
   local rows = arrays.stack { chosen, arrays.range(rbf.centers.rows + 1, rbf.size) }
-  self.natural, self.transform = rbf, arrays.accumulate(self.transform, rows, rbf.size)
+  self.natural = rbf
+  self.transform = arrays.accumulate(self.transform, rows, rbf.size)
   return self
 end
 
@@ -58,7 +67,7 @@ function Features.new(rbf, use)
   self.whitened = uses.smoothness and not uses.coefficients
   local chosen = self.whitened and rbf:pivots()
   if chosen then return on_some_centers(rbf, chosen, use) end
-  require("base.native").check_memory(32.0 * n * (n + use.sites.rows), ("this problem on %d centers"):format(n))
+  check_memory(BYTES * n * (n + use.sites.rows), ("this problem on %d centers"):format(n))
   local saddle, U = rbf:system().saddle, nil
   if uses.smoothness then
     local L, order = factor(rbf, saddle)
@@ -71,7 +80,9 @@ function Features.new(rbf, use)
     end
   end
   U = U or arrays.eye(n - saddle.m)
-  self.count, self.size, self.constant = U.cols, U.cols + m, m > 0 and U.cols + 1 or nil
+  self.count = U.cols
+  self.size = U.cols + m
+  if m > 0 then self.constant = U.cols + 1 end
   self.transform = arrays.place(arrays.zeros(n + m, self.size), saddle:coefficients(U), 0, 0)
   arrays.place(self.transform, arrays.eye(m), n, U.cols)
   self.map = self.transform
