@@ -8,7 +8,6 @@
 local arrays = require "linalg.arrays"
 local dense = require "linalg.dense"
 local operator = require "linalg.operator"
-local wrap = require("spaces.native").wrap
 
 ---An approximation of a kernel system at one lambda.
 ---@class Approximation
@@ -48,8 +47,12 @@ local CLASS = 100
 local function heavy_first(weights, anchors)
   local n = #weights
   if weights:max() < CLASS * weights:median() then return nil end
-  local depth = arrays.log(weights:max() / weights) / math.log(CLASS)
-  local class = arrays.place(depth - wrap(depth, 1), arrays.zeros(anchors), 0, 0)
+  local class, limit = arrays.zeros(n), weights:max() / CLASS
+  while limit > weights:min() do
+    class = class + arrays.marks(arrays.where(weights, -1, limit), n)
+    limit = limit / CLASS
+  end
+  arrays.place(class, arrays.zeros(anchors), 0, 0)
   return arrays.order(n * class + arrays.range(1, n))
 end
 

@@ -1,6 +1,5 @@
 -- Whether rounding, which allows no lambda below some least one, has kept a search from the one that the data ask for.
 local arrays = require "linalg.arrays"
-local extent = require "spaces.rbf.extent"
 
 ---@class Searched
 ---@field basis RbfBasis
@@ -23,9 +22,9 @@ local SENTENCE = "the kernel system is ill-conditioned: the data ask for a small
 local function blurred(searched)
   local basis, least = searched.basis, searched.least
   local power = basis.kernel.power
-  if not (power and least) or least < extent.spacing(basis.points) ^ power then return false end
+  if not (power and least) or least < basis:spacing() ^ power then return false end
   local r, points = searched.residuals()
-  return extent.neighbours_agree(points, r)
+  return basis.neighbours_agree(points, r)
 end
 
 ---@param searched Searched

@@ -102,8 +102,12 @@ function Rbf.options(kernel, options)
 end
 
 Rbf.tunable = sites.tunable
+Rbf.neighbours_agree = sites.neighbours_agree
 Rbf.forms = forms
 Rbf.first_coefficient = 1
+
+---@return number the typical gap between its scaled centers
+function Rbf:spacing() return (sites.spacing(self.points)) end
 
 ---The same kernel and polynomial on some of the centers.
 ---@param indices Array
