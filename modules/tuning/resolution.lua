@@ -31,6 +31,10 @@ local SLIGHT = 1.55
 -- The resolutions on which the parameters are chosen. Finer ones, which cost more, would rank them alike.
 local TUNED_ROUNDS = 2
 
+-- The rounds in which a solve that stalls, without proving its constraints infeasible, may just lack room to meet them.
+-- Later stalls are rounding, which finer bases only make worse.
+local STALLED_ROUNDS = 2
+
 -- A rise of the objective by this share is far more than the tolerance of a solve explains.
 local RISE = 1e-4
 
@@ -56,9 +60,10 @@ end
 ---What each block wants next.
 ---@param session Session
 ---@param choice Choice
+---@param round integer
 ---@param earlier? Earlier
 ---@return table<integer, Resolution> wanted, Fit? fit, boolean? failed
-local function wishes(session, choice, earlier)
+local function wishes(session, choice, round, earlier)
   local wanted, model, growing = {}, choice.model, false
   choice.notes = {}
   choice.unsettled = false
@@ -70,8 +75,8 @@ local function wishes(session, choice, earlier)
   -- Least squares finds out that its equalities cannot be met only when it is certified.
   local infeasible = (constrained(model) and fit:certified() or fit).infeasible
   local failed = infeasible or not fit:settled(model.tolerance)
-  -- A solve that stalls without proving the problem infeasible gets one finer basis, and no more.
-  if failed and not (constrained(model) and (infeasible or not earlier)) then return wanted, fit, true end
+  local hopeful = infeasible or round <= STALLED_ROUNDS
+  if failed and not (constrained(model) and hopeful) then return wanted, fit, true end
   if not failed and evidence.exact(fit) then return wanted end
   local of = failed and evidence.of_none(session) or evidence.of(session, choice, fit, earlier)
   for j, block in ipairs(model.blocks) do
@@ -145,7 +150,7 @@ function resolution.settle(session, task, setting, values)
   local choice, earlier = resolution.choose(session, task, setting, values), nil
   local sound ---@type Sound?
   for round = 1, math.maxinteger do
-    local wanted, fit, failed = wishes(session, choice, earlier)
+    local wanted, fit, failed = wishes(session, choice, round, earlier)
     local moving = next(wanted) or choice.unsettled
     if sound and (failed or moving and worse(choice, fit, sound)) then
       local sentence = "the basis stopped growing where a finer one could not be solved to the tolerance"
@@ -167,7 +172,7 @@ function resolution.settle(session, task, setting, values)
     if round >= TUNED_ROUNDS then task = task:with { tunes = false } end
     if slight and #task.autos > 1 and not task.tunes then
       choice.model = session:viewed(choice.setting, task)
-      if not next((wishes(session, choice, earlier))) then return choice end
+      if not next((wishes(session, choice, round + 1, earlier))) then return choice end
     end
     choice = resolution.choose(session, task, choice.setting, choice.values)
   end
