@@ -2,6 +2,7 @@
  * `table` or a module `data` without disturbing it. */
 #include "interp/registry.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/binding.h"
@@ -40,20 +41,21 @@ static const luaL_Reg native_modules[] = {NATIVE_MODULES(ENTRY){NULL, NULL}};
 #define LOADED lua_upvalueindex(1)
 #define ENVIRONMENT lua_upvalueindex(2)
 
+static int compare_with_chunk(const void *name, const void *chunk) {
+  return strcmp(name, ((const bt_chunk *)chunk)->name);
+}
+
 static void push_loader(lua_State *L, const char *name) {
   for (const luaL_Reg *module = native_modules; module->name; module++)
     if (strcmp(module->name, name) == 0) {
       lua_pushcfunction(L, module->func);
       return;
     }
-  for (const bt_chunk *chunk = bt_chunks; chunk->name; chunk++)
-    if (strcmp(chunk->name, name) == 0) {
-      if (luaL_loadbufferx(L, chunk->code, chunk->size, name, "b") != LUA_OK) lua_error(L);
-      lua_pushvalue(L, ENVIRONMENT);
-      lua_setupvalue(L, -2, 1);
-      return;
-    }
-  bt_error(L, "Batten has no module '%s'", name);
+  const bt_chunk *chunk = bsearch(name, bt_chunks, bt_chunk_count, sizeof *chunk, compare_with_chunk);
+  if (!chunk) bt_error(L, "Batten has no module '%s'", name);
+  if (luaL_loadbufferx(L, chunk->code, chunk->size, name, "b") != LUA_OK) lua_error(L);
+  lua_pushvalue(L, ENVIRONMENT);
+  lua_setupvalue(L, -2, 1);
 }
 
 static int l_require(lua_State *L) {

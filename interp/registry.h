@@ -11,8 +11,9 @@ typedef struct {
   size_t size;
 } bt_chunk;
 
-/* The Lua layer as bytecode, written by tools/embed.lua. A null name ends the list. */
+/* The Lua layer as bytecode, written by tools/embed.lua in the order of the names. */
 extern const bt_chunk bt_chunks[];
+extern const size_t bt_chunk_count;
 
 /* For a state of Batten's own. Arrays live inside their userdata; the generational collector lets large dead
  * ones pile up, and so does the usual pause of 200. */

@@ -21,6 +21,9 @@ for index = 2, #arg do
 end
 embed("base.arities", "modules/help/arities.lua", (require "help.arities"))
 
+table.sort(entries) -- by name: the quote that ends one comes before any of its characters
+
 local file = assert(io.open(output, "w"))
-assert(file:write(table.concat(parts), "const bt_chunk bt_chunks[] = {\n", table.concat(entries), "  {0}};\n"))
+assert(file:write(table.concat(parts), "const bt_chunk bt_chunks[] = {\n", table.concat(entries), "};\n"))
+assert(file:write(("const size_t bt_chunk_count = %d;\n"):format(#entries)))
 assert(file:close())

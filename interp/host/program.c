@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/binding.h"
+#include "interp/host/nursery.h"
 #include "interp/host/services.h"
 #include "interp/host/signals.h"
 #include "interp/interrupt.h"
@@ -25,6 +26,7 @@ static void check_output(void) {
 static int run_program(lua_State *L) {
   char **argv = lua_touserdata(L, 1);
   lua_gc(L, LUA_GCSTOP); /* little of what loading makes is garbage */
+  bt_use_nursery(L);
   luaL_openlibs(L);
   bt_watch_interrupts(L);
   luaL_requiref(L, "batten", luaopen_batten, 0);
@@ -40,6 +42,7 @@ static int run_program(lua_State *L) {
   }
   bt_pace_collector(L);
   lua_gc(L, LUA_GCRESTART);
+  bt_postpone_collection(L);
   lua_call(L, 2, 1);
   return 1;
 }

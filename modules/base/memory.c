@@ -29,7 +29,7 @@ void bt_copy(void *to, const void *from, size_t bytes) {
 void bt_advise_large(void *block, size_t bytes) {
 #ifdef MADV_HUGEPAGE
   if (bytes < (size_t)3 << 20) return;
-  size_t page = (size_t)sysconf(_SC_PAGESIZE), skip = page - (uintptr_t)block % page;
+  size_t page = (size_t)sysconf(_SC_PAGESIZE), skip = -(uintptr_t)block % page;
   (void)madvise((char *)block + skip, bytes - skip, MADV_HUGEPAGE);
 #endif
 }

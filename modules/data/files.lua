@@ -11,8 +11,8 @@ local function format_of(who, path)
   if type(path) ~= "string" or path == "" or path:find "\0" then
     check.fail("%s: the path of a file expected, got %s", who, check.describe(path))
   end
-  local load_format = formats[path:lower():gsub("%.gz$", ""):match "%.(%w+)$"]
-  return load_format and load_format()
+  local ending = path:lower():gsub("%.gz$", ""):match "%.(%w+)$"
+  return formats[ending] and formats[ending](ending)
 end
 
 ---@param path string

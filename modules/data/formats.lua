@@ -3,7 +3,7 @@
 -- A further .gz is dealt with where the file is opened.
 local check = require "base.check"
 
----@type table<string, fun(): table>
+---@type table<string, fun(ending: string): table>
 local formats = {
   asc = function() return (require "data.asc") end,
   npy = function() return (require "data.npy") end,
@@ -18,8 +18,9 @@ local formats = {
 ---@param reason string
 local function refuse(endings, reason)
   local function fail(path) check.fail("%s: %s", path, reason) end
+  local function refused() return { read = fail, write = fail } end
   for ending in endings:gmatch "%S+" do
-    formats[ending] = function() return { read = fail, write = fail } end
+    formats[ending] = refused
   end
 end
 
@@ -34,9 +35,16 @@ local FOREIGN = [[
   shp shx geojson topojson gpkg gml gpx kml kmz grd dem bil img las laz geotiff dxf vtk vtu vti vts ply stl obj msh
   xml html htm yaml yml toml jsonl ndjson md tex rtf doc docx odt ppt pptx pdf ps eps svg lua
 ]]
-for ending in FOREIGN:gmatch "%S+" do
+
+---@param ending string
+---@return table
+local function foreign(ending)
   local function write(path) check.fail("cannot write %s: .%s is not a format of Batten's; use .csv", path, ending) end
-  formats[ending] = function() return { read = require("data.delimited.read").read, write = write } end
+  return { read = require("data.delimited.read").read, write = write }
+end
+
+for ending in FOREIGN:gmatch "%S+" do
+  formats[ending] = foreign
 end
 
 return formats
