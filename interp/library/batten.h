@@ -35,7 +35,7 @@ typedef enum {
   BATTEN_TEXT,     /* text, in UTF-8 */
   BATTEN_VECTOR,   /* `count` numbers; NaN is a missing one */
   BATTEN_MATRIX,   /* `count` rows by `cols` numbers, column after column */
-  BATTEN_LIST,     /* `count` items */
+  BATTEN_LIST,     /* `count` items, of which none is nil */
   BATTEN_RECORD,   /* `count` items with names */
   BATTEN_TABLE,    /* `count` items with names, its columns: vectors, or lists of text */
   BATTEN_FUNCTION, /* function */

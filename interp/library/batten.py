@@ -154,7 +154,16 @@ def _as_array(given: Any) -> Any:
 
 
 def _as_column(given: Any) -> Any:
-    return [given] if np.isscalar(given) else given
+    return [given] if np.isscalar(given) or getattr(given, "ndim", None) == 0 else given
+
+
+def _without_gaps(items: Any) -> Any:
+    """Lua's lists cannot hold nil, so None among numbers or text becomes their missing value."""
+    present = [item for item in items if item is not None]
+    if len(present) == len(items) or not all(isinstance(item, (numbers.Real, str)) for item in present):
+        return items
+    missing = "" if any(isinstance(item, str) for item in present) else np.nan
+    return [missing if item is None else item for item in items]
 
 
 def _pack_items(value: _Value, kind: int, named: Iterable[tuple[Any, Any]], alive: list[Any]) -> _Value:
@@ -186,7 +195,9 @@ def _pack_array(value: _Value, array: Any, alive: list[Any]) -> _Value:
 
 def _pack(value: _Value, given: Any, alive: list[Any]) -> _Value:
     """Fills the value. What it points to goes into `alive`."""
-    if isinstance(given, np.ndarray):
+    if isinstance(given, np.ndarray) and given.dtype.names:
+        _pack_items(value, _TABLE, ((name, given[name]) for name in given.dtype.names), alive)
+    elif isinstance(given, np.ndarray):
         _pack_array(value, _as_array(given), alive)
     elif given is None:
         value.type = _NIL
@@ -205,7 +216,7 @@ def _pack(value: _Value, given: Any, alive: list[Any]) -> _Value:
     elif isinstance(given, Mapping):
         _pack_items(value, _RECORD, given.items(), alive)
     elif isinstance(given, (list, tuple, range)):
-        _pack_items(value, _LIST, enumerate(given), alive)
+        _pack_items(value, _LIST, enumerate(_without_gaps(given)), alive)
     elif hasattr(given, "columns"):
         _pack_items(value, _TABLE, ((name, given[name]) for name in given.columns), alive)
     elif hasattr(given, "__array__"):

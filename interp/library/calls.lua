@@ -52,6 +52,9 @@ end
 ---@param path string
 ---@return Parcel
 function calls.save(g, path)
+  if not path:lower():gsub("%.gz$", ""):find "%.json$" then
+    check.fail("cannot write %s: the name of a saved function ends in .json", path)
+  end
   api.data.write(path, g)
   return { type = "nil" }
 end
@@ -94,8 +97,10 @@ end
 spelling.watch_globals()
 rawset(os, "exit", function() check.fail "os.exit would end the program that runs this script; use return or error" end)
 progress.silence()
-note.listen(function(sentence, label)
-  calls.notes[#calls.notes + 1] = label == "note" and sentence or ("%s: %s"):format(label, sentence)
-end)
+note.listen(
+  function(sentence, label)
+    calls.notes[#calls.notes + 1] = label == "note" and sentence or ("%s: %s"):format(label, sentence)
+  end
+)
 
 return calls

@@ -28,6 +28,8 @@ static void push_items(lua_State *L, int calls, const batten_value *value,
     const batten_value *item = value->items + k;
     if (value->type != BATTEN_LIST && !item->name)
       bt_error(L, "item %zu of a record or table has no name", k + 1);
+    if (value->type == BATTEN_LIST && item->type == BATTEN_NIL)
+      bt_error(L, "item %zu of a list is nil, which a Lua list cannot hold", k + 1);
     push_nested(L, calls, item, depth + 1);
     if (value->type == BATTEN_TABLE) {
       lua_createtable(L, 2, 0);

@@ -66,6 +66,20 @@ class Values(unittest.TestCase):
         same([[1, np.nan], [1, np.nan]], [table["count"], table["time"]])
         self.assertEqual([["007", ""], ["a", "b"]], [table["code"], table["kind"]])
 
+    def test_none_in_a_list_keeps_its_place(self):
+        same([[1, np.nan], [np.nan, np.nan]], echo([[1, None], (None, None)]))
+        self.assertEqual(["", "a", ""], echo([None, "a", None]))
+        self.assertRaisesRegex(batten.Error, "item 2 of a list is nil", echo, [[1], None])
+
+    def test_a_structured_array_is_a_table(self):
+        same(surface(frame), surface(frame[["y", "x"]].to_records(index=False)))
+        same(surface({"x": [0.5], "y": [0.25]}), surface({"y": np.array(0.25), "x": 0.5}))
+
+    def test_a_function_is_saved_only_as_json(self):
+        with tempfile.TemporaryDirectory() as folder:
+            self.assertRaisesRegex(batten.Error, "ends in .json", surface.save, pathlib.Path(folder, "model"))
+            self.assertEqual([], os.listdir(folder))
+
     def test_what_cannot_cross_is_refused(self):
         for value in np.zeros((2, 2, 2)), np.array([1j]), object(), {1: 2}:
             self.assertRaises(TypeError, echo, value)
