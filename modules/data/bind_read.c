@@ -61,9 +61,12 @@ static int l_load_text(lua_State *L) {
   if (line == 0) bt_error(L, "cannot read %s: %s", path, strerror(error));
   if (is_nul && line > 2) /* in UTF-16, the first line end has one */
     bt_error(L, "%s: line %zu holds a NUL byte, so the file is damaged or is not text", path, line);
-  bt_error(L, "%s: line %zu is not %s text%s; name the file's encoding, as in { encoding = \"%s\" }", path,
+  const char *other_cause =
+      line == 1 ? ". If it is not text at all: a workbook's name must end in .xlsx, and a gzip file's in .gz"
+                : "";
+  bt_error(L, "%s: line %zu is not %s text%s; name the file's encoding, as in { encoding = \"%s\" }%s", path,
            line, encoding ? encoding : "UTF-8", is_nul ? " (it holds a NUL byte)" : "",
-           is_nul ? "utf-16" : "windows-1252\" } or { encoding = \"utf-16");
+           is_nul ? "utf-16" : "windows-1252\" } or { encoding = \"utf-16", other_cause);
 }
 
 static int l_close(lua_State *L) {

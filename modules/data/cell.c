@@ -95,11 +95,18 @@ static bool is_error_cell(bt_span text) {
   return text.end[-1] == '!' || text.end[-1] == '?';
 }
 
+/* An en or em dash, as typeset tables have, or a run of them. */
+static bool is_typeset_dashes(bt_span text) {
+  const char *p = text.start;
+  while (text.end - p >= 3 && (memcmp(p, "\u2013", 3) == 0 || memcmp(p, "\u2014", 3) == 0)) p += 3;
+  return p == text.end;
+}
+
 static bool is_missing(bt_span text) {
   if (is_run(text) && (*text.start == '-' || (*text.start == '*' && length_of(text) >= 3))) return true;
   for (const char *const *word = missing_words; *word && length_of(text) <= 4; word++)
     if (bt_span_is(text, *word)) return true;
-  return is_error_cell(text);
+  return is_error_cell(text) || is_typeset_dashes(text);
 }
 
 bt_cell_kind bt_cell_read(bt_span text, unsigned reading, double *value) {

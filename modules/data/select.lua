@@ -91,7 +91,9 @@ local function itself(value) return value end
 local function mask_of(d, test)
   local n = count_rows("data.where", d)
   if type(test) == "function" then
-    if tables.contents(d) then return native.mask(test, n, columns_by_key(d --[[@as DataTable]]), true) end
+    if tables.contents(d) then
+      return native.mask(test, n, columns_by_key(d --[[@as DataTable]]), true)
+    end
     return native.mask(test, n, d)
   end
   if not (native.is_array(test) or is_list(test)) then
@@ -127,7 +129,10 @@ local function key_of(who, d, key)
   elseif not (native.is_array(key) or is_list(key)) then
     check.fail("%s: a column's name expected, or a value for each row, not %s", who, check.describe(key))
   end
-  if #labels ~= n then check.fail("%s: the key has %d values, but there are %d rows", who, #labels, n) end
+  if #labels ~= n then
+    local hint = "; it is one column's name, or a value for each row"
+    check.fail("%s: the key has %d values, but there are %d rows%s", who, #labels, n, hint)
+  end
   if is_list(labels) and (type(labels[1]) == "string" or texts.reason(labels)) then
     return native.ranks(labels), labels
   end
@@ -141,6 +146,9 @@ end
 ---@return any
 function select_rows.sort(d, ...)
   local keys, order = table.pack(...), nil
+  while keys.n > 1 and keys[keys.n] == nil do
+    keys.n = keys.n - 1
+  end
   for k = math.max(keys.n, 1), 1, -1 do
     local is_options = type(keys[k]) == "table" and not getmetatable(keys[k]) and not is_list(keys[k])
     if is_options then check.no_more("data.sort", "to sort downwards, give -d.name as the key", keys[k]) end

@@ -26,7 +26,12 @@ for event in ("add sub mul div pow unm"):gmatch "%a+" do
   meta["__" .. event] = refuse_either
 end
 
-function meta.__index(_, key) return methods[key] or native.methods[key] and refuse end
+local function refuse_picking() check.fail "to pick from a column of text, write data.rows(column, indices)" end
+
+function meta.__index(_, key)
+  if key == "take" or key == "slice" then return refuse_picking end
+  return methods[key] or native.methods[key] and refuse
+end
 
 ---Makes a list of strings into a column that raises, with the reason, wherever numbers are wanted of it.
 ---@param list string[]
@@ -65,6 +70,13 @@ function methods.unique(list)
   local ranks = native.ranks(list)
   local order = ranks:argsort()
   return texts.take(list, order:take(native.run_ends(ranks:take(order))))
+end
+
+for name, method in pairs(methods) do
+  methods[name] = function(list, ...)
+    check.no_more(name, "on a column of text it takes none", ...)
+    return method(list)
+  end
 end
 
 return texts

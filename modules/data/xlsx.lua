@@ -107,7 +107,7 @@ end
 
 ---@alias Sheet { name: string, state: string, id: string }
 
----The sheet with that name or number, or else the first that is not hidden and holds cells.
+---The sheet with that name or number, or else the first that is neither hidden nor a chart.
 ---@param path string
 ---@param sheets Sheet[]
 ---@param parts table<string|integer, string> those of the worksheets
@@ -128,16 +128,16 @@ local function choose(path, sheets, parts, wanted)
   return sheets[1]
 end
 
----@param source Source
 ---@param sheets Sheet[]
 ---@param parts table<string|integer, string> those of the worksheets
 ---@param read Sheet
-local function remark_on_others(source, sheets, parts, read)
+---@return string[]
+local function other_names(sheets, parts, read)
   local others = {}
   for _, sheet in ipairs(sheets) do
     if sheet ~= read and parts[sheet.id] then others[#others + 1] = show.excerpt(sheet.name, 31) end
   end
-  if #others > 0 then source:remark("the option `sheet` picks another: %s", check.listed(others)) end
+  return others
 end
 
 ---@param path string
@@ -168,10 +168,13 @@ function xlsx.read(path, given)
   )
   if not text then check.fail("%s %s", path, width) end
   local name = ("%s, sheet '%s'"):format(path, show.excerpt(sheet.name, 31))
-  if width == 0 and uncomputed == 0 then check.fail("%s is empty; the option `sheet` picks another", name) end
+  local others = other_names(sheets, parts.worksheet, sheet)
+  local choice = others[1] and "the option `sheet` picks another: " .. check.listed(others)
+  if width == 0 and uncomputed == 0 then check.fail("%s is empty; %s", name, choice or "there is no other") end
   options.separator = width > 1 and "\t" or ""
+  options.has_stored_numbers = true -- their points are ours, and say nothing of how the texts were typed
   local source = Source.new(name, text, options)
-  if given.sheet == nil then remark_on_others(source, sheets, parts.worksheet, sheet) end
+  if choice and given.sheet == nil then source:remark("%s", choice) end
   if uncomputed > 0 then
     local formulas = show.counted(uncomputed, "formula")
     source:remark("no value was saved for %s; open the file in a spreadsheet and save it again", formulas)

@@ -73,6 +73,9 @@ end
 ---@param others? string[] further names that the user has
 ---@return string
 function spelling.advice(message, level, others)
+  if message:find "attempt to compare .*batten%.array" then
+    return "; for 1 or 0 by element, write v:above(c) or v:below(c)"
+  end
   if not message:find "%f[%w]nil%f[%W]" then return "" end
   local kind, name = message:match "a nil value %((%a+) '([%w_]+)'%)"
   local names, values = visible(level)

@@ -89,7 +89,9 @@ describe("numbers", function()
   )
 
   it("are missing where a spreadsheet or a program gave up", function()
-    for text in ("-- --- ******* #DIV/0! #VALUE! #NAME? #WERT! #¡REF! #ЗНАЧ! ##### Err:502"):gmatch "%S+" do
+    for text in
+      ("-- --- – —— ******* #DIV/0! #VALUE! #NAME? #WERT! #¡REF! #ЗНАЧ! ##### Err:502"):gmatch "%S+"
+    do
       assert.same({ text, exact { 1, 0 / 0, 3 } }, { text, exact(column { "1", text, "3" }) })
     end
   end)

@@ -139,6 +139,7 @@ describe("a broken file", function()
     { "another encoding", "x,n\n1,caf\xE9\n", "line 2", "encoding" },
     { "a surrogate", "x,n\n1,\xED\xA0\x80\n", "line 2", "encoding" },
     { "UTF-16", "x\0\n\0001\0\n\0", "utf-16" },
+    { "a workbook under another name", "PK\3\4\20\0\0\0", "line 1", ".xlsx" },
     { "too many columns", ("1,"):rep(1000001), "1000000 columns" },
   } do
     it("is named: " .. form[1], function()

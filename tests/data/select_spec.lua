@@ -8,13 +8,28 @@ local function joined(list) return table.concat(list, ",") end
 
 describe("the rows of a table", function()
   local d
-  before_each(function()
-    d = data.table {
-      { "site", { "b", "a", "", "é", "a", "B" } },
-      { "dose", { 3, 1, 2, NAN, 0, 3 } },
-      { "day", data.dates(data.day * data.linspace(0, 5, 6)) },
-      { "id", { 1, 2, 3, 4, 5, 6 } },
-    }
+  before_each(
+    function()
+      d = data.table {
+        { "site", { "b", "a", "", "é", "a", "B" } },
+        { "dose", { 3, 1, 2, NAN, 0, 3 } },
+        { "day", data.dates(data.day * data.linspace(0, 5, 6)) },
+        { "id", { 1, 2, 3, 4, 5, 6 } },
+      }
+    end
+  )
+
+  it("are sorted in spite of a trailing nil, and not by a list of names", function()
+    near(data.sort(d, "dose", nil).id, data.sort(d, "dose").id, 0)
+    raises(function() data.sort(d, { "site", "dose" }) end, "one column's name, or a value for each row")
+  end)
+
+  it("give columns of text that refuse what they do not use, and say how to pick from them", function()
+    for _, name in ipairs { "sort", "argsort", "unique", "missing" } do
+      raises(function() d.site[name](d.site, true) end, name .. ": unexpected argument (true)")
+    end
+    raises(function() d.site:take { 1 } end, "data.rows(column, indices)")
+    raises(function() d.site:slice(1, 2) end, "data.rows(column, indices)")
   end)
 
   it("pass a function, a mask or a list of booleans", function()
@@ -24,7 +39,9 @@ describe("the rows of a table", function()
     near(data.where(d, { false, true, false, false, false, true }).id, { 2, 6 }, 0)
     assert.equal("[1970-01-03]", tostring(data.where(d, d.site:missing()).day))
     assert.same(data.names(d), data.names(data.where(d, data.zeros(6))))
-    raises(function() data.where(d, function(row) return row.dos end) end, "'dose'")
+    raises(function()
+      data.where(d, function(row) return row.dos end)
+    end, "'dose'")
     raises(function() data.where(d, d.site == "a") end, "function(row)", "false")
     raises(function() data.where(d, { 1 }) end, "1 values", "6 rows")
   end)

@@ -45,9 +45,10 @@ describe("a file of several tables", function()
     { "censored values", "site,v\nA,<LOD\nA,2\n\nA,<LOD\n" },
     { "censored first values", "x,y\nlow,1\n2,3\nlow,4\n" },
   } do
-    it("is not one with " .. form[1], function()
-      assert.same({ 3, 3 }, { #read(form[2]), #read(form[2], { table = 1 }) })
-    end)
+    it(
+      "is not one with " .. form[1],
+      function() assert.same({ 3, 3 }, { #read(form[2]), #read(form[2], { table = 1 }) }) end
+    )
   end
 end)
 
@@ -57,11 +58,16 @@ describe("another format", function()
     { "JSON", '\u{FEFF}[\n  {\n    "a": 1\n  }\n]\n' },
     { "JSON", '{"a":1,"b":2}\n{"a":3,"b":4}\n' },
     { "JSON", "[[1, 2],\n [3, 4]]" },
+    { "JSON", "[[null, 2], [3, 4]]" },
+    { "ESRI", "xllcorner 0\nyllcorner 0\nncols 2\nnrows 1\ncellsize 1\n1 -9999\n" },
+    { "GRASS", "north: 1\nsouth: 0\neast: 2\nwest: 0\nrows: 1\ncols: 2\nnull: -9999\n1 -9999\n" },
     { "XML", '<?xml version="1.0"?>\n<a>\n1 2\n3 4\n</a>\n' },
     { "ESRI", "NCOLS 2\nNROWS 2\nXLLCORNER 0\nYLLCORNER 0\nCELLSIZE 1\nNODATA_VALUE -9999\n1 -9999\n3 4\n" },
     { "Matrix Market", "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 5\n2 2 6\n" },
   } do
-    it("is named: " .. form[1], function() raises(function() read(form[2], nil, "txt") end, "file.txt", form[1]) end)
+    it("is named: " .. form[1], function()
+      raises(function() read(form[2], nil, "txt") end, "file.txt", form[1])
+    end)
   end
 
   it("is not seen in a table's names or preamble", function()

@@ -14,7 +14,7 @@ describe("a workbook", function()
       { false, "site", "x", "y", false, '<c s="0"/>' },
       { false, false, "[m]", "[s]" },
       { false, "a, b", 0.1 + 0.2, "2.5" },
-      { false, "c\t\"d\"\ne", 1e-300 },
+      { false, 'c\t"d"\ne', 1e-300 },
       { false, "f", '<c t="e"><v>#DIV/0!</v></c>', '<c t="b"><v>1</v></c>' },
       {},
       { "Source: a book" },
@@ -34,8 +34,15 @@ describe("a workbook", function()
     near(read({ rows = rows { { "x" }, { 1.5 }, { 2 } } }, { decimal = "," }).x, { 1.5, 2 }, 0)
   end)
 
+  it("does not take a text's comma for thousands because stored numbers have fractions", function()
+    local given = { rows = rows { { "x" }, { 1.125 }, { "1,234" } } }
+    raises(function() return read(given).x:sum() end, '"1,234" in row 2', "decimal")
+    near(read(given, { decimal = "," }).x, { 1.125, 1.234 }, 0)
+    near(read(given, { decimal = "." }).x, { 1.125, 1234 }, 0)
+  end)
+
   it("has shared and rich texts, escapes, prefixes, and cells that do not give their place", function()
-    local strings = '<si><r><t>CO</t></r><r><rPr/><t>2</t></r><rPh><t>no</t></rPh></si><si><t>a_x000A_b_x0000_</t></si>'
+    local strings = "<si><r><t>CO</t></r><r><rPr/><t>2</t></r><rPh><t>no</t></rPh></si><si><t>a_x000A_b_x0000_</t></si>"
     local sheet = '<x:row><x:c t="s"><x:v>0</x:v></x:c><x:c t="str"><x:f>A1</x:f><x:v>n &amp; m</x:v></x:c></x:row>'
       .. '<row><c><f>1+1</f><v>2</v></c><c t="s"><v>1</v></c></row><row><c><f>A2</f><v/></c><c t="s"><v>0</v></c></row>'
     local d, notes = read { rows = sheet, strings = strings }
@@ -107,5 +114,7 @@ describe("a workbook", function()
     end)
   end
 
-  it("is not written", function() raises(function() helpers.written({ 1 }, "xlsx") end, ".csv") end)
+  it("is not written", function()
+    raises(function() helpers.written({ 1 }, "xlsx") end, ".csv")
+  end)
 end)

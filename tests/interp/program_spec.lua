@@ -26,6 +26,27 @@ describe("the command line", function()
     assert.equal("-\ta\n", (run({ "-", "a" }, "print(arg[0], ...)")))
   end)
 
+  it(
+    "says how to compare an array",
+    function()
+      assert.matches("write v:above(c) or v:below(c)", select(2, run { "-e", "print(data.ones(2) > 1)" }), 1, true)
+    end
+  )
+
+  it("keeps what a script makes early as it grows, and collects garbage unasked", function()
+    local code = [[
+      local lists, collected = {}, false
+      setmetatable({}, { __gc = function() collected = true end })
+      for k = 1, 2000 do lists[k] = {} end
+      for i = 1, 300 do for k, list in ipairs(lists) do list[i] = i * k end end
+      for _ = 1, 100 do data.ones(1e5) end
+      local sum = 0
+      for _, list in ipairs(lists) do for _, value in ipairs(list) do sum = sum + value end end
+      print(sum, collected)
+    ]]
+    assert.equal(("%d\ttrue\n"):format(300 * 301 // 2 * (2000 * 2001 // 2)), (run { "-e", code }))
+  end)
+
   it("names what it is made of", function()
     local out, _, status = run { "--threads=3", "--version" }
     assert.equal(0, status)

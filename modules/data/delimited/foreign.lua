@@ -6,8 +6,11 @@ local GLANCE = 400 -- bytes at either end, which hold any signature
 local SIGNATURES = {
   { "JSON", '^[[{][%s[{]*"', "[]}]%s*$" },
   { "JSON", "^%[[%s[]*[-%d.e+]*%s*[],]", "%]%s*$" },
+  { "JSON", "^%[[%s[]*null%s*[],]", "%]%s*$" },
   { "XML or HTML", "^<[?!%a]", ">%s*$" },
   { "an ESRI grid", "^n[cr]o[lw]s%s+%d+%s+n[cr]o[lw]s%s", "", advice = "; end its name in .asc" },
+  { "an ESRI grid", "^[xy]llc%a+%s+%S+%s+[xy]llc%a+%s", "", advice = "; end its name in .asc" },
+  { "a GRASS grid", "^north:%s*%S+%s+south:%s*%S+%s+east:%s*%S+%s+west:%s*%S+%s+rows:", "" },
   { "a Surfer grid", "^dsaa%s", "" },
   { "a Matrix Market file", "^%%+matrixmarket", "" },
   { "a VTK file", "^# vtk datafile", "" },

@@ -49,7 +49,8 @@ local function of_numbers(kinds, in_file, source)
     mark = unclear == cell.POINT_OR_GROUP and cell.POINT or cell.COMMA
     remark = separator == ";" and "is read with %s as the decimal mark; if it groups thousands, give `decimal`" or nil
   end
-  if not mark then
+  local is_guess = not given and mark == cell.POINT and source.options.has_stored_numbers
+  if not mark or is_guess and unclear & cell.COMMA_OR_GROUP ~= 0 then
     local reason = 'could have a decimal comma or a thousands separator; give { decimal = "," } or { decimal = "." }'
     return { culprits = cell.COMMA_OR_GROUP, reason = reason }
   end
