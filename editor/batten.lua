@@ -1258,9 +1258,11 @@ function Kernel:matrix(X, Y) end
 loss = {}
 
 ---@class loss.squared.options
----@field weights? ArrayLike|number # w, a factor for each element (default: 1)
+---@field weights? ArrayLike|number|Auto # w, a factor for each element; or `auto()` for heteroscedastic noise, whose variance is a smooth function of the first function's sites (default: 1)
+---@field correlation? number|Auto # ρ, or `auto()`, for serial autocorrelation, AR(1): the noise of rows i and j has the correlation ρ to the power of their distance in rows (default: none)
+---@field within? ArrayLike|string[] # with `correlation`, a label for each row: groups are independent (default: one group)
 
----Σ w r², for least squares.
+---Σ w r², for least squares. Under `correlation` it is generalized least squares, rᵀC⁻¹r.
 ---```lua
 ---print(loss.squared({ 1, 2 }, { weights = { 10, 1 } })) --> 14
 ---```
@@ -1549,7 +1551,9 @@ function sweep(options) end
 
 ---@class fit.options
 ---@field lambda? number|Auto|"reml"|"gcv"|"loo"|"cv"|"bic"|"lcurve" # a number, an `auto` or the name of its rule (default: `auto()`)
----@field weights? ArrayLike # w, a factor for each row (default: 1)
+---@field weights? ArrayLike|Auto # w, a factor for each row; or `auto()` for heteroscedastic noise, whose variance is a smooth function of the sites (default: 1)
+---@field correlation? number|Auto # ρ, or `auto()`, for serial autocorrelation, AR(1): the noise of rows i and j has the correlation ρ to the power of their distance in rows, in the order of the sites (default: none)
+---@field within? ArrayLike|string[] # with `correlation`, a label for each row: groups are independent (default: one group)
 ---@field sigma? number # the noise's standard deviation at weight 1, where it is known: errors use it, and REML has objective / σ² in place of (n − m)·log(objective) (default: estimated)
 ---@field kernel? Kernel # fit with this kernel's `space.rbf` (default: a cubic spline in 1-D, else the thin plate)
 ---@field degree? integer # of the polynomial (default: as in `space.rbf`)
@@ -1716,6 +1720,8 @@ local Solver = {}
 ---@field score number? # The value of the formula that `auto` gives for the rule, at the lambdas that it chose. Under a loss that is not squared, the rules for least squares give their working model's. A rule that meets a goal, or the L-curve, has none.
 ---@field lambda number? # The value of the only `auto()`, or the lambda of `fit` or `sweep`.
 ---@field criterion string? # The rule that chose lambda, widths and scales. The default may turn to `"sure"`, or to `"decay"` for an ill-posed operator.
+---@field correlation number? # The autocorrelation of neighbouring rows' noise, given or chosen, in the first loss with the option `correlation`.
+---@field weights Array? # What `weights = auto()` fitted to heteroscedastic noise: for each row, `s.sigma`² over its variance. Their geometric mean is 1, and a deleted row's is missing.
 ---@field delta number? # The delta of a Huber loss that was left to the data.
 ---@field width number? # The width of the first kernel that has one, given or tuned.
 ---@field scale Array? # The divisors of the coordinates in the first rbf that has them, given or tuned.
@@ -2082,7 +2088,8 @@ function plot.curve(g, options) end
 ---@field color? string # a name, as for `plot.points` (default: the next in turn)
 
 ---The data less the fit, for the first loss. They are drawn along the data's one coordinate, as an image, or else
----against the fit.
+---against the fit. Alone and without options for the axes, 20 or more get a second panel: their autocorrelation by lag,
+---along that coordinate or the rows, with the 95% limits of independent noise and the loss's own `correlation`.
 ---```lua
 ---local x = data.linspace(0, 1, 50)
 ---local _, s = fit(x, sin(6 * x) + 0.1 * data.random(1):normal(50))

@@ -1,8 +1,10 @@
 -- `loss` and `reg`: each makes a term of an expression or an unknown function, or a number of plain values.
+local Auto = require "model.auto"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local expression = require "model.expression"
 local labelling = require "model.labels"
+local noise_options = require "model.noise_options"
 local registry = require "losses.registry"
 local terms = require "model.terms"
 local unknowns = require "model.unknowns"
@@ -16,6 +18,8 @@ local unknowns = require "model.unknowns"
 ---@field expression? Expression
 ---@field shown? Expression the argument as written, if that is not the expression
 ---@field weights? Array
+---@field varies? Auto if its weights are to be fitted
+---@field series? Series the correlation of its noise
 ---@field labels? Array by row, its norm
 ---@field image? table the shape of the image whose total variation it is
 ---@field unknown? Unknown
@@ -37,6 +41,7 @@ local function file_of(kind) return (require("losses." .. kind)) end
 ---@return Array?
 local function weights_of(who, given, e)
   if given == nil then return nil end
+  if Auto.is(given) then check.fail("%s: only loss.squared and fit take weights = auto()", who) end
   if type(given) == "number" and not e then
     check.fail("%s: weights must be a list here; to weigh the whole term, multiply it by %g", who, given)
   elseif type(given) ~= "number" and type(given) ~= "table" and not arrays.is_array(given) then
@@ -70,6 +75,16 @@ function clauses.value(clause, r, kept)
     labels = labels and labels:take(kept)
   end
   if arrays.flaws(r) and not g.partial then return arrays.abs(r):sum() end -- missing, or else infinite
+  if clause.varies then
+    check.fail("%s: weights = auto() are fitted in solving; for a value, give numbers", clause.name)
+  end
+  if clause.series then
+    if type(clause.series.rho) ~= "number" then
+      check.fail("%s: correlation = auto() is chosen in solving; for a value, give a number", clause.name)
+    end
+    local L, whitened = clause.series:take(kept):whitening(weights)
+    return g.value(require("linalg.operator").apply(L, r), whitened)
+  end
   return g.value(r, weights, labels)
 end
 
@@ -119,6 +134,26 @@ local function loss_of(kind, g, r, options)
   return term_of { name = name, kind = kind, role = "loss", loss = g, expression = e, weights = weights }
 end
 
+---A squared loss, whose options may describe its noise.
+---@param who string
+---@param r any
+---@param options any
+---@param times? Array that put its rows in order, if they are not
+---@return Sum|number
+function clauses.squares(who, r, options, times)
+  local e = lifted(who, r)
+  options = check.options(who, options, { "weights", "correlation", "within" })
+  local clause = { name = "loss.squared", kind = "squared", role = "loss", loss = file_of("squared").new() }
+  clause.expression = e
+  if Auto.is(options.weights) then
+    clause.varies = noise_options.plain_auto(who, "weights", options.weights)
+  else
+    clause.weights = weights_of(who, options.weights, e)
+  end
+  clause.series = noise_options.series(who, options, e, times)
+  return term_of(clause)
+end
+
 local loss = {}
 
 ---A loss takes its residuals, or the fit and the data; then its parameter, if it has one; then its options.
@@ -143,6 +178,11 @@ end
 for _, kind in ipairs(registry) do
   loss[kind] = function(...) return written(kind, ...) end
 end
+
+---@param r any
+---@param options? table
+---@return Sum|number
+function loss.squared(r, options) return clauses.squares("loss.squared", r, options) end
 
 ---@param functions table
 ---@return fun(r: any, options?: table, ...: nil): Sum|number

@@ -37,7 +37,11 @@ local function on_rows(term, kept)
     own.parts[i] = copy(used, { skip = 0, count = count }) --[[@as PlacedPart]]
   end
   own.members = { { clause = clause, skip = 0, count = count, weights = own.weights, written = e.length, kept = kept } }
-  return own
+  own.varies = clause.varies ~= nil
+  own.series = clause.series and clause.series:take(kept)
+  -- An open correlation is 0 until it is chosen.
+  if own.series and type(own.series.rho) ~= "number" then own.series = copy(own.series, { rho = 0 }) end
+  return own:whitened()
 end
 
 ---The term of one clause, or nil if none of its rows is left.
@@ -62,16 +66,34 @@ end
 local function without_copies(problem, list)
   local thinned, count = {}, 0
   for k, term in ipairs(list) do
-    local firsts, kept = term.role == "loss" and term.parts and copies.firsts(term), term.members[1].kept
+    local independent = term.role == "loss" and term.parts and not term.raw
+    local firsts, kept = independent and copies.firsts(term), term.members[1].kept
     thinned[k] = term
     if firsts then
       thinned[k] = on_rows(term, kept and kept:take(firsts) or firsts)
+      thinned[k].weights = term.weights and term.weights:take(firsts)
       thinned[k].factor = term.factor * copies.size(term) / copies.size(thinned[k])
       count = count + #term.b - #firsts
     end
   end
   if count == 0 then return nil end
   return copy(problem, { terms = Term.gather(thinned), distinct = false, copies = count })
+end
+
+---@param problem Problem
+---@param list Term[] of one clause each
+---@return Problem|table with those terms
+local function gathered(problem, list)
+  local own = copy(problem, { terms = Term.gather(list) })
+  function own.distinct() return without_copies(own, list) end
+  function own.edited(edit)
+    local edited = {}
+    for k, term in ipairs(list) do
+      edited[k] = edit(term)
+    end
+    return gathered(own, edited)
+  end
+  return own
 end
 
 ---@param list any[]
@@ -249,16 +271,13 @@ function compile.problem(who, spec, extra)
   list_unknowns(problem)
   problem.tolerance_given = spec.tolerance ~= nil
   problem.tolerance = check.positive(who, "the tolerance", spec.tolerance or default_tolerance(problem))
-  local list = problem.terms
-  problem.distinct = function() return without_copies(problem, list) end
-  problem.terms = Term.gather(list)
   if problem.missing > 0 then
     problem.notes[1] = ("%d %s dropped"):format(
       problem.missing,
       problem.missing == 1 and "row with a missing value was" or "rows with a missing value were"
     )
   end
-  return problem
+  return gathered(problem, problem.terms)
 end
 
 ---The same problem with one auto() at zero. A specialist for the term that is gone has nothing left to do.

@@ -35,8 +35,9 @@ local function misfit(who, at, y, options)
     f = space.spline()
   end
   local residual = f(X) - y
-  local loss = clauses.loss.squared(residual, { weights = options.weights })
-  return f, residual, loss
+  local noise = { weights = options.weights, correlation = options.correlation, within = options.within }
+  local loss = clauses.squares(who, residual, noise, X.cols == 1 and X:col(1) or nil)
+  return f, residual, loss --[[@as Sum]]
 end
 
 ---@param at ArrayLike
@@ -44,7 +45,8 @@ end
 ---@param options? table
 ---@return Fitted, Solution
 function short.fit(at, y, options)
-  options = check.options("fit", options, { "lambda", "weights", "sigma", table.unpack(SHARED) })
+  options =
+    check.options("fit", options, { "lambda", "weights", "correlation", "within", "sigma", table.unpack(SHARED) })
   local lambda = options.lambda
   if lambda == nil or type(lambda) == "string" then lambda = Auto.new(lambda) end
   if not Auto.is(lambda) and check.finite("fit", "lambda, unless it is a rule's name or an auto(),", lambda) < 0 then

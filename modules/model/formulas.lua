@@ -201,7 +201,8 @@ local function call_of(clause, name)
   end
   local parameter = clause.order or clause.loss.parameter
   words[#words + 1] = parameter and ("%g"):format(parameter) or nil
-  words[#words + 1] = clause.weights and "weights" or nil
+  words[#words + 1] = (clause.weights or clause.varies) and "weights" or nil
+  words[#words + 1] = clause.series and "correlation" or nil
   return ("%s(%s)"):format(clause.name, table.concat(words, ", "))
 end
 

@@ -10,6 +10,7 @@ local check = require "base.check"
 local copy = require "base.copy"
 local expression = require "model.expression"
 local folds = require "tuning.folds"
+local held_series = require "model.held_series"
 local labels = require "model.labels"
 local missing = require "model.missing"
 local note = require "base.note"
@@ -103,6 +104,33 @@ local function enter(total, rows, values)
   arrays.place(total, arrays.accumulate(values or (0 / arrays.zeros(#rows)), rows, #total), 0, 0, 1)
 end
 
+---@param problem Problem
+---@param fit Fit
+---@return Basis[], integer[] their places
+local function bases_of(problem, fit)
+  local bases, blocks = {}, {}
+  for j in ipairs(problem.unknowns) do
+    bases[j] = fit:state(j).basis
+    blocks[j] = j
+  end
+  return bases, blocks
+end
+
+---Each row of a loss with correlated noise, left out alone.
+---@param problem Problem
+---@param k integer
+---@param fit Fit
+---@param squares Standing
+---@return Array residuals, Array variances of the fit
+local function along_series(problem, k, fit, squares)
+  local working = fit.posterior and fit or assert(assert(squares.model:fit(squares.multipliers)):certified())
+  local raw, multiplier = assert(fit.model.terms[k].raw), squares.multipliers[squares.places[k]]
+  local bases, blocks = bases_of(problem, working)
+  local form, posterior = Form.of_members(raw, problem.unknowns, bases)[1], working.posterior(blocks, multiplier)
+  local r, variances = held_series.singly(raw, form, raw:residual(fit:coefficients()), posterior)
+  return r, squares.variance / multiplier * variances
+end
+
 ---The variances at some rows of a loss, under a fit that has not seen them.
 ---@param problem Problem
 ---@param k integer
@@ -111,12 +139,12 @@ end
 ---@param variance number
 ---@return Array
 local function variances_at(problem, k, rows, fit, variance)
-  local term, bases, blocks, list = problem.terms[k], {}, {}, {}
-  for j in ipairs(problem.unknowns) do
-    bases[j] = fit:state(j).basis
-    blocks[j] = j
-  end
+  local term, list = problem.terms[k], {}
+  local bases, blocks = bases_of(problem, fit)
   local posterior = fit.posterior(blocks, variance)
+  if term.raw then
+    return held_series.of_fold(term.raw, Form.of_members(term.raw, problem.unknowns, bases)[1], rows, posterior)
+  end
   for i, form in ipairs(Form.of_members(term, problem.unknowns, bases)) do
     local skip = term.members[i].skip
     list[i] = form:take(rows:take(arrays.where(rows, skip, skip + form.length)) - skip):variances(posterior)
@@ -138,11 +166,11 @@ local function by_folds(problem, fit, given, squares)
   local task <close> = progress.start "held_out"
   for number = 1, count do
     task:advance(number, count)
-    local fold = folds.without(fit.model, dealt, number)
+    local fold = folds.without(fit.model, dealt, number, true)
     local own = refit(fold.model, fit.multipliers, fit.lost)
     local working = own
     if own and squares and not fit.posterior then
-      working = refit(folds.without(squares.model, also, number).model, squares.multipliers, fit.lost)
+      working = refit(folds.without(squares.model, also, number, true).model, squares.multipliers, fit.lost)
     end
     for k, held in pairs(fold.held) do
       local rows = assert(held.origin)
@@ -167,6 +195,11 @@ local function one_by_one(problem, fit, rows, squares)
     check.fail(sentence .. ", as in s:held_out(10)", MOST_REFITS_OF_KINKS)
   end
   local residuals, variances = by_leverages(fit, assert(squares))
+  for k, term in ipairs(problem.terms) do
+    if term.raw and residuals[k] then
+      residuals[k], variances[k] = along_series(problem, k, fit, assert(squares))
+    end
+  end
   if not fit.posterior and rows <= MOST_REFITS then residuals = by_folds(problem, fit, rows) end
   return residuals, variances
 end
@@ -217,7 +250,8 @@ return function(answer, given)
   end
   if not variances then return r, nil end
   for k, own in pairs(variances) do
-    variances[k] = own + errors:noise(k) / (problem.terms[k].weights or 1)
+    local term = problem.terms[k].raw or problem.terms[k]
+    variances[k] = own + errors:noise(k) / (term.weights or 1)
   end
   return r, arrays.sqrt(as_written(problem, variances, false))
 end

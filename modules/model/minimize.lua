@@ -4,8 +4,10 @@ local Solution = require "model.solution"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local compile = require "model.compile"
+local noise = require "model.noise"
 local note = require "base.note"
 local progress = require "base.progress"
+local readings = require "model.readings"
 local tune = require "tuning.tune"
 
 local minimize = {}
@@ -41,8 +43,10 @@ end
 ---@return Solution
 function minimize.quietly(who, spec)
   local _ <close> = progress.start(who)
-  local problem = compile.problem(who, spec, {})
-  return solve(problem, tune.session(problem))
+  local problem = noise.closed(compile.problem(who, spec, {}))
+  local s = solve(problem, tune.session(problem))
+  s.notes[#s.notes + 1] = readings(Solution.inside(s).answer)
+  return s
 end
 
 ---@param spec table
@@ -71,6 +75,7 @@ function minimize.sweep(spec)
     check.fail "sweep: over must be an auto() that multiplies a term of the objective"
   end
   local task <close> = progress.start "sweep"
+  problem = noise.closed(problem)
   local session, path = tune.session(problem, true), {}
   local values = spec.values ~= nil and arrays.flat(arrays.array(spec.values))
   if not values then

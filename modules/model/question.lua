@@ -52,10 +52,20 @@ end
 function Question:aligned(values) return missing.restored(values, self.known, self.length) end
 
 ---@param options table
----@return number the variance that the option `noise` adds
+---@return number|Array the variance that the option `noise` adds
 function Question:added(options)
-  if check.boolean(self.who, "noise", options.noise, false) then return assert(self.posterior.noise) end
-  return 0
+  if not check.boolean(self.who, "noise", options.noise, false) then return 0 end
+  local noise, varying = assert(self.posterior.noise), self.posterior.varying
+  if not varying then return noise end
+  for _, part in ipairs(self.form.parts) do
+    if part.place == varying.place and not part.map then
+      local logs = arrays.lesser(arrays.greater(varying.basis:values(varying.z, part.sites), varying.low), varying.high)
+      return noise * arrays.exp(logs - varying.level)
+    end
+  end
+  local sentence = "%s: under weights = auto() the noise depends on the first function's sites, so noise = true needs "
+    .. "that function's values, or s:predictor()"
+  check.fail(sentence, self.who) ---@diagnostic disable-line: missing-return
 end
 
 ---@param options? table
@@ -71,7 +81,7 @@ function Question:covariance() return self:aligned(self:aligned(self.form:covari
 ---The number of standard errors within which all the values lie at once: a quantile of the draws' largest. Sidak's
 ---(1967) bound, which holds under any correlation, stands in where the draws would cost too much.
 ---@param errors Array
----@param added number
+---@param added number|Array
 ---@param level number
 ---@return number
 function Question:simultaneous(errors, added, level)
@@ -86,9 +96,10 @@ function Question:simultaneous(errors, added, level)
     return bound
   end
   local rng, step, largest = arrays.sampler(), math.max(BATCH // numbers, 1), {}
+  local scatter = arrays.sqrt(added * arrays.ones(#errors)):take(free)
   for done = 0, count - 1, step do
     local draws = form:draws(self.posterior, math.min(step, count - done), rng)
-    if added > 0 then draws = draws + math.sqrt(added) * rng:normal(draws.rows, draws.cols) end
+    if scatter:max() > 0 then draws = draws + arrays.scale_rows(rng:normal(draws.rows, draws.cols), scatter) end
     largest[#largest + 1] = select(2, arrays.column_ranges(arrays.abs(arrays.scale_rows(draws, 1 / errors:take(free)))))
   end
   local all = arrays.stack(largest)

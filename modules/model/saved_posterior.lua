@@ -2,6 +2,7 @@
 local Covariance = require "linalg.covariance"
 local banded = require "linalg.backends.banded"
 local operator = require "linalg.operator"
+local saved_basis = require "model.saved_basis"
 local sparse = require "linalg.backends.sparse"
 
 local saved_posterior = {}
@@ -15,11 +16,33 @@ local function kriging_fields(k)
   return { weights = k.weights, lambda = k.lambda, scale = k.scale, estimated = k.estimated, seen = k.seen }
 end
 
+---@param v Variance
+---@return table
+local function varying_fields(v)
+  local fields = { coefficients = v.z, least = v.low, most = v.high, level = v.level, place = v.place }
+  fields.space = saved_basis.fields(v.basis)
+  return fields
+end
+
+---@param saved Saved
+---@param bases Basis[]
+---@return Variance
+local function restored_varying(saved, bases)
+  local basis = saved_basis.restore(saved:part "space")
+  local v = { basis = basis, z = saved:vector("coefficients", basis.size), level = saved:number "level" }
+  v.low = saved:number "least"
+  v.high = saved:number "most"
+  v.place = saved:has "place" and saved:integer("place", 1, #bases) or nil
+  saved:require(not v.place or bases[v.place].dimension == basis.dimension, "place")
+  return v
+end
+
 ---@param posterior Posterior
 ---@param basis Basis|SumBasis
 ---@return table
 function saved_posterior.fields(posterior, basis)
   local c, fields = posterior.covariance, { noise = posterior.noise }
+  fields.varying = posterior.varying and varying_fields(posterior.varying)
   fields.covariance = c
     and {
       variance = posterior.variance,
@@ -125,6 +148,7 @@ function saved_posterior.restore(saved, basis, format)
     posterior.krigings[1] = restored_kriging(saved, basis)
   end
   saved:require(posterior.covariance or next(posterior.krigings), "kriging")
+  if saved:has "varying" then posterior.varying = restored_varying(saved:part "varying", basis.bases or { basis }) end
   if format == 1 then -- whose problems were all least squares
     posterior.noise = posterior.variance or posterior.krigings[1].scale * posterior.krigings[1].lambda
   else

@@ -204,6 +204,14 @@ function show.solution(s, inside)
   if answer.rows > 0 and not answer.infeasible then
     line("edf", ("%.6g of %d rows"):format(s.edf, answer.rows))
     line("sigma", ("%.6g%s"):format(s.sigma, problem.sigma and ", as given" or ""))
+    if problem.variance then
+      local v = problem.variance
+      local low, high = s.sigma * math.exp((v.low - v.level) / 2), s.sigma * math.exp((v.high - v.level) / 2)
+      line("noise", ("from %.3g to %.3g along the sites, edf %.3g"):format(low, high, v.edf))
+    end
+    if s.correlation then
+      line("noise", ("correlation %.4g%s"):format(s.correlation, problem.correlations and ", by reml" or ""))
+    end
   end
   for _, sentence in ipairs(s.notes) do
     line("note", sentence)

@@ -25,12 +25,14 @@ local unknowns = require "model.unknowns"
 ---@field status "optimal"|"inaccurate"|"infeasible"
 ---@field solver string
 ---@field iterations integer
+---@field correlation? number of neighbouring rows' noise
 ---@field criterion? string
 ---@field delta? number of Huber's loss
 ---@field notes string[]
 ---@field edf number computed when first asked for
 ---@field sigma number likewise
 ---@field aic? number likewise
+---@field weights? Array that were fitted
 ---@field score? number
 ---@field [any] any
 local Solution = { __name = "a solution" }
@@ -41,6 +43,7 @@ local INSIDE = {}
 
 local FIELDS = {
   "aic",
+  "correlation",
   "criterion",
   "delta",
   "edf",
@@ -54,6 +57,7 @@ local FIELDS = {
   "sigma",
   "solver",
   "status",
+  "weights",
   "width",
 }
 local ENDS = {
@@ -187,6 +191,7 @@ end
 ---@return Solution
 function Solution.new(problem, answer, given)
   local s = {
+    correlation = answer.correlation,
     criterion = answer.criterion,
     delta = answer.delta,
     gap = answer.gap,
@@ -204,6 +209,9 @@ function Solution.new(problem, answer, given)
   for _, auto in ipairs(problem.autos) do
     inside.values[auto] = given[auto] or answer.chosen[auto] or 0
   end
+  for auto, rho in pairs(problem.correlations or {}) do
+    inside.values[auto] = rho
+  end
   for _, basis in ipairs(answer.bases) do
     for auto, value in pairs(basis.chosen or {}) do
       inside.values[auto] = value
@@ -211,6 +219,13 @@ function Solution.new(problem, answer, given)
     if basis.kernel then
       s.width = s.width or basis.kernel.width
       s.scale = s.scale or basis.scale and basis.scale:copy()
+    end
+  end
+  for _, term in ipairs(problem.terms) do
+    if term.varies then
+      local member, weights = term.members[1], (term.raw or term).weights or arrays.ones(#term.b)
+      s.weights = missing.restored(weights:copy(), member.kept, member.written)
+      inside.values[member.clause.varies] = s.weights
     end
   end
   if #problem.autos == 1 then s.lambda = inside.values[problem.autos[1]] end

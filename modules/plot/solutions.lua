@@ -7,6 +7,7 @@ local functions = require "plot.functions"
 local layers = require "plot.layers"
 local missing = require "model.missing"
 local operator = require "linalg.operator"
+local serial = require "plot.serial"
 
 local solutions = {}
 
@@ -19,6 +20,7 @@ local MOST_BAND, LONGEST_SIGNAL = 2400, 2e6
 ---One loss, read as fit - data. Rows that were deleted are missing in all three arrays.
 ---@class Observed
 ---@field e Expression
+---@field clause Clause
 ---@field r Array the expression's values
 ---@field y Array
 ---@field fit Array
@@ -39,7 +41,7 @@ local function observed(s, clause)
   local kept = missing.kept_rows("plot", e, clause.weights)
   if kept then r = r + 0 / arrays.accumulate(arrays.ones(#kept), kept, #r) end
   local y = (0 * r - e.constant) / scale
-  return { e = e, r = r, y = y, scale = scale, fit = y + r / scale, wish = layers.wish(e.constant) }
+  return { e = e, clause = clause, r = r, y = y, scale = scale, fit = y + r / scale, wish = layers.wish(e.constant) }
 end
 
 ---The losses that hold data.
@@ -337,7 +339,7 @@ function solutions.check(who, s)
   if getmetatable(s) ~= Solution then check.fail("%s: a solution expected, not %s", who, check.describe(s)) end
 end
 
----Data less fit, along the data's one coordinate or else against the fit.
+---Data less fit, along the data's one coordinate or else against the fit; and their autocorrelation.
 ---@param s Solution
 ---@param options? table
 ---@return Layer
@@ -345,7 +347,7 @@ function solutions.residuals(s, options)
   solutions.check("plot.residuals", s)
   local _, label, color = layers.options("plot.residuals", options)
   local data = observations(s)[1] or check.fail "plot.residuals: the problem has no loss with data in it"
-  return layers.new(function()
+  return layers.new(function(view)
     local r = data.y - data.fit
     if data.e.cols > 1 then
       return { layers.picture(arrays.reshape(r, data.e.rows, data.e.cols), { name = label or "residual" }) }
@@ -355,7 +357,13 @@ function solutions.residuals(s, options)
       { kind = "rule", y = arrays.zeros(1), color = layers.GREY },
       { kind = "points", x = x or data.fit, y = r, label = label, color = color },
     }
-    return { { marks = marks, x = x and wish or { name = "fitted" }, y = { name = "residual" } } }
+    local panels = { { marks = marks, x = x and wish or { name = "fitted" }, y = { name = "residual" } } }
+    -- Other layers and options for the axes are meant for the residuals themselves.
+    if #view.layers > 1 or next(view.x) or next(view.y) then return panels end
+    local series, weights = data.clause.series, data.clause.varies and s.weights or data.clause.weights
+    local rho = series and (type(series.rho) == "number" and series.rho or s[series.rho])
+    panels[2] = serial(weights and arrays.sqrt(weights) * data.r or data.r, series, x, rho)
+    return panels
   end)
 end
 

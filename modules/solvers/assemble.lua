@@ -95,6 +95,7 @@ end
 ---@param term Term
 ---@return Term
 function Assembly:of_parts(term)
+  if term.raw then return term:on(self:of_parts(term.raw)) end
   local pieces, by_block = {}, {}
   for _, part in ipairs(term.parts) do
     local j = self.index[part.unknown]

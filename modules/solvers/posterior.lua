@@ -7,6 +7,7 @@ local operator = require "linalg.operator"
 ---@field covariance? Covariance in units of the variance
 ---@field variance number of the noise, in the least-squares problem
 ---@field noise? number the variance of a new observation of weight 1, once an answer has added it
+---@field varying? Variance what that is multiplied by at each site, if it changes
 ---@field krigings table<integer, Kriging> by place, an independent part of an rbf that no coefficients carry
 
 local posterior = {}

@@ -17,6 +17,9 @@ local operator = require "linalg.operator"
 ---@field solver? { name: string, rcond?: number }
 ---@field sigma? number the noise, if the user knows it
 ---@field distinct? fun(): Problem? the same without its copied rows, if it has any
+---@field edited fun(edit: fun(term: Term): Term): Problem the same with each clause's term as `edit` gives it back
+---@field correlations? table<Auto, number> those that have been chosen
+---@field variance? Variance that has been fitted
 ---@field copies? integer how many of those have been left out
 
 ---One loss, regularizer or constraint as the user wrote it, and its rows within a term.
@@ -46,6 +49,11 @@ local operator = require "linalg.operator"
 ---@field coefficients? Array which of a function's own coefficients each row is
 ---@field origin? Array which of the assembled rows each is, once some have been taken
 ---@field holds_data? boolean whether its rows are data, though they are written as bounds
+---@field series? Series the correlation of its rows' noise
+---@field raw? Term the term with such rows, if this one's are those made independent
+---@field whitening? Operator from its rows to those
+---@field logdet? number that of their correlation matrix
+---@field varies? boolean whether its weights are fitted
 local Term = require "base.class"()
 
 -- The fields that have an entry for each row.
@@ -67,10 +75,53 @@ function Term:take(rows)
   for i, piece in ipairs(self.pieces) do
     changes.pieces[i] = { block = piece.block, kills = piece.kills, A = operator.take_rows(piece.A, rows) }
   end
+  changes.series = self.series and self.series:take(rows)
   for _, name in ipairs(BY_ROW) do
     changes[name] = self[name] and self[name]:take(rows)
   end
   return self:with(changes)
+end
+
+---@param M Operator
+---@param A Operator
+---@return Operator
+local function product(M, A) return operator.compose(M, operator.is_implicit(A) and operator.dense(A) or A) end
+
+---The parts of an operator times some rows.
+---@generic P: Part
+---@param M Operator
+---@param parts P[] each of all those rows
+---@return P[]
+function Term.through(M, parts)
+  local list = {}
+  for i, part in ipairs(parts) do
+    local map = part.map or operator.identity(M.cols)
+    list[i] = copy(part, { map = product(M, operator.scale_rows(map, part.scale)), scale = 1, differences = false })
+  end
+  return list
+end
+
+---The term of one clause, with the same value from rows whose noise is independent.
+---@return Term
+function Term:whitened()
+  if not self.series then return self end
+  local L, weights, logdet = self.series:whitening(self.weights)
+  local changes = { raw = self, series = false, weights = weights, whitening = L, logdet = logdet }
+  changes.parts = not self.origin and Term.through(L, self.parts) or nil
+  changes.b = operator.apply(L, self.b)
+  local term = self:with(changes)
+  return self.pieces and term:on(self) or term
+end
+
+---A whitened term with its operators.
+---@param raw Term its raw one with them
+---@return Term
+function Term:on(raw)
+  local pieces = {}
+  for i, piece in ipairs(raw.pieces) do
+    pieces[i] = { block = piece.block, A = product(self.whitening, piece.A) }
+  end
+  return self:with { raw = raw, pieces = pieces, definite = raw.definite }
 end
 
 ---@param z Array[] by block
@@ -100,7 +151,7 @@ end
 ---@param term Term
 ---@return any
 local function key_of(term)
-  if term.unknown or not term.loss.key or term.image then return term end
+  if term.unknown or not term.loss.key or term.image or term.raw or term.varies then return term end
   local long = false
   for _, part in ipairs(term.parts) do
     if term.role == "penalty" and part.differences then return term end

@@ -26,6 +26,7 @@ local remarks = require "solvers.remarks"
 ---@field method string
 ---@field notes string[]
 ---@field closed? Loss what a loss that left a parameter to the noise has become
+---@field correlation? number of the first loss that has one
 ---@field delta? number of Huber's loss
 ---@field trouble? string why it is not to be trusted
 ---@field infeasible? boolean
@@ -52,6 +53,10 @@ local function aic(errors, rss)
   local rows, sigma = errors.rows, errors.problem.sigma
   if not errors.squares or rows == 0 then return nil end
   local total = 2 * errors.fit.later_edf()
+  if errors.problem.variance then total = total + 2 * (errors.problem.variance.edf - 1) end
+  for _ in pairs(errors.problem.correlations or {}) do
+    total = total + 2
+  end
   for _, k in ipairs(Errors.losses_of(errors.problem)) do
     local term = errors.problem.terms[k]
     total = total - #term.b * math.log(errors:multiplier(k))
@@ -108,6 +113,7 @@ return function(problem, fit, choice, tuned)
   for k, term in ipairs(model.terms) do
     if problem.terms[k] and problem.terms[k].loss.close then answer.closed = term.loss end
     answer.delta = answer.delta or term.loss.delta
+    answer.correlation = answer.correlation or term.raw and term.raw.series.rho
   end
   answer.delta = answer.closed and answer.closed.delta or answer.delta
   local errors = Errors.new(problem, fit, choice, answer.variance)

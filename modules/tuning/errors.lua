@@ -185,7 +185,12 @@ function Errors:posterior(blocks)
   if not (self.problem.sigma or noiseless or self.rows - self.fit.later_edf() > Errors.NO_FREEDOM) then
     return nil, "the fit leaves no residual degrees of freedom, so the noise is unknown; give it as the option sigma"
   end
-  posterior.noise = self:noise()
+  local variance = self.problem.variance
+  posterior.noise = self:noise(variance and variance.term)
+  posterior.varying = variance and copy(variance, { unknown = false })
+  for place, j in ipairs(blocks) do
+    if variance and self.problem.unknowns[j] == variance.unknown then posterior.varying.place = place end
+  end
   return posterior
 end
 

@@ -52,14 +52,16 @@ end
 ---@param model Model
 ---@param dealt table<integer, Array> by loss, each row's fold
 ---@param fold integer
+---@param as_written? boolean whether correlated rows are held out, and not the independent ones made of them
 ---@return Fold
-function folds.without(model, dealt, fold)
+function folds.without(model, dealt, fold, as_written)
   local held = {}
   local rest = model:edited(function(term, k)
     if not dealt[k] then return term end
     local rows = arrays.where(dealt[k], fold - 1, fold)
+    term = as_written and term.raw or term
     held[k] = term:take(rows)
-    return term:take(arrays.others(rows, #term.b))
+    return term:take(arrays.others(rows, #term.b)):whitened()
   end)
   return { model = rest, held = held }
 end

@@ -66,6 +66,7 @@ local function inverts(model, task)
   if not (task.options.default and task.rule.name == "reml" and #task.autos == 1) or task.trial then return false end
   local main, penalty = model.terms[model.main], model.terms[3 - model.main]
   if #model.blocks > 1 or #model.terms ~= 2 or penalty.role ~= "penalty" or task.variance then return false end
+  main = main.raw or main
   return #main.parts == 1 and main.parts[1].map ~= nil and operator.width(main.parts[1].map) > 1
 end
 

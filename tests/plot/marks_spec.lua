@@ -30,6 +30,15 @@ describe("the picture of a solution", function()
     end
   end)
 
+  it("shows the residuals' autocorrelation, beside the loss's own", function()
+    local f = space.linear()
+    local s = minimize { loss.squared(f(x) - y, { correlation = 0.5 }) }
+    local r = y - s[f](x) - (y - s[f](x)):mean()
+    local panel = panels(plot.residuals(s))[2]
+    near(mark(panel, "points").y[2], r:slice(3, 60):dot(r:slice(1, 58)) / r:dot(r), 1e-12)
+    near(mark(panel, "line").y[2], 0.25, 0)
+  end)
+
   it("leaves out deleted rows, and has no band under a loss without errors", function()
     local f, w = space.polynomial(2), data.ones(60)
     w[60] = 0

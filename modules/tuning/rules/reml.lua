@@ -1,5 +1,5 @@
 -- Restricted maximum likelihood: (n - m) log(objective) + log det H - log det+ S. Where the noise's variance is known,
--- the objective over it takes the place of the first term.
+-- the objective over it takes the place of the first term. Correlated noise adds log det C.
 local arrays = require "linalg.arrays"
 
 ---@class Reml: Rule
@@ -17,6 +17,9 @@ local CLOSE, FLAT = 0.02, 0.5
 ---@return number
 function reml.score(fit, task)
   local objective, determinant = fit:objective(), fit:determinant()
+  for _, term in ipairs(fit.model.terms) do
+    if term.role == "loss" then determinant = determinant + (term.logdet or 0) end
+  end
   if task.variance then return objective / task.variance + determinant end
   return (fit:rows() - fit:nullity()) * math.log(objective + fit.direct.rounding) + determinant
 end
