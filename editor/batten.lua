@@ -837,7 +837,9 @@ space = {}
 ---@field intercept? boolean # whether there is a b (default: true)
 ---@field standardize? boolean # a regularizer sees each w times the population standard deviation of its column; the coefficients stay in your units (default: false)
 
----f(x) = b + w·x. The coefficients are b and then w. Regularizers act on w alone.
+---f(x) = b + w·x. The coefficients are b and then w. Regularizers act on w alone. A column of text is a categorical
+---predictor: it gets a dummy variable for each level but the first, named `column=level`. Without an intercept the
+---first such column keeps every level. Text that is mostly numbers or dates raises.
 ---```lua
 ---local f = space.linear{ intercept = true }
 ---print(minimize{ loss.squared(f{ 0, 1, 2 } - { 1, 3, 5 }) }[f].coefficients) --> [1, 2]
@@ -927,9 +929,33 @@ function space.grid(options) end
 ---@return Unknown
 function space.rbf(kernel, options) end
 
+---A value for each distinct label, text or number: a factor, or categorical predictor. The coefficients are in the
+---sorted order of `g.levels`, and a new label raises. Under `auto() * reg.ridge(f)` it is a random effect, as in a
+---mixed model: it leaves the constant to another term, and a new label gets 0 and the prior's error. `f(group) * x` is
+---a random slope.
+---```lua
+---local f = space.levels()
+---print(minimize{ loss.squared(f{ "b", "a", "b" } - { 1, 5, 3 }) }[f].coefficients) --> [5, 2]
+---```
+---@return Unknown
+function space.levels() end
+
+---The tensor product of two to four splines, polynomials, Fourier series and levels, with a coordinate each: an
+---interaction. With `space.levels()` it is a curve for each group. The coefficients are those of the products of the
+---factors' own, first factor fastest. Give each factor a `reg.smoothness(f, { along = j })`; knots that are left out
+---then grow along each axis until the fit settles.
+---```lua
+---local f = space.product{ space.polynomial(1), space.levels() }
+---local s = minimize{ loss.squared(f({ 0, 1, 0, 1 }, { "a", "a", "b", "b" }) - { 1, 3, 5, 4 }) }
+---print(s[f].coefficients) --> [1, 2, 5, -1]
+---```
+---@param factors Unknown[]
+---@return Unknown
+function space.product(factors) end
+
 ---A function to be found. `f(sites)` is an expression, and `f(x) + g(z)` an additive model, in which the first function
----carries the constant and the others have mean zero. The constraints on shape are for splines and grids, and hold over
----the whole grid or the whole range of the data.
+---carries the constant and the others have mean zero. The constraints on shape are for splines, grids, levels and
+---products, and hold over the whole grid or the whole range of the data.
 ---```lua
 ---local f = space.spline()
 ---print(#f{ 1, 2, 3 }) --> 3
@@ -958,21 +984,21 @@ function Unknown:derivative(sites, k) end
 ---@return Expression
 function Unknown:integral(a, b) end
 
----The constraint f ≥ c everywhere.
+---The constraint f ≥ c everywhere. For a spline, c may be another, so that two curves do not cross.
 ---```lua
 ---local f = space.grid{ points = 3 }
 ---print(minimize{ loss.squared(f{ 1, 2, 3 } - { 2, -5, 3 }), f:at_least(1) }[f].coefficients) --> [2, 1, 3]
 ---```
----@param c number
+---@param c number|Unknown
 ---@return Constraint
 function Unknown:at_least(c) end
 
----The constraint f ≤ c everywhere.
+---The constraint f ≤ c everywhere. For a spline, c may be another.
 ---```lua
 ---local f = space.grid{ points = 3 }
 ---print(minimize{ loss.squared(f{ 1, 2, 3 } - { 2, 9, 3 }), f:at_most(4) }[f].coefficients) --> [2, 4, 3]
 ---```
----@param c number
+---@param c number|Unknown
 ---@return Constraint
 function Unknown:at_most(c) end
 
@@ -1454,6 +1480,10 @@ function reg.l2(e, options) end
 ---@return Term
 function reg.group(e, labels, options) end
 
+---@class reg.smoothness.options
+---@field along? integer # of a product: that factor's smoothness, integrated over the other coordinates' ranges and summed over levels (default: the only factor that has a smoothness)
+---@field operator? ArrayLike # `{ a0, a1, a2, ... }` in place of k, for ∫ (a0·f + a1·f′ + a2·f″ + ...)² in one dimension: a differential equation as the prior (default: none)
+
 ---The roughness of a function. For a spline, polynomial or Fourier series it is ∫ (f⁽ᵏ⁾)², over one period if there is
 ---one and else over the data's range. For a grid it is h·Σ (Δᵏf / hᵏ)². In several dimensions it sums every k-th
 ---partial derivative, as in f_xx² + 2f_xy² + f_yy². k may be 0, and defaults to a spline's order, else 2. For an rbf it
@@ -1463,10 +1493,12 @@ function reg.group(e, labels, options) end
 ---local square = minimize{ loss.squared(f{ 0, 1, 2 } - { 0, 1, 4 }) }[f]
 ---print(reg.smoothness(square)) --> 8
 ---```
+---@overload fun(f: Unknown|Fitted, options: reg.smoothness.options): Term
 ---@param f Unknown|Fitted
 ---@param k? integer
+---@param options? reg.smoothness.options
 ---@return Term
-function reg.smoothness(f, k) end
+function reg.smoothness(f, k, options) end
 
 ---@class reg.tv.options
 ---@field anisotropic? boolean # sum the gradient's absolute values in place of its length (default: false)
@@ -1834,6 +1866,7 @@ local Path = {}
 ---@field kernel Kernel? # An rbf's kernel, with the width that was used.
 ---@field scale Array? # An rbf's divisors of the coordinates, if it has any.
 ---@field knots Array? # A spline's knots.
+---@field levels (Array|string[])? # The labels of a function of `space.levels`, in sorted order. For any other function, those of its first coordinate that has labels.
 ---@field names string[]? # The names of the coordinates, if each was a column of a table. The function then finds them by name in any table that has one of them, and raises for one that is absent. Other sites go by position.
 ---@overload fun(...: Sites): Array|any
 local Fitted = {}

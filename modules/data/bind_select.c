@@ -136,6 +136,26 @@ static size_t encode(lua_State *L, bt_array *codes, label *labels) {
   return count;
 }
 
+/* look_up(keys, numbers, make) -> numbers[key] for each, or make(key) where there is none */
+static int l_look_up(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TTABLE);
+  luaL_checktype(L, 2, LUA_TTABLE);
+  luaL_checktype(L, 3, LUA_TFUNCTION);
+  bt_array *found = bt_push_vector(L, lua_rawlen(L, 1));
+  for (size_t i = 0; i < found->rows; i++) {
+    lua_rawgeti(L, 1, (lua_Integer)i + 1);
+    if (lua_rawget(L, 2) == LUA_TNIL) {
+      lua_pop(L, 1);
+      lua_pushvalue(L, 3);
+      lua_rawgeti(L, 1, (lua_Integer)i + 1);
+      lua_call(L, 1, 1);
+    }
+    found->data[i] = lua_tonumber(L, -1);
+    lua_pop(L, 1);
+  }
+  return 1;
+}
+
 /* ranks(texts) -> each one's place among the distinct texts, in the order of their bytes; "" is missing */
 static int l_ranks(lua_State *L) {
   luaL_checktype(L, 1, LUA_TTABLE);
@@ -181,7 +201,7 @@ void bt_data_add_select(lua_State *L) {
       {"mask", l_mask},
       {"take_list", l_take_list},
       {"stray_index", l_stray_index},
-      {"ranks", l_ranks},
+      {"ranks", l_ranks}, {"look_up", l_look_up},
       {"stack_arrays", l_stack_arrays},
       {NULL, NULL},
   };

@@ -48,6 +48,23 @@ static int l_kronecker(lua_State *L) {
   return 1;
 }
 
+/* row_kronecker(A, B) -> each row the Kronecker product of theirs: B's index runs fastest */
+static int l_row_kronecker(lua_State *L) {
+  const bt_sparse *A = bt_check_sparse(L, 1), *B = bt_check_sparse(L, 2);
+  BT_NEED(L, A->rows == B->rows);
+  size_t entries = 0, count = 0;
+  for (size_t i = 0; i < A->rows; i++)
+    entries += (A->start[i + 1] - A->start[i]) * (B->start[i + 1] - B->start[i]);
+  bt_sparse *K = bt_push_sparse(L, A->rows, A->cols * B->cols, entries);
+  for (size_t i = 0; i < K->rows; i++) {
+    for (size_t a = A->start[i]; a < A->start[i + 1]; a++)
+      for (size_t b = B->start[i]; b < B->start[i + 1]; b++)
+        put(K, &count, (size_t)A->column[a] * B->cols + (size_t)B->column[b], A->value[a] * B->value[b]);
+    K->start[i + 1] = count;
+  }
+  return 1;
+}
+
 /* from_dense(A [, share]) -> its entries that are not zero, or nil if they are more than that share of it */
 static int l_from_dense(lua_State *L) {
   const bt_array *D = bt_check_array(L, 1);
@@ -94,6 +111,7 @@ int bt_open_patterns(lua_State *L) {
       {"selection", l_selection},
       {"stencil", l_stencil},
       {"kronecker", l_kronecker},
+      {"row_kronecker", l_row_kronecker},
       {"from_dense", l_from_dense},
       {"to_dense", l_to_dense},
       {"triplets", l_triplets},

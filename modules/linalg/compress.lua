@@ -251,6 +251,44 @@ function compress.dense(rows, exact)
   return pieces_of(rows.pieces, compress.fold(arrays.zeros(p + 1, p + 1), rows))
 end
 
+---What a diagonal block's QR would leave of thin other columns and of b, from their Gram matrix less that block's share.
+---Nil if QR is cheap, or the fit is so close that its squares would cancel.
+---@param rows Rows
+---@param A Sparse with at most one entry a row
+---@param others Piece[]
+---@return Array? R, Array? top, Array? rest as `band.qr` gives them
+local function by_diagonal(rows, A, others)
+  local border, placed, n, q = { pieces = others, b = rows.b, weights = rows.weights }, {}, #rows.b, 0
+  for i, piece in ipairs(others) do
+    placed[i] = { piece.A, 0, q }
+    q = q + piece.A.cols
+  end
+  if compress.entries(border) >= THIN * n * q or n * q * q <= CHEAP_QR / THIN_SAVING then return nil end
+  local roots = arrays.sqrt(operator.column_squares(A, rows.weights))
+  local onto =
+    operator.scale_rows(sparse.transpose(operator.scale_rows(A, rows.weights or 1)), arrays.reciprocal(roots))
+  local T, t = operator.dense(operator.compose(onto, operator.join(placed, n, q))), operator.apply(onto, rows.b)
+  local residual = rows.b - operator.apply(A, t * arrays.reciprocal(roots))
+  local H = gram(border, q)
+  local sizes = arrays.sqrt(arrays.diagonal(H))
+  local scale = arrays.reciprocal(sizes)
+  arrays.add(H, dense.gram(T), -1)
+  dense.scale_symmetric(H, scale)
+  local order, r = dense.pivoted_cholesky(H, GRAM_ROUNDING)
+  local kept = arrays.rows(order, 0, r)
+  local lead = r > 0
+    and Triangle.new { matrix = arrays.cut(H, 0, 0, r, r, "L"), lower = true, scale = scale:take(kept) }
+  if not lead or arrays.diagonal(lead.matrix):max() ^ 2 < CANCELLED then return nil end
+  local side = lead:half(gather(border, residual):take(kept))
+  local left = arrays.squares(residual, rows.weights) - arrays.squares(side)
+  if left < CANCELLED * arrays.squares(residual, rows.weights) then return nil end
+  local rest = arrays.zeros(r + 1, q + 1)
+  arrays.place(rest, arrays.scale_rows(arrays.accumulate(arrays.cut(H, 0, 0, q, r, "L"), order, q), sizes):t(), 0, 0)
+  arrays.place(rest, side, 0, q)
+  rest:set(r + 1, q + 1, math.sqrt(left))
+  return arrays.reshape(roots, 1, #roots), arrays.beside({ T, t }):t(), rest
+end
+
 ---To a band in one block, whose columns are taken in the given order, and dense columns in the others.
 ---@param rows Rows
 ---@param block integer
@@ -273,10 +311,18 @@ function compress.banded(rows, block, order)
   if order then
     A = operator.take_columns(A, order) --[[@as Sparse]]
   end
-  local right = rows.b
-  if #others > 0 then right = dense_rows({ b = rows.b, pieces = {} }, others, 0, #rows.b) end
-  local R, top, rest = band.qr(A, right, math.max(operator.width(A), 1), rows.weights and arrays.sqrt(rows.weights))
+  local R, top, rest, noise
+  if operator.width(A) == 1 then
+    R, top, rest = by_diagonal(rows, A, others)
+    noise = R and GRAM_NOISE
+  end
+  if not (R and top) then
+    local right = rows.b
+    if #others > 0 then right = dense_rows({ b = rows.b, pieces = {} }, others, 0, #rows.b) end
+    R, top, rest = band.qr(A, right, math.max(operator.width(A), 1), rows.weights and arrays.sqrt(rows.weights))
+  end
   local short = pieces_of(others, arrays.stack { top:t(), rest })
+  short.noise = noise
   local triangle = band.to_sparse(R)
   if order then triangle = sparse.product(triangle, operator.selection(order, A.cols)) end
   triangle = sparse.join({ { triangle, 0, 0 } }, #short.b, A.cols)

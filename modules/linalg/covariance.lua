@@ -104,17 +104,31 @@ end
 
 ---The variance of each row of B times the vector.
 ---@param B Operator
+---@param solved? boolean whether to take a solve for each row, in which nothing cancels
 ---@return Array
-function Covariance:forms(B)
+function Covariance:forms(B, solved)
   local forms = row_squares(B, self.root)
   if not self.inner then return forms end
   local A = self.select and operator.compose(B, self.select) or operator.columns(B, 0, self.inner.size)
-  forms = forms + self:inner_forms(A)
+  forms = forms + (solved and self:solved_forms(A) or self:inner_forms(A))
   if not self.shift then return forms end
   local levels = operator.apply(B, self.constant)
   local moved = self.inner:back(self:reduce(self.inner:half(self.shift)))
   local cross = 2 * operator.apply(A, moved) + dense.product(levels, dense.product(self.shift, moved, true))
   return forms + arrays.row_products(levels, cross)
+end
+
+---The leverages of the problem's own rows. Under weights far apart the entries of a sparse inverse cancel, which shows
+---as a leverage beyond 0 or 1; the rows that count are then solved for.
+---@param B Operator
+---@param weights Array
+---@return Array
+function Covariance:leverages(B, weights)
+  local h = weights * self:forms(B)
+  if #h == 0 or h:min() >= -CANCELLED and h:max() <= 1 + CANCELLED then return h end
+  local unsure = arrays.where(arrays.abs(h), CANCELLED)
+  local solved = weights:take(unsure) * self:forms(operator.take_rows(B, unsure), true)
+  return h * (1 - arrays.marks(unsure, #h)) + arrays.accumulate(solved, unsure, #h)
 end
 
 ---The covariance of B times the vector.

@@ -276,7 +276,11 @@ end
 ---trace(W_k A_k H^-1 A_k'): how many of the unknowns that slab determines.
 ---@param k integer
 ---@return number
-function Factor:trace(k) return (self.weights[k] * self:inverse():forms(self.slabs[k].A)):sum() end
+function Factor:trace(k)
+  local weights, A = self.weights[k], self.slabs[k].A
+  if type(weights) == "number" then return weights * self:inverse():forms(A):sum() end
+  return self:inverse():leverages(A, weights):sum()
+end
 
 ---The degrees of freedom that some slabs, the data's, have between them.
 ---@param data table<integer, boolean>

@@ -22,9 +22,11 @@ local operator = require "linalg.operator"
 ---@field n integer
 ---@field long table<integer, boolean> by term
 ---@field long_rows integer
+---@field entries integer of the rows whose weights stay the same
 ---@field gram number the cost of the rows' Gram matrix
 ---@field reweighted boolean whether that has to be formed anew for each factorization
 ---@field widths table<integer, integer|false>
+---@field diagonals integer blocks of width 1
 
 local plan = {}
 
@@ -58,6 +60,9 @@ local FOLDED_PAIR = 0.2
 
 -- A sparse factorization: for each p^1.5, which is a plane grid's growth, and once.
 local SPARSE_GROWTH, SPARSE_OVERHEAD = 30, 2e5
+
+-- It keeps all the rows, where the others fold them once: for each entry, the passes that go with a factorization.
+local SPARSE_PASS = 10
 
 ---@param cost? number
 ---@return Plan
@@ -118,16 +123,22 @@ end
 ---@return Structure
 local function structure_of(blocks, terms, p)
   local self = { blocks = blocks, terms = terms, p = p, n = 0, long = {}, long_rows = 0, gram = 0, reweighted = false }
+  self.entries = 0
   for k, rows in ipairs(terms) do
     local count = math.max(#rows.b, 1)
     local entries = compress.entries(rows)
     self.gram = self.gram + entries * math.min(SPARSE_PAIR * entries / count, DENSE_PAIR * p)
+    if not rows.reweighted then self.entries = self.entries + entries end
     self.long[k] = is_long(rows, p)
     if self.long[k] then self.long_rows = self.long_rows + count end
     if rows.role ~= "penalty" then self.n = self.n + count end
     if rows.reweighted then self.reweighted = true end
   end
   self.widths = widths_of(blocks, terms, self.long)
+  self.diagonals = 0
+  for _, width in pairs(self.widths) do
+    if width == 1 then self.diagonals = self.diagonals + 1 end
+  end
   return self
 end
 
@@ -163,14 +174,19 @@ local function all_structured(widths)
 end
 
 ---Whether the rows that join several blocks all run from each sparse block's first column to its last, as those of two
----signals do. That leaves a sparse factor little to fill.
+---signals do. That leaves a sparse factor little to fill, and so does a block whose columns share no row. Beside two
+---of those, a small block hardly counts.
 ---@param structure Structure
 ---@return boolean
 local function in_step(structure)
   for k, rows in ipairs(structure.terms) do
     if not structure.long[k] and #rows.pieces > 1 and #rows.b > 1 then
       for _, piece in ipairs(rows.pieces) do
-        if structure.widths[piece.block] ~= nil and arrays.diff(band.starts(piece.A)):min() < 0 then return false end
+        local width = structure.widths[piece.block]
+        local small = piece.A.cols <= LEAST_SPARSE and structure.diagonals > 1
+        if width ~= nil and width ~= 1 and not small and arrays.diff(band.starts(piece.A)):min() < 0 then
+          return false
+        end
       end
     end
   end
@@ -252,9 +268,10 @@ local function cheapest(structure, solves, leverages)
   if by_penalties then consider(by_penalties, 0) end
   if suits_sparse(structure, best, banded) then
     local cost = SPARSE_GROWTH * p ^ 1.5 + SPARSE_OVERHEAD + long_cost(structure)
+    local passes = solves * SPARSE_PASS * structure.entries
     consider(
       { method = "sparse", structured = all_structured(structure.widths), long = structure.long, cost = cost },
-      0
+      passes
     )
   end
   return best

@@ -24,6 +24,9 @@ local unknowns = require "model.unknowns"
 ---@field image? table the shape of the image whose total variation it is
 ---@field unknown? Unknown
 ---@field order? integer
+---@field along? integer the factor of a product that a smoothness is of
+---@field operator? Array the factors of f and its derivatives, in place of one derivative
+---@field other? Unknown the function that a bound compares the unknown with
 ---@field rows? fun(basis: Basis, clause: Clause): Roughness for a function, if its basis does not supply them
 
 local clauses = {}
@@ -251,10 +254,26 @@ function reg.group(f, given, options)
   return of_values("group", file_of("norm").new(), f, options, labelling.numbers("reg.group", given))
 end
 
+---The coefficients of a differential operator, up to the last that is not zero.
+---@param given any
+---@return Array
+local function operator_of(given)
+  local a = (type(given) == "table" or arrays.is_array(given)) and arrays.flat(arrays.array(given))
+  local present = a and not arrays.flaws(a) and arrays.where(arrays.abs(a), 0)
+  if not (a and present and #present > 0) then
+    check.fail "reg.smoothness: the operator must list finite factors of f, f', f'', ..., not all zero, as in { 4, 0, 1 }"
+  end
+  return a:slice(1, present[#present])
+end
+
 ---@param f any
----@param k? integer
+---@param k? integer|table
+---@param options? table
 ---@return Sum|number
-function reg.smoothness(f, k)
+function reg.smoothness(f, k, options)
+  if type(k) == "table" and options == nil then
+    k, options = nil, k
+  end
   local clause = { name = "reg.smoothness", kind = "smoothness", role = "penalty", loss = file_of("squared").new() }
   local space = space_of(clause.name, f, "smoothness")
   if not space then
@@ -262,10 +281,23 @@ function reg.smoothness(f, k)
       "reg.smoothness takes a function of a space, not %s; for a vector, write reg.ridge(diff(v, 2))",
       check.describe(f)
     )
-  elseif k ~= nil and space.regularizers.smoothness == "plain" then
+  elseif (k ~= nil or options ~= nil) and space.regularizers.smoothness == "plain" then
     check.fail("reg.smoothness of a function in space.%s takes no order k and no other argument", space.kind)
   end
+  options = check.options(clause.name, options, { "along", "operator" })
+  if options.operator ~= nil then
+    if k ~= nil then check.fail "reg.smoothness takes an order k or an operator, not both" end
+    clause.operator = operator_of(options.operator)
+    clause.rows = require("spaces.differential").rows
+    k = #clause.operator - 1
+  end
   clause.order = k ~= nil and check.integer(clause.name, "the order k", k, 0, MOST_ORDER) or nil
+  if space.along then
+    clause.along = space.along(unknowns.is_function(f) and f.options or f.basis, options.along)
+    clause.rows = space.smoothness_of
+  elseif options.along ~= nil then
+    check.fail("reg.smoothness: along picks a factor of a space.product, and this is a space.%s", space.kind)
+  end
   return of_function(clause, f)
 end
 

@@ -114,6 +114,7 @@ local function list_unknowns(problem)
     for _, term in ipairs(problem.terms) do
       if (term.role == "loss") == data then
         enlist(problem.unknowns, seen, term.unknown)
+        enlist(problem.unknowns, seen, term.members[1].clause.other)
         for _, part in ipairs(term.parts or {}) do
           local d = part.sites and part.sites.cols
           if (dimensions[part.unknown] or d) ~= d then

@@ -45,17 +45,18 @@ local function check_order(who, names, X)
   end
 end
 
----As `sites.of`, for a function whose coordinates may have names.
+---As `sites.labelled`, for a function whose coordinates may have names.
 ---@param who string
 ---@param names? string[]
+---@param takes_text? TakesText
 ---@param ... any
 ---@return Array, boolean single, boolean? by_name
-function coordinates.sites(who, names, ...)
-  if not names then return sites.of(who, ...) end
+function coordinates.sites(who, names, takes_text, ...)
+  if not names then return sites.labelled(who, takes_text, ...) end
   local count = select("#", ...)
   local columns = count == 1 and tables.coordinates(who, ..., names)
-  if columns then return sites.of(who, table.unpack(columns)), false, true end
-  local X, single = sites.of(who, ...)
+  if columns then return sites.labelled(who, takes_text, table.unpack(columns)), false, true end
+  local X, single = sites.labelled(who, takes_text, ...)
   for k = 1, single and 0 or count do
     if tables.contents((select(k, ...))) then check_order(who, names, X) end
   end
@@ -68,7 +69,8 @@ end
 ---@param ... any
 ---@return Array, boolean single, Columns
 function coordinates.use(who, f, ...)
-  local X, single, by_name = coordinates.sites(who, f.names, ...)
+  local takes_text = f.space.takes_text and function(axis, texts) return f.space.takes_text(f.options, axis, texts) end
+  local X, single, by_name = coordinates.sites(who, f.names, takes_text, ...)
   local columns = { names = by_name and f.names or names_of(X) }
   if select("#", ...) == 1 then columns.offered = sites.names((...)) end
   if not f.names or #f.names ~= X.cols or columns.offered and columns.names then f.names = columns.names end

@@ -53,10 +53,19 @@ end
 ---@param ... any
 ---@return Array, boolean single
 local function sites_for(g, who, ...)
-  local X, single = coordinates.sites(who, g.column_names or nil, ...)
+  local labels = g.basis.labels
+  local takes_text = labels and function(axis) return labels[axis] ~= nil end
+  local X, single = coordinates.sites(who, g.column_names or nil, takes_text, ...)
   if X.rows == 0 then X = arrays.zeros(0, g.basis.dimension) end
   Fitted.check_dimension(g.basis, X)
   return X, single
+end
+
+---@param g Fitted
+---@param who string
+local function need_numbers(g, who)
+  local axis = next(g.basis.labels or {})
+  if axis then check.fail("%s: coordinate %d is labels, and the function has no values between them", who, axis) end
 end
 
 ---Splits the arguments of a method into its sites and those that follow them.
@@ -68,7 +77,7 @@ local function after_sites(g, ...)
   local whole = d == 1
     or sites.names(first)
     or arrays.is_array(first) and arrays.is_matrix(first)
-    or type(first) == "table" and type(first[1]) ~= "number"
+    or type(first) == "table" and type(first[1]) ~= "number" and type(first[1]) ~= "string"
   local taken = whole and 1 or math.min(d, select("#", ...))
   return table.move({ ... }, 1, taken, 1, { n = taken }), select(taken + 1, ...)
 end
@@ -105,6 +114,7 @@ end
 ---@param b number|number[]
 ---@return number
 function methods.integral(g, a, b)
+  need_numbers(g, "integral")
   local ends = { {}, {} }
   for i, given in ipairs { a or false, b or false } do
     local list = (type(given) == "table" or arrays.is_array(given)) and given or { given or nil }
@@ -123,6 +133,7 @@ end
 ---@param level? number
 ---@return Array
 function methods.roots(g, level)
+  need_numbers(g, "roots")
   if g.basis.dimension > 1 then
     check.fail(
       "roots: the function has %d coordinates, and takes a value along curves, not at sites",
@@ -136,6 +147,7 @@ end
 for name, sign in pairs { minimum = 1, maximum = -1 } do
   methods[name] = function(g, ...)
     check.no_more(name, "it searches the box of the data", ...)
+    need_numbers(g, name)
     local site, value = extreme(g.basis, g.z, support.of(g, name), sign)
     return #site == 1 and site[1] or site, value
   end
@@ -220,6 +232,15 @@ function fields.kernel(g) return g.basis.kernel and g.basis.kernel:copy() end
 function fields.names(g)
   local names = g.column_names
   return names and table.move(names, 1, #names, 1, {}) or nil
+end
+
+---@param g Fitted
+---@return (Array|string[])? those of its first coordinate that has any
+function fields.levels(g)
+  for axis = 1, g.basis.labels and g.basis.dimension or 0 do
+    if g.basis.labels[axis] then return g.basis.labels[axis]:listed() end
+  end
+  return nil
 end
 
 for _, name in ipairs { "centers", "scale", "knots", "dimension" } do

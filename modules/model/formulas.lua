@@ -3,6 +3,7 @@ local arrays = require "linalg.arrays"
 local intervals = require "spaces.intervals"
 local captions = require "data.captions"
 local check = require "base.check"
+local codes = require "data.codes"
 local excerpt = require("data.show").excerpt
 local operator = require "linalg.operator"
 
@@ -118,6 +119,17 @@ function formulas.listed(values, separator)
   return table.concat(texts, separator)
 end
 
+---@param site Array
+---@return string
+local function site_text(site)
+  local texts = {}
+  for i, value in ipairs(site) do
+    local text = codes.text(value)
+    texts[i] = text and ('"%s"'):format(excerpt(text, LONGEST_NAME)) or ("%.6g"):format(value)
+  end
+  return table.concat(texts, ", ")
+end
+
 ---A linear map of something, by its own name where it picks or sums elements.
 ---@param part Part
 ---@param text string
@@ -147,7 +159,7 @@ local function written(part, name)
     text = ("%s%s(%s)"):format(
       text,
       ("'"):rep(part.derivative or 0),
-      one and formulas.listed(sites:row(1), ", ") or column_names(sites) or name(sites, "x")
+      one and site_text(sites:row(1)) or column_names(sites) or name(sites, "x")
     )
   end
   if part.map then text = mapped(part, text, name) end
@@ -200,7 +212,12 @@ local function call_of(clause, name)
     words[2] = type(y) == "number" and ("%g"):format(y + 0) or y
   end
   local parameter = clause.order or clause.loss.parameter
-  words[#words + 1] = parameter and ("%g"):format(parameter) or nil
+  if clause.operator then
+    words[#words + 1] = ("operator = { %s }"):format(formulas.listed(clause.operator, ", "))
+  elseif parameter then
+    words[#words + 1] = ("%g"):format(parameter)
+  end
+  words[#words + 1] = clause.along and "along = " .. clause.along or nil
   words[#words + 1] = (clause.weights or clause.varies) and "weights" or nil
   words[#words + 1] = clause.series and "correlation" or nil
   return ("%s(%s)"):format(clause.name, table.concat(words, ", "))
@@ -232,6 +249,7 @@ function formulas.constraint(constraint, name)
   if not relation then
     return ("%s %s%s"):format(left, constraint.name, constraint.axis and " along axis " .. constraint.axis or "")
   end
+  if constraint.other then return ("%s %s %s"):format(left, relation, name(constraint.other)) end
   local right = constraint.level or e and e.constant and constant_of(0 - e.constant, name) or 0
   return (type(right) == "number" and "%s %s %g" or "%s %s %s"):format(left, relation, right)
 end
@@ -240,7 +258,11 @@ end
 ---@return string
 function formulas.space(unknown)
   local options, settings = unknown.options, {}
-  if options.kernel or options.degree then
+  if options.factors then
+    for j, factor in ipairs(options.factors) do
+      settings[j] = formulas.space(factor)
+    end
+  elseif options.kernel or options.degree then
     return ("space.%s(%s)"):format(unknown.kind, options.kernel or options.degree)
   end
   for _, key in ipairs { "order", "terms", "period", "knots", "from", "to", "points", "intercept", "standardize" } do

@@ -3,6 +3,7 @@ local Sum = require "model.sum"
 local arrays = require "linalg.arrays"
 local captions = require "data.captions"
 local check = require "base.check"
+local codes = require "data.codes"
 local expression = require "model.expression"
 local operator = require "linalg.operator"
 
@@ -111,6 +112,7 @@ local function extents_of(coordinates, kept)
   for k, coordinate in ipairs(coordinates) do
     local values = kept and coordinate.values:take(kept) or coordinate.values
     columns[k] = arrays.array { values:min(), values:median(), values:max() }
+    if codes.text(values:min()) then columns[k] = arrays.zeros(3) end
   end
   return arrays.beside(columns)
 end

@@ -13,6 +13,7 @@ local MOST_DIMENSIONS = 3
 ---@param k Kriging
 ---@return table
 local function kriging_fields(k)
+  if k.new_variance then return { new_variance = k.new_variance } end
   return { weights = k.weights, lambda = k.lambda, scale = k.scale, estimated = k.estimated, seen = k.seen }
 end
 
@@ -116,6 +117,10 @@ end
 ---@return Kriging
 local function restored_kriging(saved, basis)
   local k = saved:part "kriging"
+  if k:has "new_variance" then
+    k:require(basis.remainder and basis.labels and k:number "new_variance" >= 0, "new_variance")
+    return assert(basis:remainder())(k:number "new_variance")
+  end
   saved:require(basis.kernel and k:number "lambda" >= 0 and k:number "scale" >= 0, "kriging")
   local centers = basis.centers
   local fields = { basis = basis, lambda = k:number "lambda", scale = k:number "scale" }

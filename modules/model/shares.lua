@@ -63,7 +63,7 @@ local function last_place(bases, posterior)
   local largest = 1
   for place, basis in ipairs(bases) do
     local kriging = posterior.krigings[place]
-    if kriging and kriging.lambda > 0 then return place end
+    if kriging and (kriging.lambda or 0) > 0 then return place end
     if basis.size > bases[largest].size then largest = place end
   end
   return largest

@@ -2,6 +2,8 @@
 local arrays = require "linalg.arrays"
 local captions = require "data.captions"
 local check = require "base.check"
+local codes = require "data.codes"
+local tables = require "data.table"
 
 local sites = {}
 
@@ -44,6 +46,45 @@ function sites.of(who, ...)
     if type(columns[k]) == "number" then columns[k] = columns[k] * arrays.ones(rows) end
   end
   return captions.carry(arrays.beside(columns), table.unpack(columns)), false
+end
+
+---@alias TakesText fun(axis: integer, texts: string[]): boolean
+
+---One coordinate with its texts as codes, if it may have any.
+---@param value any
+---@param axis integer
+---@param takes_text TakesText
+---@return any
+local function coded(value, axis, takes_text)
+  if type(value) == "string" then return takes_text(axis, { value }) and codes.of(value) or value end
+  local texts = type(value) == "table" and arrays.texts(value)
+  if not (texts and takes_text(axis, texts)) then return value end
+  return captions.carry(codes.of_list(texts), value)
+end
+
+---As `sites.of`, where some coordinates may be labels.
+---@param who string
+---@param takes_text? TakesText
+---@param ... any
+---@return Array, boolean single
+function sites.labelled(who, takes_text, ...)
+  if not takes_text then return sites.of(who, ...) end
+  local given, axis = table.pack(...), 1
+  for k = 1, given.n do
+    local contents = tables.contents(given[k])
+    if contents then
+      local columns = {}
+      for j, column in ipairs(contents.columns) do
+        columns[j] = coded(column, axis + j - 1, takes_text)
+      end
+      given[k] = tables.new(contents.names, columns)
+      axis = axis + #columns
+    else
+      given[k] = coded(given[k], axis, takes_text)
+      axis = axis + (arrays.is_array(given[k]) and given[k].cols or 1)
+    end
+  end
+  return sites.of(who, table.unpack(given, 1, given.n))
 end
 
 ---The column names of a table.

@@ -30,6 +30,12 @@ function Sum.new(bases, summands, extents)
     self.offsets[place] = self.size
     self.size = self.size + basis.size
   end
+  for _, summand in ipairs(summands) do
+    for axis, labels in pairs(bases[summand.place].labels or {}) do
+      self.labels = self.labels or {}
+      self.labels[assert(summand.columns)[axis]] = labels
+    end
+  end
   return setmetatable(self, Sum)
 end
 

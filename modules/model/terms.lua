@@ -22,6 +22,7 @@ Sum.__hint = "a term is summed already: it adds to other terms and is multiplied
 ---@field unknown? Unknown or a function whose shape is bound
 ---@field rows? fun(basis: Basis, constraint: Constraint): Roughness
 ---@field order? integer of the derivative that is bound
+---@field other? Unknown the function that the unknown is compared with
 ---@field axis? integer
 ---@field level? number
 ---@field term? Sum or a term that is at most the level
@@ -78,6 +79,27 @@ function terms.shape(f, fields, kind)
   self.rows = require "regularizers.shapes"
   self.loss = constraint(kind)
   return self
+end
+
+---A bound on one spline by another, over both their ranges.
+---@param f Unknown
+---@param g Unknown
+---@param kind "at_least"|"at_most"
+---@return Constraint
+function terms.between(f, g, kind)
+  for _, h in ipairs { f, g } do
+    if not h.space.regularizers.between then
+      check.fail(
+        "f:%s(g) is defined for splines, not for space.%s; at given sites, write f(x):%s(g(x))",
+        kind,
+        h.kind,
+        kind
+      )
+    end
+  end
+  if f == g then check.fail("%s: a function is compared with itself", kind) end
+  local self = { name = kind, unknown = f, other = g, rows = require "regularizers.between", loss = constraint(kind) }
+  return setmetatable(self, Constraint)
 end
 
 misuse.refuse_operators(Constraint, Constraint.__hint)

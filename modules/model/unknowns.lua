@@ -100,6 +100,9 @@ for name, shape in pairs {
   Function[name] = function(f, argument)
     if not unknowns.is_function(f) then check.fail("call %s with a colon: f:%s(...)", name, name) end
     local fields = { name = name, order = shape[1] }
+    if shape[1] == 0 and unknowns.is_function(argument) then
+      return require("model.terms").between(f, argument, shape[2])
+    end
     fields.level = shape[1] == 0 and check.finite(name, "the bound of a function", argument) or nil
     fields.axis = shape[1] > 0 and argument ~= nil and check.integer(name, "the axis", argument, 1, 3) or nil
     return require("model.terms").shape(f, fields, shape[2])

@@ -4,6 +4,7 @@ local Fitted = require "model.fitted"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local fitted_at = require "model.support"
+local groups = require "plot.groups"
 local layers = require "plot.layers"
 
 local functions = {}
@@ -27,6 +28,7 @@ local function support(g, k, sites)
   end
   if #columns > 0 then return arrays.stack(columns) end
   if basis.period then return arrays.array { 0, basis.period } end
+  if basis.factors then return basis:covers():col(k) end
   return basis.knots or basis.centers and basis.centers:col(k)
 end
 
@@ -62,6 +64,7 @@ end
 ---@field band_label? string
 ---@field range? number[] in place of the function's own
 ---@field name? string of the function's values
+---@field seen? { sites: Array, y: Array } data to draw with the curves of their groups
 
 ---@param g Fitted|table
 ---@param X Array
@@ -139,12 +142,35 @@ local function slice(g, k, style)
   return { marks = marks, x = wish, y = { name = style.name }, title = "the others at their medians" }
 end
 
+---@param g Fitted|table
+---@param view View
+---@param style CurveStyle
+---@return Panel[]
+local function by_groups(g, view, style)
+  local own, sites = { sweeps = {}, names = {}, style = style }, fitted_at.sites(g)
+  for k = 1, g.basis.dimension do
+    own.names[k] = g.column_names and g.column_names[k] or "label"
+    if not g.basis.labels[k] then
+      local asked = g.basis.dimension == 2 and view.x or {}
+      local low, high, wish = extent(g, k, asked)
+      local x = (asked.log and arrays.geomspace or arrays.linspace)(low, high, SAMPLES // 4)
+      own.sweeps[k] = { x = x, wish = wish, median = (support(g, k, sites) or x):median() }
+    end
+  end
+  function own.values(X) return values_at(g, X, style) end
+  if style.band ~= false and g.posterior() then
+    function own.band(X) return g:band(X, style.band or 0.95) end
+  end
+  return groups.panels(g, own)
+end
+
 ---@param g Fitted
 ---@param view View
 ---@param style CurveStyle
 ---@return Panel[]
 function functions.panels(g, view, style)
   local d, panels = g.basis.dimension, {}
+  if g.basis.labels and d <= MOST_SLICES then return by_groups(g, view, style) end
   if d <= 2 then return { (d == 1 and curve or map)(g, view, style) } end
   if d > MOST_SLICES then
     check.fail("plot: a function of %d coordinates is too many to draw; the limit is %d", d, MOST_SLICES)
@@ -177,7 +203,7 @@ function functions.curve(g, options)
     style.stderr = true
     style.name = "standard error"
   end
-  if style.band and (style.derivative > 0 or g.basis.dimension == 2) then
+  if style.band and (style.derivative > 0 or g.basis.dimension == 2 and not g.basis.labels) then
     check.fail("%s: a band goes with a curve, and not with its derivative or a map; try stderr = true", who)
   end
   if style.band and not g.posterior() then

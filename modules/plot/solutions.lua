@@ -2,6 +2,7 @@
 local Solution = require "model.solution"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local codes = require "data.codes"
 local expression = require "model.expression"
 local functions = require "plot.functions"
 local layers = require "plot.layers"
@@ -152,9 +153,15 @@ end
 ---@param g Fitted|table
 ---@return Array, string[]? names
 function solutions.coefficients(g)
-  local values, d = g.coefficients, g.basis.dimension
-  if g.basis.kind ~= "linear" then return values end
-  return arrays.rows(values, #values - d, d), g.names
+  local values, basis, names = g.coefficients, g.basis, g.names
+  if basis.kind ~= "linear" then return values end
+  if basis.labels then
+    names = {}
+    for i = 1, #basis.center do
+      names[i] = basis:label(basis.size - #basis.center + i)
+    end
+  end
+  return basis:weights(values), names
 end
 
 ---@param g Fitted
@@ -190,10 +197,15 @@ end
 local function of_function(s, f, name, all, view)
   local g, seen = s[f], evidence(all, f, function(part) return part_values(s, part) end)
   local d = g.basis.dimension
-  if d > 2 and g.basis.kind == "linear" then return { solutions.stems(solutions.coefficients(g)) }, false end
+  local several = d > 2 or d == 2 and g.basis.labels
+  if several and g.basis.kind == "linear" then return { solutions.stems(solutions.coefficients(g)) }, false end
   if d > functions.MOST_SLICES then return {}, false end
   local alone, period = seen and seen.alone or false, folding(g, seen, view)
   local style = { name = alone and seen and seen.wish.name or called(g, name, functions.sites_of(g)[1]) }
+  if g.basis.labels then
+    style.seen = seen
+    return functions.panels(g, view, style), seen ~= nil and d == 2 and not (g.basis.labels[1] and g.basis.labels[2])
+  end
   style.range = period and { 0, period }
   if alone and d == 1 then
     style.label, style.band_label = "fit", "95% band"
@@ -279,6 +291,7 @@ local function abscissa(data)
     if part.sites then
       if part.sites.cols > 1 or part.sites.rows ~= #data.y then return nil end
       local own = part.sites:col(1)
+      if part.unknown.kind == "levels" or codes.text((arrays.column_ranges(own))[1]) then return nil end
       if x and #arrays.where(arrays.abs(own - x), 0) > 0 then return nil end
       x, wish = own, wish or layers.wish(part.sites, 1, "x")
     elseif not part.unknown.options.scalar then

@@ -65,11 +65,22 @@ local function null_space_of(part, A)
   return operator.width(A) <= 1
 end
 
+---A constraint between two functions.
+---@param term Term
+---@param clause Constraint|table
+---@return Term
+function Assembly:of_pair(term, clause)
+  local j, k = self.index[clause.unknown], self.index[clause.other]
+  local A, B = clause.rows(self.blocks[j], self.blocks[k])
+  return term:with { pieces = { { block = j, A = A }, { block = k, A = B } }, b = arrays.zeros(A.rows) }
+end
+
 ---A regularizer or a constraint on a function itself.
 ---@param term Term
 ---@return Term
 function Assembly:of_function(term)
   local j, clause = self.index[term.unknown], term.members[1].clause
+  if clause.other then return self:of_pair(term, clause) end
   local block = self.blocks[j]
   local rough = clause.rows and clause.rows(block.natural or block, clause)
     or block:roughness(clause.kind, clause.order)

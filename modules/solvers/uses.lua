@@ -106,6 +106,7 @@ return function(problem)
       by_unknown[term.unknown].penalized = true
     elseif term.unknown then
       by_unknown[term.unknown].shaped = true
+      by_unknown[term.members[1].clause.other or term.unknown].shaped = true
     end
     for _, part in ipairs(term.parts or {}) do
       add_part(by_unknown[part.unknown], term, part)

@@ -8,12 +8,13 @@ local operator = require "linalg.operator"
 ---@field sites Array every site, a row each
 ---@field basis_sites Array those that get a knot or a center; the same array if all do
 ---@field shaped? boolean whether its shape is bound
----@field penalties { kind: string, order?: integer }[] regularizers of the function itself, with a positive multiplier
+---@field penalties Clause[] regularizers of the function itself, with a positive multiplier
 ---@field penalized? boolean whether any regularizer involves it
 ---@field parts { term: Term, part: PlacedPart, sites: Array }[] where it is used, in the order of the sites
 ---@field pointwise boolean whether each row, but for equalities, takes one of its values under a loss that is a sum
 ---@field plain_equalities boolean whether the equalities do too
 ---@field together boolean whether the sites were written as one matrix
+---@field axis? integer for a factor of a product, which of the written coordinates its sites are
 ---@field cache table for what a space finds out about the sites
 ---@field who string and the rest is true of the whole problem
 ---@field solver? string the one that the user forces
@@ -49,7 +50,9 @@ local operator = require "linalg.operator"
 ---@field design fun(self: Basis, X: Array, k?: integer, axis?: integer, extended?: boolean): Operator, Array?
 ---@field finite? boolean whether it is finite at any finite site
 ---@field periods? table<integer, number> by axis
+---@field labels? table<integer, Labels> by axis, where a coordinate is labels
 ---@field smoothness? fun(self: Basis, k?: integer): Roughness
+---@field nullity? fun(self: Basis): integer how many of its `polynomials` a smoothness can leave free
 ---@field shape? fun(self: Basis, order: integer, axis?: integer): Operator rows that bound a derivative everywhere
 ---@field first_coefficient? integer the one of the user's that `ridge` starts at, where its rows are no entries of z
 ---@field with_zeros? fun(self: Basis, columns: Array): Basis the same, with those coefficients read as 0
@@ -109,7 +112,12 @@ end
 ---The sites, with those at which the function has no value missing.
 ---@param X Array
 ---@return Array
-function Basis:within(X) return X end -- luacheck: ignore self
+function Basis:within(X)
+  for axis, labels in pairs(self.labels or {}) do
+    X = labels:without_deleted(X, axis)
+  end
+  return X
+end
 
 ---In words, for a printout.
 ---@param _place fun(value: number, axis: integer): string writes a coordinate
@@ -143,7 +151,8 @@ end
 function Basis:gradient(z, X)
   local columns = {}
   for axis = 1, self.dimension do
-    columns[axis] = self:values(z, X, 1, axis)
+    local labelled = self.labels and self.labels[axis]
+    columns[axis] = labelled and 0 / arrays.zeros(X.rows) or self:values(z, X, 1, axis)
   end
   return arrays.beside(columns)
 end

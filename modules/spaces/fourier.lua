@@ -12,7 +12,7 @@ local Fourier = Basis.class "fourier"
 Fourier.dimension = 1
 Fourier.constant = 1
 Fourier.uniform = true
-Fourier.regularizers = { ridge = true, smoothness = true }
+Fourier.regularizers = { ridge = true, smoothness = true, operator = true }
 
 -- Far more harmonics than a dense design has room for.
 local MOST_TERMS = 100000

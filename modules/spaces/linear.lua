@@ -1,26 +1,95 @@
 -- f(x) = b + w'x. With an intercept the columns are centred, which keeps the digits of sites far from the origin.
+-- A coordinate of texts stands for a column of 0 and 1 for each of its labels but the first.
 local Basis = require "spaces.basis"
+local Labels = require "spaces.labels"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local codes = require "data.codes"
 local operator = require "linalg.operator"
 
 ---@class LinearBasis: Basis
 ---@field center Array
 ---@field live Array 0 for a constant column beside an intercept, else 1
 ---@field spread? Array what a regularizer multiplies each weight by
----@field names? string[]
+---@field names? string[] of the coordinates
+---@field whole? integer the coordinate that keeps its first label too, for want of an intercept
 local Linear = Basis.class "linear"
 Linear.finite = true
 Linear.regularizers = { ridge = true }
 
----@param fields table
+-- Cells that tell whether a column of text is mostly numbers or dates.
+local SAMPLED = 200
+
+---The coordinates, before their columns are known.
+---@param dimension integer
+---@param labels table<integer, Labels>
 ---@param intercept boolean
 ---@return LinearBasis
-local function new(fields, intercept)
-  fields.dimension = #fields.center
-  fields.size = fields.dimension + (intercept and 1 or 0)
-  if intercept then fields.constant = 1 end
-  return setmetatable(fields, Linear)
+local function new(dimension, labels, intercept)
+  local self = setmetatable({ dimension = dimension, constant = intercept and 1 or nil }, Linear)
+  self.labels = next(labels) and labels or nil
+  self.size = dimension + (self.constant or 0)
+  for axis = 1, self.labels and dimension or 0 do
+    if labels[axis] then
+      self.whole = not intercept and (self.whole or axis) or nil
+      self.size = self.size + self:width(axis) - 1
+    end
+  end
+  return self
+end
+
+---How many columns a coordinate stands for.
+---@param axis integer
+---@return integer
+function Linear:width(axis)
+  local labels = self.labels and self.labels[axis]
+  if not labels then return 1 end
+  return axis == self.whole and labels.count or labels.count - 1
+end
+
+---The place among the weights of a coordinate's first column.
+---@param axis integer
+---@return integer
+function Linear:first_column(axis)
+  if not self.labels then return axis end
+  local column = 1
+  for before = 1, axis - 1 do
+    column = column + self:width(before)
+  end
+  return column
+end
+
+---@param X Array
+---@return Array a column for each weight
+function Linear:columns(X)
+  if not self.labels then return X end
+  local columns = {}
+  for axis = 1, self.dimension do
+    local labels, width = self.labels[axis], self:width(axis)
+    columns[axis] = X:col(axis)
+    if labels then
+      columns[axis] = operator.dense(operator.columns(labels:indicators(columns[axis]), labels.count - width, width))
+    end
+  end
+  return arrays.beside(columns)
+end
+
+---Text is labels, unless most of it is numbers or dates: then the rest is a fault in the data.
+---@param _options table
+---@param _axis integer
+---@param texts string[]
+---@return boolean
+function Linear.takes_text(_options, _axis, texts)
+  local dialect, lead = { separator = ";", missing = {} }, 0
+  for _, row in ipairs(arrays.spread(#texts, math.min(#texts, SAMPLED))) do
+    local cell = { texts[row] }
+    if arrays.find_cell(cell, dialect, arrays.cell.TEXT) then
+      lead = lead + 1
+    elseif not arrays.find_cell(cell, dialect, arrays.cell.EMPTY + arrays.cell.MISSING) then
+      lead = lead - 1
+    end
+  end
+  return lead >= 0
 end
 
 ---@param options? table
@@ -37,19 +106,36 @@ end
 ---@param use Use
 ---@return LinearBasis
 function Linear.bind(options, use)
-  local X = use.sites
+  local labels = {}
+  for axis, least in ipairs((arrays.column_ranges(use.sites))) do
+    if codes.text(least) then labels[axis] = Labels.of(use, axis) end
+  end
+  local self = new(use.sites.cols, labels, options.intercept)
+  local X = self:columns(use.sites)
+  if X.cols == 0 then check.fail("%s: the sites of space.linear are all one label, so it has no weight", use.who) end
   local _, half, noise = Basis.extent(X)
   local mean, varies = operator.apply(X, arrays.ones(X.rows), true) / X.rows, arrays.sign(1 / half)
-  local fields = { center = mean, live = varies, noise = noise, names = use.cache.names }
-  if not options.intercept then
-    fields.center = 0 * mean
-    fields.live = arrays.ones(X.cols)
-    fields.noise = 0
+  self.names = use.cache.names
+  if options.intercept then
+    self.center, self.live, self.noise = mean, varies, noise
+  else
+    self.center, self.live, self.noise = 0 * mean, arrays.ones(X.cols), 0
   end
   if options.standardize then
-    fields.spread = arrays.sqrt(arrays.column_squares(arrays.scale_columns(X, varies, mean)) / X.rows)
+    self.spread = arrays.sqrt(arrays.column_squares(arrays.scale_columns(X, varies, mean)) / X.rows)
   end
-  return new(fields, options.intercept)
+  return self
+end
+
+---@param X Array
+---@return Array
+function Linear:within(X)
+  for axis, least in ipairs((arrays.column_ranges(X))) do
+    if codes.text(least) and not (self.labels and self.labels[axis]) then
+      check.fail("space.linear: coordinate %d was fitted as numbers, and holds '%s'", axis, codes.text(least))
+    end
+  end
+  return Basis.within(self, X)
 end
 
 ---@param X Array
@@ -57,43 +143,62 @@ end
 ---@param axis? integer
 ---@return Array
 function Linear:design(X, k, axis)
-  local skip = self.size - self.dimension
-  if (k or 0) == 0 then return arrays.scale_columns(X, self.live, self.center, skip) end
-  local B = arrays.zeros(X.rows, self.size)
-  return arrays.place(B, (k == 1 and self.live[axis or 1] or 0) + 0 * X:col(axis or 1), 0, skip + (axis or 1) - 1)
+  local skip = self.constant or 0
+  if (k or 0) == 0 then return arrays.scale_columns(self:columns(X), self.live, self.center, skip) end
+  axis = axis or 1
+  if self.labels and self.labels[axis] then Labels.refuse_derivative() end
+  local B, column = arrays.zeros(X.rows, self.size), self:first_column(axis)
+  return arrays.place(B, (k == 1 and self.live[column] or 0) + 0 * X:col(axis), 0, skip + column - 1)
 end
+
+---@param z Array
+---@return Array
+function Linear:weights(z) return arrays.rows(z, self.constant or 0, #self.center) end
 
 ---@param z Array
 ---@param X Array
 ---@return Array
 function Linear:gradient(z, X)
-  return arrays.scale_columns(1 + 0 * X, arrays.rows(z, self.size - self.dimension, self.dimension))
+  if self.labels then return Basis.gradient(self, z, X) end
+  return arrays.scale_columns(1 + 0 * X, self:weights(z))
 end
 
 ---@param z Array
 ---@return Array
 function Linear:coefficients(z)
   z = z:copy()
-  if self.constant then z[1] = z[1] - self.center:dot(arrays.rows(z, 1, self.dimension)) end
+  if self.constant then z[1] = z[1] - self.center:dot(self:weights(z)) end
   return z
 end
 
 ---@return Roughness
 function Linear:ridge()
-  return { A = operator.selection(arrays.range(self.size - self.dimension + 1, self.size), self.size, self.spread) }
+  return { A = operator.selection(arrays.range(self.size - #self.center + 1, self.size), self.size, self.spread) }
 end
 
 ---@param i integer
 ---@return string
 function Linear:label(i)
-  local axis = i - (self.size - self.dimension)
-  if axis == 0 then return "intercept" end
-  return self.names and self.names[axis] or self:letter(axis)
+  local column, axis = i - (self.constant or 0), 1
+  if column == 0 then return "intercept" end
+  while column > self:width(axis) do
+    column = column - self:width(axis)
+    axis = axis + 1
+  end
+  local name, labels = self.names and self.names[axis] or self:letter(axis), self.labels and self.labels[axis]
+  if not labels then return name end
+  return ("%s=%s"):format(name, labels:spelt(column + labels.count - self:width(axis)))
 end
 
 ---@return table
 function Linear:saved()
+  local texts = self.labels and {}
+  for axis = 1, texts and self.dimension or 0 do
+    if self.labels[axis] then table.insert(texts, { coordinate = axis, levels = self.labels[axis]:listed() }) end
+  end
   return {
+    texts = texts,
+    dimension = texts and self.dimension,
     intercept = self.constant ~= nil,
     center = self.center,
     live = self.live,
@@ -105,12 +210,22 @@ end
 ---@param saved Saved
 ---@return LinearBasis
 function Linear.restore(saved)
-  local center = saved:vector "center"
-  local fields = { center = center, live = saved:vector("live", #center) }
-  saved:require(#center > 0, "center")
-  fields.spread = saved:has "spread" and saved:vector("spread", #center) or nil
-  fields.names = saved:has "names" and saved:texts("names", #center) or nil
-  return new(fields, saved:boolean "intercept")
+  local center, labels = saved:vector "center", {}
+  local dimension = #center
+  if saved:has "texts" then
+    local entries = saved:parts "texts"
+    dimension = saved:integer("dimension", 1, #center + #entries)
+    for _, entry in ipairs(entries) do
+      labels[entry:integer("coordinate", 1, dimension)] = Labels.restore(entry)
+    end
+  end
+  local self = new(dimension, labels, saved:boolean "intercept")
+  saved:require(#center > 0 and #center == self.size - (self.constant or 0), "center")
+  self.center = center
+  self.live = saved:vector("live", #center)
+  self.spread = saved:has "spread" and saved:vector("spread", #center) or nil
+  self.names = saved:has "names" and saved:texts("names", dimension) or nil
+  return self
 end
 
 return Linear

@@ -16,7 +16,7 @@ local quadrature = require "spaces.quadrature"
 local Polynomial = Basis.class "polynomial"
 Polynomial.uniform = true
 Polynomial.extended = true
-Polynomial.regularizers = { ridge = true, smoothness = true }
+Polynomial.regularizers = { ridge = true, smoothness = true, operator = true }
 
 Polynomial.first_coefficient = 2
 

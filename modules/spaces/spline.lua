@@ -2,6 +2,7 @@
 local Basis = require "spaces.basis"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local differential = require "spaces.differential"
 local finer = require "spaces.knots"
 local native = require "spaces.native"
 local operator = require "linalg.operator"
@@ -18,7 +19,7 @@ local quadrature = require "spaces.quadrature"
 local Spline = Basis.class "spline"
 Spline.dimension = 1
 Spline.constant = 0
-Spline.regularizers = { ridge = true, smoothness = true, shape = true }
+Spline.regularizers = { ridge = true, smoothness = true, operator = true, shape = true, between = true }
 
 -- Thinning is worth undoing if it took this many knots and this share of them, and its span is above that share of
 -- their size, which is a few hundred roundings.
@@ -83,9 +84,10 @@ local function knots_for(options, use, resolution)
   if wanted == "all" then return sites end
   if resolution.layout then return resolution.layout end
   local count = placement.first_count(sites, options.order, use)
-  count = count and (resolution.size or count) or #sites
+  count = resolution.count or count and (resolution.size or count) or #sites
   local knots = placement.fewer(sites, count, use, period)
   if whole_space(options, use) then knots = placement.for_derivatives(knots, options.order, use, period) end
+  if not options.knots then knots = differential.knots(knots, options.order, use, period) end
   return knots, count < #sites and #sites or nil
 end
 
@@ -147,8 +149,12 @@ function Spline:smoothness(k)
   local breaks = self.period and arrays.stack { knots, arrays.array { self.period } } or knots
   local nodes, weights = quadrature.composite(breaks, math.max(2 * order - k, 1))
   local A = native.spline_design({ knots = knots, order = order, period = self.period }, nodes, k)
-  return { A = A, weights = weights, kills = math.min(k, self.period and 1 or order) }
+  return { A = A, weights = weights, kills = math.min(k, self:nullity()) }
 end
+
+---How many of the `polynomials` a smoothness can leave free.
+---@return integer
+function Spline:nullity() return self.period and 1 or self.description.order end
 
 ---@param z Array
 ---@return Array

@@ -178,10 +178,12 @@ local function held_in(fit, j)
   local z = fit:coefficients()[j]
   local held = arrays.zeros(#z)
   for k, term in ipairs(fit.model.terms) do
-    if term.role == "bound" and term.unknown and term.pieces[1].block == j and #term.b > 0 then
-      local slack = arrays.abs(fit:residual(k))
-      local rows = arrays.where(slack, -1, NO_SLACK * slack:max() + NO_SLACK_OF_SIZE * arrays.largest(z))
-      held = held + operator.column_squares(term.pieces[1].A, arrays.marks(rows, #slack))
+    for _, piece in ipairs(term.role == "bound" and term.unknown and #term.b > 0 and term.pieces or {}) do
+      if piece.block == j then
+        local slack = arrays.abs(fit:residual(k))
+        local rows = arrays.where(slack, -1, NO_SLACK * slack:max() + NO_SLACK_OF_SIZE * arrays.largest(z))
+        held = held + operator.column_squares(piece.A, arrays.marks(rows, #slack))
+      end
     end
   end
   return arrays.sign(held)

@@ -191,6 +191,28 @@ local function past_plateaus(search, best)
   return best
 end
 
+---Where two terms hold the same coefficients, as along the axes of a product, lowering either alone frees nothing. So
+---all that have nothing left to smooth are scanned together, from their balance.
+---@param search Search
+---@param best Visit
+---@return Visit
+local function past_shared_plateau(search, best)
+  if best.score == math.huge then return best end
+  with_slopes(search, best)
+  local path, flat = { origin = {}, direction = {}, start = 0 }, 0
+  for j, t in ipairs(best.t) do
+    path.direction[j] = best.fall[j] < 1 and 1 or 0
+    path.origin[j] = best.fall[j] < 1 and search.start[j] or t
+    flat = flat + path.direction[j]
+  end
+  if flat < 2 then return best end
+  local line = search:line(path)
+  line:scan(search:pace().step, search:pace().margin)
+  local found = line:best()
+  if found.score < best.score - NONE then return by_slopes(search, Search.point(path, found.t)) end
+  return best
+end
+
 ---Under kinks every sample is a solve. The lambdas move together first, and then one at a time.
 ---@param search Search
 ---@param start? number[]
@@ -215,7 +237,7 @@ function joint.choose(search, start)
   end
   local likelihood = Search.new(search.model, search.task:by "reml", search.base, search.axes)
   local best = by_slopes(likelihood, first)
-  if not search.task.resumed then best = past_plateaus(likelihood, best) end
+  if not search.task.resumed then best = past_shared_plateau(likelihood, past_plateaus(likelihood, best)) end
   if rule.slopes and rule ~= likelihood.task.rule and search:separate() then
     best = by_slopes(search, best.t)
   elseif rule ~= likelihood.task.rule then

@@ -9,6 +9,7 @@ local parameters = require "tuning.parameters"
 ---How fine a basis is.
 ---@class Resolution
 ---@field size integer its knots or centers
+---@field count? integer the knots of a spline in a product, however few its sites are
 ---@field span? number the least that a few neighbouring knots of a spline are to cover, if less than usual
 ---@field layout? Array where a size does not say it all: a spline's very knots, or a grid's points on each axis
 ---@field depth? integer how often some gaps between those knots have been split

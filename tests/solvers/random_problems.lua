@@ -132,6 +132,24 @@ local SPACES = {
       { SMOOTHNESS, tv(1), across }
     )
   end,
+  function(rng, n, pick)
+    local sites = rng:integers(n, pick { 3, 40 })
+    return of_function("levels", space.levels(), sites, of_coefficients(#sites:unique()))
+  end,
+  function(rng, n)
+    local f = space.product { space.spline { knots = 5 }, space.spline { knots = 4 } }
+    local function both(g) return reg.smoothness(g, { along = 1 }) + reg.smoothness(g, { along = 2 }) end
+    return of_function("product", f, 3 * rng:uniform(n, 2), { { "smoothness", 2, both }, { "ridge", 2, reg.ridge } })
+  end,
+  function(rng, n)
+    local f = space.product { space.spline { knots = 6 }, space.levels() }
+    local sites = data.columns { 10 * rng:uniform(n), labels(n) }
+    return of_function("groups", f, sites, { SMOOTHNESS, { "ridge", 2, reg.ridge } })
+  end,
+  function(rng, n)
+    local damped = { "operator", 2, function(f) return reg.smoothness(f, { operator = { 0.3, 0.1, 1 } }) end }
+    return of_function("spline 12", space.spline { knots = 12 }, 10 * rng:uniform(n), { damped }, true)
+  end,
 }
 
 -- Each constraint as a function of the space and the unit, with how far some values of the fit are from meeting it.
