@@ -201,7 +201,8 @@ void bt_data_add_select(lua_State *L) {
       {"mask", l_mask},
       {"take_list", l_take_list},
       {"stray_index", l_stray_index},
-      {"ranks", l_ranks}, {"look_up", l_look_up},
+      {"ranks", l_ranks},
+      {"look_up", l_look_up},
       {"stack_arrays", l_stack_arrays},
       {NULL, NULL},
   };

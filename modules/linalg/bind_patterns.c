@@ -108,14 +108,10 @@ static int l_triplets(lua_State *L) {
 
 int bt_open_patterns(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"selection", l_selection},
-      {"stencil", l_stencil},
-      {"kronecker", l_kronecker},
-      {"row_kronecker", l_row_kronecker},
-      {"from_dense", l_from_dense},
-      {"to_dense", l_to_dense},
-      {"triplets", l_triplets},
-      {NULL, NULL},
+      {"selection", l_selection},   {"stencil", l_stencil},
+      {"kronecker", l_kronecker},   {"row_kronecker", l_row_kronecker},
+      {"from_dense", l_from_dense}, {"to_dense", l_to_dense},
+      {"triplets", l_triplets},     {NULL, NULL},
   };
   luaL_newlib(L, functions);
   return 1;

@@ -11,6 +11,7 @@ local operator = require "linalg.operator"
 ---@field all Array
 ---@field data Array in all but the penalties
 ---@field short Array in all but the long rows
+---@field held Array in the penalties
 ---@field nullity integer the most polynomials that a piece annihilates
 ---@field penalized boolean
 
@@ -27,6 +28,9 @@ local operator = require "linalg.operator"
 ---@field lost integer entries that are left out
 local Columns = require "base.class"()
 
+-- The most columns that a product's penalties may leave free for them to join the border: those of 16 groups' lines.
+local FEW_FREE = 32
+
 ---@param blocks Block[]
 ---@param terms Rows[]
 ---@param plan Plan
@@ -37,6 +41,7 @@ local function surveys_of(blocks, terms, plan)
     local n = block.size
     surveys[j] =
       { all = arrays.zeros(n), data = arrays.zeros(n), short = arrays.zeros(n), nullity = 0, penalized = false }
+    surveys[j].held = arrays.zeros(n)
   end
   for k, rows in ipairs(terms) do
     for _, piece in ipairs(rows.pieces) do
@@ -46,6 +51,7 @@ local function surveys_of(blocks, terms, plan)
       if not plan.long[k] then arrays.add(survey.short, squares) end
       if rows.role == "penalty" then
         survey.penalized = true
+        arrays.add(survey.held, squares)
       else
         arrays.add(survey.data, squares)
       end
@@ -77,8 +83,13 @@ local function divide(block, survey, structured, shares)
   end
   if structured then
     local order = block.order or arrays.range(1, block.size)
-    self.inner = order:take(arrays.where((own * survey.short):take(order), 0))
-    self.outer = arrays.where(own * arrays.is_zero(survey.short), 0)
+    local short = survey.short
+    -- Only in the border can free columns be found to depend on others.
+    if block.free_columns and survey.penalized and #arrays.zeros_of(survey.held) <= FEW_FREE then
+      short = short * arrays.sign(survey.held)
+    end
+    self.inner = order:take(arrays.where((own * short):take(order), 0))
+    self.outer = arrays.where(own * arrays.is_zero(short), 0)
   else
     self.inner = arrays.zeros(0)
     self.outer = arrays.where(own, 0)

@@ -251,7 +251,7 @@ function compress.dense(rows, exact)
   return pieces_of(rows.pieces, compress.fold(arrays.zeros(p + 1, p + 1), rows))
 end
 
----What a diagonal block's QR would leave of thin other columns and of b, from their Gram matrix less that block's share.
+---What a diagonal block's QR would leave of thin other columns and of b, from their Gram matrix less its share.
 ---Nil if QR is cheap, or the fit is so close that its squares would cancel.
 ---@param rows Rows
 ---@param A Sparse with at most one entry a row

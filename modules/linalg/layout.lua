@@ -11,6 +11,7 @@ local refine = require "linalg.refine"
 ---@field dimension integer of its function's sites; 0 for a variable
 ---@field constant? integer the column that is constant, or 0 if the constant is the first of `polynomials`
 ---@field polynomials? fun(self: Block, count: integer): Array, Array a null space, and as many rows that fix it
+---@field free_columns? boolean whether its penalties leave some of its own columns free, besides `polynomials`
 ---@field order? Array an order of the columns that suits factorization
 ---@field metric? Array what turns coefficients into those of centred coordinates, for answers of least norm
 ---@field noise? number the relative rounding in the design that comes from the sites' own

@@ -261,9 +261,9 @@ local function operator_of(given)
   local a = (type(given) == "table" or arrays.is_array(given)) and arrays.flat(arrays.array(given))
   local present = a and not arrays.flaws(a) and arrays.where(arrays.abs(a), 0)
   if not (a and present and #present > 0) then
-    check.fail "reg.smoothness: the operator must list finite factors of f, f', f'', ..., not all zero, as in { 4, 0, 1 }"
+    check.fail "reg.smoothness: the operator lists finite factors of f, f', f'', ..., not all zero, as in { 4, 0, 1 }"
   end
-  return a:slice(1, present[#present])
+  return a:slice(1, assert(present)[#present])
 end
 
 ---@param f any
@@ -292,6 +292,7 @@ function reg.smoothness(f, k, options)
     k = #clause.operator - 1
   end
   clause.order = k ~= nil and check.integer(clause.name, "the order k", k, 0, MOST_ORDER) or nil
+  ---@cast space table
   if space.along then
     clause.along = space.along(unknowns.is_function(f) and f.options or f.basis, options.along)
     clause.rows = space.smoothness_of

@@ -10,7 +10,7 @@ local saved_posterior = {}
 -- The most dimensions in which a kriging is ever estimated.
 local MOST_DIMENSIONS = 3
 
----@param k Kriging
+---@param k Kriging|NewLabels
 ---@return table
 local function kriging_fields(k)
   if k.new_variance then return { new_variance = k.new_variance } end

@@ -98,7 +98,7 @@ function terms.between(f, g, kind)
     end
   end
   if f == g then check.fail("%s: a function is compared with itself", kind) end
-  local self = { name = kind, unknown = f, other = g, rows = require "regularizers.between", loss = constraint(kind) }
+  local self = { name = kind, unknown = f, other = g, rows = require "spaces.between", loss = constraint(kind) }
   return setmetatable(self, Constraint)
 end
 

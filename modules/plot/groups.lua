@@ -73,6 +73,7 @@ local function curves(g, view, k)
   end
   local seen = g.basis.dimension == 2 and view.style.seen
   for _, group in ipairs(seen and list or {}) do
+    assert(seen and axis)
     local rows = arrays.zeros_of(arrays.abs(seen.sites:col(axis) - group.key))
     local color = group.faint and layers.PALE or group.color
     bands[#bands + 1] =

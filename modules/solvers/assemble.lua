@@ -67,7 +67,7 @@ end
 
 ---A constraint between two functions.
 ---@param term Term
----@param clause Constraint|table
+---@param clause table
 ---@return Term
 function Assembly:of_pair(term, clause)
   local j, k = self.index[clause.unknown], self.index[clause.other]

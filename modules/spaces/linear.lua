@@ -194,7 +194,9 @@ end
 function Linear:saved()
   local texts = self.labels and {}
   for axis = 1, texts and self.dimension or 0 do
-    if self.labels[axis] then table.insert(texts, { coordinate = axis, levels = self.labels[axis]:listed() }) end
+    if self.labels[axis] then
+      table.insert(assert(texts), { coordinate = axis, levels = self.labels[axis]:listed() })
+    end
   end
   return {
     texts = texts,

@@ -30,8 +30,9 @@ end
 ---@return Operator
 function NewLabels:root(parts)
   local sites, placed, count, skip = {}, {}, self.labels.count, 0
+  -- A part without sites is of the coefficients, which belong to known labels.
   for i, part in ipairs(parts) do
-    sites[i] = arrays.flat(assert(part.sites))
+    sites[i] = part.sites and arrays.flat(part.sites) or self.labels.keys
   end
   local places = self.labels:places(arrays.stack(sites))
   local size = math.floor(math.max(places:max() - count, 1))

@@ -11,14 +11,14 @@ local differential = require "spaces.differential"
 local growth = require "spaces.product_knots"
 local operator = require "linalg.operator"
 local patterns = require "linalg.patterns"
-local registry = require "spaces.registry"
 
 ---@class ProductBasis: Basis
 ---@field factors Basis[]
----@field maps table<integer, Sparse> by factor, from u to its own coefficients, where those differ
+---@field maps table<integer, Operator> by factor, from u to its own coefficients, where those differ
 ---@field counts? Array by factor, the knots that it was given if they are left to Batten, and else 0
 local Product = Basis.class "product"
 Product.constant = 0
+Product.free_columns = true
 Product.regularizers = { ridge = true, smoothness = true, shape = true }
 
 local FACTORS = { spline = true, polynomial = true, fourier = true, levels = true }
@@ -40,7 +40,7 @@ end
 ---[E N], without the first few polynomials.
 ---@param factor Basis
 ---@param omitted integer
----@return Sparse
+---@return Operator
 local function map_of(factor, omitted)
   local N, pins = factor:polynomials(factor:nullity())
   local size, own = factor.size, arrays.others(pins, factor.size)
@@ -339,7 +339,7 @@ function Product.restore(saved)
   local factors = {}
   for j, entry in ipairs(saved:parts "factors") do
     entry:require(FACTORS[entry:text "space"], "space")
-    factors[j] = require(registry[entry:text "space"]).restore(entry:part "basis")
+    factors[j] = require("spaces." .. entry:text "space").restore(entry:part "basis")
     entry:require(factors[j].dimension == 1, "basis")
   end
   saved:require(#factors >= 2 and #factors <= MOST_FACTORS, "factors")

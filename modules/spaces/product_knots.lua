@@ -73,7 +73,7 @@ end
 ---@param j integer
 ---@return boolean
 local function pattern(product, use, pulls, j)
-  local own, cells, count = use.cache[j].cache, 0, 1
+  local own, cells, count = use.cache[j].cache, 0 * pulls, 1
   local spline = product.factors[j]
   -- What these knots could follow was left by the regularizer, and more knots would not change it.
   local B = spline:design(use.cache[j].sites) --[[@as Sparse]]

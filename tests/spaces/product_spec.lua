@@ -140,7 +140,8 @@ describe("a bound between two splines", function()
   local x, z, fine = data.linspace(0, 1, 30), data.linspace(0, 1, 23), data.linspace(0, 1, 2000)
 
   it("holds between the sites, and costs what it does on a fine mesh", function()
-    local f, g = space.spline { knots = 9 }, space.spline { knots = 7, order = 3 }
+    local f, g =
+      space.spline { knots = data.linspace(0, 1, 9) }, space.spline { knots = data.linspace(0, 1, 7), order = 3 }
     local objective = loss.squared(f(x) - sin(6 * x)) + loss.squared(g(z) - 0.1 * rng:normal(23))
     local s = minimize { objective, f:at_least(g) }
     assert.is_true((s[f](fine) - s[g](fine)):min() > -1e-8)

@@ -6,7 +6,7 @@ local operator = require "linalg.operator"
 local quadrature = require "spaces.quadrature"
 
 -- Those coefficients ask more than the bound does, by the square of a piece's length. So there are at least this many.
-local FEWEST_PIECES = 400
+local FEWEST_PIECES = 200
 
 ---The map from a polynomial's values at even steps over a piece to its coefficients.
 ---@param degree integer
@@ -33,7 +33,8 @@ end
 
 ---@param f SplineBasis
 ---@param g SplineBasis
----@return Operator on f, Operator on g
+---@return Operator on_f
+---@return Operator on_g
 return function(f, g)
   local range = arrays.stack { f:covers(), g:covers() }
   if (f.period == nil) ~= (g.period == nil) then range = (f.period and g or f):covers() end
