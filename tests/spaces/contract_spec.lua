@@ -22,10 +22,19 @@ local cases = {
     { 1, function() return space.grid { from = 0, to = 1, points = 12 } end, 1 },
     { 2, function() return space.grid { from = { 0, 0 }, to = { 1, 1 }, points = { 6, 5 } } end, 1 },
   },
+  levels = { { 1, function() return space.levels() end, 0, labelled = true } },
   linear = { { 3, function() return space.linear() end, 1 } },
   polynomial = {
     { 1, function() return space.polynomial(5) end, 3 },
     { 2, function() return space.polynomial(3) end, 2 },
+  },
+  product = {
+    {
+      2,
+      function() return space.product { space.spline { knots = 6 }, space.spline { knots = 5, period = 1 } } end,
+      2,
+    },
+    { 2, function() return space.product { space.polynomial(3), space.fourier { terms = 2, period = 1.5 } } end, 2 },
   },
   rbf = {
     { 1, function() return space.rbf(kernel.gaussian(0.3)) end, 2 },
@@ -41,8 +50,12 @@ local cases = {
 local function fitted(case, class)
   local rng = data.random(1)
   local X = case[1] == 1 and rng:uniform(80) or rng:uniform(80, case[1])
+  if case.labelled then X = floor(5 * X) end
   local f = case[2]()
   local regularizer = class.regularizers.smoothness and reg.smoothness or reg.ridge
+  if class.along then
+    regularizer = function(g) return reg.smoothness(g, { along = 1 }) + reg.smoothness(g, { along = 2 }) end
+  end
   return minimize({ loss.squared(f(X) - sin(5 * X:col(1)) - 0.1 * rng:normal(80)) + 1e-3 * regularizer(f) })[f]
 end
 
@@ -66,6 +79,7 @@ for _, name in ipairs(internal("base.check").sorted_keys(registry)) do
           basis = g.basis
           z = rng:normal(basis.size)
           X = 0.1 + 0.8 * rng:uniform(15, case[1])
+          if case.labelled then X = floor(5 * X) end
         end)
 
         it("has a design that gives its values", function()
@@ -92,7 +106,16 @@ for _, name in ipairs(internal("base.check").sorted_keys(registry)) do
           end
         end)
 
-        if class.regularizers.smoothness == true then
+        if class.along then
+          it("leaves free just the columns that a smoothness omits, its constant among them", function()
+            for along = 1, 2 do
+              local S = operator.dense(basis:smoothness_of({ along = along }).A)
+              assert.equal(#arrays.where(arrays.column_squares(S), 0), internal("linalg.rank").of(S, 1e-10))
+              near(arrays.largest(S * basis:polynomials(1)), 0, 0)
+            end
+            near(basis:values(basis:polynomials(1):col(1), X), data.ones(15), 1e-12)
+          end)
+        elseif class.regularizers.smoothness == true then
           it("declares the null space of its smoothness", function()
             for k = 1, 2 do
               local rough = basis:roughness("smoothness", k)
@@ -126,7 +149,7 @@ for _, name in ipairs(internal("base.check").sorted_keys(registry)) do
             data.write(path, g)
             local again = data.read(path)
             near(again(X), g(X), 0)
-            near(again:gradient(X), g:gradient(X), 0)
+            if not case.labelled then near(again:gradient(X), g:gradient(X), 0) end
             near(again:stderr(X), g:stderr(X), 1e-10) -- its covariance is factored anew
           end)
         end)

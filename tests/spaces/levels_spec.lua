@@ -64,7 +64,7 @@ describe("space.levels", function()
       near(saved(g)(at), g(at), 0)
       near(saved(g):stderr(at), g:stderr(at), 1e-12)
     end
-    near(s[f].edf + 1, s.edf, 1)
+    assert.matches("site 12 = %S+ %+%- ", tostring(s))
   end)
 
   it("is optimal beside a spline and another effect, on many levels", function()

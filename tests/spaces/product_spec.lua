@@ -61,6 +61,12 @@ describe("space.product", function()
     assert.same({}, s.notes)
   end)
 
+  it("finds the line that it shares with a spline beside it", function()
+    local f, g = space.spline { knots = 9 }, space.product { space.spline { knots = 80 }, space.spline { knots = 70 } }
+    local s = minimize { loss.squared(f(x) + g(x, z) - y) + reg.smoothness(f) + along_each(g, 1, 1) }
+    assert.matches("1 of its coefficients are undetermined", s.notes[1], 1, true)
+  end)
+
   it("grows along the axis that needs it, to the fit on many more knots", function()
     local u, v = rng:uniform(1500), rng:uniform(1500)
     local w, lambdas = sin(30 * u) * v + 0.1 * rng:normal(1500), { auto(), auto() }
