@@ -18,7 +18,10 @@ Levels.regularizers = { ridge = true, shape = true }
 ---@param labels Labels
 ---@param open boolean
 ---@return LevelsBasis
-local function new(labels, open) return setmetatable({ labels = { labels }, size = labels.count, open = open }, Levels) end
+local function new(labels, open)
+  local self = { labels = { labels }, size = labels.count, open = open }
+  return setmetatable(self, Levels)
+end
 
 ---@return table
 function Levels.options() return {} end

@@ -14,7 +14,10 @@ local BATCH = 256
 ---@param labels Labels
 ---@param variance number
 ---@return NewLabels
-function NewLabels.new(labels, variance) return setmetatable({ labels = labels, new_variance = variance }, NewLabels) end
+function NewLabels.new(labels, variance)
+  local self = { labels = labels, new_variance = variance }
+  return setmetatable(self, NewLabels)
+end
 
 ---@return integer
 function NewLabels.batch() return BATCH end
