@@ -42,6 +42,11 @@ local function parts_of(weights)
   return 1, weights
 end
 
+---Whether the Gram matrix of sparse rows takes more products than it has entries.
+---@param A Operator
+---@return boolean
+local function worth_keeping(A) return operator.entries(A) ^ 2 > A.rows * A.cols ^ 2 end
+
 ---@param weights Weights
 ---@return Triangle?
 function Dense:cholesky(weights)
@@ -51,6 +56,12 @@ function Dense:cholesky(weights)
     if operator.is_dense(slab.A) then
       if not self.grams[k] or self.grams[k].weights ~= by_row then
         self.grams[k] = { weights = by_row, gram = dense.gram(slab.A, by_row) }
+      end
+      arrays.place(H, self.grams[k].gram, 0, 0, multiplier)
+    elseif not by_row and worth_keeping(slab.A) then
+      if not self.grams[k] then
+        self.grams[k] = { gram = arrays.zeros(self.size, self.size) }
+        sparse.add_gram(self.grams[k].gram, { { slab.A, 0, 0 } })
       end
       arrays.place(H, self.grams[k].gram, 0, 0, multiplier)
     else
