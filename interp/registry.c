@@ -25,6 +25,7 @@
   X("linalg.sparse", bt_open_sparse) \
   X("losses.box", bt_open_box) \
   X("losses.cones", bt_open_cones) \
+  X("losses.special", bt_open_special) \
   X("plot.native", bt_open_plot) \
   X("solvers.lasso.native", bt_open_lasso) \
   X("solvers.native", bt_open_solvers) \

@@ -37,8 +37,8 @@ end
 ---@return Loss
 function huber.new(delta)
   if delta ~= nil then return given(check.positive("loss.huber", "delta", delta)) end
-  ---@type fun(r: Array, b: Array, fitted?: number): Loss
-  local function close(r, b, fitted) return given(noise.huber(r, b, fitted)) end
+  ---@type fun(facts: table): Loss
+  local function close(facts) return given(noise.huber(facts.r, facts.b, facts.spent)) end
   return {
     kind = "huber",
     key = "huber",
@@ -46,9 +46,9 @@ function huber.new(delta)
     robust = true,
     close = close,
     pilot = absolute.new(),
-    value = function(r, weights) return close(r, r).value(r, weights) end,
+    value = function(r, weights) return close({ r = r, b = r }).value(r, weights) end,
     steepness = function() return 1 end,
-    working = function(facts) return close(facts.r, facts.b).working(facts) end,
+    working = function(facts) return close(facts).working(facts) end,
   }
 end
 

@@ -15,18 +15,25 @@ local Box = require "losses.atoms.box"
 ---@field score? fun(r: Array, weights?: Array): number what judges held-out rows, if not its value
 ---@field robust? boolean whether its slope is bounded
 ---@field delta? number where it turns from a square into a line
----@field close? fun(r: Array, b: Array, fitted?: number): Loss the same with the parameter that was left to the noise
+---@field close? fun(facts: WorkingFacts): Loss the same with the parameter that was left to the noise
 ---@field pilot? Loss what stands in for it until then
 ---@field verify? fun(r: Array, spread: number) raises unless a user's slope is the derivative of their value there
 ---@field arrange? fun(term: Term): Term the term with its rows as the atoms need them
 ---@field epigraph? fun(term: Term, block: integer): Term[] terms with atoms that stand for it, given one more unknown
 ---@field reach? number the residual beyond which it is infinite
 ---@field grouped? boolean whether it takes labels
+---@field centre? fun(y: Array): Array if it takes responses for labels: what its residual is measured from
+---@field family? Family if it is a deviance
+---@field edged? boolean whether that is infinite beyond some eta, where Newton's steps would take it
+---@field theta? number its shape, if that came from the data
+---@field margins? boolean whether it only asks for a side, so that its residuals say nothing of the noise
 ---@field partial? boolean whether its value is to be asked even of residuals that are not finite
 
 ---A file of this folder, as registry.lua lists it.
 ---@class LossFile
----@field new fun(parameter?: any): Loss
+---@field new fun(parameter?: any, options?: table): Loss
+---@field options? string[] those that it takes besides weights
+---@field check? fun(y: Array, who: string) raises for a response that cannot be
 ---@field parameter? "required"|"optional"
 ---@field pair? string how to call it, if it takes the fit and the data and not their difference
 

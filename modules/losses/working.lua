@@ -11,6 +11,8 @@ local noise = require "losses.noise"
 ---@field weights? Array
 ---@field edf number the fit's degrees of freedom among these rows
 ---@field floor number the least that the noise can be
+---@field labels? Array the responses, under a likelihood
+---@field spent? number how many of the smallest residuals the fit has used up
 ---@field scales? Array by row, the noise's size relative to the others'
 
 ---@class Working
@@ -69,7 +71,13 @@ function working.smooth(facts, slope)
     if #arrays.where(rises, 0) >= math.min(math.sqrt(n), n / 2) then break end
     h = WIDER * h
   end
-  if not (bend > 0 and bend < math.huge) then return { r = r, weights = facts.weights, variance = 0 } end
+  -- Where hardly a row pulls, as inside a wide tube, the slopes say nothing, and least squares stands in.
+  if
+    not (bend > 0 and bend < math.huge)
+    or #arrays.where(arrays.abs(slope(r)), 0) < math.min(math.sqrt(n) + facts.edf, n / 2)
+  then
+    return { r = r, weights = facts.weights, variance = arrays.squares(r, facts.weights) / rdf(facts) }
+  end
   local pseudo = slope(r) / bend
   local precisions = w ^ working.precision_power(r, facts.weights, 1)
   local weights = bend / 2 * w:sum() / precisions:sum() * precisions

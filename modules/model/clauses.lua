@@ -2,6 +2,7 @@
 local Auto = require "model.auto"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local copy = require "base.copy"
 local expression = require "model.expression"
 local labelling = require "model.labels"
 local noise_options = require "model.noise_options"
@@ -17,10 +18,11 @@ local unknowns = require "model.unknowns"
 ---@field loss Loss
 ---@field expression? Expression
 ---@field shown? Expression the argument as written, if that is not the expression
+---@field responses? Array as they were given, with their column's name
 ---@field weights? Array
 ---@field varies? Auto if its weights are to be fitted
 ---@field series? Series the correlation of its noise
----@field labels? Array by row, its norm
+---@field labels? Array by row, its norm, or its response
 ---@field image? table the shape of the image whose total variation it is
 ---@field unknown? Unknown
 ---@field order? integer
@@ -128,13 +130,29 @@ end
 ---@param kind string
 ---@param g Loss
 ---@param r any
----@param options any
+---@param given any weights
+---@param fields? table more of the clause's
 ---@return Sum|number
-local function loss_of(kind, g, r, options)
+local function loss_of(kind, g, r, given, fields)
   local name = "loss." .. kind
   local e = lifted(name, r)
-  local weights = weights_of(name, check.options(name, options, { "weights" }).weights, e)
-  return term_of { name = name, kind = kind, role = "loss", loss = g, expression = e, weights = weights }
+  local weights = weights_of(name, given, e)
+  return term_of(copy({ name = name, kind = kind, role = "loss", loss = g, expression = e, weights = weights }, fields))
+end
+
+---The residuals of a loss that takes responses, and those as its labels.
+---@param name string
+---@param file LossFile
+---@param g Loss
+---@param eta Expression
+---@param responses Expression
+---@return Expression, table fields of the clause
+local function against(name, file, g, eta, responses)
+  if #responses.parts > 0 then check.fail("%s: the responses must be numbers, not unknowns", name) end
+  file.check(responses.constant, name)
+  local centres = copy(responses, { constant = g.centre(responses.constant) })
+  local e = eta - centres
+  return e, { shown = eta, responses = responses.constant, labels = responses.constant * arrays.ones(e.length) }
 end
 
 ---A squared loss, whose options may describe its noise.
@@ -165,17 +183,24 @@ local loss = {}
 ---@return Sum|number
 local function written(kind, ...)
   local file, name, rest = file_of(kind), "loss." .. kind, table.pack(select(2, ...))
-  local r = ...
+  local r, y, fields = ..., nil, nil
   if file.pair then
-    if rest[file.parameter and 2 or 1] == nil then check.fail("%s takes %s", name, file.pair) end
-    r = lifted(name, r) - lifted(name, table.remove(rest, 1))
+    if rest[file.parameter == "required" and 2 or 1] == nil then check.fail("%s takes %s", name, file.pair) end
+    y = lifted(name, table.remove(rest, 1))
   end
   local parameter, options = rest[1], rest[2]
   local plain = type(parameter) == "table" and not getmetatable(parameter)
   if not file.parameter or file.parameter == "optional" and plain and options == nil then
     parameter, options = nil, parameter
   end
-  return loss_of(kind, file.new(parameter), r, options)
+  options = check.options(name, options, { "weights", table.unpack(file.options or {}) })
+  local g = file.new(parameter, options)
+  if y and g.centre then
+    r, fields = against(name, file, g, lifted(name, r), y)
+  elseif y then
+    r = lifted(name, r) - y
+  end
+  return loss_of(kind, g, r, options.weights, fields)
 end
 
 for _, kind in ipairs(registry) do
@@ -193,7 +218,7 @@ function loss.custom(functions)
   local g = require "losses.custom"(functions)
   return function(r, options, ...)
     check.no_more("loss.custom", "such a loss takes the residuals and a table of options", ...)
-    return loss_of("custom", g, r, options)
+    return loss_of("custom", g, r, check.options("loss.custom", options, { "weights" }).weights)
   end
 end
 

@@ -211,6 +211,7 @@ local function call_of(clause, name)
     local y = e.constant and constant_of(-e.constant, name) or 0
     words[2] = type(y) == "number" and ("%g"):format(y + 0) or y
   end
+  if clause.responses then words[2] = tostring(constant_of(clause.responses, name)) end
   local parameter = clause.order or clause.loss.parameter
   if clause.operator then
     words[#words + 1] = ("operator = { %s }"):format(formulas.listed(clause.operator, ", "))

@@ -25,6 +25,9 @@ local MOST_REFITS, MOST_REFITS_OF_KINKS = 200, 1000
 -- Below this, 1 less a leverage is rounding: the other rows say nothing of that one. A kernel's is exact however small.
 local NO_SLACK = 1e-11
 
+-- The step in eta that gives the slope of a mean, to five digits.
+local NUDGE = 1e-5
+
 ---The least-squares fit that stands for the answer.
 ---@class Standing
 ---@field model Model
@@ -214,11 +217,29 @@ local function as_written(problem, values, signed)
   for k, term in ipairs(problem.terms) do
     for _, member in ipairs(folds.shared(term) and term.members or {}) do
       local own = arrays.rows(values[k], member.skip, member.count)
-      if signed then own = expression.orientation(member.clause.expression) * own end
+      if signed and not member.clause.responses then own = expression.orientation(member.clause.expression) * own end
       list[#list + 1] = missing.restored(own, member.kept, member.written)
     end
   end
   return arrays.stack(list)
+end
+
+---Puts a loss's residuals on the scale of its responses, if it has any, and adds the noise to the variances.
+---@param answer Answer
+---@param k integer
+---@param residuals ByLoss
+---@param variances? ByLoss
+local function as_observed(answer, k, residuals, variances)
+  local term, family = answer.errors.problem.terms[k], answer.errors.losses[k].family
+  local noise
+  if family then
+    local eta = residuals[k] + family.centre(term.labels)
+    local mu = family.mean(eta)
+    residuals[k] = mu - term.labels
+    noise = answer.variance() * family.variance(arrays.abs(mu))
+    if variances then variances[k] = variances[k] * ((family.mean(eta + NUDGE) - mu) / NUDGE) ^ 2 end
+  end
+  if variances then variances[k] = variances[k] + (noise or answer.errors:noise(k)) / ((term.raw or term).weights or 1) end
 end
 
 ---@param answer Answer
@@ -242,6 +263,9 @@ return function(answer, given)
   else
     residuals, variances = one_by_one(problem, fit, rows, squares)
   end
+  for k in pairs(residuals) do
+    as_observed(answer, k, residuals, variances)
+  end
   local r = as_written(problem, residuals, true)
   local unknown = rows - #arrays.where(arrays.abs(r), -1)
   if unknown == rows then check.fail "held_out: without any one fold, the other rows leave the fit undetermined" end
@@ -249,9 +273,5 @@ return function(answer, given)
     note(("%d held-out residuals are missing: without their fold, the fit is undetermined"):format(unknown))
   end
   if not variances then return r, nil end
-  for k, own in pairs(variances) do
-    local term = problem.terms[k].raw or problem.terms[k]
-    variances[k] = own + errors:noise(k) / (term.weights or 1)
-  end
   return r, arrays.sqrt(as_written(problem, variances, false))
 end

@@ -55,6 +55,9 @@ function Question:aligned(values) return missing.restored(values, self.known, se
 ---@return number|Array the variance that the option `noise` adds
 function Question:added(options)
   if not check.boolean(self.who, "noise", options.noise, false) then return 0 end
+  if not self.posterior.noise then
+    check.fail("%s: under a likelihood the values are on the scale of the link, which has no noise", self.who)
+  end
   local noise, varying = assert(self.posterior.noise), self.posterior.varying
   if not varying then return noise end
   for _, part in ipairs(self.form.parts) do

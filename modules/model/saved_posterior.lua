@@ -156,7 +156,7 @@ function saved_posterior.restore(saved, basis, format)
   if saved:has "varying" then posterior.varying = restored_varying(saved:part "varying", basis.bases or { basis }) end
   if format == 1 then -- whose problems were all least squares
     posterior.noise = posterior.variance or posterior.krigings[1].scale * posterior.krigings[1].lambda
-  else
+  elseif saved:has "noise" then
     posterior.noise = saved:number "noise"
     saved:require(posterior.noise >= 0, "noise")
   end

@@ -200,11 +200,12 @@ function show.solution(s, inside)
     line(name(auto), ("%.6g%s"):format(inside.values[auto], rule))
   end
   if s.delta then line("delta", ("%.6g"):format(s.delta)) end
+  if s.theta then line("theta", ("%.6g"):format(s.theta)) end
   line("objective", ("%.8g"):format(s.objective))
   if answer.rows > 0 and not answer.infeasible then
     line("edf", ("%.6g of %d rows"):format(s.edf, answer.rows))
-    line("sigma", ("%.6g%s"):format(s.sigma, problem.sigma and ", as given" or ""))
-    if problem.variance then
+    if s.sigma then line("sigma", ("%.6g%s"):format(s.sigma, problem.sigma and ", as given" or "")) end
+    if problem.variance and s.sigma then
       local v = problem.variance
       local low, high = s.sigma * math.exp((v.low - v.level) / 2), s.sigma * math.exp((v.high - v.level) / 2)
       line("noise", ("from %.3g to %.3g along the sites, edf %.3g"):format(low, high, v.edf))
@@ -235,7 +236,8 @@ function show.path(path)
     local i = 1 + (row - 1) * (#path - 1) // math.max(rows - 1, 1)
     if j == 1 then return tostring(i) end
     if j == 6 then return path[i].status end
-    return path[i].status == "infeasible" and j > 2 and "-" or ("%.6g"):format(path[i][names[j]])
+    local value = not (path[i].status == "infeasible" and j > 2) and path[i][names[j]]
+    return value and ("%.6g"):format(value) or "-"
   end, names)
 end
 

@@ -28,6 +28,7 @@ local unknowns = require "model.unknowns"
 ---@field correlation? number of neighbouring rows' noise
 ---@field criterion? string
 ---@field delta? number of Huber's loss
+---@field theta? number of the negative binomial
 ---@field notes string[]
 ---@field edf number computed when first asked for
 ---@field sigma number likewise
@@ -57,6 +58,7 @@ local FIELDS = {
   "sigma",
   "solver",
   "status",
+  "theta",
   "weights",
   "width",
 }
@@ -200,6 +202,7 @@ function Solution.new(problem, answer, given)
     score = answer.score,
     solver = answer.solver,
     status = status_of(answer),
+    theta = answer.theta,
   }
   local inside = { problem = problem, answer = answer, values = {}, fitted = {}, places = {}, posteriors = {} }
   inside.shares = lazy(function() return shares(answer) end)
@@ -349,7 +352,9 @@ function Solution.__index(s, key)
   if methods[key] then return methods[key] end
   if key == "edf" then return Solution.inside(s).answer.edf() end
   if key == "aic" then return Solution.inside(s).answer.aic() end
-  if key == "sigma" then return math.sqrt(Solution.inside(s).answer.variance()) end
+  if key == "sigma" and not Solution.inside(s).answer.unscaled then
+    return math.sqrt(Solution.inside(s).answer.variance())
+  end
   if unknowns.is_function(key) then return fitted_of(s, key) end
   if Auto.is(key) then return auto_value(s, key) end
   if terms.is_term(key) then return term_value(s, key) end

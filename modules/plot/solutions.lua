@@ -27,6 +27,8 @@ local MOST_BAND, LONGEST_SIGNAL = 2400, 2e6
 ---@field fit Array
 ---@field scale number|Array what the expression is of fit - data
 ---@field wish AxisWish of y
+---@field eta? Expression under a likelihood, the fit on the scale of the link
+---@field mean? fun(eta: Array): Array and what takes it to that of the data
 
 ---@param s Solution
 ---@param clause Clause
@@ -41,6 +43,14 @@ local function observed(s, clause)
   local r = arrays.flat(arrays.array(e.shape == "number" and { s[e] } or s[e]))
   local kept = missing.kept_rows("plot", e, clause.weights)
   if kept then r = r + 0 / arrays.accumulate(arrays.ones(#kept), kept, #r) end
+  if clause.responses then
+    local eta, family = r + clause.loss.centre(clause.labels), clause.loss.family
+    local data = { e = e, r = r, y = 0 * r + clause.labels, scale = 1, eta = clause.shown }
+    data.mean = family and family.mean or arrays.sign
+    data.fit = data.mean(eta)
+    data.wish = layers.wish(clause.responses)
+    return data
+  end
   local y = (0 * r - e.constant) / scale
   return { e = e, clause = clause, r = r, y = y, scale = scale, fit = y + r / scale, wish = layers.wish(e.constant) }
 end
@@ -86,7 +96,7 @@ end
 local function evidence(all, unknown, values)
   local sites, ys, found = {}, {}, nil
   for _, data in ipairs(all) do
-    local part = direct_part(data, unknown)
+    local part = not data.eta and direct_part(data, unknown)
     if part then
       local alone = #data.e.parts == 1
       found = found or { wish = data.wish, alone = alone }
@@ -321,7 +331,12 @@ local function whole_fit(s, data)
   local order = known:take(arrays.order(x:take(known)))
   local line = { kind = "line", x = x:take(order), y = data.fit:take(order), label = "fit" }
   local marks = { dots(x, data.y, "data"), line }
-  local shade = band(s, expression.new(data.e.parts, false, data.e.length):times(1 / data.scale), order, x, "95% band")
+  local e = data.eta or expression.new(data.e.parts, false, data.e.length):times(1 / data.scale)
+  local shade = e.length == #x and band(s, e, order, x, "95% band")
+  if shade and data.mean then
+    shade.y = data.mean(shade.y)
+    shade.y2 = data.mean(shade.y2)
+  end
   if shade then table.insert(marks, 1, shade) end
   return { marks = marks, x = assert(wish), y = y }
 end
@@ -341,6 +356,8 @@ function solutions.layer(s)
       scalars[#scalars + 1] = unknown.options.scalar and part_values(s, { unknown = unknown, scale = 1 })[1] or nil
       if #panels > MOST_PANELS then check.fail("plot: the solution has too many unknowns to draw: %d", #unknowns) end
     end
+    -- One curve on the scale of the link would only repeat the whole fit.
+    if all[1] and all[1].eta and #unknowns == 1 and abscissa(all[1]) then panels = {} end
     if all[1] and (not shown or drawn > 1 and abscissa(all[1])) then table.insert(panels, 1, whole_fit(s, all[1])) end
     return #panels > 0 and panels or { solutions.stems(arrays.array(scalars)) }
   end)

@@ -100,14 +100,18 @@ function Fit:loss()
   return self:total(function(term) return term.role == "loss" end)
 end
 
----The losses' weighted sum of squared residuals, in units of the main one.
+---The losses' weighted sum of squared residuals, or their deviance, in units of the main one.
 ---@return number
 function Fit:rss()
   if self.squares then return self.squares end
   local total, unit = 0, self.multipliers[self.model.main]
   for k, term in ipairs(self.model.terms) do
     local share = k == self.model.main and 1 or self.multipliers[k] / unit
-    if term.role == "loss" then total = total + share * arrays.squares(self:residual(k), term.weights) end
+    if term.loss.family then
+      total = total + share * self:value(k)
+    elseif term.role == "loss" then
+      total = total + share * arrays.squares(self:residual(k), term.weights)
+    end
   end
   return total
 end
@@ -161,7 +165,7 @@ function Fit.squares_on(model, pseudo, purpose)
   return model:edited(function(term, k)
     if term.role == "bound" then return nil end
     if not pseudo[k] then return term end
-    return term:with { loss = squared.new(), b = pseudo[k].b, weights = pseudo[k].weights or false }
+    return term:with { loss = squared.new(), b = pseudo[k].b, weights = pseudo[k].weights or false, labels = false }
   end, changes)
 end
 
@@ -172,7 +176,9 @@ end
 ---@param scales? Array
 ---@return WorkingFacts
 function Fit.facts(term, r, edf, scales)
-  return { r = r, b = term.b, weights = term.weights, edf = edf, floor = noise.floor(term.b), scales = scales }
+  local facts = { r = r, b = term.b, weights = term.weights, labels = term.labels, edf = edf, scales = scales }
+  facts.floor = noise.floor(term.b)
+  return facts
 end
 
 ---The least-squares model that agrees with this fit near its answer, and the variance of its data of weight 1.

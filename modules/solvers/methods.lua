@@ -13,6 +13,7 @@
 ---@type MethodEntry[]
 return {
   { module = "solvers.direct", forced = { direct = true, svd = true, krylov = true } },
+  { module = "solvers.reweighting", forced = { newton = true, coordinate_descent = true, total_variation = true } },
   { module = "solvers.variation.method", forced = { total_variation = true } },
   { module = "solvers.lasso.method", forced = { coordinate_descent = true } },
   { module = "solvers.interior_point.working_set", forced = {} },

@@ -43,7 +43,8 @@ local operator = require "linalg.operator"
 ---@field members Member[]
 ---@field parts? PlacedPart[] what the rows are made of
 ---@field unknown? Unknown or else the function that it is of, whose basis supplies them
----@field labels? Array by row, its norm
+---@field labels? Array by row, its norm, or its response
+---@field near? Array residuals that are known to be close to the answer's
 ---@field starts? Array of the norms, once the rows are in their order
 ---@field image? table the shape of the image whose total variation it is
 ---@field coefficients? Array which of a function's own coefficients each row is
@@ -57,7 +58,7 @@ local operator = require "linalg.operator"
 local Term = require "base.class"()
 
 -- The fields that have an entry for each row.
-local BY_ROW = { "b", "weights", "labels", "coefficients" }
+local BY_ROW = { "b", "weights", "labels", "coefficients", "near" }
 
 -- Entries a row from which rows are long, and spoil the structure of any that they are stacked with.
 local LONG = 64
@@ -122,6 +123,16 @@ function Term:on(raw)
     pieces[i] = { block = piece.block, A = product(self.whitening, piece.A) }
   end
   return self:with { raw = raw, pieces = pieces, definite = raw.definite }
+end
+
+---@param factors Array by row
+---@return Term with each residual times its factor
+function Term:scaled(factors)
+  local pieces = {}
+  for i, piece in ipairs(self.pieces) do
+    pieces[i] = { block = piece.block, kills = piece.kills, A = operator.scale_rows(piece.A, factors) }
+  end
+  return self:with { pieces = pieces, b = factors * self.b }
 end
 
 ---@param z Array[] by block

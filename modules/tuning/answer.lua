@@ -19,7 +19,7 @@ local remarks = require "solvers.remarks"
 ---@field edf fun(): number
 ---@field variance fun(): number of the noise; with no residual degrees of freedom, its limit 0 as lambda falls
 ---@field errors Errors
----@field aic fun(): number? under squared losses
+---@field aic fun(): number? under squared losses, or one likelihood
 ---@field gap number
 ---@field steps integer
 ---@field solver string
@@ -28,6 +28,8 @@ local remarks = require "solvers.remarks"
 ---@field closed? Loss what a loss that left a parameter to the noise has become
 ---@field correlation? number of the first loss that has one
 ---@field delta? number of Huber's loss
+---@field unscaled? boolean whether the loss fixes the noise, so that there is no sigma
+---@field theta? number of the negative binomial
 ---@field trouble? string why it is not to be trusted
 ---@field infeasible? boolean
 
@@ -64,6 +66,34 @@ local function aic(errors, rss)
   end
   if sigma then return total + rows * math.log(2 * math.pi * sigma ^ 2) + rss / sigma ^ 2 end
   return total + rows * math.log(2 * math.pi * rss / rows) + rows + 2
+end
+
+---What a fit under a likelihood has to say: the dispersion, Akaike's criterion, and remarks.
+---@param answer Answer
+---@param fit Fit
+local function of_likelihood(answer, fit)
+  local term = fit.model.terms[fit.model.main]:with { pieces = false }
+  local family, r = term.loss.family, fit:residual(fit.model.main)
+  ---@cast family -?
+  local measures = lazy(function() return { require("tuning.laplace").misfit(term, r, answer.edf()) } end)
+  answer.variance = function() return measures()[2] end
+  answer.aic = function()
+    if answer.rows > #r then return nil end
+    return measures()[1] + 2 * (answer.edf() + (family.shapes or 0) + (family.scaled and 1 or 0))
+  end
+  if not (family.remark or family.separable) or fit.infeasible then return end
+  local mu = family.mean(r + family.centre(term.labels))
+  local y = assert(term.labels)
+  if family.separable and y:dot(1 - y) == 0 and arrays.largest(y - mu) < 0.5 and not fit.trouble then
+    answer.notes[#answer.notes + 1] = "the fit separates the classes, so only the regularizer keeps the log odds finite"
+  end
+  if not family.remark then return end
+  local pearson =
+    arrays.squares((term.labels - mu) / arrays.sqrt(family.variance(arrays.abs(mu)) + arrays.EPSILON), term.weights)
+  -- The degrees of freedom may be dear, and most fits are far from a remark without them.
+  if pearson > #r and answer.rows - answer.edf() >= 1 then
+    answer.notes[#answer.notes + 1] = family.remark(pearson, answer.rows - answer.edf())
+  end
 end
 
 ---@param choice Choice
@@ -116,9 +146,13 @@ return function(problem, fit, choice, tuned)
     answer.correlation = answer.correlation or term.raw and term.raw.series.rho
   end
   answer.delta = answer.closed and answer.closed.delta or answer.delta
+  local loss = model.terms[model.main].loss
+  answer.unscaled = loss.margins or loss.family and not loss.family.scaled
+  answer.theta = answer.closed and answer.closed.theta
   local errors = Errors.new(problem, fit, choice, answer.variance)
   answer.errors = errors
   answer.aic = function() return aic(errors, rss) end
+  if loss.family then of_likelihood(answer, fit) end
   answer.trouble, answer.infeasible = remarks.on_verdict(fit)
   answer.trouble = answer.trouble or remarks.on_cancellation(fit, model.tolerance)
   for auto in pairs(fit.stiff and choice.values or {}) do

@@ -65,7 +65,7 @@ local function refusal(fit)
   local main = fit.model.terms[fit.model.main]
   if fit.infeasible then return "the problem is infeasible" end
   if fit.multipliers[fit.model.main] == 0 then return "the bound on the loss is slack, so the data have no say" end
-  if main.loss.partial and arrays.largest(main.b) == 0 then
+  if main.loss.margins or main.loss.partial and arrays.largest(main.b) == 0 then
     return main.members[1].clause.name .. " has margins and no data, so its residuals say nothing of the noise"
   end
   local _, kinked = Fit.workable(fit.model)
@@ -185,6 +185,7 @@ function Errors:posterior(blocks)
   if not (self.problem.sigma or noiseless or self.rows - self.fit.later_edf() > Errors.NO_FREEDOM) then
     return nil, "the fit leaves no residual degrees of freedom, so the noise is unknown; give it as the option sigma"
   end
+  if self.losses[self.main].family then return posterior end
   local variance = self.problem.variance
   posterior.noise = self:noise(variance and variance.term)
   posterior.varying = variance and copy(variance, { unknown = false })

@@ -8,6 +8,9 @@ local check = require "base.check"
 
 local folds = {}
 
+-- The rows a fold from which one loss alone is all but sure to reach every fold.
+local LEAST_ALIGNED = 8
+
 ---@param term Term
 ---@return boolean whether folds share its rows. A lone row is no data, but a wish
 local function shared(term) return term.role == "loss" and #term.b > 1 end
@@ -39,10 +42,12 @@ function folds.deal(model, given)
     labels = arrays.distinct(folds.labels_in_use(model, given --[[@as Array]]))
     if labels:max() < 2 then check.fail("%s: cross-validation needs two folds, and the labels give one", model.who) end
   end
-  local skip = 0
+  local skip, by_length = 0, {}
   for k, term in ipairs(model.terms) do
     if shared(term) then
-      by_term[k] = arrays.rows(labels, skip, #term.b)
+      -- Losses of one length may be of the same rows, which must then be held out together.
+      by_term[k] = type(given) == "number" and by_length[#term.b] or arrays.rows(labels, skip, #term.b)
+      by_length[#term.b] = #term.b >= LEAST_ALIGNED * labels:max() and by_term[k] or nil
       skip = skip + #term.b
     end
   end

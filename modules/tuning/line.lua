@@ -2,7 +2,7 @@
 -- the fit changes. Under least squares the determinant's slope along t is minus the penalized degrees of freedom, which
 -- shows where that range ends at no extra cost. Under kinks the regularizer's value shows it.
 local clamp = require "base.clamp"
-local samples = require "tuning.samples"
+local samples = require "base.samples"
 
 ---@class Pace
 ---@field step number of a scan

@@ -13,6 +13,7 @@ local operator = require "linalg.operator"
 ---@field setting Setting
 ---@field task Task
 ---@field notes? string[]
+---@field near? table<integer, Array> by term, residuals close to those of the answer
 ---@field unsettled? boolean whether a basis stopped growing while its fit still moved
 
 -- Each correction costs an exact solve, and leaves a tenth of the error before it.

@@ -12,8 +12,14 @@ local COUNT = 7
 -- A value may lie this many times the local slope and that many times the noise from that median.
 local SLOPES, NOISES = 10, 4
 
--- Without neighbours, a value may lie this many times the data's robust spread from their median.
+-- A value is far at this many times the data's robust spread from their median.
 local SPREADS = 8
+
+-- How many times more often than by chance clipped rows must have one another for neighbours.
+local TOGETHER = 3
+
+-- The ways to pick four of seven neighbours, and the expected number of such groups of outliers that is neglected.
+local MAJORITIES, UNLIKELY = 35, 0.003
 
 ---The values at each site's nearest sites, itself among them, from the least to the greatest.
 ---@param X Array
@@ -37,32 +43,77 @@ local function sorted_neighbours(X, b)
   return sorted
 end
 
----The sites of a term that is one function's plain values, in up to three dimensions; or the places in a signal.
+---The ways in which rows can be neighbours: by each function's sites in up to three dimensions, or else in order.
 ---@param term Term
----@return Array?
-local function sites_of(term)
-  local part = term.parts[1]
-  if #term.parts > 1 or part.map or part.derivative or type(part.scale) ~= "number" or #term.b < 2 * COUNT then
-    return nil
+---@return Array[]
+local function layouts(term)
+  local list, ordered = {}, false
+  for _, part in ipairs(term.parts) do
+    local plain = part.sites and not part.map and part.sites.cols <= 3 and part.sites.rows == #term.b
+    list[#list + 1] = plain and part.sites or nil
+    ordered = ordered or not plain
   end
-  if part.sites then return part.sites.cols <= 3 and part.sites or nil end
-  return not part.unknown.options.cols and arrays.range(1, #term.b) or nil
+  list[#list + 1] = ordered and arrays.range(1, #term.b) or nil
+  return list
 end
 
----The data, with each clipped toward the median of its neighbours, with room for the noise and the local slope.
----@param term Term
----@return Array
-function neighbours.clipped(term)
-  local X, b = sites_of(term), term.b
-  if not X then
-    local middle, room = b:median(), SPREADS * noise.spread(b)
-    return arrays.clip(b, middle - room, middle + room)
-  end
+---@param X Array
+---@param b Array
+---@return Array low, Array high about each row's neighbours' median, with room for the noise and the local slope
+local function bounds_along(X, b)
   local sorted, center = sorted_neighbours(X, b), (COUNT + 1) // 2
   local middle = sorted[center]
   local slope = arrays.lesser(sorted[center + 1] - middle, middle - sorted[center - 1])
   local room = SLOPES * slope + NOISES * math.max(noise.of(b - middle), noise.floor(b))
-  return middle + arrays.lesser(arrays.greater(b - middle, -room), room)
+  return middle - room, middle + room
+end
+
+---@param term Term
+---@param b Array
+---@return Array each value as little clipped as any layout leaves it: a peak is one in some layout, an outlier in none
+local function least_clipped(term, b)
+  local low, high
+  for _, X in ipairs(layouts(term)) do
+    local own_low, own_high = bounds_along(X, b)
+    low = low and arrays.lesser(low, own_low) or own_low
+    high = high and arrays.greater(high, own_high) or own_high
+  end
+  return arrays.lesser(arrays.greater(b, low), high)
+end
+
+---The data without what looks like an outlier. Far values that are many, or equal like the code for a missing one, can
+---be a majority among some neighbours, and are all taken for outliers.
+---@param term Term
+---@return Array
+function neighbours.clipped(term)
+  local b = term.b
+  local middle, room = b:median(), SPREADS * noise.spread(b)
+  local far = arrays.where(arrays.abs(b - middle), room)
+  if #b < 2 * COUNT then return arrays.clip(b, middle - room, middle + room) end
+  if #far == 0 and #term.parts > 1 then return b end
+  local clipped = least_clipped(term, b)
+  if #far <= COUNT // 2 then return clipped end
+  local lone = #arrays.where(arrays.abs(b - clipped):take(far), 0)
+  local _, values = arrays.distinct(b:take(far))
+  if #b * MAJORITIES * (lone / #b) ^ 4 < UNLIKELY and #values > #far / 2 then return clipped end
+  local marks = arrays.marks(far, #b)
+  return least_clipped(term, (1 - marks) * b + marks * middle)
+end
+
+---Whether the rows that were clipped lie together far more often than outliers would, as those of a narrow peak do.
+---@param term Term
+---@param clipped Array
+---@return boolean
+function neighbours.clustered(term, clipped)
+  local marks = arrays.sign(arrays.abs(term.b - clipped))
+  local count, n = marks:sum(), #marks
+  if count < 2 or n < 2 * COUNT then return false end
+  for _, X in ipairs(layouts(term)) do
+    local together = marks:dot(sorted_neighbours(X, marks)[COUNT - 1])
+    local by_chance = count * (count - 1) * (COUNT - 1) / n
+    if together > count / 2 and together > TOGETHER * by_chance then return true end
+  end
+  return false
 end
 
 return neighbours

@@ -7,7 +7,7 @@ local lazy = require "base.lazy"
 local multipliers = require "tuning.multipliers"
 local native = require "solvers.native"
 local progress = require "base.progress"
-local samples = require "tuning.samples"
+local samples = require "base.samples"
 
 ---A space's parameters, as logarithms relative to its sites' extent.
 ---@class Tunable

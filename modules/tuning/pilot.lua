@@ -1,5 +1,6 @@
 -- First estimates of the noise, for what needs it before lambda is chosen: BIC, SURE, and Huber's delta where the
 -- working model cannot give it.
+local Fit = require "solvers.fit"
 local Search = require "tuning.search"
 local Task = require "tuning.task"
 local balance = require "solvers.balance"
@@ -31,7 +32,7 @@ end
 ---@param model Model
 ---@param task Task
 ---@param k integer
----@return Array r, Array? weights
+---@return WorkingFacts
 local function held_out(model, task, k)
   local search = Search.of_penalties(model, task:by("cv", { default = true }), (balanced(model)))
   return cv.errors(search, k)
@@ -57,8 +58,8 @@ function pilot.sigma(model, task, by_reml)
     return size_of(fit:residual(model.main), main, main.weights) * math.sqrt(model.rows / math.max(fit:rdf(), 1))
   end
   if Task.isolated(model) then return size_of(main.b, main, main.weights) end
-  local r, weights = held_out(model, task, model.main)
-  return size_of(r, main, weights)
+  local facts = held_out(model, task, model.main)
+  return size_of(facts.r, main, facts.weights)
 end
 
 ---The first loss that leaves a parameter to the noise, with that parameter from a fit under its stand-in.
@@ -74,11 +75,13 @@ function pilot.closed(model, task)
   local term = model.terms[first]
   local multipliers, penalized = balanced(standing)
   if penalized and term.role == "loss" and #term.b >= FEWEST then
-    return term.loss.close((held_out(standing, task, first)), term.b)
+    return term.loss.close(held_out(standing, task, first))
   end
   local fit = standing:fit(multipliers, ROUGH)
-  if not fit then return term.loss.close(term.b - term.b:median(), term.b) end
-  return term.loss.close(fit:residual(first), term.b, not fit.infeasible and fit:edf() or 0)
+  if not fit then return term.loss.close(Fit.facts(term, term.b - term.b:median(), 0)) end
+  local facts = Fit.facts(term, fit:residual(first), not fit.infeasible and fit:edf() or 0)
+  facts.spent = facts.edf
+  return term.loss.close(facts)
 end
 
 return pilot

@@ -43,8 +43,9 @@ local DEAR = { step = 4.5, margin = 20, tolerance = 1e-2 }
 -- A search of which the best score is wanted, and its place only roughly.
 Search.ROUGH = { step = 3, margin = 20, tolerance = 0.1 }
 
--- A choice that only follows data that have moved a little, and that will be made again.
+-- A choice that only follows data that have moved a little: one that will be made again, and the last.
 local FOLLOWING = { step = 1, margin = 0, tolerance = 0.05 }
+local CLOSING = { step = 1, margin = 0, tolerance = 1e-3 }
 
 -- Under kinks the degrees of freedom jump, and a score has teeth: it is scanned finely, and not interpolated.
 local TOOTHED_CHEAP = { step = 0.3, margin = 200, halvings = 6 }
@@ -183,7 +184,7 @@ function Search:worst_loss()
   self.worst = 0
   for k, term in ipairs(self.model.terms) do
     local score = term.loss.score or term.loss.value
-    local own = term.role == "loss" and score(noise.spread(term.b) * arrays.ones(#term.b), term.weights)
+    local own = term.role == "loss" and score(noise.spread(term.b) * arrays.ones(#term.b), term.weights, term.labels)
     if own and own - own == 0 then self.worst = self.worst + self.base[k] * math.abs(own) end
   end
   return self.worst
@@ -249,7 +250,7 @@ function Search.point(path, t) return (arrays.array(path.origin) + t * arrays.ar
 
 ---@return Pace
 function Search:pace()
-  if self.direct and self.task.resumed then return FOLLOWING end
+  if self.direct and self.task.resumed then return self.task.trial and FOLLOWING or CLOSING end
   if self.direct then return self.costly and DEAR or CHEAP end
   return self.costly and TOOTHED_DEAR or TOOTHED_CHEAP
 end

@@ -100,7 +100,9 @@ function Task.new(problem, given, parameters, tunes)
   local has_loss = problem.terms[Term.main(problem.terms)].role == "loss"
   if #autos > 0 or tunes and has_loss then check_anchor(problem, given, autos) end
   local self = { who = problem.who, autos = autos, given = given, tunes = tunes, rule = rule, options = options }
-  self.variance = problem.sigma and problem.sigma ^ 2
+  local family = problem.terms[Term.main(problem.terms)].loss.family
+  if family and problem.sigma then check.fail("%s: a likelihood has its own noise, and takes no sigma", problem.who) end
+  self.variance = family and not family.scaled and 1 or problem.sigma and problem.sigma ^ 2
   return setmetatable(self, Task)
 end
 

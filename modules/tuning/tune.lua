@@ -21,7 +21,7 @@ local POINTS, POINTS_CHEAP, POINTS_DEAR = 60, 40, 20
 local COMMON = {}
 
 local COPIES = "%d %s others exactly, in sites and response, as after a join or a resample; copies were counted once "
-  .. "in choosing lambda, and the fit uses all rows"
+  .. "in choosing lambda, but the fit and its errors take all rows for new data"
 
 ---@param session Session
 ---@param given table<Auto, number>
@@ -40,21 +40,34 @@ local function any_term(problem, has)
   return false
 end
 
+---The task that the working model takes. It has the user's own rule only where real fits will not do: they are too
+---dear, or a likelihood's, whose deviance vanishes long before its residual degrees of freedom do.
+---@param session Session
+---@param task Task
+---@param setting Setting
+---@return Task
+local function for_working(session, task, setting)
+  if task.rule.name == "reml" or not task.rule.of_squares then return task:by "reml" end
+  local likely = any_term(session.problem, function(term) return term.loss.family end)
+  return (likely or session:model(setting, task):approximate()) and task or task:by "reml"
+end
+
 ---The choice on the working model with every lambda open. It gives a loss's open parameter once for all lambdas.
 ---@param session Session
 ---@param setting Setting
----@return Choice|{ closed?: Loss }
+---@return Choice|{ closed?: Loss }|false
 local function free_choice(session, setting)
   local key = "free " .. setting.attempt
-  if session.kept[key] then return session.kept[key] end
+  if session.kept[key] ~= nil then return session.kept[key] end
   local task = task_for(session, {})
-  if not (task.rule.of_squares and session:model(setting, task):approximate()) then task = task:by "reml" end
+  task = for_working(session, task, setting)
   if #task.autos == 0 then
     local function common(term) return term.role == "penalty" and term:with { auto = COMMON } or term end
     local penalized = any_term(session.problem, function(term) return term.role == "penalty" end)
     task = task:with { autos = { penalized and COMMON or nil }, view = function(model) return model:edited(common) end }
   end
-  session.kept[key] = copy(require("tuning.working").choose(session, task, setting), { model = false })
+  local choice = require("tuning.working").choose(session, task, setting)
+  session.kept[key] = choice and copy(choice, { model = false }) or false
   return session.kept[key]
 end
 
@@ -75,6 +88,17 @@ local function closing(session, task, known)
       session.kept[key] = known or session.kept[key] or require("tuning.pilot").closed(model, task)
       return model:edited(function(term) return term.loss.close and term:with { loss = session.kept[key] } or term end)
     end)
+  end
+end
+
+---What gives the terms residuals to start from, after another view.
+---@param view? fun(model: Model): Model
+---@param near? table<integer, Array> by term
+---@return (fun(model: Model): Model)?
+local function starting(view, near)
+  if not (near and next(near)) then return view end
+  return function(model)
+    return (view and view(model) or model):edited(function(term, k) return term:with { near = near[k] } end)
   end
 end
 
@@ -107,11 +131,14 @@ local function choose_convex(session, task, setting)
   local penalized = any_term(problem, function(term) return term.role == "penalty" end)
   local open = any_term(problem, function(term) return term.loss.close end)
   local first, closed
-  if workable and open and (penalized or task.tunes) then closed = free_choice(session, setting).closed end
+  local likely = any_term(problem, function(term) return term.loss.family end)
+  if workable and open and (penalized or task.tunes or likely) then
+    closed = (free_choice(session, setting) or {}).closed
+  end
   if workable and task:open() and not next(task.given) then
     first = free_choice(session, setting)
   elseif workable and task:open() then
-    local own = task.rule.of_squares and session:model(setting, task):approximate() and task or task:by "reml"
+    local own = for_working(session, task, setting)
     first = require("tuning.working").choose(session, own, setting, closed)
   end
   if open then task = task:with { view = closing(session, task, closed) } end
@@ -123,7 +150,7 @@ local function choose_convex(session, task, setting)
   if first.task.options.rule ~= task.options.rule then
     return resolution.settle(session, readied(session, task, first.setting), first.setting, first.values)
   end
-  local fixed = task:with { autos = {}, given = copy(task.given, first.values) }
+  local fixed = task:with { autos = {}, given = copy(task.given, first.values), view = starting(task.view, first.near) }
   -- The working model has settled the bases, but has not seen the inequalities.
   local bounded = any_term(problem, function(term) return term.role == "bound" end)
   local last = (bounded and resolution.settle or resolution.choose)(session, fixed, first.setting)

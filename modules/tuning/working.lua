@@ -8,6 +8,8 @@ local Search = require "tuning.search"
 local arrays = require "linalg.arrays"
 local copy = require "base.copy"
 local huber = require "losses.huber"
+local laplace = require "tuning.laplace"
+local likelihood = require "losses.likelihood"
 local losses = require "losses.working"
 local neighbours = require "tuning.neighbours"
 local noise = require "losses.noise"
@@ -23,6 +25,10 @@ local resolution = require "tuning.resolution"
 ---@field variance? number of the pseudo-data, if the losses give it
 ---@field spread number the same, as the residuals show it
 ---@field edf number
+---@field wary? boolean whether cross-validation can take over
+---@field doubt? boolean whether it should
+---@field likely? boolean whether some loss is a deviance
+---@field moved number the weighted sum of the squared steps of those losses' fitted values in the last round
 ---@field choice Choice|table the latest
 local Rounds = require "base.class"()
 
@@ -30,10 +36,19 @@ local working = {}
 
 -- The most rounds under Huber's loss and under the problem's own; and the change in the logarithms of the noise and of
 -- the degrees of freedom at which they have settled.
-local MOST_ROBUST, MOST_OWN, SETTLED = 12, 6, 0.02
+local MOST_ROBUST, MOST_OWN, SETTLED = 16, 6, 0.02
 
--- The most degrees of freedom a row. A fit that interpolates leaves no residuals to tell an outlier by.
-local MOST_EDF = 0.8
+-- Under a likelihood: the longest step in eta from the data, which keeps Newton's method from overshooting; and the sum of the
+-- squared steps, in units of the noise, at which the weights have settled, and then lambda.
+local LONGEST, STILL, EXACT = 3, 0.1, 1e-4
+
+-- A deviance this much above the working model's is a likelihood 150 times less.
+local SURPRISE = 10
+
+-- The working model is a large-sample one for noise of one size. It is in doubt with more degrees of freedom a row than
+-- this, or where that share of the residuals lie beyond so many times Huber's delta. With fewer rows than the last
+-- figure, folds would do no better.
+local MOST_EDF, MOST_FAR, FAR, FEWEST = 0.4, 0.25, 3, 10
 
 -- Under a kink the pseudo-data jump as the fit moves, so it goes only this share of the way in each round.
 local DAMPING = 0.5
@@ -117,10 +132,28 @@ function Rounds:viewing()
   return self.task:with { view = view, smooth = true, variance = variance, sigma = math.sqrt(self.spread) }
 end
 
+---Whether the latest choice is so far from the fitted values that a likelihood is much worse there than its working
+---model says. Where classes are well apart, that model costs little anywhere.
+---@return boolean
+function Rounds:misled()
+  local fit = self.choice.model:fit(self.choice.multipliers) --[[@as DirectFit]]
+  local surprise = 0
+  for k, term in pairs(fit.factored() and self.terms or {}) do
+    if term.loss.family then
+      local pseudo, loss = self.pseudo[k], term.loss.pilot or term.loss
+      local r, before = fit:residual(k), self.fitted[k] - pseudo.b
+      local promised = arrays.squares(r, pseudo.weights) - arrays.squares(before, pseudo.weights)
+      local now = loss.value(r + pseudo.b - term.b, term.weights, term.labels)
+      surprise = surprise + now - loss.value(self.fitted[k] - term.b, term.weights, term.labels) - promised
+    end
+  end
+  return surprise > SURPRISE * self.spread
+end
+
 ---Chooses on the present pseudo-data, and moves the fitted values.
 ---@param thoroughly boolean whether the resolution and the parameters are chosen too
 ---@param share number of the way that they move
----@return boolean whether there was a fit
+---@return boolean whether there was a fit to go on from
 function Rounds:choose(thoroughly, share)
   local task, before = self:viewing(), self.choice
   local setting, values = before.setting, before.values
@@ -128,6 +161,9 @@ function Rounds:choose(thoroughly, share)
   self.session:forget(before.pseudo)
   if thoroughly then
     self.choice = resolution.settle(self.session, task, setting, values)
+    if self.likely and values and self:misled() then
+      self.choice = resolution.settle(self.session, task:with { tunes = false, resumed = true }, setting, values)
+    end
   else
     local trial = task:with { tunes = false, trial = true, resumed = values ~= nil }
     self.choice = resolution.choose(self.session, trial, setting, values)
@@ -135,18 +171,39 @@ function Rounds:choose(thoroughly, share)
   self.choice.pseudo = self.pseudo
   local fit = self.choice.model:fit(self.choice.multipliers) --[[@as DirectFit]]
   if not fit.factored() then return false end
-  if next(self.terms) and #task.autos == 1 and fit:edf() > MOST_EDF * fit:rows() and fit:nullity() < fit:rows() / 2 then
-    local limited = task:by("edf", { edf = MOST_EDF * fit:rows() }):with { tunes = false, trial = true }
-    local found = resolution.choose(self.session, limited, self.choice.setting)
-    self.choice = copy(self.choice, { values = found.values, multipliers = found.multipliers })
-    fit = self.choice.model:fit(found.multipliers) --[[@as DirectFit]]
+  self:move(fit, share)
+  return not (self.wary and self:doubted(fit))
+end
+
+---@param fit DirectFit
+---@return boolean
+function Rounds:doubted(fit)
+  if fit:rows() < FEWEST then return false end
+  self.doubt = self.edf > MOST_EDF * fit:rows() and fit:capacity() > self.edf / 2
+  for k, term in pairs(self.terms) do
+    local r = self.fitted[k] - term.b
+    local far = term.loss.delta or term.loss.close
+    far = far and #arrays.where(arrays.abs(r - r:median()), FAR * noise.huber(r - r:median(), term.b))
+    self.doubt = self.doubt or far and far > MOST_FAR * #r or false
   end
+  return self.doubt
+end
+
+---@param fit DirectFit to the present pseudo-data
+---@param share number of the way to it that the fitted values go
+function Rounds:move(fit, share)
   self.edf = fit:edf()
-  for k in pairs(self.terms) do
+  self.moved = 0
+  for k, term in pairs(self.terms) do
     local fitted = fit:residual(k) + self.pseudo[k].b
-    self.fitted[k] = self.fitted[k] and self.fitted[k] + share * (fitted - self.fitted[k]) or fitted
+    local step = self.fitted[k] and share * (fitted - self.fitted[k])
+    if step and term.loss.family and not term.loss.edged then
+      local room = LONGEST + arrays.abs(self.fitted[k] - term.b) / 2
+      step = arrays.lesser(arrays.greater(step, -room), room)
+    end
+    if step and term.loss.family then self.moved = self.moved + arrays.squares(step, self.pseudo[k].weights) end
+    self.fitted[k] = step and self.fitted[k] + step or fitted
   end
-  return true
 end
 
 ---@param k integer
@@ -182,7 +239,8 @@ function Rounds:settle(loss_of, most, share)
     self:refresh(loss_of)
     if not self:choose(false, share) then return end
     local state = arrays.log(arrays.array { math.sqrt(self.spread) + arrays.TINY, self.edf + 1 })
-    if last and arrays.largest(state - last) < SETTLED then return end
+    local settled = last and arrays.largest(state - last) < SETTLED
+    if settled and self.moved <= STILL * self.spread then return end
     last = state
   end
 end
@@ -190,12 +248,48 @@ end
 ---@param term Term
 ---@param facts WorkingFacts
 ---@return Loss Huber's, for the residuals as they are: an outlier then moves the fit by about a held-out error at most
-local function robust(term, facts) return huber.new().close(facts.r, term.b) end
+local function robust(term, facts)
+  if term.loss.family then return term.loss.close and term.loss.close(facts) or term.loss end
+  return huber.new().close(facts)
+end
 
 ---@param term Term
 ---@param facts WorkingFacts
 ---@return Loss
-local function own(term, facts) return term.loss.close and robust(term, facts) or term.loss end
+local function own(term, facts) return term.loss.close and term.loss.close(facts) or term.loss end
+
+---Goes on from the working model's choice to that of Laplace's approximation, and takes that for the score.
+function Rounds:correct()
+  local fit = self.choice.model:fit(self.choice.multipliers) --[[@as DirectFit]]
+  local open = #self.task.autos > 0 and self.task.rule.name == "reml"
+  for _ = 1, open and laplace.matters(fit, self.spread) and MOST_ROBUST or 0 do
+    self.session:forget(self.pseudo)
+    self:refresh(own)
+    local before, plain, pseudo = self.choice, self:viewing(), self.pseudo
+    local model = self.session:viewed(before.setting, plain)
+    self.pseudo = laplace.shifted(
+      model:fit(before.multipliers) --[[@as DirectFit]],
+      self.terms,
+      self.fitted,
+      self.spread
+    ) or pseudo
+    local task = self:viewing():with { tunes = false, resumed = true }
+    local found = resolution.choose(self.session, task, before.setting, before.values)
+    self.session:forget(self.pseudo)
+    self.pseudo = pseudo
+    local next = model:fit(found.multipliers) --[[@as DirectFit]]
+    if not next.factored() then break end
+    fit = next
+    self.choice = copy(before, { values = found.values, multipliers = found.multipliers, limits = found.limits })
+    self:move(fit, 1)
+    if self.moved <= EXACT * self.spread then break end
+  end
+  local main = fit.model.main
+  local term = self.terms[main]
+  if self.choice.task.rule.name ~= "reml" or not (term and term.loss.family) then return end
+  term = term:with { loss = own(term, self:facts(main)) }
+  self.choice.score = laplace.score(fit, term, self.fitted[main] - term.b)
+end
 
 ---Moves each fit that aims for a quantile from the middle of the noise to that quantile of it.
 ---@param model Model
@@ -212,11 +306,45 @@ function Rounds:aim(model)
   end
 end
 
+---@param term Term
+---@return { b: Array, weights?: Array }
+local function first_pseudo(term)
+  local family = term.loss.family
+  if not family then
+    return { b = neighbours.clipped(term), weights = term.weights and 0 * term.b + term.weights:mean() }
+  end
+  local r, weights = likelihood.squares(family, 0 * term.b, term.labels, term.weights)
+  return { b = term.b - r, weights = weights }
+end
+
+---@param problem Problem
+---@return boolean whether the user has asked for REML itself
+local function named(problem)
+  for _, auto in ipairs(problem.autos) do
+    if auto.rule == "reml" then return true end
+  end
+  return false
+end
+
+---@param problem Problem
+---@return boolean whether two losses fit one unknown to the same data, which would pass for replicates without noise
+local function share_data(problem)
+  local seen = {}
+  for _, term in ipairs(problem.terms) do
+    for _, part in ipairs(term.role == "loss" and term.parts or {}) do
+      local key = ("%p %d %a"):format(part.unknown, #term.b, arrays.abs(term.b):sum())
+      if seen[key] and seen[key] ~= term then return true end
+      seen[key] = term
+    end
+  end
+  return false
+end
+
 ---@param session Session
 ---@param task Task
 ---@param setting Setting
 ---@param closed? Loss in place of those that leave a parameter to the noise
----@return Choice|{ closed?: Loss } with that loss, if it was not given
+---@return Choice|{ closed?: Loss }|nil with that loss, if it was not given; nil if the working model is in doubt
 function working.choose(session, task, setting, closed)
   local self = { session = session, task = task, terms = {}, fitted = {}, scales = {}, pseudo = {}, spread = 1 }
   self.choice = { setting = setting }
@@ -225,15 +353,24 @@ function working.choose(session, task, setting, closed)
   for k, term in ipairs(session.problem.terms) do
     if term.role == "loss" and not term.loss.quadratic then
       self.terms[k] = term.loss.close and closed and term:with { loss = closed } or term
-      self.pseudo[k] = { b = neighbours.clipped(term), weights = term.weights and 0 * term.b + term.weights:mean() }
-      kinked = kinked or not self.terms[k].loss.close
+      self.pseudo[k] = first_pseudo(term)
+      self.likely = self.likely or term.loss.family ~= nil
+      kinked = kinked or not (self.terms[k].loss.close or term.loss.family)
       open = open or self.terms[k].loss.close and k
     end
   end
   if not next(self.terms) then return resolution.settle(session, self:viewing(), setting) end
+  self.wary = not self.likely and not named(session.problem)
+  self.wary = self.wary and not session:model(setting, self:viewing()):approximate()
+  if self.wary and share_data(session.problem) then return nil end
+  for k, term in pairs(self.wary and self.terms or {}) do
+    if neighbours.clustered(term, self.pseudo[k].b) then return nil end
+  end
   self.task = task:by "reml"
   local fitted = self:choose(true, 1)
   if fitted then self:settle(robust, MOST_ROBUST, 1) end
+  if self.doubt then return nil end
+  self.wary = false
   if fitted and kinked then
     self:aim(session:model(self.choice.setting, task))
     -- Lambda has other units under another loss.
@@ -242,12 +379,16 @@ function working.choose(session, task, setting, closed)
   end
   self.task = task
   if fitted then self:refresh(own) end
-  self:choose(true, 1)
+  if self:choose(true, 1) and self.likely then self:correct() end
   local choice = self.choice
-  session:forget(choice.pseudo)
+  session:forget(self.pseudo)
+  choice.near = {}
+  for k, term in pairs(self.terms) do
+    choice.near[k] = term.loss.family and self.fitted[k] and self.fitted[k] - term.b
+  end
   if open then
     local term = self.terms[open]
-    choice.closed = self.fitted[open] and robust(term, self:facts(open)) or term.loss.close(term.b, term.b)
+    choice.closed = self.fitted[open] and robust(term, self:facts(open)) or term.loss.close(Fit.facts(term, term.b, 0))
   end
   return choice
 end

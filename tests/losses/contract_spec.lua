@@ -85,7 +85,13 @@ local function check_working(g, write)
   near(claimed:mean() / estimates:std(), 1, 0.25) -- four standard errors of a deviation from 150 trials
 end
 
+-- Those that take responses have their contract in likelihood_spec.lua.
+local of_residuals = {}
 for _, name in ipairs(internal "losses.registry") do
+  of_residuals[#of_residuals + 1] = not internal("losses." .. name).check and name or nil
+end
+
+for _, name in ipairs(of_residuals) do
   local file = internal("losses." .. name)
 
   describe("loss." .. name, function()

@@ -119,3 +119,57 @@ describe("a robust fit", function()
     end
   end)
 end)
+
+describe("the default under a robust loss", function()
+  local rng, f = data.random(8), space.spline()
+
+  it("keeps a peak, narrow or beside a covariate", function()
+    for _, case in ipairs { { 100, 0.015 }, { 400, 0.01, true } } do
+      local x, u, slope = data.linspace(0, 1, case[1]), rng:normal(case[1]), variable()
+      local truth = exp(-((x - 0.5) / case[2]) ^ 2)
+      local e = case[3] and f(x) + slope * u or f(x)
+      local s = smooth(loss.huber(e - truth - 0.01 * rng:normal(#x)), f)
+      assert.is_true(rms(s[f](x) - truth) < 0.015)
+    end
+  end)
+
+  it("follows data without noise, also past a wild value", function()
+    local x = rng:uniform(100)
+    local y = sin(6 * x)
+    assert.is_true(rms(smooth(loss.huber(f(x) - y), f)[f](x) - sin(6 * x)) < 1e-6)
+    y[7] = 5
+    assert.is_true(rms(smooth(loss.huber(f(x) - y), f)[f](x) - sin(6 * x)) < 1e-3)
+  end)
+
+  it("ignores a code for missing values in a tenth of the rows, runs of it too", function()
+    local x = data.linspace(0, 1, 600)
+    local gone = rng:uniform(600):below(0.1) + abs(x - 0.3):below(0.007)
+    local y = sin(6 * x) + 0.1 * rng:normal(600)
+    y = y + sign(gone) * (-9999 - y)
+    for _, robust in ipairs { loss.huber, loss.absolute } do
+      assert.is_true(rms(smooth(robust(f(x) - y), f)[f](x) - sin(6 * x)) < 0.06)
+    end
+  end)
+
+  it("does not take several losses of the same rows for replicates", function()
+    local x = rng:uniform(150)
+    local y = sin(6 * x) + 0.1 * rng:normal(150)
+    assert.is_true(smooth(loss.quantile(f(x), y, 0.25) + loss.quantile(f(x), y, 0.75), f).edf < 25)
+  end)
+
+  it("has errors where no row leaves the insensitive tube", function()
+    local x = rng:uniform(150)
+    local errors = smooth(loss.insensitive(f(x) - sin(6 * x) - 0.1 * rng:normal(150), 0.4), f)[f]:stderr(x)
+    assert.is_true(errors:min() > 0.005 and errors:max() < 0.2)
+  end)
+end)
+
+describe("solver.svd", function()
+  it("gets the lambdas that the direct solver does", function()
+    local rng, f, g = data.random(1), space.spline { knots = 20 }, space.spline { knots = 20 }
+    local x, z = rng:uniform(150), rng:uniform(150)
+    local misfit = loss.squared(f(x) + g(z) - sin(6 * x) - z ^ 2 - 0.1 * rng:normal(150))
+    local objective = misfit + auto() * reg.smoothness(f) + auto() * reg.smoothness(g)
+    assert.near(minimize({ objective }).edf, minimize({ objective, solver = solver.svd() }).edf, 0.05)
+  end)
+end)

@@ -36,6 +36,16 @@ local LOSSES = {
   { "norm", 1, function(r, _, w) return loss.norm(r, w) end },
   { "max", 1, function(r, _, w) return loss.max(r, w) end },
   { "custom", 0, function(r, unit, w) return soft(r / unit, w) end },
+  -- These make responses of the data y, none of which could send eta off without end.
+  { "logistic", 0, function(r, unit, w, y) return loss.logistic(r / unit + y, logistic(3 * y), w) end },
+  { "poisson", 0, function(r, unit, w, y) return loss.poisson(r / unit + y, 1 + floor(exp(y)), w) end },
+  { "gamma", 0, function(r, unit, w, y) return loss.gamma(r / unit + y, exp(y), w) end },
+  {
+    "negative_binomial",
+    0,
+    function(r, unit, w, y) return loss.negative_binomial(r / unit + y, 1 + floor(exp(y)), 2, w) end,
+  },
+  { "hinge", 0, function(r, unit, w, y) return loss.hinge(r / unit + y, sign(y), w) end },
 }
 
 local function labels(n)
@@ -239,10 +249,10 @@ function problems.draw(seed)
     for i, own in ipairs(penalties) do
       penalty = penalty + tilt * lambdas[i] * scale ^ (misfit[2] - own[2]) * own[3](made.unknown)
     end
-    local objective = misfit[3](made.fitted - scale * (y + shift), scale, w) + penalty
+    local objective = misfit[3](made.fitted - scale * (y + shift), scale, w, y) + penalty
     return { objective, constraint[2] and constraint[2](scale) or nil, tolerance = 1e-8 }, penalty
   end
-  local function value(fitted) return misfit[3](fitted - y, 1, w) end
+  local function value(fitted) return misfit[3](fitted - y, 1, w, y) end
   return {
     name = name,
     state = state,

@@ -1,5 +1,6 @@
 -- Cross-validation: n log of the loss on the rows that each fold holds out. Under kinks every fold is a solve, so two
 -- folds find the neighbourhood and the others only look closely.
+local Fit = require "solvers.fit"
 local arrays = require "linalg.arrays"
 local copy = require "base.copy"
 local folds = require "tuning.folds"
@@ -23,8 +24,9 @@ local FOLDS_CHEAP, FOLDS_DEAR, FOLDS_USED, PLENTY, SCOUTS, MANY = 10, 5, 3, 5000
 local SCOUTING = { step = 2, margin = 4 }
 local MARGIN_THOROUGH, MARGIN_NEAR, MARGIN_DEAR = 15, 4, 1
 
--- Errors count as at most this many times the data's robust spread, so that one wild value or far site cannot rule.
-local WILD = 10
+-- Errors count as at most this many times the data's robust spread, so that one wild value or far site cannot rule. A
+-- loss of bounded slope can bear more, and so sees a peak that stands far above the noise.
+local WILD, WILD_OF_ROBUST = 10, 300
 
 -- Held-out errors below these shares of the data's spread and of their size are the solves' own.
 local NO_ERROR_OF_SPREAD, NO_ERROR_OF_SIZE = 1e-7, 1e-13
@@ -51,8 +53,10 @@ local function constants(search)
       if term.role == "loss" then
         local spread, score = noise.spread(term.b), term.loss.score or term.loss.value
         local least = NO_ERROR_OF_SPREAD * spread + NO_ERROR_OF_SIZE * math.abs(term.b:median())
-        known.floor = known.floor + math.abs(score(least * arrays.ones(#term.b), term.weights))
-        if term.loss.robust or default and not term.loss.partial then known.wild[k] = WILD * spread end
+        known.floor = known.floor
+          + (term.labels and least or math.abs(score(least * arrays.ones(#term.b), term.weights)))
+        if default and not (term.loss.partial or term.labels) then known.wild[k] = WILD * spread end
+        if term.loss.robust then known.wild[k] = WILD_OF_ROBUST * spread end
       end
     end
     if search.direct then known.floor = cv.ROUNDINGS * search.direct.rounding end
@@ -78,9 +82,9 @@ local function held_out(search, fold, multipliers)
     local held = fold.held[k]
     if held then
       local r = held:residual(fit:coefficients())
-      sample.held[k] = not search.direct and { r = r, weights = held.weights } or nil
+      sample.held[k] = not search.direct and { r = r, weights = held.weights, labels = held.labels } or nil
       if wild[k] then r = arrays.clip(r, -wild[k], wild[k]) end
-      loss = loss + multipliers[k] * (held.loss.score or held.loss.value)(r, held.weights)
+      loss = loss + multipliers[k] * (held.loss.score or held.loss.value)(r, held.weights, held.labels)
     end
   end
   sample.sound = loss == loss
@@ -134,18 +138,22 @@ local function scout(search, path, given, closely)
   }
 end
 
----A loss's held-out errors, and their weights, at about the best lambda.
+---A loss's held-out errors at about the best lambda, with their weights and labels.
 ---@param search Search
 ---@param k integer
----@return Array, Array?
+---@return WorkingFacts
 function cv.errors(search, k)
-  local errors, weights = {}, {}
+  local term, lists = search.model.terms[k], { r = {}, weights = {}, labels = {} }
   for _, held in pairs(scout(search, search:along(1), math.min(FOLDS_DEAR, search.model.rows)).held) do
-    errors[#errors + 1] = held[k] and held[k].r
-    weights[#weights + 1] = held[k] and held[k].weights
+    for name, list in pairs(held[k] and lists or {}) do
+      list[#list + 1] = held[k][name]
+    end
   end
-  if #errors == 0 then return search.model.terms[k].b - search.model.terms[k].b:median() end
-  return arrays.stack(errors), weights[1] and arrays.stack(weights)
+  local facts = Fit.facts(term, term.b - term.b:median(), 0)
+  for name, list in pairs(lists.r[1] and lists or {}) do
+    facts[name] = list[1] and arrays.stack(list)
+  end
+  return facts
 end
 
 ---The largest lambda whose held-out loss is within a standard error of the best.

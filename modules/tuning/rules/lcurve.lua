@@ -1,7 +1,7 @@
 -- Hansen's L-curve: the sharpest bend of log loss against log regularizer. The circle through three samples finds it,
 -- and under least squares the exact curvature then places it.
 local range = require "tuning.range"
-local samples = require "tuning.samples"
+local samples = require "base.samples"
 
 ---@type Rule
 local lcurve = { name = "lcurve", goal = true }
