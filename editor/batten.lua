@@ -1380,6 +1380,83 @@ function loss.log_barrier(r, a, options) end
 ---@return Term
 function loss.quantile(fitted, y, tau, options) end
 
+---@class loss.logistic.options
+---@field weights? ArrayLike|number # w, the number of trials of which y is the share (default: 1)
+
+---The binomial deviance 2 Σ w [y log(y/μ) + (1 − y) log((1 − y)/(1 − μ))] with μ = 1 / (1 + exp(−eta)): logistic
+---regression, the GLM for yes or no, binary classes and proportions. y lies between 0 and 1. To predict a probability,
+---take `logistic` of the fitted eta.
+---```lua
+---local c = variable()
+---print(logistic(minimize{ loss.logistic(c, { 1, 0, 0, 0 }) }[c])) --> 0.25
+---```
+---@param eta Operand
+---@param y Operand
+---@param options? loss.logistic.options
+---@return Term
+function loss.logistic(eta, y, options) end
+
+---@class loss.poisson.options
+---@field weights? ArrayLike|number # w, a factor for each element (default: 1)
+---@field link? "log"|"identity" # with `"identity"`, μ is eta itself, as for photon counts behind a linear instrument (default: "log")
+
+---Poisson's deviance 2 Σ w [y log(y/μ) − (y − μ)] with μ = exp(eta): the GLM for counts. For rates, add the logarithm
+---of the exposure to eta as an offset.
+---```lua
+---local c = variable()
+---print(exp(minimize{ loss.poisson(c, { 0, 2, 4 }) }[c])) --> 2.0
+---```
+---@param eta Operand
+---@param y Operand
+---@param options? loss.poisson.options
+---@return Term
+function loss.poisson(eta, y, options) end
+
+---@class loss.negative_binomial.options
+---@field weights? ArrayLike|number # w, a factor for each element (default: 1)
+
+---The deviance 2 Σ w [y log(y/μ) − (y + θ) log((y + θ)/(μ + θ))] with μ = exp(eta): the GLM for overdispersed counts,
+---of variance μ + μ²/θ. Left out, theta is estimated, and reported as `s.theta`.
+---```lua
+---local c = variable()
+---print(exp(minimize{ loss.negative_binomial(c, { 0, 1, 11 }, 2) }[c])) --> 4.0
+---```
+---@overload fun(eta: Operand, y: Operand, options: loss.negative_binomial.options): Term
+---@param eta Operand
+---@param y Operand
+---@param theta? number
+---@param options? loss.negative_binomial.options
+---@return Term
+function loss.negative_binomial(eta, y, theta, options) end
+
+---@class loss.gamma.options
+---@field weights? ArrayLike|number # w, a factor for each element (default: 1)
+
+---The gamma deviance 2 Σ w [(y − μ)/μ − log(y/μ)] with μ = exp(eta): the GLM for positive, skewed responses whose
+---spread grows with their mean. `s.sigma` is their coefficient of variation.
+---```lua
+---local c = variable()
+---print(exp(minimize{ loss.gamma(c, { 1, 2, 9 }) }[c])) --> 4.0
+---```
+---@param eta Operand
+---@param y Operand
+---@param options? loss.gamma.options
+---@return Term
+function loss.gamma(eta, y, options) end
+
+---@class loss.hinge.options
+---@field weights? ArrayLike|number # w, a factor for each element (default: 1)
+
+---Σ w max(0, 1 − y·f), the loss of a support vector classifier (SVM). y is 1 or −1, and 0 counts as −1.
+---```lua
+---print(loss.hinge({ 2, 0.5 }, { 1, 0 })) --> 1.5
+---```
+---@param f Operand
+---@param y Operand
+---@param options? loss.hinge.options
+---@return Term
+function loss.hinge(f, y, options) end
+
 ---@class loss.norm.options
 ---@field weights? ArrayLike|number # w, a factor for each element (default: 1)
 
@@ -1409,7 +1486,8 @@ function loss.max(r, options) end
 ---@field slope fun(r: Array): Array # its first derivative (required)
 ---@field curvature fun(r: Array): Array # its second derivative (required)
 
----Makes a loss Σ w value(r) from a smooth convex function. Each of the three takes an array and returns one.
+---Makes a loss Σ w value(r) from a smooth convex function. Each of the three is given a vector of all the residuals r,
+---without their weights, and returns a number for each.
 ---```lua
 ---local soft = loss.custom{
 ---  value = function(r) return sqrt(1 + r ^ 2) end,
@@ -1747,13 +1825,14 @@ local Solver = {}
 ---@field solver string # The name of the solver that found the answer.
 ---@field iterations integer # The solver's steps; for a direct solve, those of refinement.
 ---@field edf number # The effective degrees of freedom: the trace of the hat matrix. With kinks or bounds it is that of the problem on its active set.
----@field sigma number # The estimate of the noise, √(RSS / (n − edf)). RSS is weighted and n counts the rows in use. It is 0 for an interpolant, and the option `sigma` where that is given.
----@field aic number? # Akaike's criterion, where every loss is squared: −2 log likelihood + 2·edf, for normal noise of variance σ² / wᵢ. σ is the option `sigma`; or else σ² is RSS / n, which adds 2 more.
+---@field sigma number? # The estimate of the noise, √(RSS / (n − edf)). RSS is weighted and n counts the rows in use. It is 0 for an interpolant, and the option `sigma` where that is given. Under `loss.gamma` it is the root of the dispersion, and under the other likelihoods and `loss.hinge` it is nil.
+---@field aic number? # Akaike's criterion, where every loss is squared: −2 log likelihood + 2·edf, for normal noise of variance σ² / wᵢ. σ is the option `sigma`; or else σ² is RSS / n, which adds 2 more. Under one loss of a likelihood it is the same with that likelihood, and 2 more for an estimated theta or dispersion.
 ---@field score number? # The value of the formula that `auto` gives for the rule, at the lambdas that it chose. Under a loss that is not squared, the rules for least squares give their working model's. A rule that meets a goal, or the L-curve, has none.
 ---@field lambda number? # The value of the only `auto()`, or the lambda of `fit` or `sweep`.
 ---@field criterion string? # The rule that chose lambda, widths and scales. The default may turn to `"sure"`, or to `"decay"` for an ill-posed operator.
 ---@field correlation number? # The autocorrelation of neighbouring rows' noise, given or chosen, in the first loss with the option `correlation`.
 ---@field weights Array? # What `weights = auto()` fitted to heteroscedastic noise: for each row, `s.sigma`² over its variance. Their geometric mean is 1, and a deleted row's is missing.
+---@field theta number? # The theta of a negative binomial loss that was left to the data.
 ---@field delta number? # The delta of a Huber loss that was left to the data.
 ---@field width number? # The width of the first kernel that has one, given or tuned.
 ---@field scale Array? # The divisors of the coordinates in the first rbf that has them, given or tuned.

@@ -78,7 +78,8 @@ local function by_factoring(system, free)
   end
   local sizes = arrays.sqrt(layout:squares "penalty" + layout:squares "equality"):take(ridged)
   slabs[ridge] = { A = operator.selection(ridged, layout.size, sizes) }
-  local backend = system:backend_for(slabs, nil, layout.dual and "banded")
+  -- A back end that truncates would cut the ridge off.
+  local backend = system:backend_for(slabs, nil, layout.dual and "banded" or system.setting.rcond and "dense")
   ---@param multipliers number[]
   ---@return Factor?
   local function factor_at(multipliers)

@@ -135,7 +135,9 @@ end
 function System.new(setting, chosen)
   chosen = chosen or plan.choose(setting)
   local blocks, short = setting.blocks, {}
-  local self = { setting = setting, plan = chosen, rows = {}, data = {}, definite = true, unknowns = 0 }
+  local self = { setting = setting, plan = chosen, rows = {}, data = {}, unknowns = 0 }
+  -- For the answer of least norm the coefficients stay as they are, with no null space split off.
+  self.definite = chosen.method ~= "truncated"
   setmetatable(self, System)
   for _, block in ipairs(blocks) do
     self.unknowns = self.unknowns + block.size
@@ -203,6 +205,11 @@ function System:factor(multipliers) return self.backend:factor(self:weights(mult
 ---@param k integer
 ---@return Limits?
 function System:limits(k)
+  local rcond, usual = self.setting.rcond, self.reference[k]
+  -- A heavier multiplier would have the data's own directions cut off, which a rule would take for a simpler fit.
+  if rcond then
+    return { low = usual * arrays.EPSILON, high = usual / math.max(rcond, arrays.EPSILON), start = usual }
+  end
   if self.backend.limits then return self.backend:limits(k, self.layout.sides) end
   if not compress.has_implicit(self.rows[self.setting.main]) or #self.rows > 2 then return nil end
   -- Below the rounding in the rows' Gram matrix, refinement against the rows themselves would not settle.

@@ -239,7 +239,9 @@ local function as_observed(answer, k, residuals, variances)
     noise = answer.variance() * family.variance(arrays.abs(mu))
     if variances then variances[k] = variances[k] * ((family.mean(eta + NUDGE) - mu) / NUDGE) ^ 2 end
   end
-  if variances then variances[k] = variances[k] + (noise or answer.errors:noise(k)) / ((term.raw or term).weights or 1) end
+  if variances then
+    variances[k] = variances[k] + (noise or answer.errors:noise(k)) / ((term.raw or term).weights or 1)
+  end
 end
 
 ---@param answer Answer

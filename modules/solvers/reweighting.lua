@@ -9,6 +9,7 @@ local squared = require "losses.squared"
 
 ---@class Reweighting: Solver
 ---@field model Model
+---@field free boolean whether it has no constraints
 ---@field near table<integer, Array> by such loss, the residuals from which the next solve starts
 local Reweighting = require "base.class"()
 
@@ -21,8 +22,8 @@ local SAFE = 0.5
 -- The gap to aim for, as a share of the tolerance. The coefficients' error is about its square root.
 local MARGIN = 1e-6
 
--- A deviance below this share of the weights is that of a fit that misses nothing.
-local PERFECT = 1e-7
+-- The share of the deviance below which the other terms are rounding.
+local NO_COST = 1e-9
 
 -- The gap below which a long step is one of an endless run; and the eta beyond which a step counts by its share of it.
 local RUNNING, FAR = 1e-10, 50
@@ -30,12 +31,13 @@ local RUNNING, FAR = 1e-10, 50
 ---@param model Model
 ---@return Reweighting?
 function Reweighting.accepts(model)
-  local near = {}
+  local near, free = {}, true
   for k, term in ipairs(model.terms) do
+    free = free and term:costs()
     if term.loss.edged then return nil end
     if term.loss.family then near[k] = term.near or arrays.zeros(#term.b) end
   end
-  return next(near) and setmetatable({ model = model, near = near }, Reweighting) or nil
+  return next(near) and setmetatable({ model = model, near = near, free = free }, Reweighting) or nil
 end
 
 ---The fit with each likelihood replaced by its least squares at some residuals.
@@ -123,9 +125,11 @@ end
 ---@return boolean whether it tells the classes apart without fault, and at no cost
 function Reweighting:separates(here)
   local main = self.model.terms[self.model.main]
-  local size = main.weights and main.weights:sum() or #main.b
-  local separable = main.loss.family and main.loss.family.separable or false
-  return separable and here.deviance < PERFECT * size and here.others <= PERFECT * here.deviance
+  if not (main.loss.family and main.loss.family.separable) or here.others > NO_COST * here.deviance then
+    return false
+  end
+  -- A row on the wrong side has a deviance of 2 log 2 at least.
+  return here.deviance < (main.weights and main.weights:min() or 1) and main.labels:dot(1 - main.labels) == 0
 end
 
 ---Where the steps stay long though the objective has stopped falling, it has no minimum. If some rows still count, the
@@ -136,7 +140,7 @@ end
 local function endless(fit, wholly)
   local family = fit.model.terms[fit.model.main].loss.family
   local sentence = family and family.endless or "the fit has no finite best value"
-  if wholly then return copy(fit, { trouble = sentence .. ". Add a regularizer, such as reg.ridge" }) end
+  if wholly then return copy(fit, { verdict = false, trouble = sentence .. ". Add a regularizer" }) end
   local notes = { table.unpack(fit.notes) }
   notes[#notes + 1] = sentence .. " for some rows. The fit to the others is sound; a regularizer would hold the rest"
   return copy(fit, { notes = notes })
@@ -162,7 +166,7 @@ function Reweighting:solve(multipliers, tolerance, rough)
     -- A deviance of 1 is one standard error's worth, which is as much of a scale as a perfect fit has.
     local gap = excess / (math.abs(there.deviance) + others + multipliers[self.model.main])
     progress.detail("reweighting, step %d, gap %.0e", steps, gap)
-    local runs = moved > SAFE and steps > 1 and (gap <= RUNNING or self:separates(there))
+    local runs = moved > SAFE and steps > 1 and (gap <= RUNNING or self.free and self:separates(there))
     local stalled = gap <= tolerance and there.deviance + others >= here.deviance + here.others
     if runs or gap <= goal or stalled then
       local fit = self:finished(inner, there, { steps = steps, gap = math.max(gap, inner.gap) })

@@ -9,7 +9,7 @@ local Task = require "tuning.task"
 local evidence = require "tuning.evidence"
 local progress = require "base.progress"
 local resolution = require "tuning.resolution"
-local samples = require "tuning.samples"
+local samples = require "base.samples"
 local squared = require "losses.squared"
 
 local correlation = {}

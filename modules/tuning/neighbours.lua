@@ -63,7 +63,7 @@ end
 local function bounds_along(X, b)
   local sorted, center = sorted_neighbours(X, b), (COUNT + 1) // 2
   local middle = sorted[center]
-  local slope = arrays.lesser(sorted[center + 1] - middle, middle - sorted[center - 1])
+  local slope = arrays.lesser(sorted[center + 2] - middle, middle - sorted[center - 2])
   local room = SLOPES * slope + NOISES * math.max(noise.of(b - middle), noise.floor(b))
   return middle - room, middle + room
 end

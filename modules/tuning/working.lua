@@ -38,8 +38,8 @@ local working = {}
 -- the degrees of freedom at which they have settled.
 local MOST_ROBUST, MOST_OWN, SETTLED = 16, 6, 0.02
 
--- Under a likelihood: the longest step in eta from the data, which keeps Newton's method from overshooting; and the sum of the
--- squared steps, in units of the noise, at which the weights have settled, and then lambda.
+-- Under a likelihood: the longest step in eta from the data, which keeps Newton's method from overshooting; and the
+-- sum of the squared steps, in units of the noise, at which the weights have settled, and then lambda.
 local LONGEST, STILL, EXACT = 3, 0.1, 1e-4
 
 -- A deviance this much above the working model's is a likelihood 150 times less.
@@ -49,6 +49,9 @@ local SURPRISE = 10
 -- this, or where that share of the residuals lie beyond so many times Huber's delta. With fewer rows than the last
 -- figure, folds would do no better.
 local MOST_EDF, MOST_FAR, FAR, FEWEST = 0.4, 0.25, 3, 10
+
+-- Residuals below this share of the data are rounding.
+local ROUNDING = 1e-13
 
 -- Under a kink the pseudo-data jump as the fit moves, so it goes only this share of the way in each round.
 local DAMPING = 0.5
@@ -175,10 +178,18 @@ function Rounds:choose(thoroughly, share)
   return not (self.wary and self:doubted(fit))
 end
 
+---@return boolean whether the fitted values are the data, but for rounding
+function Rounds:exact()
+  for k, term in pairs(self.terms) do
+    if arrays.largest(self.fitted[k] - term.b) > ROUNDING * arrays.largest(term.b) then return false end
+  end
+  return true
+end
+
 ---@param fit DirectFit
 ---@return boolean
 function Rounds:doubted(fit)
-  if fit:rows() < FEWEST then return false end
+  if fit:rows() < FEWEST or self:exact() then return false end
   self.doubt = self.edf > MOST_EDF * fit:rows() and fit:capacity() > self.edf / 2
   for k, term in pairs(self.terms) do
     local r = self.fitted[k] - term.b

@@ -45,7 +45,7 @@ describe("a Tikhonov problem", function()
         { diff(v):slice(1, p - 3), oracle.difference(p, 1):take(data.linspace(1, p - 3, p - 3)), 3 },
       }
       for _, case in ipairs(cases) do
-        local lambda, S = auto(), case[2]:t() * case[2]
+        local lambda, S = auto "reml", case[2]:t() * case[2]
         local s, plain = minimize { loss.squared(A * v - b) + 0.7 * reg.ridge(case[1]) }, oracle.solve(A, b, 0.7 * S)
         near(s[v], plain.z, 1e-8)
         near({ s.objective, s.edf }, { plain.objective, plain.edf }, 1e-8)

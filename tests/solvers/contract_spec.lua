@@ -35,6 +35,10 @@ local problems = {
     local v = variable(50)
     return { loss.squared(v - data.random(1):normal(50)) + reg.tv(v) }
   end,
+  counts = function()
+    local r, v = regression(40, 8)
+    return { loss.poisson(r, data.random(2):poisson(3 * data.ones(40))) + 2 * reg.l1(v) }
+  end,
   tall = function() return { loss.absolute((regression(9000, 3))) } end,
   wide = function()
     local r, v = regression(40, 520)

@@ -30,8 +30,7 @@ function Truncated:factor(weights)
   local Z = arrays.scale_columns(arrays.take_columns(V, kept), 1 / values:take(kept))
   local border = {
     size = #kept,
-    -- A value that is cut off counts as at the cut, or REML would prize a lambda that cuts the data's directions off.
-    logdet = 2 * arrays.log(arrays.greater(values, self.rcond * arrays.largest(values) + arrays.TINY)):sum(),
+    logdet = 2 * arrays.log(values:take(kept)):sum(),
     half = function(_, B) return dense.product(Z, B, true) end,
     back = function(_, B) return Z * B end,
   }
