@@ -108,6 +108,14 @@ function operator.is_identity(A) return operator.is_sparse(A) and sparse.is_iden
 ---@param A Operator
 ---@return Operator?
 function operator.as_selection(A)
+  -- The first row tells most dense matrices at once.
+  if
+    is_dense(A)
+    and A.rows > 0
+    and #arrays.where(arrays.abs(arrays.rows(A --[[@as Array]], 0, 1)), 0) > 1
+  then
+    return nil
+  end
   local S = A
   if is_dense(A) then S = patterns.from_dense(A, SELECTION_ENTRIES / A.cols) end
   if S and operator.width(S) <= 1 then return S end

@@ -14,6 +14,7 @@ local wild = require "solvers.wild"
 ---@field leverages? boolean whether each fit will be asked for the leverage of every row
 ---@field solver? { name: string, rcond?: number } the one that the user forces
 ---@field bound? { limit: number } on the terms that have it for their auto
+---@field start? Array[] by block, coefficients that are close to the answer
 ---@field general? boolean whether only the methods that work on any back end are to be tried
 
 ---@class Model

@@ -9,6 +9,7 @@ local squared = require "losses.squared"
 
 ---@class Reweighting: Solver
 ---@field model Model
+---@field z? Array[] the last step's coefficients
 ---@field free boolean whether it has no constraints
 ---@field near table<integer, Array> by such loss, the residuals from which the next solve starts
 local Reweighting = require "base.class"()
@@ -50,16 +51,16 @@ end
 ---@return number excess of the objective over its least, to second order
 function Reweighting:step(near, multipliers, tolerance, rough)
   local forced, residuals, excess = self.model.purpose.solver, {}, 0
-  local model = self.model:edited(
-    function(term, k)
-      if not near[k] then return term end
-      local r, weights = likelihood.squares(term.loss.family, near[k], term.labels, term.weights)
-      return term:with { loss = squared.new(), b = term.b + near[k] - r, weights = weights, labels = false }
-    end,
-    { solves = 1, leverages = false, bound = false, solver = forced and forced.name ~= "newton" and forced or false }
-  )
+  local purpose = { solves = 1, leverages = false, bound = false, start = self.z }
+  purpose.solver = forced and forced.name ~= "newton" and forced or false
+  local model = self.model:edited(function(term, k)
+    if not near[k] then return term end
+    local r, weights = likelihood.squares(term.loss.family, near[k], term.labels, term.weights)
+    return term:with { loss = squared.new(), b = term.b + near[k] - r, weights = weights, labels = false }
+  end, purpose)
   local fit = model:solve(multipliers, tolerance, rough)
   fit = fit and fit:certified()
+  self.z = fit and fit.z
   for k in pairs(fit and near or {}) do
     local term, own = self.model.terms[k], model.terms[k]
     local r = assert(fit):residual(k)
@@ -172,6 +173,8 @@ function Reweighting:solve(multipliers, tolerance, rough)
       local fit = self:finished(inner, there, { steps = steps, gap = math.max(gap, inner.gap) })
       if runs then return endless(fit, self:separates(there)) end
       self.near = residuals
+      -- Each step has a solver of its own, which the fits of a sweep must not keep for their degrees of freedom.
+      if inner.verdict and not rough then fit:edf() end
       return fit
     end
     here = moved <= SAFE and there or self:toward(here, there, multipliers)
