@@ -4,15 +4,15 @@
 -- The first rounds are Huber's whatever the loss, from data that are clipped toward their neighbours: a rule that met
 -- a gross outlier would rather interpolate it, and it would then never show in the residuals.
 local Fit = require "solvers.fit"
-local Search = require "tuning.search"
 local arrays = require "linalg.arrays"
 local copy = require "base.copy"
+local doubts = require "tuning.doubts"
 local huber = require "losses.huber"
 local laplace = require "tuning.laplace"
 local likelihood = require "losses.likelihood"
+local local_scales = require "tuning.scales"
 local losses = require "losses.working"
 local neighbours = require "tuning.neighbours"
-local noise = require "losses.noise"
 local resolution = require "tuning.resolution"
 
 ---@class Rounds
@@ -45,58 +45,8 @@ local LONGEST, STILL, EXACT = 3, 0.1, 1e-4
 -- A deviance this much above the working model's is a likelihood 150 times less.
 local SURPRISE = 10
 
--- The working model is a large-sample one for noise of one size. It is in doubt with more degrees of freedom a row than
--- this, or where that share of the residuals lie beyond so many times Huber's delta. With fewer rows than the last
--- figure, folds would do no better.
-local MOST_EDF, MOST_FAR, FAR, FEWEST = 0.4, 0.25, 3, 10
-
--- Residuals below this share of the data are rounding.
-local ROUNDING = 1e-13
-
 -- Under a kink the pseudo-data jump as the fit moves, so it goes only this share of the way in each round.
 local DAMPING = 0.5
-
--- Residuals are taken as this share of the noise larger before their logarithms are smoothed, which keeps those that
--- happen to be tiny from ruling the scale; and as at most that many times the noise, which keeps outliers from it.
-local SCALE_FLOOR, SCALE_CEILING = 0.3, 10
-
----The noise's local scale for each loss that aims for a quantile: the exponential of a smooth of its residuals'
----logarithms, in the model's own spaces, shrunk as far as chance would explain it.
----@param model Model
----@param task Task
----@param multipliers number[]
----@param residuals table<integer, Array> of those losses
----@return table<integer, Array>
-local function local_scales(model, task, multipliers, residuals)
-  local pseudo, explained, scales = {}, {}, {}
-  if not next(residuals) then return scales end
-  for k, term in ipairs(model.terms) do
-    pseudo[k] = term.role == "loss" and { b = 0 * term.b } or nil
-    if residuals[k] then
-      local r = arrays.abs(residuals[k] - residuals[k]:median())
-      explained[k] = (term.weights or 1) ^ (-losses.precision_power(r, term.weights, 0) / 2)
-      r = r / explained[k]
-      local size = math.max(noise.of(r), noise.floor(term.b))
-      local logs = arrays.log(arrays.lesser(r / size, SCALE_CEILING) + SCALE_FLOOR)
-      pseudo[k].b = logs - logs:mean()
-    end
-  end
-  local smoother = Fit.squares_on(model, pseudo, { solves = 30, leverages = false })
-    :edited(function(term) return term.role == "loss" and term or term:with { b = 0 * term.b } end)
-  local search = Search.of_penalties(smoother, task:by("reml"):with { variance = false }, multipliers)
-  local t = #smoother.terms > 1 and search:line(search:along(1)):minimum(Search.ROUGH).t or 0
-  local sample, fit = search:sample { t }
-  for k in pairs(residuals) do
-    local smooth = 0 * pseudo[k].b
-    if sample.sound and fit and fit:rdf() > 1 then
-      smooth = fit:residual(k) + pseudo[k].b
-      local chance = fit:edf() * fit:rss() / fit:rdf() * #smooth / smoother.rows
-      smooth = math.max(1 - chance / (arrays.squares(smooth) + arrays.TINY) / 2, 0) * smooth
-    end
-    scales[k] = arrays.exp(smooth) * explained[k] / arrays.typical(explained[k] * arrays.ones(#smooth))
-  end
-  return scales
-end
 
 ---The multipliers of the terms that a working model keeps.
 ---@param model Model
@@ -175,29 +125,8 @@ function Rounds:choose(thoroughly, share)
   local fit = self.choice.model:fit(self.choice.multipliers) --[[@as DirectFit]]
   if not fit.factored() then return false end
   self:move(fit, share)
-  return not (self.wary and self:doubted(fit))
-end
-
----@return boolean whether the fitted values are the data, but for rounding
-function Rounds:exact()
-  for k, term in pairs(self.terms) do
-    if arrays.largest(self.fitted[k] - term.b) > ROUNDING * arrays.largest(term.b) then return false end
-  end
-  return true
-end
-
----@param fit DirectFit
----@return boolean
-function Rounds:doubted(fit)
-  if fit:rows() < FEWEST or self:exact() then return false end
-  self.doubt = self.edf > MOST_EDF * fit:rows() and fit:capacity() > self.edf / 2
-  for k, term in pairs(self.terms) do
-    local r = self.fitted[k] - term.b
-    local far = term.loss.delta or term.loss.close
-    far = far and #arrays.where(arrays.abs(r - r:median()), FAR * noise.huber(r - r:median(), term.b))
-    self.doubt = self.doubt or far and far > MOST_FAR * #r or false
-  end
-  return self.doubt
+  self.doubt = self.wary and doubts.of_fit(fit, self.terms, self.fitted)
+  return not self.doubt
 end
 
 ---@param fit DirectFit to the present pseudo-data
@@ -328,29 +257,6 @@ local function first_pseudo(term)
   return { b = term.b - r, weights = weights }
 end
 
----@param problem Problem
----@return boolean whether the user has asked for REML itself
-local function named(problem)
-  for _, auto in ipairs(problem.autos) do
-    if auto.rule == "reml" then return true end
-  end
-  return false
-end
-
----@param problem Problem
----@return boolean whether two losses fit one unknown to the same data, which would pass for replicates without noise
-local function share_data(problem)
-  local seen = {}
-  for _, term in ipairs(problem.terms) do
-    for _, part in ipairs(term.role == "loss" and term.parts or {}) do
-      local key = ("%p %d %a"):format(part.unknown, #term.b, arrays.abs(term.b):sum())
-      if seen[key] and seen[key] ~= term then return true end
-      seen[key] = term
-    end
-  end
-  return false
-end
-
 ---@param session Session
 ---@param task Task
 ---@param setting Setting
@@ -371,12 +277,9 @@ function working.choose(session, task, setting, closed)
     end
   end
   if not next(self.terms) then return resolution.settle(session, self:viewing(), setting) end
-  self.wary = not self.likely and not named(session.problem)
+  self.wary = not (self.likely or doubts.overruled(session.problem))
   self.wary = self.wary and not session:model(setting, self:viewing()):approximate()
-  if self.wary and share_data(session.problem) then return nil end
-  for k, term in pairs(self.wary and self.terms or {}) do
-    if neighbours.clustered(term, self.pseudo[k].b) then return nil end
-  end
+  if self.wary and doubts.of_data(session.problem, self.pseudo) then return nil end
   self.task = task:by "reml"
   local fitted = self:choose(true, 1)
   if fitted then self:settle(robust, MOST_ROBUST, 1) end

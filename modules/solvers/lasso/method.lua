@@ -224,12 +224,12 @@ function Lasso:solve(multipliers)
 end
 
 ---@param flat Flat
----@param model Model
+---@param model? Model
 ---@return Lasso?
 ---@return string
 local function recognize(flat, model)
   local self = setmetatable({ size = flat.size, squares = {}, designs = {}, ridges = {}, penalties = {} }, Lasso)
-  self.z = model.purpose.start and arrays.stack(model.purpose.start)
+  self.z = model and model.purpose.start and arrays.stack(model.purpose.start)
   local adders = { squared = Lasso.add_squares, absolute = Lasso.add_penalty }
   for index, term in ipairs(flat.terms) do
     local add = adders[term.kind]
