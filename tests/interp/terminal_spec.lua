@@ -69,7 +69,7 @@ describe("the prompt on a terminal", function()
       t:enter 'local d = data.rea\t "gau\t'
       assert.equal("1\t[2]\t[3]", t:enter "d.le\t:mea\t() // 1 | 0, d.So\t, d.dé\t")
       t:press "loss.l\t"
-      t:expect "\nlog_barrier  lp\n"
+      t:expect "\nlog_barrier  logistic     lp\n"
       assert.equal("8.0", t:enter "p({ 2 }, 3) // 1")
     end)
   end)
