@@ -206,11 +206,14 @@ end
 ---@return string
 local function call_of(clause, name)
   local e = clause.shown or clause.expression --[[@as Expression]]
-  local words = { clause.unknown and name(clause.unknown) or formula(e, name, clause.kind == "quantile") }
+  local words = {
+    clause.unknown and name(clause.unknown) or formula(e, name, clause.kind == "quantile" or clause.responses ~= nil),
+  }
   if clause.kind == "quantile" then
     local y = e.constant and constant_of(-e.constant, name) or 0
     words[2] = type(y) == "number" and ("%g"):format(y + 0) or y
   end
+  if clause.responses and e.constant then words[1] = words[1] .. " + offset" end
   if clause.responses then words[2] = tostring(constant_of(clause.responses, name)) end
   local parameter = clause.order or clause.loss.parameter
   if clause.operator then

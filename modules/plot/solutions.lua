@@ -22,7 +22,7 @@ local MOST_BAND, LONGEST_SIGNAL = 2400, 2e6
 ---@class Observed
 ---@field e Expression
 ---@field clause Clause
----@field r Array the expression's values
+---@field r Array the expression's values, or under a likelihood Pearson's residuals
 ---@field y Array
 ---@field fit Array
 ---@field scale number|Array what the expression is of fit - data
@@ -45,9 +45,10 @@ local function observed(s, clause)
   if kept then r = r + 0 / arrays.accumulate(arrays.ones(#kept), kept, #r) end
   if clause.responses then
     local eta, family = r + clause.loss.centre(clause.labels), clause.loss.family
-    local data = { e = e, r = r, y = 0 * r + clause.labels, scale = 1, eta = clause.shown }
+    local data = { e = e, r = r, y = 0 * r + clause.labels, scale = 1, eta = clause.shown, clause = clause }
     data.mean = family and family.mean or arrays.sign
     data.fit = data.mean(eta)
+    if family then data.r = (data.fit - data.y) / arrays.sqrt(family.variance(data.fit) + arrays.EPSILON) end
     data.wish = layers.wish(clause.responses)
     return data
   end

@@ -26,6 +26,9 @@ local MARGIN = 1e-6
 -- The share of the deviance below which the other terms are rounding.
 local NO_COST = 1e-9
 
+-- A step of such a run lengthens the coefficients by a few hundredths, and so a regularizer by more than this share.
+local GROWTH = 0.01
+
 -- The gap below which a long step is one of an endless run; and the eta beyond which a step counts by its share of it.
 local RUNNING, FAR = 1e-10, 50
 
@@ -167,7 +170,9 @@ function Reweighting:solve(multipliers, tolerance, rough)
     -- A deviance of 1 is one standard error's worth, which is as much of a scale as a perfect fit has.
     local gap = excess / (math.abs(there.deviance) + others + multipliers[self.model.main])
     progress.detail("reweighting, step %d, gap %.0e", steps, gap)
-    local runs = moved > SAFE and steps > 1 and (gap <= RUNNING or self.free and self:separates(there))
+    -- A regularizer that grows along the way will end the run, however small its lambda.
+    local held = others > (1 + GROWTH) * here.others
+    local runs = moved > SAFE and steps > 1 and not held and (gap <= RUNNING or self.free and self:separates(there))
     local stalled = gap <= tolerance and there.deviance + others >= here.deviance + here.others
     if runs or gap <= goal or stalled then
       local fit = self:finished(inner, there, { steps = steps, gap = math.max(gap, inner.gap) })

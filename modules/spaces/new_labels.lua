@@ -38,7 +38,7 @@ function NewLabels:root(parts)
     sites[i] = part.sites and arrays.flat(part.sites) or self.labels.keys
   end
   local places = self.labels:places(arrays.stack(sites))
-  local size = math.floor(math.max(places:max() - count, 1))
+  local size = #places > 0 and math.floor(math.max(places:max() - count, 1)) or 1
   local all = operator.columns(operator.selection(places, count + size), count, size)
   for i, part in ipairs(parts) do
     local own = operator.take_rows(all, arrays.range(skip + 1, skip + #sites[i]))

@@ -1,4 +1,4 @@
--- When a robust loss's working model is not to choose lambda. It is a model for many rows, each with noise of its own
+-- When a loss's working model is not to choose lambda. It is a model for many rows, each with noise of its own
 -- and of about one size; elsewhere cross-validation does better.
 local arrays = require "linalg.arrays"
 local neighbours = require "tuning.neighbours"
@@ -15,11 +15,16 @@ local FEWEST = 10
 -- Residuals below this share of the data are rounding.
 local ROUNDING = 1e-13
 
+-- Laplace's approximation fails, and sends lambda to 0, where a fit all but separates the data: some eta is then this far
+-- from them, and the weights hold less than that much information for each degree of freedom.
+local RUNAWAY, LEAST_INFORMATION = 8, 1
+
 ---@param problem Problem
----@return boolean whether the user has asked for REML itself
-function doubts.overruled(problem)
+---@param rule string the one that the working model would apply
+---@return boolean whether the user has asked for it by name
+function doubts.overruled(problem, rule)
   for _, auto in ipairs(problem.autos) do
-    if auto.rule == "reml" then return true end
+    if auto.rule == rule then return true end
   end
   return false
 end
@@ -37,7 +42,7 @@ function doubts.of_data(problem, clipped)
       if seen[key] and seen[key] ~= term then return true end
       seen[key] = term
     end
-    if clipped[k] and neighbours.clustered(term, clipped[k].b) then return true end
+    if clipped[k] and not term.loss.family and neighbours.clustered(term, clipped[k].b) then return true end
   end
   return false
 end
@@ -48,6 +53,11 @@ end
 ---@return boolean
 function doubts.of_fit(fit, terms, fitted)
   if fit:rows() < FEWEST then return false end
+  local main = terms[fit.model.main]
+  if main and main.loss.family then
+    local far = arrays.largest(fitted[fit.model.main] - main.b) > RUNAWAY and not main.loss.edged
+    return far and fit.model.terms[fit.model.main].weights:sum() < LEAST_INFORMATION * fit:edf()
+  end
   local exact = true
   for k, term in pairs(terms) do
     local r = fitted[k] - term.b

@@ -1,6 +1,7 @@
 -- The outer loop of tuning: resolution > parameters > multipliers. Each block that has fewer knots or centers than it
 -- could is shown the evidence, and grows until it has enough.
 local arrays = require "linalg.arrays"
+local Search = require "tuning.search"
 local copy = require "base.copy"
 local evidence = require "tuning.evidence"
 local multipliers = require "tuning.multipliers"
@@ -141,6 +142,16 @@ local function worse(choice, fit, sound)
   return fit:objective() - sound.objective > RISE * math.abs(sound.objective) + arrays.TINY
 end
 
+---Scores compare only on one basis.
+---@param choice Choice whose model has grown
+---@param task Task
+---@return Choice
+local function rescored(choice, task)
+  if not (choice.score and choice.model:direct()) then return choice end
+  local search = Search.of(choice.model, task)
+  return copy(choice, { score = search:sample(assert(search:place(choice.values))).score })
+end
+
 ---Several lambdas are costly to choose, so slight growth is first tried with them as they are.
 ---@param session Session
 ---@param task Task
@@ -173,7 +184,7 @@ function resolution.settle(session, task, setting, values)
     if round >= TUNED_ROUNDS then task = task:with { tunes = false } end
     if slight and #task.autos > 1 and not task.tunes then
       choice.model = session:viewed(choice.setting, task)
-      if not next((wishes(session, choice, round + 1, earlier))) then return choice end
+      if not next((wishes(session, choice, round + 1, earlier))) then return rescored(choice, task) end
     end
     choice = resolution.choose(session, task, choice.setting, choice.values)
   end

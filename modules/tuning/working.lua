@@ -222,7 +222,8 @@ function Rounds:correct()
     fit = next
     self.choice = copy(before, { values = found.values, multipliers = found.multipliers, limits = found.limits })
     self:move(fit, 1)
-    if self.moved <= EXACT * self.spread then break end
+    self.doubt = self.wary and doubts.of_fit(fit, self.terms, self.fitted)
+    if self.doubt or self.moved <= EXACT * self.spread then break end
   end
   local main = fit.model.main
   local term = self.terms[main]
@@ -277,14 +278,14 @@ function working.choose(session, task, setting, closed)
     end
   end
   if not next(self.terms) then return resolution.settle(session, self:viewing(), setting) end
-  self.wary = not (self.likely or doubts.overruled(session.problem))
+  self.wary = not doubts.overruled(session.problem, task.rule.name) and (#task.autos > 0 or not self.likely)
   self.wary = self.wary and not session:model(setting, self:viewing()):approximate()
   if self.wary and doubts.of_data(session.problem, self.pseudo) then return nil end
   self.task = task:by "reml"
   local fitted = self:choose(true, 1)
   if fitted then self:settle(robust, MOST_ROBUST, 1) end
   if self.doubt then return nil end
-  self.wary = false
+  self.wary = self.wary and self.likely
   if fitted and kinked then
     self:aim(session:model(self.choice.setting, task))
     -- Lambda has other units under another loss.
@@ -296,6 +297,7 @@ function working.choose(session, task, setting, closed)
   if self:choose(true, 1) and self.likely then self:correct() end
   local choice = self.choice
   session:forget(self.pseudo)
+  if self.doubt then return nil end
   choice.near = {}
   for k, term in pairs(self.terms) do
     choice.near[k] = term.loss.family and self.fitted[k] and self.fitted[k] - term.b

@@ -111,6 +111,7 @@ for name, family in pairs(FAMILIES) do
       support.temporary_folder(function(folder)
         data.write(folder .. "/f.json", s[f])
         near(data.read(folder .. "/f.json"):stderr(0.1), s[f]:stderr(0.1), 1e-14)
+        plot { plot.residuals(s), file = folder .. "/r.svg" }
         plot { s, file = folder .. "/s.svg" }
         assert.matches("95%% band", support.read_file(folder .. "/s.svg"))
       end)
@@ -139,6 +140,23 @@ describe("the likelihoods", function()
     local s = minimize { loss.logistic(eta, x:above(0.5)) + auto() * reg.ridge(v) }
     assert.is_true(noted(s, "separates") and s[v][2] > 100)
   end)
+
+  it("keep lambda from running to 0 on few rows", function()
+    for seed = 1, 6 do
+      local own, g = data.random(seed), space.product { space.spline(), space.spline() }
+      local u, v = own:uniform(50), own:uniform(50)
+      local y = (logistic(2 * sin(5 * u) * v) - own:uniform(50)):above(0)
+      local penalty = auto() * reg.smoothness(g, { along = 1 }) + auto() * reg.smoothness(g, { along = 2 })
+      assert.is_true(rms(minimize { loss.logistic(g(u, v), y) + penalty }[g](u, v)) < 6)
+    end
+  end)
+
+  it(
+    "print an offset as one",
+    function()
+      assert.matches("(f(x) + offset, y)", tostring(minimize { loss.poisson(f(x) + x, floor(3 * x)) }), 1, true)
+    end
+  )
 
   it("take a group of zero counts for data", function()
     local s = minimize { loss.poisson(f { 1, 1, 2, 2 }, { 0, 0, 1, 3 }) }

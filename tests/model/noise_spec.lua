@@ -224,3 +224,24 @@ describe("fitted weights", function()
     raises(function() loss.huber(variable() - y, { weights = auto() }) end, "only loss.squared")
   end)
 end)
+
+describe("correlated noise beside other terms", function()
+  local rng, n = data.random(2), 600
+  local x, z, e = data.linspace(0, 1, n), rng:uniform(n), rng:normal(n)
+  for i = 2, n do
+    e[i] = 0.6 * e[i - 1] + 0.8 * e[i]
+  end
+
+  it("is found in a sum of default splines", function()
+    local f, g = space.spline(), space.spline()
+    local misfit = loss.squared(f(x) + g(z) - sin(6 * x) - sin(4 * z) - 0.5 * e, { correlation = auto() })
+    assert.near(0.6, minimize({ misfit + auto() * reg.smoothness(f) + auto() * reg.smoothness(g) }).correlation, 0.12)
+  end)
+
+  it("lets each group of a random effect be held out", function()
+    local f, a, group = space.linear(), space.levels(), floor(19.99 * x)
+    local misfit = loss.squared(f(z) + a(group) - z - sin(7 * group) - e, { correlation = 0.5, within = group })
+    local r, errors = minimize({ misfit + auto() * reg.ridge(a) }):held_out(group)
+    assert.near(1, (r / errors):std(), 0.2)
+  end)
+end)

@@ -48,7 +48,7 @@ end
 local function constants(search)
   local model, default = search.model, search.task.options.default
   return model:keep(default and "default cv" or "cv", function()
-    local known = { wild = {}, floor = arrays.TINY, done = {} }
+    local known = { wild = {}, floor = arrays.TINY, enough = 0, done = {} }
     for k, term in ipairs(model.terms) do
       if term.role == "loss" then
         local spread, score = noise.spread(term.b), term.loss.score or term.loss.value
@@ -56,6 +56,9 @@ local function constants(search)
         known.floor = known.floor
           + (term.labels and least or math.abs(score(least * arrays.ones(#term.b), term.weights)))
         if default and not (term.loss.partial or term.labels) then known.wild[k] = WILD * spread end
+        -- Once every held-out class is right, a smaller lambda only makes the fit surer of itself.
+        local classes = term.loss.family and term.loss.family.separable and term.labels:dot(1 - term.labels) == 0
+        if classes and k == model.main then known.enough = term.weights and term.weights:min() or 1 end
         if term.loss.robust then known.wild[k] = WILD_OF_ROBUST * spread end
       end
     end
@@ -115,7 +118,7 @@ function cv.sample(search, t, count, given)
     sample.determinant = sample.determinant or own.determinant
     sample.capacity = sample.capacity or own.capacity
   end
-  local total = math.abs(sample.losses:sum())
+  local total = math.max(math.abs(sample.losses:sum()), known.enough)
   sample.score = sample.sound and search.model.rows * count / all * math.log(total + known.floor) or math.huge
   sample.perfect = not search.direct and total < known.floor / 100
   return sample
