@@ -15,8 +15,8 @@ local FEWEST = 10
 -- Residuals below this share of the data are rounding.
 local ROUNDING = 1e-13
 
--- Laplace's approximation fails, and sends lambda to 0, where a fit all but separates the data: some eta is then this far
--- from them, and the weights hold less than that much information for each degree of freedom.
+-- Laplace's approximation fails, and sends lambda to 0, where a fit all but separates the data: some eta is then
+-- this far from them, and the weights hold less than that much information for each degree of freedom.
 local RUNAWAY, LEAST_INFORMATION = 8, 1
 
 ---@param problem Problem

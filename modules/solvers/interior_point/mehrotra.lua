@@ -136,6 +136,20 @@ local function is_spent(iterate, value)
   return iterate.degree > 0 and value < math.huge and iterate.mu * iterate.degree < SPENT * math.abs(value)
 end
 
+---A linear program's degrees of freedom are a count of rows. The trace adds a little for those that are all but free.
+---@param iterate Iterate
+---@param edf fun(): number
+---@return fun(): number
+local function counted(iterate, edf)
+  local linear = true
+  iterate:each(function(atom)
+    local box = atom --[[@as Box|table]]
+    linear = linear and (box.kinked or box.constrains and not box.barrier)
+  end)
+  if not linear then return edf end
+  return function() return (edf() + 0.5) // 1 end
+end
+
 ---@param system System
 ---@param stages Stage[]
 ---@param tolerance number
@@ -175,6 +189,7 @@ return function(system, stages, tolerance, rough, linear)
     if steps > MOST_STEPS or idle > MOST_IDLE or is_spent(iterate, verdict.value) then break end
   until iterate:advance(forms, verdict) <= LEAST_STEP
   local outcome = assert(meets(polished, tolerance) and polished or better(best, polished))
+  if outcome == polished then outcome.edf = counted(iterate, outcome.edf) end
   outcome.steps = steps
   outcome.floors = iterate.floors
   return outcome
