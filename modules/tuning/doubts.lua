@@ -32,9 +32,9 @@ end
 ---Two losses that fit one unknown to the same data would pass for replicates without noise, and a narrow peak for
 ---outliers.
 ---@param problem Problem
----@param clipped table<integer, { b: Array }> by loss, its data without what look like outliers
+---@param starts table<integer, { gross?: Array }> by loss, 1 for each row that looks like a gross outlier
 ---@return boolean
-function doubts.of_data(problem, clipped)
+function doubts.of_data(problem, starts)
   local seen = {}
   for k, term in ipairs(problem.terms) do
     for _, part in ipairs(term.role == "loss" and term.parts or {}) do
@@ -42,7 +42,8 @@ function doubts.of_data(problem, clipped)
       if seen[key] and seen[key] ~= term then return true end
       seen[key] = term
     end
-    if clipped[k] and not term.loss.family and neighbours.clustered(term, clipped[k].b) then return true end
+    local gross = starts[k] and starts[k].gross
+    if gross and neighbours.clustered(term, gross) then return true end
   end
   return false
 end

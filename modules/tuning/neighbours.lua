@@ -15,7 +15,7 @@ local SLOPES, NOISES = 10, 4
 -- A value is far at this many times the data's robust spread from their median.
 local SPREADS = 8
 
--- How many times more often than by chance clipped rows must have one another for neighbours.
+-- How many times more often than by chance gross outliers must have one another for neighbours.
 local TOGETHER = 3
 
 -- The ways to pick four of seven neighbours, and the expected number of such groups of outliers that is neglected.
@@ -70,7 +70,8 @@ end
 
 ---@param term Term
 ---@param b Array
----@return Array each value as little clipped as any layout leaves it: a peak is one in some layout, an outlier in none
+---@return Array clipped each value as little as any layout would: a peak is one in some layout, an outlier in none
+---@return Array gross 1 for those that lay beyond their bounds by more than these are apart, and else 0
 local function least_clipped(term, b)
   local low, high
   for _, X in ipairs(layouts(term)) do
@@ -78,36 +79,36 @@ local function least_clipped(term, b)
     low = low and arrays.lesser(low, own_low) or own_low
     high = high and arrays.greater(high, own_high) or own_high
   end
-  return arrays.lesser(arrays.greater(b, low), high)
+  local clipped = arrays.lesser(arrays.greater(b, low), high)
+  return clipped, arrays.sign(arrays.positive_part(arrays.abs(term.b - clipped) - (high - low)))
 end
 
 ---The data without what looks like an outlier. Far values that are many, or equal like the code for a missing one, can
 ---be a majority among some neighbours, and are all taken for outliers.
 ---@param term Term
----@return Array
+---@return Array, Array? 1 for each gross outlier, if any were looked for
 function neighbours.clipped(term)
   local b = term.b
   local middle, room = b:median(), SPREADS * noise.spread(b)
   local far = arrays.where(arrays.abs(b - middle), room)
   if #b < 2 * COUNT then return arrays.clip(b, middle - room, middle + room) end
   if #far == 0 and #term.parts > 1 then return b end
-  local clipped = least_clipped(term, b)
-  if #far <= COUNT // 2 then return clipped end
+  local clipped, gross = least_clipped(term, b)
+  if #far <= COUNT // 2 then return clipped, gross end
   local lone = #arrays.where(arrays.abs(b - clipped):take(far), 0)
   local _, values = arrays.distinct(b:take(far))
-  if #b * MAJORITIES * (lone / #b) ^ 4 < UNLIKELY and #values > #far / 2 then return clipped end
+  if #b * MAJORITIES * (lone / #b) ^ 4 < UNLIKELY and #values > #far / 2 then return clipped, gross end
   local marks = arrays.marks(far, #b)
   return least_clipped(term, (1 - marks) * b + marks * middle)
 end
 
----Whether the rows that were clipped lie together far more often than outliers would, as those of a narrow peak do.
+---Whether gross outliers lie together far more often than chance would have it, as the rows of a narrow peak do.
 ---@param term Term
----@param clipped Array
+---@param marks Array
 ---@return boolean
-function neighbours.clustered(term, clipped)
-  local marks = arrays.sign(arrays.abs(term.b - clipped))
+function neighbours.clustered(term, marks)
   local count, n = marks:sum(), #marks
-  if count < 2 or n < 2 * COUNT then return false end
+  if count < 2 then return false end
   for _, X in ipairs(layouts(term)) do
     local together = marks:dot(sorted_neighbours(X, marks)[COUNT - 1])
     local by_chance = count * (count - 1) * (COUNT - 1) / n

@@ -248,11 +248,12 @@ function Rounds:aim(model)
 end
 
 ---@param term Term
----@return { b: Array, weights?: Array }
+---@return { b: Array, weights?: Array, gross?: Array }
 local function first_pseudo(term)
   local family = term.loss.family
   if not family then
-    return { b = neighbours.clipped(term), weights = term.weights and 0 * term.b + term.weights:mean() }
+    local b, gross = neighbours.clipped(term)
+    return { b = b, gross = gross, weights = term.weights and 0 * term.b + term.weights:mean() }
   end
   local r, weights = likelihood.squares(family, 0 * term.b, term.labels, term.weights)
   return { b = term.b - r, weights = weights }

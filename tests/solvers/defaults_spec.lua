@@ -103,9 +103,9 @@ describe("a robust fit", function()
   it("chooses lambda with one kinked solve", function()
     local InteriorPoint = require "batten.internal" "solvers.interior_point.method"
     local rng, f = data.random(1), space.spline()
-    for _, n in ipairs { 3, 500 } do
+    for _, n in ipairs { 3, 500, 8000 } do
       local x = rng:uniform(n)
-      local y = sin(6 * x) + 0.2 * rng:normal(n)
+      local y = sin(6 * x) + (0.1 + 0.3 * x) * rng:normal(n)
       for _, term in ipairs { loss.huber(f(x) - y), loss.absolute(f(x) - y), loss.quantile(f(x), y, 0.2) } do
         local solve, count = InteriorPoint.solve, 0
         InteriorPoint.solve = function(...)
