@@ -144,7 +144,7 @@ local function counted(iterate, edf)
   local linear = true
   iterate:each(function(atom)
     local box = atom --[[@as Box|table]]
-    linear = linear and (box.kinked or box.constrains and not box.barrier)
+    if not (box.kinked or box.constrains and not box.barrier) then linear = false end
   end)
   if not linear then return edf end
   return function() return (edf() + 0.5) // 1 end
