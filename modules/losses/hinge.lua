@@ -18,13 +18,9 @@ end
 function hinge.new()
   local own = { kind = "hinge", centre = signs, margins = true }
   own.key = tostring(own)
-  function own.value(r, weights, y)
-    local rows = arrays.positive_part(-signs(y) * r)
-    return weights and weights:dot(rows) or rows:sum()
-  end
   function own.arrange(term) return term:scaled(-signs(term.labels)) end
   function own.atoms(scale) return { loss.box(scale, { low = 0, high = 1 }) } end
-  return loss.summed(own, arrays.abs)
+  return loss.summed(own, function(r, y) return arrays.positive_part(-signs(y) * r) end)
 end
 
 return hinge

@@ -4,6 +4,7 @@
 local Smooth = require "losses.atoms.smooth"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local clamp = require "base.clamp"
 local copy = require "base.copy"
 local loss = require "losses.loss"
 local samples = require "base.samples"
@@ -52,7 +53,7 @@ function likelihood.best(score, start)
   ---@param t number
   ---@return Sample
   local function at(t) return { t = t, score = score(math.exp(t)) } end
-  local middle = at(math.log(math.min(math.max(start, LEAST), MOST)))
+  local middle = at(math.log(clamp(start, LEAST, MOST)))
   local low, high = at(middle.t - STEP), at(middle.t + STEP)
   while low.score < middle.score do
     if low.t < math.log(LEAST) then return LEAST end
@@ -101,10 +102,6 @@ end
 ---@return Loss
 function likelihood.new(fields, family)
   local own = { family = family, key = tostring(family), centre = family.centre }
-  function own.value(r, weights, y)
-    local rows = family.deviance(r + family.centre(y), y)
-    return weights and weights:dot(rows) or rows:sum()
-  end
   function own.working(facts)
     local r, weights = likelihood.squares(family, facts.r, assert(facts.labels), facts.weights)
     return { r = r, weights = weights, variance = likelihood.dispersion(family, facts), known = true }
@@ -119,7 +116,7 @@ function likelihood.new(fields, family)
     }
     return { Smooth.new(scale, rows) }
   end
-  return loss.summed(copy(own, fields), arrays.abs)
+  return loss.summed(copy(own, fields), function(r, y) return family.deviance(r + family.centre(y), y) end)
 end
 
 return likelihood

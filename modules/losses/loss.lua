@@ -43,12 +43,16 @@ loss.box = Box.new
 
 ---A loss that is the weighted sum of a function of each residual.
 ---@param fields table its other fields
----@param g fun(r: Array): Array
+---@param g fun(r: Array, labels?: Array): Array
 ---@return Loss
 function loss.summed(fields, g)
   fields.key = fields.key or ("%s %a"):format(fields.kind, fields.parameter or 0)
   fields.steepness = fields.steepness or function() return 1 end
-  fields.value = fields.value or function(r, weights) return weights and weights:dot(g(r)) or g(r):sum() end
+  fields.value = fields.value
+    or function(r, weights, labels)
+      local rows = g(r, labels)
+      return weights and weights:dot(rows) or rows:sum()
+    end
   return fields
 end
 

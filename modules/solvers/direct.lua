@@ -62,7 +62,7 @@ function Direct.accepts(model)
   if purpose.solves > 1 then self.spectral = system:spectral() end
   for k, term in ipairs(model.terms) do
     if system.data[k] then
-      local weight = term.weights and term.weights:take(arrays.spread(#term.b, math.min(#term.b, 1001))):median() or 1
+      local weight = term.weights and arrays.sample_of(term.weights):median() or 1
       self.rounding = self.rounding + ROUNDING * weight * arrays.squares(term.b)
     end
   end

@@ -129,11 +129,9 @@ end
 ---@return boolean whether it tells the classes apart without fault, and at no cost
 function Reweighting:separates(here)
   local main = self.model.terms[self.model.main]
-  if not (main.loss.family and main.loss.family.separable) or here.others > NO_COST * here.deviance then
-    return false
-  end
+  if not main:has_classes() or here.others > NO_COST * here.deviance then return false end
   -- A row on the wrong side has a deviance of 2 log 2 at least.
-  return here.deviance < (main.weights and main.weights:min() or 1) and main.labels:dot(1 - main.labels) == 0
+  return here.deviance < (main.weights and main.weights:min() or 1)
 end
 
 ---Where the steps stay long though the objective has stopped falling, it has no minimum. If some rows still count, the

@@ -145,6 +145,12 @@ function Term:residual(z)
   return r
 end
 
+---@return boolean whether its responses are two classes, which a fit could separate
+function Term:has_classes()
+  local family = self.loss.family
+  return family ~= nil and family.separable == true and self.labels:dot(1 - self.labels) == 0
+end
+
 ---@return boolean whether it is part of the objective, and no constraint
 function Term:costs() return self.role == "loss" or self.role == "penalty" end
 

@@ -10,9 +10,6 @@ local wild = {}
 -- costs the gap three of its digits at most.
 local FAR = 1e3
 
--- Rows that are looked at for the median and the spread.
-local LOOKED_AT = 1001
-
 ---The model with such rows brought in, and by term how far each has been allowed to stay; or false if there are none.
 ---@param model Model
 ---@return { model: Model, reach: table<integer, number> }|false
@@ -20,7 +17,7 @@ function wild.tamed(model)
   local sides, reach = {}, {}
   for k, term in ipairs(model.terms) do
     if term.role == "loss" and term.loss.robust then
-      local some = term.b:take(arrays.spread(#term.b, math.min(#term.b, LOOKED_AT)))
+      local some = arrays.sample_of(term.b)
       local middle, room = some:median(), FAR * (noise.spread(some) + (term.loss.delta or 0))
       if term.b:max() > middle + room or term.b:min() < middle - room then
         sides[k] = arrays.clip(term.b, middle - room, middle + room)

@@ -84,7 +84,7 @@ local function of_likelihood(answer, fit)
   if not (family.remark or family.separable) or fit.infeasible then return end
   local mu = family.mean(r + family.centre(term.labels))
   local y = assert(term.labels)
-  if family.separable and y:dot(1 - y) == 0 and arrays.largest(y - mu) < 0.5 and not fit.trouble then
+  if term:has_classes() and arrays.largest(y - mu) < 0.5 and not fit.trouble then
     answer.notes[#answer.notes + 1] = "the fit separates the classes, so only the regularizer keeps the log odds finite"
   end
   if not family.remark then return end

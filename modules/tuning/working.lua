@@ -187,16 +187,16 @@ end
 
 ---@param term Term
 ---@param facts WorkingFacts
----@return Loss Huber's, for the residuals as they are: an outlier then moves the fit by about a held-out error at most
-local function robust(term, facts)
-  if term.loss.family then return term.loss.close and term.loss.close(facts) or term.loss end
-  return huber.new().close(facts)
-end
+---@return Loss
+local function own(term, facts) return term.loss.close and term.loss.close(facts) or term.loss end
 
 ---@param term Term
 ---@param facts WorkingFacts
----@return Loss
-local function own(term, facts) return term.loss.close and term.loss.close(facts) or term.loss end
+---@return Loss Huber's, for the residuals as they are: an outlier then moves the fit by about a held-out error at most
+local function robust(term, facts)
+  if term.loss.family then return own(term, facts) end
+  return huber.new().close(facts)
+end
 
 ---Goes on from the working model's choice to that of Laplace's approximation, and takes that for the score.
 function Rounds:correct()

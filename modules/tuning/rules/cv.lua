@@ -57,8 +57,7 @@ local function constants(search)
           + (term.labels and least or math.abs(score(least * arrays.ones(#term.b), term.weights)))
         if default and not (term.loss.partial or term.labels) then known.wild[k] = WILD * spread end
         -- Once every held-out class is right, a smaller lambda only makes the fit surer of itself.
-        local classes = term.loss.family and term.loss.family.separable and term.labels:dot(1 - term.labels) == 0
-        if classes and k == model.main then known.enough = term.weights and term.weights:min() or 1 end
+        if k == model.main and term:has_classes() then known.enough = term.weights and term.weights:min() or 1 end
         if term.loss.robust then known.wild[k] = WILD_OF_ROBUST * spread end
       end
     end
