@@ -916,6 +916,8 @@ function space.grid(options) end
 ---@field degree? integer # of p; −1 for none. Below the order less 1 it raises (default: the kernel's order less 1, at least 0)
 ---@field centers? ArrayLike # a row for each center (default: the distinct sites in use)
 ---@field scale? ArrayLike|Auto # a divisor for each coordinate, or `auto()` to tune them. Left out, coordinates whose ranges are over 10 times apart get a note, and over 100 raise (default: none)
+---@field rotate? number|Auto # in 2-D, the degrees anticlockwise from the first coordinate's axis to the first scaled one. `auto()` tunes it, and the scales too unless they are given (default: none)
+---@field sphere? number|boolean # sites are longitude and latitude in degrees on a sphere of this radius (`true` is 1), and distance is the chord (default: none)
 
 ---Radial basis functions: f(x) = Σ cᵢ G(‖x − xᵢ‖) + p(x). G is the kernel and p a polynomial, and c is orthogonal to
 ---the monomials of p at the centers xᵢ.
@@ -1221,6 +1223,15 @@ function kernel.multiquadric(width) end
 ---@param width? number|Auto
 ---@return Kernel
 function kernel.wendland(width) end
+
+---G = 1 − 1.5u + 0.5u³ below u = 1, and then 0, of order 0 in up to 3 dimensions: the spherical covariance of
+---geostatistics, whose range is the width. u is r / width, and a width left out is tuned.
+---```lua
+---print(kernel.spherical(2){ 1, 3 }) --> [0.3125, 0]
+---```
+---@param width? number|Auto
+---@return Kernel
+function kernel.spherical(width) end
 
 ---G = −r, r² log r, r³, −r⁴ log r, −r⁵, ... for k = 1 to 20, of order ⌊k/2⌋ + 1.
 ---```lua
@@ -1668,6 +1679,8 @@ function sweep(options) end
 ---@field kernel? Kernel # fit with this kernel's `space.rbf` (default: a cubic spline in 1-D, else the thin plate)
 ---@field degree? integer # of the polynomial (default: as in `space.rbf`)
 ---@field scale? ArrayLike|Auto # a divisor for each coordinate, or `auto()`; needed where one coordinate ranges over 100 times another (default: none)
+---@field rotate? number|Auto # in 2-D, the degrees anticlockwise from the first coordinate's axis to the first scaled one. `auto()` tunes it, and the scales too unless they are given (default: none)
+---@field sphere? number|boolean # sites are longitude and latitude in degrees on a sphere of this radius (`true` is 1), and distance is the chord (default: none)
 ---@field tolerance? number # the largest `s.gap` that is accepted (default: 1e-8)
 ---@field solver? Solver # such as `solver.direct()` (default: chosen from the problem)
 
@@ -1688,6 +1701,8 @@ function fit(sites, y, options) end
 ---@field kernel? Kernel # fit with this kernel's `space.rbf` (default: a cubic spline in 1-D, else the thin plate)
 ---@field degree? integer # of the polynomial (default: as in `space.rbf`)
 ---@field scale? ArrayLike|Auto # a divisor for each coordinate, or `auto()`; needed where one coordinate ranges over 100 times another (default: none)
+---@field rotate? number|Auto # in 2-D, the degrees anticlockwise from the first coordinate's axis to the first scaled one. `auto()` tunes it, and the scales too unless they are given (default: none)
+---@field sphere? number|boolean # sites are longitude and latitude in degrees on a sphere of this radius (`true` is 1), and distance is the chord (default: none)
 ---@field tolerance? number # the largest `s.gap` that is accepted (default: 1e-8)
 ---@field solver? Solver # such as `solver.direct()` (default: chosen from the problem)
 
@@ -1727,7 +1742,7 @@ function interpolate(sites, y, options) end
 function auto(rule) end
 
 ---A number still to be chosen. It multiplies terms, and may be multiplied or divided by a number; it may also stand for
----a kernel's width or an rbf's scale. `s[lambda]` is the value chosen.
+---a kernel's width or an rbf's scale or angle. `s[lambda]` is the value chosen.
 ---```lua
 ---local v, lambda = variable(4), auto{ edf = 1 }
 ---print(minimize{ loss.squared(v - { 1, 2, 3, 4 }) + lambda * reg.ridge(v) }[lambda]) --> 3.00
@@ -1836,6 +1851,7 @@ local Solver = {}
 ---@field delta number? # The delta of a Huber loss that was left to the data.
 ---@field width number? # The width of the first kernel that has one, given or tuned.
 ---@field scale Array? # The divisors of the coordinates in the first rbf that has them, given or tuned.
+---@field rotate number? # The angle of the first rbf that has one, in degrees from 0 up to 180. A tuned one is along the longer scale.
 ---@field notes string[] # Sentences on rows dropped, sites merged, rank lost and lambda at its limit. Each is also printed to standard error.
 ---@field [Unknown] Fitted
 ---@field [Expression] Array|any
@@ -1944,6 +1960,8 @@ local Path = {}
 ---@field centers Array? # An rbf's centers, a row for each.
 ---@field kernel Kernel? # An rbf's kernel, with the width that was used.
 ---@field scale Array? # An rbf's divisors of the coordinates, if it has any.
+---@field rotate number? # The degrees by which an rbf's scaled axes are turned, if they are.
+---@field sphere number? # The radius of the sphere on which an rbf's sites lie, if they do.
 ---@field knots Array? # A spline's knots.
 ---@field levels (Array|string[])? # The labels of a function of `space.levels`, in sorted order. For any other function, those of its first coordinate that has labels.
 ---@field names string[]? # The names of the coordinates, if each was a column of a table. The function then finds them by name in any table that has one of them, and raises for one that is absent. Other sites go by position.

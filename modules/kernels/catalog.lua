@@ -108,6 +108,12 @@ function catalog.wendland(width)
   return with_width(fields, width)
 end
 
+---@param width? number|Auto
+---@return Kernel
+function catalog.spherical(width)
+  return with_width({ name = "spherical", order = 0, smooth = 0, dimensions = 3 }, width)
+end
+
 ---Derivatives of r^n, and of r^n log r, keep the form r^n (a log r + b).
 ---@param self Kernel
 ---@param r Array
@@ -146,7 +152,12 @@ function catalog.duchon(m)
   ---@return Kernel
   local function in_dimension(d)
     if 2 * m <= d then
-      check.fail("kernel.duchon(%d) does not exist in %d dimensions: its order must be at least %d", m, d, d // 2 + 1)
+      check.fail(
+        "kernel.duchon(%d) does not exist in %d dimensions: its order must be at least %d",
+        m,
+        d,
+        d // 2 + 1
+      )
     end
     return catalog.polyharmonic(2 * m - d)
   end

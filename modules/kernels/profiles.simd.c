@@ -56,6 +56,10 @@ BT_INLINE bt_lanes bump(bt_lanes v) { return (v * v) * (v * v) * (5 - 4 * v); }
 PROFILE(wendland, bump(inside(s)))
 PROFILE(wendland_slope, times_power(bt_splat(-20 * rate), inside(s), 3))
 
+BT_INLINE bt_lanes overlap(bt_lanes v) { return 0.5 * v * v * (3 - v); }
+PROFILE(spherical, overlap(inside(s)))
+PROFILE(spherical_slope, over_root(bt_select(s > 1, bt_splat(0), 1.5 * rate * (s - 1)), s))
+
 /* (-1)^(floor(k / 2) + 1) makes r^k, or r^k log r, conditionally positive definite. */
 BT_INLINE double sign_of(int power) { return power / 2 % 2 ? 1 : -1; }
 BT_INLINE bt_lanes odd_slope(bt_lanes s, int power) {
@@ -75,6 +79,7 @@ static const bt_profile profiles[] = {
     {"inverse_multiquadric", inverse_multiquadric, inverse_multiquadric_slope},
     {"multiquadric", multiquadric, multiquadric_slope},
     {"wendland", wendland, wendland_slope},
+    {"spherical", spherical, spherical_slope},
     {"odd_power", odd_power, odd_power_slope},
     {"even_power", even_power, even_power_slope},
     {0},

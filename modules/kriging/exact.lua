@@ -96,7 +96,7 @@ end
 ---@return Array
 local function prior(basis, first, second)
   local moved = second.derivative or 0
-  local on_sites = basis.new(basis.kernel, assert(second.sites), basis.scale, basis.polynomial)
+  local on_sites = basis.new(basis.kernel, assert(second.sites), basis.frame, basis.polynomial)
   local weights = operator.dense(operator.transpose(operator.scale_rows(assert(second.map), second.scale)))
   local both = { sites = first.sites, map = first.map, scale = (-1) ^ moved * first.scale }
   both.derivative = (first.derivative or 0) + moved

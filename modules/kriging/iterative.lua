@@ -81,7 +81,7 @@ end
 ---@return Limits
 function Iterative:limits()
   local system, n = self.system, #self.order
-  local first = math.min(FIRST_SHARE * math.sqrt(n), FIRST_MOST[self.basis.dimension])
+  local first = math.min(FIRST_SHARE * math.sqrt(n), FIRST_MOST[self.basis.points.cols])
   if not system.model then system:use(system:size_from(first)) end
   local total = system.cloud.size * system.weights:sum()
   local low = LEAST_LAMBDA * system.cloud.size * system.weights:median()

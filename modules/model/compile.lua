@@ -136,11 +136,15 @@ local function list_unknowns(problem)
     enlist(problem.autos, seen, item.auto)
   end
   for _, unknown in ipairs(problem.unknowns) do
-    local kernel = unknown.options.kernel
-    for _, auto in pairs { width = kernel and kernel.auto, scale = unknown.options.scale_auto } do
+    local options = unknown.options
+    local width = options.kernel and options.kernel.auto
+    for _, auto in pairs { width = width, scale = options.scale_auto, angle = options.rotate_auto } do
       if auto.factor == 0 then check.fail("%s: an auto() is multiplied by zero", problem.who) end
       if seen[auto.base] then
-        check.fail("%s: each width and scale needs an auto() of its own, apart from those of the terms", problem.who)
+        check.fail(
+          "%s: each width, scale and angle needs an auto() of its own, apart from those of the terms",
+          problem.who
+        )
       end
       seen[auto.base] = true
     end

@@ -10,7 +10,7 @@ local space = require("model.unknowns").space
 
 local short = {}
 
-local SHARED = { "kernel", "degree", "scale", "solver", "tolerance" }
+local SHARED = { "kernel", "degree", "scale", "rotate", "sphere", "solver", "tolerance" }
 
 ---@param who string
 ---@param at any
@@ -26,9 +26,10 @@ local function misfit(who, at, y, options)
   if y.cols ~= 1 then check.fail("%s: the values must be one vector, and these have %d columns", who, y.cols) end
   if X.rows ~= y.rows then check.fail("%s: %d sites but %d values", who, X.rows, y.rows) end
   local f
-  if X.cols > 1 or options.kernel ~= nil then
+  if X.cols > 1 or options.kernel ~= nil or options.rotate or options.sphere then
     local kernel = options.kernel == nil and require("kernels.catalog").thin_plate() or options.kernel
-    f = space.rbf(kernel, { degree = options.degree, scale = options.scale })
+    local own = { degree = options.degree, scale = options.scale, rotate = options.rotate, sphere = options.sphere }
+    f = space.rbf(kernel, own)
   elseif options.degree ~= nil or options.scale ~= nil then
     check.fail("%s: degree and scale go with a kernel; without one, sites in 1 dimension get a cubic spline", who)
   else

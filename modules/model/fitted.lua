@@ -243,7 +243,14 @@ function fields.levels(g)
   return nil
 end
 
-for _, name in ipairs { "centers", "scale", "knots", "dimension" } do
+for _, name in ipairs { "scale", "rotate", "sphere" } do
+  fields[name] = function(g)
+    local value = g.basis.frame and g.basis.frame[name]
+    return arrays.is_array(value) and value:copy() or value
+  end
+end
+
+for _, name in ipairs { "centers", "knots", "dimension" } do
   fields[name] = function(g)
     local value = g.basis[name]
     return arrays.is_array(value) and value:copy() or value

@@ -53,6 +53,7 @@ local FIELDS = {
   "lambda",
   "notes",
   "objective",
+  "rotate",
   "scale",
   "score",
   "sigma",
@@ -221,7 +222,8 @@ function Solution.new(problem, answer, given)
     end
     if basis.kernel then
       s.width = s.width or basis.kernel.width
-      s.scale = s.scale or basis.scale and basis.scale:copy()
+      s.scale = s.scale or basis.frame.scale and basis.frame.scale:copy()
+      s.rotate = s.rotate or basis.frame.rotate
     end
   end
   for _, term in ipairs(problem.terms) do

@@ -34,6 +34,7 @@ describe("a fast kernel sum", function()
 
   it("follows every kernel at the centers themselves, in each dimension", function()
     local kernels = { kernel.polyharmonic(1), kernel.gaussian(0.05), kernel.wendland(0.3), kernel.multiquadric(0.02) }
+    table.insert(kernels, kernel.spherical(0.3))
     for _, k in ipairs(kernels) do
       for d, bound in ipairs { 1e-9, 1e-9, 1e-5 } do -- series 8 degrees short of the full ones
         local C = rng:uniform(4000, d) ^ 2

@@ -19,6 +19,7 @@ local KERNELS = {
   { kernel.matern(1.5, WIDTH), scaled(function(u) return (1 + sqrt(3) * u) * exp(-sqrt(3) * u) end), 0, 2 },
   { kernel.matern(2.5, WIDTH), scaled(matern5), 0, 4 },
   { kernel.inverse_multiquadric(WIDTH), scaled(function(u) return 1 / sqrt(1 + u ^ 2) end), 0, 4 },
+  { kernel.spherical(WIDTH), scaled(function(u) return u < 1 and 1 - 1.5 * u + 0.5 * u ^ 3 or 0 end), 0, 0 },
   { kernel.wendland(WIDTH), scaled(function(u) return math.max(1 - u, 0) ^ 4 * (1 + 4 * u) end), 0, 2 },
   { kernel.multiquadric(WIDTH), scaled(function(u) return -sqrt(1 + u ^ 2) end), 1, 4 },
   { kernel.polyharmonic(1), function(r) return -r end, 1, 0 },

@@ -1,27 +1,25 @@
 -- f(x) = sum_i c_i G(|x - x_i|) + p(x), with c orthogonal to the polynomials p. The coefficients are c and then
--- those of p. Distances are taken after each coordinate is divided by its scale.
+-- those of p. Distances are taken in the coordinates of a frame.
 local Basis = require "spaces.basis"
-local Kernel = require "kernels.kernel"
-local Polynomial = require "spaces.polynomial"
 local Saddle = require "kriging.saddle"
 local arrays = require "linalg.arrays"
-local catalog = require "kernels.catalog"
 local check = require "base.check"
 local clamp = require "base.clamp"
+local file = require "spaces.rbf.file"
 local rank = require "linalg.rank"
 local sites = require "spaces.rbf.extent"
 local forms = require "spaces.rbf.forms"
 local operator = require "linalg.operator"
-local tables = require "data.table"
+local read_options = require "spaces.rbf.options"
 
 ---@class RbfBasis: Basis
 ---@field kernel Kernel
 ---@field centers Array
----@field scale? Array
+---@field frame Frame
 ---@field polynomial PolynomialBasis
----@field points Array the centers, scaled
+---@field points Array the centers, in the frame
 ---@field group? Array the center at each of the problem's sites, where the centers are the sites
----@field chosen? table<Auto, number|Array> the values of the autos that stand for its width and scales
+---@field chosen? table<Auto, number|Array> the values of the autos that stand for its width, scales and angle
 ---@field rank_above? integer a rank that the kernel's matrix is known to exceed
 ---@field sizes table<integer, number> of the kernel's values, as `kernel_size` found them
 ---@field spanning? Array|false the pivots, once they have been looked for
@@ -29,7 +27,7 @@ local Rbf = Basis.class "rbf"
 Rbf.regularizers = { ridge = true, smoothness = "plain" }
 
 -- The most decimal digits in a kernel's values that leave a double room for the sums and squares of a solve.
-local MOST_DIGITS, MOST_DEGREE = 250, 50
+local MOST_DIGITS = 250
 
 -- A width this many times the sites' extent changes the fit less than the noise does, whatever it is.
 local FAR_BEYOND = 10
@@ -50,57 +48,23 @@ local MULTIPLES, GONE, FEWEST_BREAKS, MOST_BREAKS = { 1, 3, 9, 27 }, 6, 9, 200
 
 ---@param kernel Kernel
 ---@param centers Array
----@param scale? Array
+---@param frame Frame
 ---@param polynomial PolynomialBasis
 ---@return RbfBasis
-function Rbf.new(kernel, centers, scale, polynomial)
-  local self = { kernel = kernel, centers = centers, scale = scale, polynomial = polynomial, sizes = {} }
+function Rbf.new(kernel, centers, frame, polynomial)
+  local self = { kernel = kernel, centers = centers, frame = frame, polynomial = polynomial, sizes = {} }
   self.dimension = centers.cols
   self.size = centers.rows + polynomial.size
-  self.points = Rbf.scaled(self, centers)
+  self.points = frame:points(centers)
   return setmetatable(self, Rbf)
 end
 
 ---@param X Array
 ---@return Array
-function Rbf:scaled(X) return self.scale and arrays.scale_columns(X, 1 / self.scale, self.polynomial.center) or X end
+function Rbf:scaled(X) return self.frame:points(X) end
 
----@param kernel any
----@param options? table
----@return table
-function Rbf.options(kernel, options)
-  if not Kernel.is(kernel) then
-    check.fail("space.rbf: a kernel expected, such as kernel.thin_plate(), got %s", check.describe(kernel))
-  end
-  options = check.options("space.rbf", options, { "degree", "centers", "scale" })
-  local degree = check.integer("space.rbf", "degree", options.degree or math.max(kernel.order - 1, 0), -1, MOST_DEGREE)
-  if degree < kernel.order - 1 then
-    check.fail("space.rbf: %s needs a polynomial of degree %d or more, not %d", kernel, kernel.order - 1, degree)
-  end
-  local result = { kernel = kernel:copy(), degree = degree }
-  if options.centers ~= nil then
-    local centers = arrays.array(options.centers)
-    if centers.rows == 0 or arrays.flaws(centers) then
-      check.fail "space.rbf: centers must be one or more finite sites"
-    end
-    result.centers = arrays.reshape(centers, centers.rows, centers.cols)
-    result.center_table = tables.contents(options.centers) and tables.except(options.centers)
-  end
-  if type(options.scale) == "table" and rawget(options.scale, "rule") ~= nil then
-    result.scale_auto = options.scale
-  elseif options.scale ~= nil then
-    local scale = type(options.scale) == "number" and { options.scale } or options.scale
-    if not (arrays.is_array(scale) or type(scale) == "table" and type(scale[1]) == "number") then
-      check.fail("space.rbf: scale must be a list of numbers or one auto(), not %s", check.describe(scale))
-    end
-    result.scale = arrays.flat(arrays.array(scale))
-    for k = 1, #result.scale do
-      check.positive("space.rbf", "each scale", result.scale[k])
-    end
-  end
-  return result
-end
-
+Rbf.options = read_options
+Rbf.saved = file.fields
 Rbf.tunable = sites.tunable
 Rbf.neighbours_agree = sites.neighbours_agree
 Rbf.forms = forms
@@ -113,7 +77,7 @@ function Rbf:spacing() return (sites.spacing(self.points)) end
 ---@param indices Array
 ---@return RbfBasis
 function Rbf:on_centers(indices)
-  local few = Rbf.new(self.kernel, self.centers:take(indices), self.scale, self.polynomial)
+  local few = Rbf.new(self.kernel, self.centers:take(indices), self.frame, self.polynomial)
   few.chosen = self.chosen
   return few
 end
@@ -139,40 +103,27 @@ function Rbf:hides(_, pulls)
   return sites.neighbours_agree(self.points, arrays.accumulate(pulls, self.group, self.centers.rows))
 end
 
----A kernel without a width has no preferred size, so only the scales' ratios are tuned: the last follows from the rest.
----@param found table the survey of the sites
----@param shape number[]
----@param width? number
----@return Array
-local function tuned_scales(found, shape, width)
-  local scale, balance = arrays.ones(#found.ranges), 0
-  for i, k in ipairs(found.spanned) do
-    scale[k] = found.units[k] * math.exp(shape[i] or -balance) / (width or 1)
-    balance = balance + (shape[i] or 0)
-  end
-  return scale
-end
-
 ---@param options table
 ---@param use Use
 ---@param setting BasisSetting
 ---@return RbfBasis
 function Rbf.bind(options, use, setting)
   local found, shape, d = sites.survey(options, use), setting.parameters or {}, use.sites.cols
-  local scale = options.scale_auto and tuned_scales(found, shape, options.kernel.width) or options.scale
-  local ranges, width = scale and found.ranges / scale or found.ranges, 1
-  if shape[1] and not options.scale_auto then width = ranges:norm() * math.exp(shape[1]) end
+  local frame, ranges = sites.frame(options, found, shape)
+  local width = shape[1] and not options.tunes_scale and ranges:norm() * math.exp(shape[1]) or 1
   local extent, kernel = arrays.largest(ranges), options.kernel:resolve(d, width)
   if extent > 0 and math.abs(math.log(extent, 10)) * math.max(kernel.power or 2, 2) > MOST_DIGITS then
     check.fail("space.rbf: %s is beyond a double on sites that span %.0e; change their unit", options.kernel, extent)
   end
-  local self = Rbf.new(kernel, found.centers, scale, found.polynomial)
+  local self = Rbf.new(kernel, found.centers, frame, found.polynomial)
   self.group = found.group
   self.note = found.note
   self.chosen = {}
-  if options.scale_auto then self.chosen[options.scale_auto.base] = scale / options.scale_auto.factor end
+  if options.scale_auto then self.chosen[options.scale_auto.base] = frame.scale / options.scale_auto.factor end
+  if options.rotate_auto then self.chosen[options.rotate_auto.base] = frame.rotate / options.rotate_auto.factor end
   if options.kernel.auto then self.chosen[options.kernel.auto.base] = width / options.kernel.auto.factor end
-  if shape[1] and kernel.width and kernel.width > FAR_BEYOND * ranges:norm() then
+  local tuned = options.tunes_scale or not options.kernel.width
+  if shape[1] and tuned and kernel.width and kernel.width > FAR_BEYOND * ranges:norm() then
     local sentence = "the tuned width is %.0f times the extent of the data, which set only a lower limit to it: they "
       .. "look like a trend. Read nothing into its value; a polyharmonic kernel has none"
     self.note = (self.note and self.note .. "; and " or "") .. sentence:format(kernel.width / ranges:norm())
@@ -203,11 +154,12 @@ function Rbf:undetermined(X, system)
   local centers, p = self.centers:take(system.order), self.polynomial:design(X)
   local implied = p * system.map * system.P:solve((self.polynomial:design(centers)))
   local off = arrays.row_products(p - implied) / arrays.row_products(p)
-  local center, half = Basis.extent(centers)
-  for k = 1, self.dimension do
+  local along = self.frame.sphere and self:scaled(X) or X
+  local center, half = Basis.extent(self.frame.sphere and self:scaled(centers) or centers)
+  for k = 1, along.cols do
     -- The polynomial leaves out a coordinate that never varied.
     if half[k] == math.huge then
-      local strayed = arrays.where(arrays.abs(X:col(k) - center[k]), OFF_VALUE * math.abs(center[k]))
+      local strayed = arrays.where(arrays.abs(along:col(k) - center[k]), OFF_VALUE * math.abs(center[k]))
       off = off + arrays.marks(strayed, X.rows)
     end
   end
@@ -281,7 +233,7 @@ function Rbf:design(X, k)
   end
   self:need_derivative(k --[[@as integer]])
   local G = self.kernel:derivatives(self:scaled(X), self.points, k --[[@as integer]])
-  return arrays.beside { self.scale and G / self.scale[1] ^ k or G, (self.polynomial:design(X, k)) }
+  return arrays.beside { G / self.frame:unit(1) ^ k, (self.polynomial:design(X, k)) }
 end
 
 ---@param z Array
@@ -314,7 +266,7 @@ end
 function Rbf:gradient(z, X)
   local c, d = self:parts(z)
   local slopes = self.kernel:sum(self:scaled(X), self.points, c, true)
-  return (self.scale and arrays.scale_columns(slopes, 1 / self.scale) or slopes) + self.polynomial:gradient(d, X)
+  return self.frame:gradient(X, slopes) + self.polynomial:gradient(d, X)
 end
 
 ---@param z Array
@@ -371,7 +323,7 @@ function Rbf:rounding(z) return arrays.EPSILON * self:kernel_size() * self:parts
 ---@return Array
 function Rbf:breaks(axis)
   local at = self.centers:col(axis)
-  local reach = self.kernel.width and self.kernel.width * (self.scale and self.scale[axis] or 1)
+  local reach = self.kernel.width and self.kernel.width * self.frame:unit(axis)
   if self.dimension > 1 then
     if not reach then return arrays.linspace(at:min(), at:max(), FEWEST_BREAKS) end
     local low, high = at:min() - GONE * reach, at:max() + GONE * reach
@@ -386,57 +338,21 @@ end
 
 ---@return string
 function Rbf:describe()
-  local degree, scales = self.polynomial.degree, {}
-  for k = 1, self.scale and #self.scale or 0 do
-    scales[k] = ("%.6g"):format(self.scale[k])
-  end
+  local degree = self.polynomial.degree
   return ("rbf, %s, %d centers in %d-D, %s%s"):format(
     self.kernel,
     self.centers.rows,
     self.dimension,
     degree < 0 and "no polynomial" or "polynomial of degree " .. degree,
-    self.scale and ", scale " .. table.concat(scales, ", ") or ""
+    self.frame:describe()
   )
 end
 
 ---@return Array
 function Rbf:covers() return self.centers end
 
----@return table
-function Rbf:saved()
-  local kernel = self.kernel
-  if kernel.name == "custom" then
-    check.fail "a function with kernel.custom cannot be saved: a file holds values, not code"
-  end
-  return {
-    kernel = { name = kernel.name, nu = kernel.nu, power = kernel.power, width = kernel.width },
-    centers = self.centers,
-    scale = self.scale,
-    polynomial = self.polynomial:saved(),
-  }
-end
-
 ---@param saved Saved
 ---@return RbfBasis
-function Rbf.restore(saved)
-  local about = saved:part "kernel"
-  local name, polynomial = about:text "name", Polynomial.restore(saved:part "polynomial")
-  about:require(rawget(catalog, name) and name ~= "custom" and name ~= "duchon", "name")
-  local kernel
-  if name == "thin_plate" then
-    kernel = catalog.thin_plate()
-  elseif name == "polyharmonic" then
-    kernel = catalog.polyharmonic(about:number "power")
-  elseif name == "matern" then
-    kernel = catalog.matern(about:number "nu", about:number "width")
-  else
-    kernel = catalog[name](about:number "width")
-  end
-  local scale = saved:has "scale" and saved:vector("scale", polynomial.dimension) or nil
-  local centers = saved:matrix("centers", nil, polynomial.dimension)
-  saved:require(not scale or scale:min() > 0, "scale")
-  saved:require(centers.rows > 0, "centers")
-  return Rbf.new(kernel, centers, scale, polynomial)
-end
+function Rbf.restore(saved) return Rbf.new(file.restore(saved)) end
 
 return Rbf

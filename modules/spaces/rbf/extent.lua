@@ -1,6 +1,9 @@
--- What an rbf's sites alone decide: its centers and polynomial, and the range in which to tune a width or scales.
+-- What an rbf's sites alone decide: its centers and polynomial, and the range in which to tune a width, scales or
+-- an angle.
 local Basis = require "spaces.basis"
+local Frame = require "spaces.rbf.frame"
 local Polynomial = require "spaces.polynomial"
+local Spherical = require "spaces.rbf.spherical"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local kernels = require "kernels.catalog"
@@ -47,6 +50,25 @@ local function axis_units(centers, ranges)
   return units
 end
 
+---@param options table
+---@param use Use
+---@return string? note
+local function check_frame(options, use)
+  local d = use.sites.cols
+  if options.scale and #options.scale ~= d then
+    check.fail("space.rbf: scale needs a number for each of the sites' %d dimensions, and has %d", d, #options.scale)
+  end
+  if options.sphere and d ~= 2 then
+    check.fail("space.rbf: on a sphere a site is a longitude and a latitude, and these have %d coordinates", d)
+  end
+  if (options.rotate or options.rotate_auto) and d ~= 2 then
+    check.fail("space.rbf: rotate needs sites in 2 dimensions, and these have %d", d)
+  end
+  if options.scale or options.tunes_scale or options.sphere then return nil end
+  return check_units(use.who, use.sites)
+    or options.rotate and "rotate changes nothing without unequal scales; give scale"
+end
+
 ---What depends on the sites alone, and so serves every width and scale that is tried.
 ---@param options table
 ---@param use Use
@@ -54,33 +76,84 @@ end
 function extent.survey(options, use)
   local found, d = use.cache, use.sites.cols
   if found.centers then return found end
-  if options.scale and #options.scale ~= d then
-    check.fail("space.rbf: scale needs a number for each of the sites' %d dimensions, and has %d", d, #options.scale)
-  end
-  if not (options.scale or options.scale_auto) then found.note = check_units(use.who, use.sites) end
+  found.note = check_frame(options, use)
   local named = use.cache.names and tables.coordinates("space.rbf: centers", options.center_table, use.cache.names)
   found.centers = named and arrays.columns(named) or options.centers
   if found.centers and found.centers.cols ~= d then
     check.fail("space.rbf: centers in %d dimensions, but sites in %d", found.centers.cols, d)
   end
+  local globe = Frame.new { sphere = options.sphere }
   if not found.centers then
-    local group, first = arrays.distinct(use.basis_sites)
+    local group, first = arrays.distinct(globe:points(use.basis_sites))
     found.centers = use.basis_sites:take(first)
     if use.basis_sites == use.sites then found.group = group end
   end
-  local center, half, noise = Basis.extent(options.centers and arrays.stack { use.sites, found.centers } or use.sites)
+  local all = options.centers and arrays.stack { use.sites, found.centers } or use.sites
+  local center, half, noise = Basis.extent(globe:points(all))
   found.polynomial = Polynomial.new(options.degree, center, half, noise)
+  if options.sphere then found.polynomial = Spherical.new(found.polynomial, globe) end
+  found.unscaled = Frame.new { sphere = options.sphere, rotate = options.rotate, origin = center }
+  if options.rotate then half = select(2, Basis.extent(found.unscaled:points(all))) end
   found.ranges = 2 * half
   found.spanned = {}
-  for k = 1, d do
+  for k = 1, #half do
     if half[k] < math.huge then
       found.spanned[#found.spanned + 1] = k
     else
       found.ranges[k] = 0
     end
   end
-  found.units = options.scale_auto and axis_units(found.centers, found.ranges)
+  found.units = options.tunes_scale and axis_units(found.unscaled:points(found.centers), found.ranges)
+  if found.units and options.rotate_auto then found.units = arrays.typical(found.units) * arrays.ones(d) end
   return found
+end
+
+---A kernel without a width has no preferred size, so only the scales' ratios are tuned: the last follows from the rest.
+---@param found table the survey of the sites
+---@param shape number[]
+---@return Array
+local function tuned_scales(found, shape)
+  local scale, balance = arrays.ones(#found.ranges), 0
+  for i, k in ipairs(found.spanned) do
+    scale[k] = found.units[k] * math.exp(shape[i] or -balance)
+    balance = balance + (shape[i] or 0)
+  end
+  return scale
+end
+
+---Scales and their angle are tuned as the logarithm of the matrix that they make, by its values along three directions
+---60 degrees apart. All equal is then a circle, and no angle has to wrap around. The last may follow from the rest.
+---@param unit number
+---@param shape number[]
+---@return Array scale the longer first
+---@return number degrees
+local function tuned_ellipse(unit, shape)
+  local a, b = shape[1] or 0, shape[2] or 0
+  local c = shape[3] or -(a + b)
+  local mean, cos, sin = (a + b + c) / 3, (2 * a - b - c) / 3, (b - c) / math.sqrt(3)
+  local stretch = math.sqrt(cos ^ 2 + sin ^ 2)
+  return unit * arrays.exp(arrays.array { mean + stretch, mean - stretch }), math.deg(math.atan(sin, cos) / 2)
+end
+
+---The frame at some values of the tuned parameters, and the sites' ranges in it.
+---@param options table
+---@param found table the survey of the sites
+---@param shape number[]
+---@return Frame, Array
+function extent.frame(options, found, shape)
+  local scale, rotate = options.scale, options.rotate
+  if options.rotate_auto and scale then
+    scale = arrays.array { scale:max(), scale:min() }
+    rotate = math.deg((shape[#shape] or 0) - (shape[#shape - 1] or 0)) -- after a width, which alone does not turn it
+  elseif options.rotate_auto then
+    scale, rotate = tuned_ellipse(found.units[1], shape)
+  elseif options.tunes_scale then
+    scale = tuned_scales(found, shape)
+  end
+  if options.tunes_scale then scale = scale / (options.kernel.width or 1) end
+  local frame = Frame.new { scale = scale, sphere = options.sphere, origin = found.unscaled.origin }
+  frame.rotate = rotate and rotate % 180 % 180 -- the first may round to 180
+  return frame, scale and found.ranges / scale or found.ranges
 end
 
 -- Sites whose nearest neighbours are looked for. Among random sites the nearest is about a third of the even gap away.
@@ -152,22 +225,25 @@ local MOST_SPACINGS = 2
 ---@return Tunable?
 function extent.tunable(options, use)
   local kernel, found = options.kernel, extent.survey(options, use)
-  local axes, sized, count = #found.spanned, kernel.has_width or kernel.name == "custom", 0
-  if options.scale_auto then
-    count = sized and axes or axes - 1
-  elseif kernel.has_width and not kernel.width then
-    count = 1
+  local axes, count = math.min(#found.spanned, use.sites.cols), options.rotate_auto and 1 or 0
+  local sized = kernel.has_width and not kernel.width or false
+  if options.tunes_scale then
+    sized = kernel.has_width or kernel.name == "custom"
+    count = (options.rotate_auto and 3 or axes) - (sized and 0 or 1)
+  elseif sized then
+    count = count + 1
   end
   if count < 1 or axes == 0 then return nil end
   local tunable = { count = count, low = -MOST_RATIO, high = MOST_RATIO, together = sized }
   tunable.autos = { options.scale_auto or kernel.auto }
+  tunable.autos[#tunable.autos + 1] = options.rotate_auto
   -- With no prior on c, nothing keeps a flat kernel's coefficients from cancelling, and REML's determinant would even
   -- reward it.
   local unheld = options.centers and not (use.penalized or use.additive)
   if unheld and not (tunable.autos[1] and tunable.autos[1].rule) then tunable.autos[1] = { rule = "gcv" } end
   if not sized then return tunable end
-  local units = options.scale_auto and found.units or options.scale
-  local near, even = extent.spacing(units and arrays.scale_columns(found.centers, 1 / units) or found.centers)
+  local units, points = found.units or options.scale, found.unscaled:points(found.centers)
+  local near, even = extent.spacing(units and arrays.scale_columns(points, 1 / units) or points)
   local spacing = found.centers.rows ^ (-1 / axes)
   tunable.low = math.log(LEAST_SHARE * spacing * (near < even and near / even or 1))
   tunable.high = unheld and math.log(MOST_SPACINGS * spacing) or MOST_WIDTH

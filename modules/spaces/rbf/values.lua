@@ -30,7 +30,7 @@ end
 ---@return Sparse
 function Values:design(X)
   if X == self.sites then return operator.selection(self.natural.group, self.size) end
-  local index = arrays.distinct(arrays.stack { self.natural.centers, X })
+  local index = arrays.distinct(arrays.stack { self.natural.points, self.natural:scaled(X) })
   return operator.selection(arrays.rows(index, self.size, X.rows), self.size)
 end
 
