@@ -163,18 +163,31 @@ static int l_krige(lua_State *L) {
   return 2;
 }
 
+/* recur(W, U, first): each row of U after the `first` gains its row of W times the earlier ones, in place */
+static int l_recur(lua_State *L) {
+  const bt_sparse *W = bt_check_sparse(L, 1);
+  const bt_array *U = bt_check_array(L, 2);
+  const size_t first = bt_opt_size(L, 3);
+  BT_NEED(L, W->rows == U->rows && W->cols == U->rows);
+#pragma omp parallel for schedule(dynamic) if (U->cols > 1)
+  for (size_t j = 0; j < U->cols; j++) {
+    double *u = bt_column(U, j);
+    for (size_t i = first; i < W->rows && !bt_interrupted; i++) {
+      double sum = u[i];
+      for (size_t k = W->start[i]; k < W->start[i + 1]; k++) sum += W->value[k] * u[W->column[k]];
+      u[i] = sum;
+    }
+  }
+  bt_check_status(L, bt_poll());
+  return 0;
+}
+
 int bt_open_kernels(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"values", l_values},
-      {"matrix", l_matrix},
-      {"sum", l_sum},
-      {"low_rank", l_low_rank},
-      {"plan", l_plan},
-      {"coarse_to_fine", l_coarse_to_fine},
-      {"nearest", l_nearest},
-      {"krige", l_krige},
-      {"planned_sum", l_planned_sum},
-      {NULL, NULL},
+      {"values", l_values},           {"matrix", l_matrix}, {"sum", l_sum},
+      {"low_rank", l_low_rank},       {"plan", l_plan},     {"coarse_to_fine", l_coarse_to_fine},
+      {"nearest", l_nearest},         {"krige", l_krige},   {"recur", l_recur},
+      {"planned_sum", l_planned_sum}, {NULL, NULL},
   };
   luaL_newmetatable(L, PLAN_TYPE);
   lua_pushcfunction(L, l_release);

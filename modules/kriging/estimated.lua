@@ -5,8 +5,10 @@ local Posterior = require "kriging.posterior"
 local Scattered = require "kriging.scattered"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local conjugate = require "kriging.conjugate"
 local dense = require "linalg.dense"
 local operator = require "linalg.operator"
+local simulation = require "kriging.simulation"
 
 ---@class Estimated: Kriging
 ---@field system? Scattered
@@ -27,6 +29,10 @@ local NEAREST = { 100, 50, 25 }
 
 -- Functionals that are taken at once: on a coarse model, and where each brings its own neighbours to one dense factor.
 local BATCH_COARSE, BATCH_NEAR = 512, 4
+
+-- The most draws that are each worth a solve of the full system, where a dense factor would be too large; and the
+-- residual of that solve, which must be far below the posterior's share of the prior.
+local MOST_SOLVED, DRAW_TOLERANCE = 200, 1e-5
 
 ---@return Scattered
 function Estimated:prepared()
@@ -57,6 +63,19 @@ function Estimated:plain_variance(X)
     end
     return variance
   end)
+end
+
+---@param Y Array
+---@return Array
+function Estimated:refit(Y)
+  local system, columns = self:prepared(), {}
+  local cloud = system.cloud
+  for j = 1, Y.cols do
+    local found = conjugate.solve(system, self.lambda, Y:col(j):take(cloud.order), DRAW_TOLERANCE)
+    local d = cloud.map and cloud.map * found.d or found.d
+    columns[j] = arrays.stack { arrays.accumulate(found.c, cloud.order, Y.rows), d }
+  end
+  return arrays.beside(columns)
 end
 
 ---@return Coarse? the model, unless the fit is near an interpolant
@@ -124,7 +143,11 @@ end
 function Estimated:plain_draws(X, count, rng)
   local coarse = self:coarse()
   if coarse then return coarse:draw(self.lambda, self:prepared().cloud:at(X), count, rng) end
-  return self:near(X):plain_draws(X, count, rng)
+  local near = self:near(X)
+  if near.basis.centers.rows > MOST_CENTERS and count <= MOST_SOLVED then
+    return simulation.draws(self, X, count, rng)
+  end
+  return near:plain_draws(X, count, rng)
 end
 
 return Estimated

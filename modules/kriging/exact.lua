@@ -11,6 +11,7 @@ local dense = require "linalg.dense"
 local functionals = require "linalg.functionals"
 local operator = require "linalg.operator"
 local pencil = require "kriging.pencil"
+local simulation = require "kriging.simulation"
 
 ---@class ExactKriging: Kriging
 ---@field factored? table
@@ -59,6 +60,19 @@ end
 function Kriging:terms_at(X)
   local basis = self.basis
   return self:terms(basis.kernel:pairs(self:factor().system.points, basis:scaled(X)), (basis.polynomial:design(X)))
+end
+
+---@param Y Array
+---@return Array
+function Kriging:refit(Y)
+  local factored = self:factor()
+  local system, A = factored.system, factored.A
+  local saddle = system.saddle
+  local top, rest = saddle:split(Y:take(system.order))
+  local u = dense.solve_triangle(A, "L'", dense.solve_triangle(A, "L", rest))
+  local d = dense.solve_triangle(saddle.R, "U", top - dense.product(factored.side, u, true))
+  local c = arrays.accumulate(saddle:coefficients(u), system.order, Y.rows)
+  return arrays.stack { c, system.map and dense.product(system.map, d) or d }
 end
 
 ---@return integer
@@ -135,7 +149,7 @@ function Kriging:plain_draws(X, count, rng)
   require("base.native").check_memory(32.0 * X.rows * X.rows, ("sampling at %d sites"):format(X.rows))
   local points = self.basis:scaled(X)
   local G = self.basis.kernel:pairs(points, points)
-  return Posterior.draws_of(conditioned(G, self:terms_at(X)), ROUNDING * arrays.largest(G), count, rng)
+  return simulation.joint(conditioned(G, self:terms_at(X)), ROUNDING * arrays.largest(G), count, rng)
 end
 
 return Kriging

@@ -5,6 +5,7 @@ local check = require "base.check"
 local dense = require "linalg.dense"
 local functionals = require "linalg.functionals"
 local operator = require "linalg.operator"
+local simulation = require "kriging.simulation"
 
 ---Functionals of the values at the centers whose kriging errors are white, and the functions that those errors move.
 ---Both are in units of the noise, whose variance is scale times lambda.
@@ -23,11 +24,15 @@ local operator = require "linalg.operator"
 ---@field plain_covariance fun(self: Kriging, parts: Functionals[]): Array, number likewise; and its rounding
 ---@field batch fun(self: Kriging): integer how many functionals are best taken at once
 ---@field plain_draws fun(self: Kriging, X: Array, count: integer, rng: Random): Array likewise
+---@field refit fun(self: Kriging, Y: Array): Array the coefficients of the fit to each column of data at the centers
 ---@field open fun(self: Kriging, X: Array): Array the rows at which the data leave the polynomial open
 local Kriging = {}
 
 -- Centers that stand for a functional of all of them in a draw: a mean of so many errs by a thousandth of the variance.
 local MOST_DRAWN = 1000
+
+-- The most sites that are drawn through their whole covariance, which then takes about a second.
+local MOST_JOINT = 4000
 
 ---A class of its own with the methods below.
 ---@return any
@@ -46,17 +51,6 @@ end
 ---@return Array a column for each functional that was seen
 local function moved(kriging, X)
   return functionals.apply(kriging.basis, { sites = X, scale = 1 }, assert(kriging.seen).gain)
-end
-
----Draws with a covariance that is positive semidefinite up to its rounding.
----@param C Array overwritten
----@param rounding number
----@param count integer
----@param rng Random
----@return Array
-function Kriging.draws_of(C, rounding, count, rng)
-  local order, rank = dense.pivoted_cholesky(C, rounding)
-  return arrays.accumulate(arrays.cut(C, 0, 0, C.rows, rank, "L"), order, C.rows) * rng:normal(rank, count)
 end
 
 ---Infinite where the data leave the polynomial open, since its prior is flat.
@@ -110,7 +104,7 @@ local OPEN = "sample: the centers are collinear, coplanar or too few, so off the
 function Kriging:draw_functionals(parts, count, rng)
   if #open_rows(self, parts) > 0 then check.fail(OPEN) end
   local C, rounding = self:covariance(parts)
-  return Kriging.draws_of(C, rounding, count, rng)
+  return simulation.joint(C, rounding, count, rng)
 end
 
 ---The centers that the functionals see, or enough of them, and the functionals on those.
@@ -128,15 +122,25 @@ local function support(rows)
   return used, some + arrays.take_columns(lost / #used, arrays.ones(#used))
 end
 
+---@param kriging Kriging
+---@param X Array
+---@param count integer
+---@param rng Random
+---@return Array
+local function plain_draws(kriging, X, count, rng)
+  if X.rows > MOST_JOINT and simulation.serves(kriging.basis) then return simulation.draws(kriging, X, count, rng) end
+  return kriging:plain_draws(X, count, rng)
+end
+
 ---@param X Array
 ---@param count integer
 ---@param rng Random
 ---@return Array
 function Kriging:draw(X, count, rng)
   if #self:open(X) > 0 then check.fail(OPEN) end
-  if not self.seen then return math.sqrt(self.scale) * self:plain_draws(X, count, rng) end
+  if not self.seen then return math.sqrt(self.scale) * plain_draws(self, X, count, rng) end
   local centers, rows = support(self.seen.functionals)
-  local draws = self:plain_draws(arrays.stack { X, self.basis.centers:take(centers) }, count, rng)
+  local draws = plain_draws(self, arrays.stack { X, self.basis.centers:take(centers) }, count, rng)
   local errors = rows * arrays.rows(draws, X.rows, #centers)
   return math.sqrt(self.scale) * (arrays.rows(draws, 0, X.rows) - moved(self, X) * errors)
 end
