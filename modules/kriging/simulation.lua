@@ -1,6 +1,6 @@
 -- Draws from a kriging at very many sites, in near-linear time and memory. The prior is drawn at the sites and the
 -- centers together, from coarse to fine: the first few jointly, and each later one given its nearest predecessors. What
--- the fit would then make of that draw's noisy values at the centers is taken away (Matheron's conditioning by kriging).
+-- the fit would make of that draw's noisy values at the centers is then taken away (conditioning by kriging).
 local Cloud = require "kriging.cloud"
 local arrays = require "linalg.arrays"
 local copy = require "base.copy"
