@@ -70,8 +70,10 @@ static int l_from_dense(lua_State *L) {
   const bt_array *D = bt_check_array(L, 1);
   double share = luaL_optnumber(L, 2, 1);
   size_t entries = 0, count = 0;
-  for (size_t k = 0; k < bt_count(D); k++) entries += D->data[k] != 0;
-  if ((double)entries > share * (double)bt_count(D)) return 0;
+  for (size_t j = 0; j < D->cols; j++) {
+    for (size_t i = 0; i < D->rows; i++) entries += bt_column(D, j)[i] != 0;
+    if ((double)entries > share * (double)bt_count(D)) return 0;
+  }
   bt_sparse *A = bt_push_sparse(L, D->rows, D->cols, entries);
   A->run = entries == bt_count(D) ? D->cols : 0;
   for (size_t i = 0; i < D->rows; i++) {

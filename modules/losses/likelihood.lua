@@ -84,6 +84,19 @@ function likelihood.dispersion(family, facts)
   return likelihood.best(score, usual)
 end
 
+---Half the slope and the curvature of each row's weighted deviance.
+---@param family Family
+---@param eta Array
+---@param y Array
+---@param weights? Array
+---@return Array, Array
+function likelihood.derivatives(family, eta, y, weights)
+  local slope, curvature = family.derivatives(eta, y)
+  curvature = arrays.greater(curvature, arrays.abs(slope) / FARTHEST + arrays.EPSILON)
+  if not weights then return slope, curvature end
+  return weights * slope, weights * curvature
+end
+
 ---Newton's step as least squares.
 ---@param family Family
 ---@param r Array
@@ -91,10 +104,8 @@ end
 ---@param weights? Array
 ---@return Array pseudo-residuals, Array weights, Array slopes half those of the rows, weighted
 function likelihood.squares(family, r, y, weights)
-  local slope, curvature = family.derivatives(r + family.centre(y), y)
-  curvature = arrays.greater(curvature, arrays.abs(slope) / FARTHEST + arrays.EPSILON)
-  if not weights then return slope / curvature, curvature, slope end
-  return slope / curvature, weights * curvature, weights * slope
+  local slope, curvature = likelihood.derivatives(family, r + family.centre(y), y, weights)
+  return slope / curvature, curvature, slope
 end
 
 ---@param fields table the loss's own

@@ -60,11 +60,12 @@ end
 
 ---@param stages Stage[]
 ---@param x Array
+---@param known? table<integer, Array>
 ---@return Array[]
-function certificate.residuals(stages, x)
+function certificate.residuals(stages, x, known)
   local residuals = {}
   for k, stage in ipairs(stages) do
-    residuals[k] = arrays.add(product(stage.A, x), stage.b, -1)
+    residuals[k] = known and known[k] or arrays.add(product(stage.A, x), stage.b, -1)
   end
   return residuals
 end
@@ -73,8 +74,9 @@ end
 ---@param stages Stage[]
 ---@param of fun(k: integer, i: integer): Array?
 ---@param linear? Array the slope of a linear term in the objective, which is added
+---@param known? table<integer, Array> for some stages, vectors with the same total as their products
 ---@return Array pull, Array sizes
-function certificate.pull(stages, of, linear)
+function certificate.pull(stages, of, linear, known)
   local total = arrays.zeros(stages[1].A.cols)
   local sizes = arrays.zeros(stages[1].A.cols)
   for k, stage in ipairs(stages) do
@@ -86,7 +88,7 @@ function certificate.pull(stages, of, linear)
         arrays.add(sizes, stage.sizes, math.sqrt(arrays.squares(y)))
       end
     end
-    if sum then arrays.add(total, operator.apply(stage.A, sum, true)) end
+    if sum then arrays.add(total, known and known[k] or operator.apply(stage.A, sum, true)) end
   end
   if linear then return total + linear, sizes + arrays.abs(linear) end
   return total, sizes
@@ -138,11 +140,12 @@ end
 ---@param floors Floors
 ---@param residuals? Array[] at x, if they are known
 ---@param linear? Array the slope of a linear term in the objective
+---@param pulls? table<integer, Array> A'y of stages whose y is sure to be in its domain, if that is known
 ---@return Verdict
-function certificate.of(stages, x, y, floors, residuals, linear)
+function certificate.of(stages, x, y, floors, residuals, linear, pulls)
   residuals = residuals or certificate.residuals(stages, x)
   local sum = totals(stages, x, y, floors, residuals)
-  local pull, sizes = certificate.pull(stages, function(k, i) return y[k][i] end, linear)
+  local pull, sizes = certificate.pull(stages, function(k, i) return y[k][i] end, linear, pulls)
   local excess = sum.excess + arrays.abs(x):dot(arrays.abs(pull))
   local imbalance = certificate.imbalance(pull, sizes + floors.pull)
   local magnitude = math.max(sum.magnitude, math.abs(sum.value))

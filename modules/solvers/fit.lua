@@ -107,7 +107,7 @@ function Fit:rss()
   local total, unit = 0, self.multipliers[self.model.main]
   for k, term in ipairs(self.model.terms) do
     local share = k == self.model.main and 1 or self.multipliers[k] / unit
-    if term.loss.family then
+    if term.loss.family or term.role == "loss" and term.loss.quadratic then
       total = total + share * self:value(k)
     elseif term.role == "loss" then
       total = total + share * arrays.squares(self:residual(k), term.weights)

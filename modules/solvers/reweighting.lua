@@ -1,5 +1,6 @@
 -- Newton's method for the losses of a likelihood, as reweighted least squares. Each step keeps the other terms as they
 -- are, kinks and constraints too, and goes to whichever method suits that problem (Lee, Sun and Saunders, 2014).
+local Chords = require "solvers.lasso.chords"
 local Fit = require "solvers.fit"
 local arrays = require "linalg.arrays"
 local copy = require "base.copy"
@@ -10,6 +11,9 @@ local squared = require "losses.squared"
 ---@class Reweighting: Solver
 ---@field model Model
 ---@field z? Array[] the last step's coefficients
+---@field chords? Chords quicker steps, if the other terms make a lasso
+---@field path { t: number, near: table, values: table }[] the last two answers, at their multipliers' logarithm
+---@field objective number the last one known
 ---@field free boolean whether it has no constraints
 ---@field near table<integer, Array> by such loss, the residuals from which the next solve starts
 local Reweighting = require "base.class"()
@@ -19,6 +23,9 @@ local MOST_STEPS, MOST_HALVINGS = 100, 60
 
 -- A step that changes no eta by more than this is taken whole: no curvature changes by more than its exponential.
 local SAFE = 0.5
+
+-- A line through two answers says little beyond this many times their distance.
+local FARTHEST_SHARE = 3
 
 -- The gap to aim for, as a share of the tolerance. The coefficients' error is about its square root.
 local MARGIN = 1e-6
@@ -32,6 +39,27 @@ local GROWTH = 0.01
 -- The gap below which a long step is one of an endless run; and the eta beyond which a step counts by its share of it.
 local RUNNING, FAR = 1e-10, 50
 
+---@param tolerance number
+---@param rough? boolean
+---@return number the gap to aim for
+local function goal_of(tolerance, rough) return rough and tolerance or MARGIN * tolerance end
+
+---The model with each likelihood replaced by its least squares at some residuals.
+---@param model Model
+---@param near table<integer, Array>
+---@param start? Array[]
+---@return Model
+local function squares_of(model, near, start)
+  local forced = model.purpose.solver
+  local purpose = { solves = 1, leverages = false, bound = false, start = start }
+  purpose.solver = forced and forced.name ~= "newton" and forced or false
+  return model:edited(function(term, k)
+    if not near[k] then return term end
+    local r, weights = likelihood.squares(term.loss.family, near[k], term.labels, term.weights)
+    return term:with { loss = squared.new(), b = term.b + near[k] - r, weights = weights, labels = false }
+  end, purpose)
+end
+
 ---@param model Model
 ---@return Reweighting?
 function Reweighting.accepts(model)
@@ -41,10 +69,13 @@ function Reweighting.accepts(model)
     if term.loss.edged then return nil end
     if term.loss.family then near[k] = term.near or arrays.zeros(#term.b) end
   end
-  return next(near) and setmetatable({ model = model, near = near, free = free }, Reweighting) or nil
+  if not next(near) then return nil end
+  local self = { model = model, near = near, free = free, path = {}, objective = 0 }
+  self.chords = Chords.of(model, function() return squares_of(model, near) end, SAFE)
+  return setmetatable(self, Reweighting)
 end
 
----The fit with each likelihood replaced by its least squares at some residuals.
+---The fit of those least squares, or one that is nearer the answer.
 ---@param near table<integer, Array>
 ---@param multipliers number[]
 ---@param tolerance number
@@ -53,14 +84,13 @@ end
 ---@return table<integer, Array> residuals its own, under the likelihoods
 ---@return number excess of the objective over its least, to second order
 function Reweighting:step(near, multipliers, tolerance, rough)
-  local forced, residuals, excess = self.model.purpose.solver, {}, 0
-  local purpose = { solves = 1, leverages = false, bound = false, start = self.z }
-  purpose.solver = forced and forced.name ~= "newton" and forced or false
-  local model = self.model:edited(function(term, k)
-    if not near[k] then return term end
-    local r, weights = likelihood.squares(term.loss.family, near[k], term.labels, term.weights)
-    return term:with { loss = squared.new(), b = term.b + near[k] - r, weights = weights, labels = false }
-  end, purpose)
+  if self.chords then
+    local enough = goal_of(tolerance, rough) * (self.objective / 2 + multipliers[self.model.main])
+    local fit, residuals, excess = self.chords:step(near, multipliers, enough)
+    if fit:settled(tolerance) then return fit, residuals, excess end
+    self.chords = nil
+  end
+  local model, residuals, excess = squares_of(self.model, near, self.z), {}, 0
   local fit = model:solve(multipliers, tolerance, rough)
   fit = fit and fit:certified()
   self.z = fit and fit.z
@@ -76,18 +106,20 @@ end
 
 ---@param residuals table<integer, Array>
 ---@param multipliers number[]
----@return number
-function Reweighting:deviance(residuals, multipliers)
-  local total = 0
+---@param others number
+---@return Reweighted
+function Reweighting:point(residuals, multipliers, others)
+  local point = { residuals = residuals, values = {}, deviance = 0, others = others }
   for k, r in pairs(residuals) do
     local term = self.model.terms[k]
-    total = total + multipliers[k] * term.loss.value(r, term.weights, term.labels)
+    point.values[k] = term.loss.value(r, term.weights, term.labels)
+    point.deviance = point.deviance + multipliers[k] * point.values[k]
   end
-  return total
+  return point
 end
 
 ---A point of the iteration. Between two fits the other terms are at most their mean, which is all that a step needs.
----@alias Reweighted { residuals: table<integer, Array>, deviance: number, others: number }
+---@alias Reweighted { residuals: table<integer, Array>, values?: number[], deviance: number, others: number }
 
 ---@param from Reweighted
 ---@param to Reweighted
@@ -100,8 +132,7 @@ function Reweighting:toward(from, to, multipliers)
     for k, r in pairs(to.residuals) do
       residuals[k] = (from.residuals[k] + r) / 2
     end
-    local others = (from.others + to.others) / 2
-    to = { residuals = residuals, deviance = self:deviance(residuals, multipliers), others = others }
+    to = self:point(residuals, multipliers, (from.others + to.others) / 2)
   end
   return to
 end
@@ -114,10 +145,7 @@ end
 function Reweighting:finished(inner, here, fields)
   local fit = copy(inner, { model = self.model, posterior = false, squares = false, y = false })
   fit.residuals = copy(inner.residuals, here.residuals)
-  fit.values = copy(inner.values)
-  for k in pairs(here.residuals) do
-    fit.values[k] = nil
-  end
+  fit.values = copy(inner.values, here.values)
   fit.solver = "newton"
   fit.why = "reweighted least squares, by " .. inner.solver
   fit = copy(fit, fields)
@@ -148,25 +176,53 @@ local function endless(fit, wholly)
   return copy(fit, { notes = notes })
 end
 
+---What a long first step has to beat.
+---@param multipliers number[]
+---@return Reweighted
+function Reweighting:last_answer(multipliers)
+  local last, others = self.path[1], 0
+  for k, term in ipairs(self.model.terms) do
+    if term:costs() and not last.near[k] then others = others + multipliers[k] * (last.values[k] or 0) end
+  end
+  return self:point(last.near, multipliers, others)
+end
+
+---The residuals to start from: on the line through the last two answers, as far as that is a safe step.
+---@param t number
+---@return table<integer, Array>
+function Reweighting:start(t)
+  local last, before = self.path[1], self.path[2]
+  local share = before and (t - last.t) / (last.t - before.t)
+  if not (share and math.abs(share) < FARTHEST_SHARE) then return self.near end
+  local near = {}
+  for k, r in pairs(last.near) do
+    local move = share * (r - before.near[k])
+    near[k] = r + math.min(1, SAFE / arrays.largest(move)) * move
+  end
+  return near
+end
+
 ---@param multipliers number[]
 ---@param tolerance number
 ---@param rough? boolean
 ---@return Fit?
 function Reweighting:solve(multipliers, tolerance, rough)
-  local here = { residuals = self.near, deviance = math.huge, others = 0 }
-  local goal = rough and tolerance or MARGIN * tolerance
+  local t = arrays.log(arrays.array(multipliers)):sum()
+  local here = { residuals = self:start(t), deviance = math.huge, others = 0 }
+  local goal = goal_of(tolerance, rough)
   for steps = 1, MOST_STEPS do
     local inner, residuals, excess = self:step(here.residuals, multipliers, tolerance, rough)
     if not (inner and inner:settled(tolerance)) then return nil end
     local others = inner:total(function(term, k) return term:costs() and not residuals[k] end)
-    local there = { residuals = residuals, deviance = self:deviance(residuals, multipliers), others = others }
+    local there = self:point(residuals, multipliers, others)
     if inner.infeasible or inner.trouble and steps == 1 then return self:finished(inner, there, { steps = steps }) end
     local moved = 0
     for k, r in pairs(residuals) do
       moved = math.max(moved, arrays.largest((r - here.residuals[k]) / (1 + arrays.abs(r) / FAR)))
     end
     -- A deviance of 1 is one standard error's worth, which is as much of a scale as a perfect fit has.
-    local gap = excess / (math.abs(there.deviance) + others + multipliers[self.model.main])
+    self.objective = math.abs(there.deviance) + others
+    local gap = excess / (self.objective + multipliers[self.model.main])
     progress.detail("reweighting, step %d, gap %.0e", steps, gap)
     -- A regularizer that grows along the way will end the run, however small its lambda.
     local held = others > (1 + GROWTH) * here.others
@@ -176,10 +232,12 @@ function Reweighting:solve(multipliers, tolerance, rough)
       local fit = self:finished(inner, there, { steps = steps, gap = math.max(gap, inner.gap) })
       if runs then return endless(fit, self:separates(there)) end
       self.near = residuals
+      self.path = { { t = t, near = residuals, values = fit.values }, self.path[1] }
       -- Each step has a solver of its own, which the fits of a sweep must not keep for their degrees of freedom.
-      if inner.verdict and not rough then fit:edf() end
+      if inner.verdict and not (rough or self.chords) then fit:edf() end
       return fit
     end
+    if steps == 1 and moved > SAFE and self.path[1] then here = self:last_answer(multipliers) end
     here = moved <= SAFE and there or self:toward(here, there, multipliers)
   end
   return nil

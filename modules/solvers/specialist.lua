@@ -3,6 +3,7 @@
 local Fit = require "solvers.fit"
 local arrays = require "linalg.arrays"
 local certificate = require "solvers.certificate"
+local copy = require "base.copy"
 local lazy = require "base.lazy"
 local operator = require "linalg.operator"
 local rank = require "linalg.rank"
@@ -18,6 +19,16 @@ local rank = require "linalg.rank"
 ---@field parameter? number
 ---@field starts? Array
 ---@field image? { rows: integer, cols: integer, steps: number[], periodic?: boolean }
+
+---What a specialist's solver gives.
+---@class Found
+---@field z Array
+---@field y (Array|Array[])[] by term, the duals of its atom or atoms
+---@field steps integer
+---@field edf fun(): number
+---@field stages? table<integer, Stage|FlatRows> rows that it has solved for in place of a term's own
+---@field residuals? table<integer, Array> those that it has at hand
+---@field pulls? table<integer, Array> likewise, as the certificate takes them
 
 ---@class Specialty
 ---@field name string of its solver
@@ -120,39 +131,51 @@ function Specialist.accepting(specialty)
   end
 end
 
+---@param found Found
 ---@param multipliers number[]
----@param tolerance number
----@return Fit?
-function Specialist:solve(multipliers, tolerance)
-  local model, stages = self.model, self.flat.terms
-  local found = self.own:solve(multipliers, tolerance)
-  if not found then return nil end
-  local terms, y = model:arranged(), {}
-  for k, stage in ipairs(stages) do
+---@return Fit
+function Specialist:fit(found, multipliers)
+  local model, own = self.model, found.stages or {}
+  local terms, stages, y = model:arranged(), {}, {}
+  for k, term in ipairs(terms) do
+    local stage = own[k] or self.flat.terms[k]
+    if own[k] then term = term:with { weights = stage.weights } end
     stage.sizes = stage.sizes or arrays.sqrt(operator.column_squares(stage.A))
-    stage.atoms = terms[k]:atoms(multipliers[k])
+    stage.atoms = term:atoms(multipliers[k])
+    stages[k] = stage
     y[k] = arrays.is_array(found.y[k]) and { found.y[k] } or found.y[k]
   end
-  local verdict = certificate.of(stages, found.z, y, certificate.floors(stages))
-  local z, residuals, at = {}, {}, 0
+  local r = certificate.residuals(stages, found.z, found.residuals)
+  local verdict = certificate.of(stages, found.z, y, certificate.floors(stages), r, nil, found.pulls)
+  local z, residuals, values, at = {}, {}, {}, 0
   for j, block in ipairs(model.blocks) do
     z[j] = arrays.rows(found.z, at, block.size)
     at = at + block.size
   end
-  for k, term in ipairs(terms) do
-    if term.b == model.terms[k].b then residuals[k] = verdict.residuals[k] end
+  for k, term in ipairs(model.terms) do
+    if stages[k].b == term.b then residuals[k] = r[k] end
+    values[k] = own[k] and term.loss.value(r[k], own[k].weights)
   end
   return Fit.new {
     model = model,
     multipliers = multipliers,
     z = z,
     residuals = residuals,
-    verdict = verdict,
+    values = values,
+    verdict = copy(verdict, { residuals = false, pull = false }),
     steps = found.steps,
     later_edf = lazy(found.edf),
     solver = self.name,
     why = self.why,
   }
+end
+
+---@param multipliers number[]
+---@param tolerance number
+---@return Fit?
+function Specialist:solve(multipliers, tolerance)
+  local found = self.own:solve(multipliers, tolerance)
+  return found and self:fit(found, multipliers)
 end
 
 return Specialist

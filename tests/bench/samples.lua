@@ -33,8 +33,15 @@ end
 -- p coefficients, of which `count` are not zero.
 function samples.sparse(rng, p, count)
   local z, places = data.zeros(p), rng:permutation(p)
-  for k = 1, count do z[places[k]] = rng:normal() end
+  for k = 1, count do
+    z[places[k]] = rng:normal()
+  end
   return z
+end
+
+-- Normal columns with a common factor, which gives each pair that correlation.
+function samples.correlated(rng, n, p, correlation)
+  return sqrt(1 - correlation) * rng:normal(n, p) + sqrt(correlation) * rng:normal(n, 1) * data.ones(1, p)
 end
 
 -- A linear model with an intercept and p slopes, under Student's noise with 3 degrees of freedom.

@@ -201,6 +201,29 @@ describe("the lasso specialist", function()
     end
   end)
 
+  it("misses no column when it screens them by a sketch, on each vector unit", function()
+    support.each_vector_unit(function()
+      for _, shape in ipairs { { 101, 2003 }, { 1301, 157 } } do
+        local rng, n, p = data.random(12), shape[1], shape[2]
+        -- Large means and one far row make the sketch coarse.
+        local A = correlated(rng, n, p, 0.5) + data.ones(n, 1) * 10 ^ (4 * rng:uniform(1, p) - 2)
+        for j = 1, p, 7 do
+          A:set(3, j, 1e4)
+        end
+        local b, units = response(rng, A), 10 ^ (60 * rng:uniform(p) - 30)
+        A = arrays.beside { data.ones(n), arrays.scale_columns(A, units), data.zeros(n) }
+        local weights = arrays.stack { units, data.ones(1) }
+        local lasso = assert(specialist.recognize(model(squared(A, b), l1(2, p + 2, weights))))
+        for _, lambda in ipairs(data.geomspace(20 * n, n / 20, 15)) do
+          local z = lasso:solve({ 1, lambda }, 1e-8).z
+          local signs = (-2 / lambda * operator.apply(A, A * z - b, true)):slice(2) / weights
+          assert.is_true(abs(signs):max() <= 1 + 1e-6)
+          near(signs * abs(sign(z:slice(2))), sign(z:slice(2)), 1e-6)
+        end
+      end
+    end)
+  end)
+
   it("says what it needs", function()
     local rng = data.random(10)
     local fit, shifted = squared(rng:normal(5, 3), rng:normal(5)), l1(1, 3)
@@ -248,5 +271,86 @@ describe("a lasso as a script writes it", function()
       assert.is_true(abs(signs):max() <= 1 + EXACT)
       near(signs * abs(sign(z)), sign(z), EXACT)
     end
+  end)
+
+  it("sweeps a tall design on its triangle, with the answers and the sigma of single solves", function()
+    local A = correlated(rng, 400, 12, 0.8) + 5
+    local v, c, lambda, w = variable(12), variable(), auto(), 0.5 + rng:uniform(400)
+    local misfit = loss.squared(A * v + c - response(rng, A), { weights = w })
+    for _, s in ipairs(sweep { misfit + lambda * reg.l1(v), values = { 1e4, 100, 1 } }) do
+      local single = minimize { misfit + s.lambda * reg.l1(v) }
+      near(by_specialist(s)[v], single[v], EXACT)
+      near({ s.objective / single.objective, s.sigma, s.edf }, { 1, single.sigma, single.edf }, EXACT)
+    end
+  end)
+end)
+
+describe("a lasso under a likelihood", function()
+  -- Responses at eta, and half the slope and curvature of their deviance.
+  local families = {
+    logistic = {
+      draw = function(rng, eta) return (logistic(eta) - rng:uniform(#eta)):above(0) end,
+      derivatives = function(eta, y) return logistic(eta) - y, logistic(eta) * logistic(-eta) end,
+    },
+    poisson = {
+      draw = function(rng, eta) return rng:poisson(exp(eta)) end,
+      derivatives = function(eta, y) return exp(eta) - y, exp(eta) end,
+    },
+    gamma = {
+      draw = function(rng, eta) return -exp(eta) * log(rng:uniform(#eta)) end,
+      derivatives = function(eta, y) return 1 - y / exp(eta), y / exp(eta) end,
+    },
+  }
+
+  -- Reweighting aims for a gap of 1e-14, and the slopes' error is about its root, over a small lambda.
+  local SLOPES = 1e-4
+
+  for _, name in ipairs { "logistic", "poisson", "gamma" } do
+    it("is optimal down a path and across jumps, with weights, an intercept and a ridge: " .. name, function()
+      local rng, family = data.random(13), families[name]
+      for _, case in ipairs { { 120, 1800, 0 }, { 500, 20, 0 }, { 60, 90, 0.3 } } do
+        local n, p, share = table.unpack(case)
+        local X, w = correlated(rng, n, p, 0.6), 0.5 + rng:uniform(n)
+        local y = family.draw(rng, 0.5 + response(rng, X) / 5)
+        local v, c, lambda = variable(p), variable(), auto()
+        local prior = share > 0 and reg.l1(v) + share * reg.ridge(v) or reg.l1(v)
+        local values = arrays.stack { data.geomspace(n / 2, n / 20, 25), data.vector { n / 20, 9 * n, 1, n / 4 } }
+        for _, s in ipairs(sweep { loss[name](X * v + c, y, { weights = w }) + lambda * prior, values = values }) do
+          local z = s[v]
+          local slope, curvature = family.derivatives(X * z + s[c], y)
+          local signs = -2 * (X:t() * (w * slope)) / s.lambda - 2 * share * z
+          assert.is_true(s.gap <= 1e-8 and abs(signs):max() <= 1 + SLOPES)
+          near(signs * abs(sign(z)), sign(z), SLOPES)
+          near(w:dot(slope) / s.lambda, 0, SLOPES)
+          if nonzeros(z) > 0 then
+            -- The intercept counts 1, and the others count as a ridge regression once they are centred.
+            local B, W = arrays.take_columns(X, arrays.where(abs(z), 0)), w * curvature
+            B = arrays.scale_rows(B - data.ones(n, 1) * data.columns { B:t() * W / W:sum() }:t(), sqrt(W))
+            local squares = (B:t() * B):eigenvalues()
+            near(s.edf, 1 + (squares / (squares + share * s.lambda)):sum(), 1e-5)
+          end
+        end
+      end
+    end)
+  end
+
+  it("is certified on a working set of columns where the loss is the user's own", function()
+    local rng = data.random(15)
+    local X, v = rng:normal(40, 600), variable(600)
+    local r = X * v - response(rng, X)
+    local square = { value = function(e) return e ^ 2 end, slope = function(e) return 2 * e end }
+    function square.curvature(e) return 0 * e + 2 end
+    near(
+      minimize { loss.custom(square)(r) + 30 * reg.l1(v) }[v],
+      minimize { loss.squared(r) + 30 * reg.l1(v) }[v],
+      1e-6
+    )
+  end)
+
+  it("says so where a column without a penalty separates the classes", function()
+    local rng = data.random(14)
+    local X, u, v, c = rng:normal(80, 30), rng:normal(80), variable(30), variable()
+    local objective = loss.logistic(X * v + c * u, u:above(0)) + auto() * reg.l1(v)
+    support.raises(function() sweep { objective, values = { 9, 8, 7 } } end, "separated")
   end)
 end)

@@ -92,7 +92,8 @@ function Smooth:move(alpha) self.y = self.y + alpha * self.dy end
 ---@return number, number, number
 function Smooth:certify(r, y)
   if self.exact then return self.exact:certify(r, y) end
-  return self.scale:dot(self.loss.value(r)), arrays.squares(self.scale * self.loss.slope(r) - y, 1 / self.W) / 2, 0
+  local W = self.W or self.scale * self.loss.curvature(r) + arrays.TINY
+  return self.scale:dot(self.loss.value(r)), arrays.squares(self.scale * self.loss.slope(r) - y, 1 / W) / 2, 0
 end
 
 ---@param r Array

@@ -7,6 +7,7 @@
  * dependent it sends d far along their null vector, so that one of them leaves; elsewhere the next step makes
  * up for it.
  */
+#include "linalg/lapack.h"
 #include "solvers/lasso/state.h"
 
 #define LEAST_SHIFT 0x1p-43
@@ -19,7 +20,7 @@ static void set_coefficient(bt_lasso *self, size_t s, double value) {
   const size_t j = self->column[s];
   const double change = value - self->z[j];
   self->z[j] = value;
-  BT_SIMD(bt_lasso_loops)->add(self->gradient, change, self->gram + s * self->capacity, self->members);
+  cblas_daxpy((int)self->members, change, self->gram + s * self->capacity, 1, self->gradient, 1);
   self->gradient[s] += self->penalty.ridge[j] * change;
 }
 

@@ -124,7 +124,7 @@ function dual.solve(net, start)
   proximal.inverse = arrays.reciprocal(net.ridge + hold)
   proximal.kinks = arrays.sign(net.lambda)
   local pressure = arrays.sqrt(LEAST_RIDGE * hold) -- what a change of z does to the gradient, in u's units
-  local at = proximal:at(start.weighted / root, operator.apply(net.A, start.weighted, true))
+  local at = proximal:at(root * start.residual, operator.apply(net.A, net.w * start.residual, true))
   local steps = 0
   repeat
     local reached
@@ -136,7 +136,7 @@ function dual.solve(net, start)
       at = proximal:at(at.u, at.correlation)
     end
   until steps == MOST_STEPS
-  return { z = at.z, weighted = root * at.u, signs = at.signs, steps = steps, net = net }
+  return { z = at.z, residual = at.u * arrays.reciprocal(root), signs = at.signs, steps = steps, net = net }
 end
 
 return dual

@@ -1,19 +1,25 @@
 /* The lasso in rounds. Each picks a working set, minimizes over it, and measures the true gradient with one
- * pass over A; that pass checks the columns left out, and the next round refines from it. A warm start
- * usually takes one round, since the working set follows Tibshirani and others, "Strong rules for discarding
- * predictors in lasso-type problems". A cold one comes down to its lambda through larger ones. */
+ * pass over A, or a sketch of it; that pass checks the columns left out, and the next round refines from it.
+ * A warm start usually takes one round, since the working set follows Tibshirani and others, "Strong rules
+ * for discarding predictors in lasso-type problems". A cold one comes down to its lambda through larger ones.
+ */
 #include <stdlib.h>
 #include <string.h>
 
-#include "linalg/dense.h"
+#include "base/sizes.h"
 #include "solvers/lasso/state.h"
 
 enum { LEAST_CAPACITY = 2000, LEAST_INTAKE = 64, MOST_ROUNDS = 300, MOST_REFINEMENTS = 2, ALIGNMENT = 64 };
+
+/* A sketch costs about so many passes to make, and saves nothing on fewer entries than a cache holds. */
+enum { PASSES_BEFORE_SKETCH = 4, LEAST_SKETCHED = 200000 };
 
 /* On the way down, a round's lambda is at most this share of the last. */
 #define DESCENT 0.7
 /* Below this pivot the Gram matrix has lost digits that only the true residual can restore. */
 #define CLEAR_PIVOT 1e-6
+
+static bool is_sketched(const bt_columns *A) { return A->rows * A->cols >= LEAST_SKETCHED; }
 
 static void *take(char *memory, size_t *used, size_t count, size_t size) {
   const size_t start = (*used + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
@@ -31,27 +37,19 @@ static size_t lay_out(bt_lasso *self, char *memory) {
   TAKE(weighted, n), TAKE(z, p), TAKE(norm, p), TAKE(correlation, p), TAKE(slot, p), TAKE(listed, p);
   TAKE(candidates, p), TAKE(column, m), TAKE(gradient, m), TAKE(active, m), TAKE(factored_ridge, m);
   TAKE(descent, m), TAKE(direction, m), TAKE(target, m), TAKE(gram, m * m), TAKE(factor.data, m * m);
+  TAKE(fitted, n);
+  if (is_sketched(&self->A)) TAKE(sketch.level, n * p), TAKE(sketch.step, p), TAKE(sketch.vector, n);
 #undef TAKE
   self->factor.lead = m;
   return used;
 }
 
-size_t bt_lasso_bytes(const bt_array *A) { return lay_out(&(bt_lasso){.A = *A}, NULL) + ALIGNMENT; }
+size_t bt_lasso_bytes(const bt_columns *A) { return lay_out(&(bt_lasso){.A = *A}, NULL) + ALIGNMENT; }
 
 static void forget_members(bt_lasso *self) {
   self->members = self->actives = self->factor.size = 0;
+  self->chosen = false;
   for (size_t j = 0; j < self->A.cols; j++) self->slot[j] = BT_NO_SLOT;
-}
-
-bt_lasso *bt_lasso_start(void *memory, const bt_array *A, const double *b, const double *w, const double *z) {
-  bt_lasso *self = (bt_lasso *)((char *)memory + -(uintptr_t)memory % ALIGNMENT);
-  *self = (bt_lasso){.A = *A, .b = b, .w = w};
-  lay_out(self, (char *)self);
-  forget_members(self);
-  for (size_t j = 0; j < A->cols; j++) self->z[j] = z ? z[j] : 0;
-  BT_SIMD(bt_lasso_loops)->norms(A, w, self->norm);
-  BT_SIMD(bt_lasso_loops)->norms(&(bt_array){A->rows, 1, false, (double *)b}, w, &self->b_norm);
-  return self;
 }
 
 static size_t list_nonzeros(bt_lasso *self) {
@@ -61,24 +59,73 @@ static size_t list_nonzeros(bt_lasso *self) {
   return count;
 }
 
-static void measure(bt_lasso *self) {
-  const size_t n = self->A.rows, count = list_nonzeros(self);
-  for (size_t i = 0; i < n; i++) self->weighted[i] = -self->b[i];
-  BT_SIMD(bt_lasso_loops)->combine(&self->A, self->listed, count, self->z, self->weighted);
-  for (size_t i = 0; i < n; i++) self->weighted[i] *= self->w[i];
-  bt_product(&self->A, true, &(bt_array){n, 1, false, self->weighted}, false,
-             &(bt_array){self->A.cols, 1, false, self->correlation});
+static void refit(bt_lasso *self) {
+  self->A.loops->combine(&self->A, self->listed, list_nonzeros(self), self->z, self->fitted);
+}
+
+bt_lasso *bt_lasso_start(void *memory, const bt_columns *A, const double *b, const double *w,
+                         const double *z) {
+  bt_lasso *self = (bt_lasso *)((char *)memory + -(uintptr_t)memory % ALIGNMENT);
+  *self = (bt_lasso){.A = *A};
+  lay_out(self, (char *)self);
+  for (size_t j = 0; j < A->cols; j++) self->z[j] = z ? z[j] : 0;
+  A->loops->norms(A, w, self->norm);
+  refit(self);
+  bt_lasso_aim(self, b, w);
+  return self;
+}
+
+void bt_lasso_aim(bt_lasso *self, const double *b, const double *w) {
+  self->b = b;
+  self->measured = false;
+  if (w) {
+    self->w = w;
+    forget_members(self);
+  }
+  const bt_columns side = {.rows = self->A.rows, .cols = 1, .value = b};
+  BT_SIMD(bt_dense_columns)->norms(&side, self->w, &self->b_norm);
+}
+
+static double gradient(const bt_lasso *self, size_t j) {
+  return bt_lasso_gradient(self, j, self->correlation[j]);
+}
+
+static void correlate(bt_lasso *self, const size_t *listed, size_t count) {
+  self->A.loops->correlate(&self->A, listed, count, self->weighted, self->correlation);
+}
+
+/* Lists the other columns whose correlations a pass needs: all, or else those that the sketch cannot place on
+ * one side of their lambda. */
+static size_t list_doubtful(bt_lasso *self, size_t count) {
+  const bt_columns *A = &self->A;
+  const bool sketched = ++self->passes >= PASSES_BEFORE_SKETCH && is_sketched(A);
+  if (sketched && self->passes == PASSES_BEFORE_SKETCH) A->loops->sketch(A, &self->sketch);
+  const double doubt = sketched ? A->loops->estimate(A, &self->sketch, self->weighted, self->correlation) : 0;
+  for (size_t j = 0; j < A->cols; j++) {
+    if (self->z[j] != 0 || self->slot[j] != BT_NO_SLOT) continue;
+    const bool clear =
+        sketched && fabs(fabs(gradient(self, j)) - self->penalty.lambda[j]) > doubt * self->sketch.step[j];
+    if (!clear) self->listed[count++] = j;
+  }
+  return count;
+}
+
+/* The correlations of the members and the non-zeros, and if `whole` of the others. */
+static void measure(bt_lasso *self, bool whole) {
+#pragma omp simd
+  for (size_t i = 0; i < self->A.rows; i++) self->weighted[i] = self->w[i] * (self->fitted[i] - self->b[i]);
+  size_t count = list_nonzeros(self);
   double squares = 0;
   for (size_t k = 0; k < count; k++) {
     const double term = self->norm[self->listed[k]] * self->z[self->listed[k]];
     squares += term * term;
   }
   self->noise = 0x1p-52 * (self->b_norm + sqrt(squares));
+  for (size_t s = 0; s < self->members; s++)
+    if (self->z[self->column[s]] == 0) self->listed[count++] = self->column[s];
+  correlate(self, self->listed, whole ? list_doubtful(self, count) : count);
   self->measured = true;
-}
-
-static double gradient(const bt_lasso *self, size_t j) {
-  return bt_lasso_gradient(self, j, self->correlation[j]);
+  if (whole) self->chosen = false;
 }
 
 static int by_ratio(const void *first, const void *second) {
@@ -134,15 +181,23 @@ static void seat(bt_lasso *self, size_t j, size_t idle, size_t *seated) {
  * matrix is dear to make and cheap to hold. */
 static bt_status admit(bt_lasso *self, size_t candidates) {
   const size_t idle = self->A.rows < self->A.cols ? find_idle(self, candidates) : 0, lead = self->capacity;
+  const size_t settled = self->members;
   size_t seated = 0;
   for (size_t j = 0; j < self->A.cols; j++)
     if (self->z[j] != 0) seat(self, j, idle, &seated);
   for (size_t k = 0; k < candidates; k++) seat(self, self->candidates[k].column, idle, &seated);
-  const bt_lasso_kernels *loops = BT_SIMD(bt_lasso_loops);
-  loops->gram(&self->A, self->w, self->column, self->members, self->listed, seated, self->gram, lead);
+  const bt_seating seats = {self->column, self->listed, self->members, seated, settled};
+  self->A.loops->gram(&self->A, self->w, &seats, self->gram, lead);
   for (size_t s = 0; s < self->members; s++)
     for (size_t k = 0; k < seated; k++)
-      self->gram[self->listed[k] + lead * s] = self->gram[s + lead * self->listed[k]];
+      if (s < settled || s < self->listed[k])
+        self->gram[self->listed[k] + lead * s] = self->gram[s + lead * self->listed[k]];
+  for (size_t k = 0; k < seated; k++) {
+    const size_t s = self->listed[k];
+    self->listed[k] = self->column[s];
+    self->norm[self->column[s]] = sqrt(self->gram[s + lead * s]);
+  }
+  correlate(self, self->listed, seated);
   return bt_poll();
 }
 
@@ -163,6 +218,8 @@ static verdict judge(const bt_lasso *self) {
 /* One round. If more zeros would move than it takes in, it solves for the multiple of lambda, below
  * `*ceiling`, at which the rest would not. */
 static bt_status solve_round(bt_lasso *self, double *ceiling, double *level) {
+  if (self->chosen) return bt_lasso_solve_members(self, *level);
+  self->chosen = true;
   const size_t nonzeros = list_nonzeros(self);
   const size_t room = bt_min(LEAST_INTAKE + nonzeros / 2, self->capacity - nonzeros);
   const size_t count = find_candidates(self, room);
@@ -175,13 +232,14 @@ static bt_status solve_round(bt_lasso *self, double *ceiling, double *level) {
   return status == BT_OK ? bt_lasso_solve_members(self, *level) : status;
 }
 
-static bt_status iterate(bt_lasso *self, bool *crowded) {
+static bt_status iterate(bt_lasso *self, bool whole, bool *crowded) {
   double ceiling = INFINITY, level = 1;
   for (size_t round = 0, refinements = 0; round < MOST_ROUNDS && !*crowded; round++) {
     self->measured = false;
     const bt_status status = solve_round(self, &ceiling, &level);
-    if (status != BT_OK) return status;
-    measure(self);
+    refit(self);
+    if (status != BT_OK || (!whole && level == 1)) return status;
+    measure(self, true);
     const verdict found = level > 1 ? OUTSIDER_VIOLATES : judge(self);
     if (found == OUTSIDER_VIOLATES)
       *crowded = self->capacity < self->A.cols && self->actives + LEAST_INTAKE > self->capacity;
@@ -192,23 +250,27 @@ static bt_status iterate(bt_lasso *self, bool *crowded) {
   return BT_OK;
 }
 
-bt_status bt_lasso_solve(bt_lasso *self, const bt_lasso_penalty *penalty, bt_lasso_answer *answer) {
+bt_status bt_lasso_solve(bt_lasso *self, const bt_lasso_penalty *penalty, bool whole,
+                         bt_lasso_answer *answer) {
   self->penalty = *penalty;
   self->steps = 0;
   answer->crowded = false;
-  if (!self->measured) measure(self);
-  const bt_status status = iterate(self, &answer->crowded);
+  if (!self->measured) measure(self, self->passes == 0);
+  const bt_status status = iterate(self, whole, &answer->crowded);
   if (status != BT_OK) {
     forget_members(self);
     return status;
   }
   memcpy(answer->z, self->z, self->A.cols * sizeof *self->z);
-  memcpy(answer->weighted, self->weighted, self->A.rows * sizeof *self->weighted);
+#pragma omp simd
+  for (size_t i = 0; i < self->A.rows; i++) answer->residual[i] = self->fitted[i] - self->b[i];
+  answer->steps = self->steps;
+  if (!whole) return BT_OK;
+  memcpy(answer->correlation, self->correlation, self->A.cols * sizeof *self->correlation);
   for (size_t j = 0; j < self->A.cols; j++) {
     const double push = -gradient(self, j), lambda = penalty->lambda[j], z = self->z[j];
     answer->signs[j] = z == 0 && fabs(push) < lambda ? push / lambda : copysign(1, z == 0 ? push : z);
   }
-  answer->steps = self->steps;
   answer->independent = bt_lasso_least_pivot(self) > CLEAR_PIVOT;
   return BT_OK;
 }

@@ -4,6 +4,8 @@
 --     1/2 |A z - b|^2_w + sum_j (1/2 ridge_j z_j^2 - pull_j z_j + lambda_j |z_j|).
 local Specialist = require "solvers.specialist"
 local arrays = require "linalg.arrays"
+local compress = require "linalg.compress"
+local copy = require "base.copy"
 local dense = require "linalg.dense"
 local dual = require "solvers.lasso.dual"
 local lasso = require "solvers.lasso.native"
@@ -12,6 +14,10 @@ local operator = require "linalg.operator"
 -- A sparse design is made dense if it has no more cells than this, or fills this share of them: the copy is then
 -- small, or within ten times the rows' own size.
 local FEW_CELLS, WELL_FILLED = 1e5, 0.1
+
+-- For many solves a design gives way to its triangle, if it has so many rows a column. Beyond that many columns the
+-- triangle costs more than the passes of a path.
+local TALL, MOST_SHORTENED = 4, 1500
 
 -- A pivot of the equilibrated Hessian is rounding below this many roundings for each column.
 local PIVOT_ROUNDINGS = 64
@@ -27,6 +33,8 @@ local PIVOT_ROUNDINGS = 64
 ---@field ridge? Array
 ---@field pull? Array
 
+---@alias LassoPenalty { lambda: Array, ridge: Array, pull: Array }
+
 ---@class Lasso
 ---@field size integer
 ---@field squares LassoPart[] the designs and the ridges
@@ -37,6 +45,7 @@ local PIVOT_ROUNDINGS = 64
 ---@field b Array
 ---@field w Array
 ---@field shares? string the designs' relative multipliers, which `problem` holds
+---@field many? boolean whether many solves are coming
 ---@field problem userdata
 ---@field z? Array where the problem last stood
 ---@field crowded? LassoPoint the last answer, if it had too many non-zeros for the problem and came from dual.lua
@@ -55,6 +64,15 @@ function Lasso:add_penalty(part)
 end
 
 ---@param part LassoPart
+local function shorten(part)
+  local rows = { pieces = { { block = 1, A = operator.dense(part.A) } }, b = part.b, weights = part.weights }
+  local short = compress.dense(rows)
+  part.A = short.pieces[1].A
+  part.b = short.b
+  part.weights = arrays.ones(#short.b)
+end
+
+---@param part LassoPart
 ---@return string? what is lacking
 function Lasso:add_squares(part)
   local A = part.A
@@ -64,6 +82,7 @@ function Lasso:add_squares(part)
     part.pull = operator.apply(A, part.weights * part.b, true)
     table.insert(self.ridges, part)
   elseif cells <= FEW_CELLS or operator.entries(A) >= WELL_FILLED * cells then
+    if self.many and A.rows >= TALL * A.cols and A.cols <= MOST_SHORTENED then shorten(part) end
     table.insert(self.designs, part)
   else
     return "a dense design, or a small one"
@@ -71,31 +90,65 @@ function Lasso:add_squares(part)
   table.insert(self.squares, part)
 end
 
----Brings the problem up to the multipliers. The objective is divided by twice the first design's, so that only a
----change among the designs costs a new Gram matrix.
+---One field of the designs, stacked.
+---@param field string
+---@param shares? number[] a factor for each
+---@return Array
+function Lasso:stacked(field, shares)
+  local list = {}
+  for i, part in ipairs(self.designs) do
+    list[i] = operator.dense(shares and shares[i] * part[field] or part[field])
+  end
+  return arrays.stack(list)
+end
+
+---The objective is divided by twice the first design's multiplier, so that only a change among the designs costs a new
+---Gram matrix.
 ---@param multipliers number[]
 ---@return number unit that multiplier
-function Lasso:weigh(multipliers)
-  local unit = multipliers[(self.designs[1] or self.ridges[1]).index]
-  local shares = {}
+---@return number[] shares of it that the designs have
+function Lasso:unit(multipliers)
+  local unit, shares = multipliers[(self.designs[1] or self.ridges[1]).index], {}
   for i, part in ipairs(self.designs) do
     shares[i] = multipliers[part.index] / unit
   end
+  return unit, shares
+end
+
+---Brings the problem up to the multipliers.
+---@param multipliers number[]
+---@return LassoPenalty
+function Lasso:weigh(multipliers)
+  local unit, shares = self:unit(multipliers)
   local key = string.pack(("d"):rep(#shares), table.unpack(shares))
-  if #shares == 0 or key == self.shares then return unit end
-  local matrices, values, weights = {}, {}, {}
-  for i, part in ipairs(self.designs) do
-    if not self.A then matrices[i] = operator.dense(part.A) end
-    values[i] = part.b
-    weights[i] = shares[i] * part.weights
+  if #shares > 0 and key ~= self.shares then
+    self.A = self.A or self:stacked "A"
+    self.b = self:stacked "b"
+    self.w = self:stacked("weights", shares)
+    self.problem = lasso.new(self.A, self.b, self.w, self.z)
+    self.shares = key
+    self.crowded = nil
   end
-  self.A = self.A or arrays.stack(matrices)
-  self.b = self.b or arrays.stack(values)
-  self.w = arrays.stack(weights)
-  self.problem = lasso.new(self.A, self.b, self.w, self.z)
-  self.shares = key
-  self.crowded = nil
-  return unit
+  return {
+    lambda = self:total(self.penalties, "lambda", multipliers, 2 * unit),
+    ridge = self:total(self.ridges, "ridge", multipliers, unit),
+    pull = self:total(self.ridges, "pull", multipliers, unit),
+  }
+end
+
+---Changes a design's right side, and perhaps its weights, for the multipliers that were last weighed.
+---@param part LassoPart
+---@param multipliers number[]
+---@param b Array
+---@param weights? Array
+function Lasso:aim(part, multipliers, b, weights)
+  part.b = b
+  self.b = self:stacked "b"
+  if weights then
+    part.weights = weights
+    self.w = self:stacked("weights", select(2, self:unit(multipliers)))
+  end
+  lasso.aim(self.problem, self.b, weights and self.w)
 end
 
 ---The sum of one field of the parts, each times its multiplier over the unit.
@@ -135,7 +188,9 @@ end
 
 ---@class LassoPoint
 ---@field z Array
----@field weighted Array w (A z - b)
+---@field residual Array A z - b
+---@field correlation? Array A'w times that
+---@field crowded? boolean whether it is no answer, for want of room
 ---@field signs Array the subgradient of each |z_j|
 ---@field steps integer
 ---@field independent? boolean true if the columns of the non-zeros are known to be
@@ -146,13 +201,14 @@ end
 ---@param multipliers number[]
 ---@param independent? boolean
 ---@param net? ElasticNet
+---@param squares LassoPart[] with their weights at z
 ---@return number
-function Lasso:edf(z, multipliers, independent, net)
+function Lasso:edf(z, multipliers, independent, net, squares)
   local unpenalized = arrays.is_zero(self:total(self.penalties, "lambda", multipliers, 1))
   local active = arrays.where(arrays.abs(z) + unpenalized, 0)
   local losses, priors = {}, {}
   local designs_are_loss = true
-  for _, part in ipairs(self.squares) do
+  for _, part in ipairs(squares) do
     table.insert(part.role == "penalty" and priors or losses, part)
     if (part.role == "penalty") ~= (part.ridge ~= nil) then designs_are_loss = false end
   end
@@ -176,52 +232,63 @@ function Lasso:edf(z, multipliers, independent, net)
   return arrays.diagonal(dense.solve_triangle(root, "L'", half)):sum()
 end
 
----@param net ElasticNet
+---@param penalty LassoPenalty
+---@param whole boolean or else only z and the residual, over the columns that are likely to count
 ---@return LassoPoint
-function Lasso:minimize(net)
+function Lasso:minimize(penalty, whole)
   if #self.designs == 0 then
-    local scaled, signs = dual.threshold(net.pull, net.lambda)
-    return { z = scaled * arrays.reciprocal(net.ridge), weighted = arrays.empty(0), signs = signs, steps = 1 }
+    local scaled, signs = dual.threshold(penalty.pull, penalty.lambda)
+    return { z = scaled * arrays.reciprocal(penalty.ridge), residual = arrays.empty(0), signs = signs, steps = 1 }
   end
-  local z, weighted, signs, steps, independent, crowded = lasso.solve(self.problem, net.lambda, net.ridge, net.pull)
-  local point = { z = z, weighted = weighted, signs = signs, steps = steps, independent = independent }
-  self.z = z
-  if not crowded then
-    self.crowded = nil
-    return point
+  local point = lasso.solve(self.problem, penalty.lambda, penalty.ridge, penalty.pull, whole)
+  self.z = point.z
+  local net = copy(penalty, { A = self.A, b = self.b, w = self.w }) --[[@as ElasticNet]]
+  self.crowded = point.crowded and dual.solve(net, self.crowded or point) or nil
+  return self.crowded or point
+end
+
+---@param point LassoPoint
+---@param design LassoPart
+---@return Array
+function Lasso:residual(point, design)
+  local skip = 0
+  for _, part in ipairs(self.designs) do
+    if part == design then break end
+    skip = skip + #part.b
   end
-  self.crowded = dual.solve(net, self.crowded or point)
-  return self.crowded
+  return arrays.rows(point.residual, skip, #design.b)
+end
+
+---@param point LassoPoint
+---@param multipliers number[]
+---@param curvatures? table<LassoPart, Array> the weights that count for the degrees of freedom, where they are others
+---@return Found
+function Lasso:found(point, multipliers, curvatures)
+  local z, independent, net = point.z, point.independent, point.net
+  local found = { z = z, y = {}, steps = point.steps, stages = {}, residuals = {}, pulls = {} }
+  local squares = {}
+  for i, part in ipairs(self.squares) do
+    local r = part.ridge and operator.apply(part.A, z) - part.b or self:residual(point, part)
+    found.stages[part.index] = part
+    found.residuals[part.index] = r
+    found.y[part.index] = 2 * multipliers[part.index] * part.weights * r
+    squares[i] = copy(part, { weights = curvatures and curvatures[part], b = false })
+  end
+  for i, part in ipairs(point.correlation and self.designs or {}) do
+    found.pulls[part.index] = (i == 1 and 2 * multipliers[part.index] or 0) * point.correlation
+  end
+  for _, part in ipairs(self.penalties) do
+    found.y[part.index] = multipliers[part.index] * part.bounds * operator.apply(part.A, point.signs)
+  end
+  local used = { table.unpack(multipliers) }
+  function found.edf() return self:edf(z, used, independent, net, squares) end
+  return found
 end
 
 ---The answer is exact, so it takes no tolerance.
 ---@param multipliers number[]
----@return { z: Array, y: Array[], steps: integer, edf: fun(): number }
-function Lasso:solve(multipliers)
-  local unit = self:weigh(multipliers)
-  local point = self:minimize {
-    A = self.A,
-    b = self.b,
-    w = self.w,
-    lambda = self:total(self.penalties, "lambda", multipliers, 2 * unit),
-    ridge = self:total(self.ridges, "ridge", multipliers, unit),
-    pull = self:total(self.ridges, "pull", multipliers, unit),
-  }
-  local z, independent, net = point.z, point.independent, point.net
-  local y, skip = {}, 0
-  for _, part in ipairs(self.designs) do
-    y[part.index] = 2 * unit * arrays.rows(point.weighted, skip, #part.b)
-    skip = skip + #part.b
-  end
-  for _, part in ipairs(self.ridges) do
-    y[part.index] = 2 * multipliers[part.index] * part.weights * (operator.apply(part.A, z) - part.b)
-  end
-  for _, part in ipairs(self.penalties) do
-    y[part.index] = multipliers[part.index] * part.bounds * operator.apply(part.A, point.signs)
-  end
-  local used = table.move(multipliers, 1, #multipliers, 1, {})
-  return { z = z, y = y, steps = point.steps, edf = function() return self:edf(z, used, independent, net) end }
-end
+---@return Found
+function Lasso:solve(multipliers) return self:found(self:minimize(self:weigh(multipliers), true), multipliers) end
 
 ---@param flat Flat
 ---@param model? Model
@@ -230,6 +297,7 @@ end
 local function recognize(flat, model)
   local self = setmetatable({ size = flat.size, squares = {}, designs = {}, ridges = {}, penalties = {} }, Lasso)
   self.z = model and model.purpose.start and arrays.stack(model.purpose.start)
+  self.many = model and model.purpose.solves > 1
   local adders = { squared = Lasso.add_squares, absolute = Lasso.add_penalty }
   for index, term in ipairs(flat.terms) do
     local add = adders[term.kind]

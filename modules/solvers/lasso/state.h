@@ -8,7 +8,6 @@
 
 #include "linalg/update.h"
 #include "solvers/lasso/lasso.h"
-#include "solvers/lasso/loops.h"
 
 #define BT_NO_SLOT SIZE_MAX
 
@@ -18,23 +17,27 @@ typedef struct {
 } bt_candidate;
 
 struct bt_lasso {
-  bt_array A;
+  bt_columns A;
+  bt_sketch sketch;
+  size_t passes; /* over all of A */
   const double *b, *w;
   double b_norm;
   bt_lasso_penalty penalty;
   size_t steps;
 
   /* By row, then by column. */
+  double *fitted;      /* A z */
   double *weighted;    /* w (A z - b) */
-  double *z, *norm;    /* the columns' weighted norms */
-  double *correlation; /* A' weighted */
-  bool measured;       /* whether `weighted` and `correlation` are those of z */
+  double *z, *norm;    /* the columns' weighted norms; outside the working set, under earlier weights */
+  double *correlation; /* A' weighted; outside the working set, an estimate or an earlier value */
+  bool measured;       /* whether `weighted` and the members' correlations are up to date */
   double noise;        /* the rounding error of a correlation, for a column of norm 1 */
   size_t *slot, *listed;
   bt_candidate *candidates;
 
   /* By slot. */
   size_t members, capacity, *column;
+  bool chosen;      /* whether the members have been chosen since the last pass */
   double *gram;     /* `capacity` apart, both triangles, without the ridge */
   double *gradient; /* of all but the l1 term */
 

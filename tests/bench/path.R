@@ -1,0 +1,11 @@
+# glmnet's side of a lasso path, at its default threshold.
+source("tests/bench/side.R")
+suppressMessages(library(glmnet))
+
+report_path <- function(family) {
+  y <- read("y")
+  X <- matrix(read("X"), length(y))
+  lambda <- read("lambda") / (2 * length(y)) # its loss is the deviance over 2 n
+  report(function() glmnet(X, y, family = family, lambda = lambda, standardize = FALSE, intercept = FALSE),
+         function(path) as.vector(path$beta[, read("checked")]))
+}
