@@ -4,7 +4,9 @@
 -- clustered sites far worse.
 local arrays = require "linalg.arrays"
 local copy = require "base.copy"
+local lazy = require "base.lazy"
 local native = require "kernels.native"
+local operator = require "linalg.operator"
 
 ---@class Cloud
 ---@field basis RbfBasis
@@ -15,6 +17,7 @@ local native = require "kernels.native"
 ---@field map? Array from their coefficients to the polynomial's
 ---@field volume number log |det P| on the anchors
 ---@field size number of the kernel's values, but for those of the few far sites that the polynomial takes up
+---@field near fun(): Sparse each center's nearest predecessors
 ---@field jitter number a nugget that keeps a flat kernel's local systems above rounding
 ---@field decays boolean whether the kernel has fallen away well within the sites' extent
 local Cloud = require "base.class"()
@@ -27,6 +30,10 @@ local REACH, FALLEN = 1 / 4, 1 / 2
 
 -- The most neighbours to which a smooth kernel's are doubled: a local system costs their cube.
 local MOST_DOUBLED = 128
+
+-- Residuals have a pattern if they agree with this many predecessors by this many standard deviations; chance does
+-- that a few times in a million.
+local PREDECESSORS, SIGNIFICANT = 4, 4.5
 
 ---@alias LocalSites { [1]: Array, [2]: Array, [3]: Array? } points, polynomial and nugget
 
@@ -51,6 +58,25 @@ end
 
 local known = setmetatable({}, { __mode = "k" })
 
+---@param basis RbfBasis
+---@param shared table what does not depend on the kernel
+---@return Cloud
+local function with_kernel(basis, shared)
+  local low, high = arrays.column_ranges(basis.points)
+  local G = basis.kernel:values(arrays.array { 0, REACH * (high - low):norm() })
+  local own = { basis = basis, jitter = JITTER * math.abs(G[1]), size = basis:kernel_size(shared.P.cols) }
+  own.decays = basis.kernel.order == 0 and G[2] < FALLEN * G[1]
+  return setmetatable(copy(shared, own), Cloud)
+end
+
+---Of centers that stand in such an order already.
+---@param basis RbfBasis
+---@return Cloud
+function Cloud.in_order(basis)
+  local P, map = basis:polynomial_at(basis.centers)
+  return with_kernel(basis, { order = arrays.range(1, P.rows), points = basis.points, P = P, map = map })
+end
+
 ---Kernels of every width on the same points share one order.
 ---@param basis RbfBasis
 ---@return Cloud
@@ -63,13 +89,20 @@ function Cloud.of(basis)
     shared = { order = order, ends = ends, points = basis.points:take(order), P = P:take(order), map = map }
     shared.volume = volume
     shared.polynomial = basis.polynomial
+    shared.near = lazy(function() return native.nearest(shared.points, nil, PREDECESSORS, 0) end)
     known[basis.points] = shared
   end
-  local low, high = arrays.column_ranges(basis.points)
-  local G = basis.kernel:values(arrays.array { 0, REACH * (high - low):norm() })
-  local own = { basis = basis, jitter = JITTER * math.abs(G[1]), size = basis:kernel_size(shared.P.cols) }
-  own.decays = basis.kernel.order == 0 and G[2] < FALLEN * G[1]
-  return setmetatable(copy(shared, own), Cloud)
+  return with_kernel(basis, shared)
+end
+
+---Whether each residual agrees with those of its nearest predecessors, as it would if a fit were too coarse to see
+---some signal at all.
+---@param r Array in the cloud's order
+---@return boolean
+function Cloud:patterned(r)
+  r = r / math.max(arrays.largest(r), arrays.TINY)
+  local products = r * operator.apply(self.near(), r)
+  return products:sum() > SIGNIFICANT * products:norm()
 end
 
 ---The first k centers.

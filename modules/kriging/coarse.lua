@@ -19,7 +19,7 @@ local sparse = require "linalg.sparse"
 ---@field R Sparse
 ---@field Q Sparse
 ---@field gram Sparse
----@field prior number log det of the prior's covariance
+---@field logdet number log det of the prior's covariance
 ---@field shared table
 ---@field most number the lambda past which only the polynomial is left, and the rounding in Q would swamp it
 ---@field bases table<Array, { U: Array, squares: Array, side: Array }> by columns, a fit that others are measured from
@@ -42,17 +42,41 @@ Coarse.MOST_LAMBDA = 1e3
 ---@return Sparse, Array
 function Coarse.interpolation(cloud, k, sites) return cloud:krige(cloud:first(k), sites, NEIGHBOURS[sites[1].cols]) end
 
+---The same from more of them, for sites that may lie in a gap or beyond the edge.
+---@param cloud Cloud
+---@param k integer
+---@param sites LocalSites
+---@return Sparse B, Array D, Sparse neighbours
+function Coarse.widely(cloud, k, sites)
+  local known = cloud:first(k)
+  local neighbours = cloud:neighbours(known, sites, 2 * NEIGHBOURS[sites[1].cols], WIDE)
+  local B, D = cloud:krige(known, sites, neighbours)
+  return B, D, neighbours
+end
+
+---@param cloud Cloud
+---@return integer about how many centers a site is interpolated from
+function Coarse.neighbours(cloud) return NEIGHBOURS[cloud.points.cols] + cloud.P.cols end
+
+---The prior of the values at k centers: R, each one's variance given its predecessors, and the sum of their logarithms.
+---@param cloud Cloud
+---@param k integer
+---@return { R: Sparse, variances: Array, logdet: number }
+function Coarse.prior(cloud, k)
+  local q = cloud.P.cols
+  local W, d = cloud:krige(cloud:first(k), nil, PREDECESSORS[cloud.points.cols])
+  local surprises = sparse.join({ { operator.identity(k), 0, 0 }, { W, 0, 0, -1 } }, k, k)
+  local R = sparse.scale_rows(surprises, 1 / arrays.sqrt(d))
+  return { R = R, variances = d, logdet = arrays.log(arrays.rows(d, q, k - q)):sum() }
+end
+
 ---@param cloud Cloud
 ---@param weights Array
 ---@param k integer
 ---@return Coarse
 function Coarse.new(cloud, weights, k)
-  local self, q = { cloud = cloud, size = k }, cloud.P.cols
-  local W, d = cloud:krige(cloud:first(k), nil, PREDECESSORS[cloud.points.cols])
-  self.R =
-    operator.scale_rows(sparse.join({ { operator.identity(k), 0, 0 }, { W, 0, 0, -1 } }, k, k), 1 / arrays.sqrt(d))
-  self.Q = operator.gram(self.R --[[@as Sparse]])
-  self.prior = arrays.log(arrays.rows(d, q, k - q)):sum()
+  local prior = Coarse.prior(cloud, k)
+  local self = { cloud = cloud, size = k, R = prior.R, Q = operator.gram(prior.R), logdet = prior.logdet }
   self.B, self.D = Coarse.interpolation(cloud, k, { cloud.points, cloud.P })
   return setmetatable(self, Coarse):reweighed(weights)
 end
@@ -104,7 +128,7 @@ function Coarse:at(lambda)
   if not root then return nil end
   local own = { missed = math.min(w:dot(self.D) / lambda, k / 2, (#w - k) / 2) }
   local held = math.min(lambda, self.most)
-  own.logdet = self.prior + root.logdet + (#w - k) * math.log(lambda) - arrays.log(w):sum()
+  own.logdet = self.logdet + root.logdet + (#w - k) * math.log(lambda) - arrays.log(w):sum()
   own.logdet = own.logdet + (k - self.cloud.P.cols) * math.log(lambda / held)
   function own.apply(r)
     local u = root:back(root:half(sparse.apply(B, arrays.scale_rows(r, w), true)))
@@ -122,12 +146,7 @@ end
 
 ---@param sites LocalSites
 ---@return Sparse B, Array D, Sparse neighbours
-function Coarse:closely(sites)
-  local cloud, known = self.cloud, self.cloud:first(self.size)
-  local neighbours = cloud:neighbours(known, sites, 2 * NEIGHBOURS[sites[1].cols], WIDE)
-  local B, D = cloud:krige(known, sites, neighbours)
-  return B, D, neighbours
-end
+function Coarse:closely(sites) return Coarse.widely(self.cloud, self.size, sites) end
 
 ---The posterior variance at some sites, in units of G. The first centers serve every site, and their columns of H^-1
 ---are solved for. The rest need its entries between near centers, which a factor on that pattern gives.

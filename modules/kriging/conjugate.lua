@@ -159,6 +159,19 @@ function conjugate.solve(system, lambda, values, tolerance, border, h, roughly)
   return found
 end
 
+---The coefficients of the rbf that fits values at the centers, both in the basis's own order, and the residual.
+---@param system Scattered
+---@param lambda number
+---@param values Array
+---@param tolerance number
+---@return Array, number
+function conjugate.coefficients(system, lambda, values, tolerance)
+  local cloud = system.cloud
+  local found = conjugate.solve(system, lambda, values:take(cloud.order), tolerance)
+  local d = cloud.map and cloud.map * found.d or found.d
+  return arrays.stack { arrays.accumulate(found.c, cloud.order, #values), d }, found.error
+end
+
 ---n - edf: the approximation's own, corrected by how its quadratic form errs on a few fixed random probes.
 ---@param system Scattered
 ---@param lambda number

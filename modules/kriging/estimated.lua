@@ -69,11 +69,8 @@ end
 ---@return Array
 function Estimated:refit(Y)
   local system, columns = self:prepared(), {}
-  local cloud = system.cloud
   for j = 1, Y.cols do
-    local found = conjugate.solve(system, self.lambda, Y:col(j):take(cloud.order), DRAW_TOLERANCE)
-    local d = cloud.map and cloud.map * found.d or found.d
-    columns[j] = arrays.stack { arrays.accumulate(found.c, cloud.order, Y.rows), d }
+    columns[j] = conjugate.coefficients(system, self.lambda, Y:col(j), DRAW_TOLERANCE)
   end
   return arrays.beside(columns)
 end

@@ -9,8 +9,6 @@ local clamp = require "base.clamp"
 local conjugate = require "kriging.conjugate"
 local kernels = require "kernels.catalog"
 local lazy = require "base.lazy"
-local native = require "kernels.native"
-local operator = require "linalg.operator"
 local stiffness = require "kriging.stiffness"
 
 ---What a rule asks of the approximation that it searches on.
@@ -24,7 +22,6 @@ local stiffness = require "kriging.stiffness"
 ---@field tolerance number
 ---@field passing? boolean whether the weights will soon change, as in the steps of Newton's method
 ---@field system Scattered
----@field near? Sparse each center's nearest predecessors
 ---@field start? number where the last search ended
 ---@field coarser? { size: integer, lambda: number } the approximation before the present one, and its choice
 ---@field returned? boolean whether the fine approximation has been given up again
@@ -46,9 +43,8 @@ local NO_LAMBDA, LEAST_LAMBDA, USUAL_LAMBDA = 1e-14, 1e-11, 1e-4
 -- A coarse approximation's likelihood says nothing where it leaves out this many degrees of freedom a center.
 local BLIND = 30
 
--- Residuals have a pattern if they agree with this many predecessors by this many standard deviations; chance does
--- that a few times in a million. The next approximation is then that many times as large.
-local PREDECESSORS, SIGNIFICANT, GROWTH = 4, 4.5, 4
+-- Where the residuals have a pattern, the next approximation is this many times as large.
+local GROWTH = 4
 
 -- The residual to which Newton's method needs a step.
 local STEP_TOLERANCE = 3e-3
@@ -136,19 +132,13 @@ function Iterative:interpolates(inverse, y)
   return conjugate.solve(self.system, 0, y, self.tolerance).error <= self.tolerance
 end
 
----Whether each residual agrees with those of its nearest predecessors, as it would if the approximation were too coarse
----to see some signal at all.
+---Whether the approximation is too coarse to see some signal at all.
 ---@param lambda number
 ---@param y Array
 ---@return boolean
 function Iterative:patterned(lambda, y)
   local system, approximation = self.system, self.system:at(lambda)
-  if not approximation then return true end
-  self.near = self.near or native.nearest(system.cloud.points, nil, PREDECESSORS, 0)
-  local r = approximation.apply(system:rest(y)) / arrays.sqrt(system.weights)
-  r = r / math.max(arrays.largest(r), arrays.TINY)
-  local products = r * operator.apply(self.near, r)
-  return products:sum() > SIGNIFICANT * products:norm()
+  return not approximation or system.cloud:patterned(approximation.apply(system:rest(y)) / arrays.sqrt(system.weights))
 end
 
 ---Takes another approximation if the present one is too rough at the lambda that a search chose. A coarse one gives way

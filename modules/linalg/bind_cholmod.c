@@ -57,10 +57,20 @@ static int l_forms(lua_State *L) {
   return bt_sparse_forms(factor, A, bt_push_vector(L, A->rows)->data);
 }
 
+/* trace(factor, G) -> that of H^-1 G */
+static int l_trace(lua_State *L) {
+  bt_sparse_factor *factor = *check_handle(L);
+  const bt_sparse *G = bt_check_sparse(L, 2);
+  BT_NEED(L, G->rows == bt_sparse_size(factor) && G->cols == G->rows);
+  bt_check_status(L, bt_sparse_invert(factor));
+  lua_pushnumber(L, bt_sparse_trace(factor, G));
+  return 1;
+}
+
 int bt_open_cholmod(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"analyze", l_analyze}, {"factorize", l_factorize}, {"solve", l_solve}, {"forms", l_forms},
-      {NULL, NULL},
+      {"analyze", l_analyze}, {"factorize", l_factorize}, {"solve", l_solve},
+      {"forms", l_forms},     {"trace", l_trace},         {NULL, NULL},
   };
   luaL_newmetatable(L, FACTOR_TYPE);
   lua_pushcfunction(L, l_release);

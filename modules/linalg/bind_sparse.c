@@ -55,13 +55,23 @@ static int l_join(lua_State *L) {
   return 1;
 }
 
-/* product(A, B) -> A B */
+static const size_t *push_starts(lua_State *L, const bt_sparse *A, const bt_sparse *B) {
+  size_t *start = bt_push_block(L, A->rows + 1, sizeof *start);
+  bt_check_status(L, bt_sparse_product_starts(A, B, start));
+  return start;
+}
+
+/* product(A, B [, weights [, earlier]]) -> A diag(weights) B. An earlier product of the same two saves a
+ * pass. */
 static int l_product(lua_State *L) {
   const bt_sparse *A = bt_check_sparse(L, 1), *B = bt_check_sparse(L, 2);
-  BT_NEED(L, A->cols == B->rows);
-  size_t *slot = bt_push_block(L, B->cols, sizeof *slot), entries = 0;
-  bt_sparse_product(A, B, slot, &(bt_sparse){.rows = A->rows, .cols = B->cols}, &entries);
-  bt_sparse_product(A, B, slot, bt_push_sparse(L, A->rows, B->cols, entries), &entries);
+  const bt_sparse *earlier = lua_isnoneornil(L, 4) ? NULL : bt_check_sparse(L, 4);
+  const bt_array *w = bt_opt_array(L, 3);
+  BT_NEED(L, A->cols == B->rows && (!w || bt_count(w) == B->rows) && (!earlier || earlier->rows == A->rows));
+  const size_t *start = earlier ? earlier->start : push_starts(L, A, B);
+  bt_sparse *out = bt_push_sparse(L, A->rows, B->cols, start[A->rows]);
+  memcpy(out->start, start, (A->rows + 1) * sizeof *start);
+  bt_check_status(L, bt_sparse_product(A, w ? w->data : NULL, B, out));
   return 1;
 }
 

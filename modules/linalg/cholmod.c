@@ -29,15 +29,16 @@ static supernode node_at(const cholmod_factor *L, size_t s) {
                      (size_t)px[s], (const integer *)L->s + pi[s]};
 }
 
-static cholmod_sparse *lower_triangle(const bt_sparse *H, cholmod_common *common) {
+/* CHOLMOD permutes an upper triangle in one pass, and a lower one in two. */
+static cholmod_sparse *upper_triangle(const bt_sparse *H, cholmod_common *common) {
   size_t count = 0;
   for (size_t j = 0; j < H->rows; j++)
-    for (size_t k = H->start[j]; k < H->start[j + 1]; k++) count += (size_t)H->column[k] >= j;
+    for (size_t k = H->start[j]; k < H->start[j + 1]; k++) count += (size_t)H->column[k] <= j;
   cholmod_sparse *A =
-      cholmod_l_allocate_sparse(H->rows, H->rows, count, false, true, -1, CHOLMOD_REAL, common);
+      cholmod_l_allocate_sparse(H->rows, H->rows, count, false, true, 1, CHOLMOD_REAL, common);
   for (size_t j = 0, at = 0; A && j < H->rows; ((integer *)A->p)[++j] = (integer)at)
     for (size_t k = H->start[j]; k < H->start[j + 1]; k++)
-      if ((size_t)H->column[k] >= j) {
+      if ((size_t)H->column[k] <= j) {
         ((integer *)A->i)[at] = H->column[k];
         ((double *)A->x)[at++] = H->value[k];
       }
@@ -54,7 +55,7 @@ bt_status bt_sparse_analyze(const bt_sparse *H, bt_sparse_factor **factor) {
   f->common.nmethods = 2;
   f->common.method[0].ordering = CHOLMOD_NATURAL;
   f->common.method[1].ordering = CHOLMOD_AMD;
-  cholmod_sparse *A = lower_triangle(H, &f->common);
+  cholmod_sparse *A = upper_triangle(H, &f->common);
   f->L = A ? cholmod_l_analyze(A, &f->common) : NULL;
   cholmod_l_free_sparse(&A, &f->common);
   f->position = malloc((2 * H->rows + 1) * sizeof *f->position);
@@ -86,7 +87,7 @@ double bt_sparse_bytes(const bt_sparse_factor *factor) {
 bt_status bt_sparse_factorize(bt_sparse_factor *factor, const bt_sparse *H, double *pivots) {
   free(factor->inverse);
   factor->inverse = NULL;
-  cholmod_sparse *A = lower_triangle(H, &factor->common);
+  cholmod_sparse *A = upper_triangle(H, &factor->common);
   if (!A) return BT_NO_MEMORY;
   /* CHOLMOD asks for four threads whatever the machine has, and each change of the count rebuilds the pool.
    */
@@ -181,31 +182,76 @@ bt_status bt_sparse_invert(bt_sparse_factor *factor) {
   return status;
 }
 
-/* The entry of the inverse in row i >= j of L's order, or NULL if L has none there. */
-static const double *entry(const bt_sparse_factor *f, size_t i, size_t j) {
-  supernode node = node_at(f->L, f->owner[j]);
-  size_t low = 0, high = node.height;
-  while (high - low > 1) {
-    size_t middle = (low + high) / 2;
-    *((size_t)node.rows[middle] <= i ? &low : &high) = middle;
+/* Where row i of L's order stands in a supernode, at `low` or later; its height, if it has no such row. */
+static size_t place_in(supernode node, size_t i, size_t low) {
+  if (i < node.first + node.width) return i - node.first;
+  for (size_t count = node.height - low; count > 1; count -= count / 2)
+    low += (size_t)node.rows[low + count / 2] <= i ? count / 2 : 0;
+  return (size_t)node.rows[low] == i ? low : node.height;
+}
+
+/* One entry of a row, in L's order. */
+typedef struct {
+  size_t position, place;
+  double value;
+} ordered_entry;
+
+static int by_position(const void *a, const void *b) {
+  const size_t i = ((const ordered_entry *)a)->position, j = ((const ordered_entry *)b)->position;
+  return (i > j) - (i < j);
+}
+
+/* The entries in one supernode share the places of the later ones. False if the inverse lacks some entry. */
+static bool form_of(const bt_sparse_factor *f, ordered_entry *row, size_t count, double *form) {
+  qsort(row, count, sizeof *row, by_position);
+  *form = 0;
+  for (size_t b = 0; b < count;) {
+    const supernode node = node_at(f->L, f->owner[row[b].position]);
+    for (size_t a = b, low = 0; a < count; a++) {
+      low = row[a].place = place_in(node, row[a].position, low);
+      if (low == node.height) return false;
+    }
+    for (; b < count && row[b].position < node.first + node.width; b++) {
+      const double *column = f->inverse + node.offset + row[b].place * node.height;
+      double sum = row[b].value * column[row[b].place];
+      for (size_t a = b + 1; a < count; a++) sum += 2 * row[a].value * column[row[a].place];
+      *form += row[b].value * sum;
+    }
   }
-  return (size_t)node.rows[low] == i ? f->inverse + node.offset + low + (j - node.first) * node.height : NULL;
+  return true;
 }
 
 bool bt_sparse_forms(const bt_sparse_factor *factor, const bt_sparse *A, double *out) {
   if (!factor->inverse) return false;
   bool found = true;
-#pragma omp parallel for reduction(&& : found) if (A->rows > 2000)
-  for (size_t row = 0; row < A->rows; row++) {
-    out[row] = 0;
-    for (size_t a = A->start[row]; a < A->start[row + 1]; a++)
-      for (size_t b = A->start[row]; b < A->start[row + 1]; b++) {
-        size_t i = factor->position[A->column[a]], j = factor->position[A->column[b]];
-        if (i < j) continue;
-        const double *value = entry(factor, i, j);
-        found = found && value;
-        if (value) out[row] += (i == j ? 1 : 2) * A->value[a] * A->value[b] * *value;
-      }
+#pragma omp parallel reduction(&& : found) if (A->rows > 2000)
+  {
+    ordered_entry *row = malloc((A->cols + 1) * sizeof *row);
+    found = row != NULL;
+#pragma omp for
+    for (size_t i = 0; i < A->rows; i++) {
+      if (!row) continue;
+      const size_t first = A->start[i], count = A->start[i + 1] - first;
+      for (size_t k = 0; k < count; k++)
+        row[k] = (ordered_entry){factor->position[A->column[first + k]], 0, A->value[first + k]};
+      found = form_of(factor, row, count, out + i) && found;
+    }
+    free(row);
   }
   return found;
+}
+
+double bt_sparse_trace(const bt_sparse_factor *factor, const bt_sparse *G) {
+  double trace = 0;
+  for (size_t row = 0; row < G->rows; row++) {
+    const size_t j = factor->position[row];
+    const supernode node = node_at(factor->L, factor->owner[j]);
+    const double *column = factor->inverse + node.offset + (j - node.first) * node.height;
+    for (size_t k = G->start[row]; k < G->start[row + 1]; k++) {
+      const size_t i = factor->position[G->column[k]];
+      const size_t place = i < j ? node.height : place_in(node, i, 0);
+      if (place < node.height) trace += (i == j ? 1 : 2) * G->value[k] * column[place];
+    }
+  }
+  return trace;
 }

@@ -29,4 +29,7 @@ bt_status bt_sparse_invert(bt_sparse_factor *factor);
 /* out[i] = a H^-1 a' for each row a of A. False if an entry that this needs has not been computed. */
 bool bt_sparse_forms(const bt_sparse_factor *factor, const bt_sparse *A, double *out);
 
+/* The trace of H^-1 G, for a symmetric G within H's pattern. The inverse has been computed. */
+double bt_sparse_trace(const bt_sparse_factor *factor, const bt_sparse *G);
+
 #endif

@@ -17,6 +17,7 @@ local sparse = require "linalg.sparse"
 ---@field reweighted? boolean whether each row's weight will change, so that rows cannot be merged
 ---@field constrains? boolean whether those weights stand for equalities
 ---@field definite? boolean for a penalty: false if its null space may be more than its pieces declare
+---@field logdet? number for a penalty: of its Gram matrix off its null space, if REML is to count that
 ---@field dual? boolean for a penalty: whether it is a kernel's norm of the rows, and not their sum of squares
 ---@field vacant? boolean for that norm: whether the problem leaves it out, and so interpolates
 ---@field noise? number the relative rounding that compression left in the operators

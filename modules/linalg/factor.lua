@@ -38,6 +38,7 @@ local operator = require "linalg.operator"
 ---@field lost? integer directions that a truncating back end cut off
 ---@field turn? fun(sides: Array[]): Array Q'b, where the factor has kept Q
 ---@field project? fun(e: Array, g: Array): Array, Array for the weighted rows B: x and v = B x + e, with B'v + g = 0
+---@field grams? table<integer, Sparse> by slab, A'A on the block, which gives a trace without a pass over the rows
 ---@field whole? Covariance
 local Factor = require "base.class"()
 
@@ -278,8 +279,10 @@ end
 ---@return number
 function Factor:trace(k)
   local weights, A = self.weights[k], self.slabs[k].A
-  if type(weights) == "number" then return weights * self:inverse():forms(A):sum() end
-  return self:inverse():leverages(A, weights):sum()
+  if type(weights) ~= "number" then return self:inverse():leverages(A, weights):sum() end
+  if not (self.grams and self.grams[k]) or self.minus then return weights * self:inverse():forms(A):sum() end
+  local inner = self.inner --[[@as SparseRoot]]
+  return weights * (inner:trace(self.grams[k]) + Covariance.new { root = self:inverse().root }:forms(A):sum())
 end
 
 ---The degrees of freedom that some slabs, the data's, have between them.

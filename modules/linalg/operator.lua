@@ -152,10 +152,7 @@ end
 ---@param A Sparse
 ---@param weights? Array
 ---@return Sparse
-function operator.gram(A, weights)
-  local plain = not weights or weights:min() == 1 and weights:max() == 1
-  return sparse.product(sparse.transpose(plain and A or sparse.scale_rows(A, weights)), A)
-end
+function operator.gram(A, weights) return sparse.product(sparse.transpose(A), A, weights) end
 
 ---@param A Operator
 ---@return Operator

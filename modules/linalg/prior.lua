@@ -129,7 +129,7 @@ local function of_rows(system)
     at = function(multipliers)
       local logdet = 0
       for k in ipairs(layout.slabs) do
-        if ranks[k] then logdet = logdet + ranks[k] * math.log(multipliers[k]) end
+        if ranks[k] then logdet = logdet + ranks[k] * math.log(multipliers[k]) + (system.rows[k].logdet or 0) end
       end
       return logdet, function(k) return ranks[k] end
     end,

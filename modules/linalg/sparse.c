@@ -35,17 +35,6 @@ static inline void end_row(builder *b, size_t i) {
   if (b->out->column) b->out->start[i + 1] = b->count;
 }
 
-void bt_sparse_product(const bt_sparse *A, const bt_sparse *B, size_t *slot, bt_sparse *out,
-                       size_t *entries) {
-  builder b = start_building(out, slot);
-  for (size_t i = 0; i < A->rows; i++) {
-    for (size_t k = A->start[i]; k < A->start[i + 1]; k++)
-      add_row(&b, B, (size_t)A->column[k], 0, A->value[k]);
-    end_row(&b, i);
-  }
-  *entries = b.count;
-}
-
 void bt_sparse_join(const bt_placed *parts, size_t count, size_t *slot, size_t *active, bt_sparse *out,
                     size_t *entries) {
   builder b = start_building(out, slot);

@@ -26,13 +26,14 @@ typedef struct {
   double factor;
 } bt_placed;
 
-/* The two builders below run twice: first with out->column NULL, to set `*entries`, then to fill `out`.
- * `slot` is scratch for out->cols items. */
+/* Where each row of A B starts, and where the last ends. */
+bt_status bt_sparse_product_starts(const bt_sparse *A, const bt_sparse *B, size_t *start);
 
-/* out = A B */
-void bt_sparse_product(const bt_sparse *A, const bt_sparse *B, size_t *slot, bt_sparse *out, size_t *entries);
+/* out = A diag(w) B, given those starts. w may be NULL. */
+bt_status bt_sparse_product(const bt_sparse *A, const double *w, const bt_sparse *B, bt_sparse *out);
 
-/* out = the sum of the placed matrices, which are sorted by row. `active` is scratch for `count` items. */
+/* out = the sum of the placed matrices, which are sorted by row. It runs twice: first with out->column NULL,
+ * to set `*entries`, then to fill `out`. `slot` is scratch for out->cols items, and `active` for `count`. */
 void bt_sparse_join(const bt_placed *parts, size_t count, size_t *slot, size_t *active, bt_sparse *out,
                     size_t *entries);
 

@@ -1,6 +1,8 @@
 -- A constraint, as the loss that is 0 where it holds.
 local loss = require "losses.loss"
 
+local SENSES = { at_least = 1, at_most = -1 }
+
 ---@param kind "equals"|"at_most"|"at_least" r against 0
 ---@return Loss
 return function(kind)
@@ -9,5 +11,6 @@ return function(kind)
   local function atoms(scale)
     return { loss.box(scale, { low = kind == "at_most" and 0 or nil, high = kind == "at_least" and 0 or nil }) }
   end
-  return loss.summed({ kind = kind, quadratic = kind == "equals", atoms = atoms }, function(r) return 0 * r end)
+  local fields = { kind = kind, sense = SENSES[kind], quadratic = kind == "equals", atoms = atoms }
+  return loss.summed(fields, function(r) return 0 * r end)
 end

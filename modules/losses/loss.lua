@@ -5,6 +5,7 @@ local Box = require "losses.atoms.box"
 ---@field kind string for the specialists, which alone may ask
 ---@field key? string equal for two whose rows may share a term
 ---@field parameter? number the one that is printed
+---@field sense? integer of an inequality: 1 if its rows are to be at least zero, and -1 if at most
 ---@field quadratic? boolean whether least squares can take it as it is
 ---@field smooth? boolean whether it is made of quadratic pieces without a kink, so that Newton's method can take it
 ---@field value fun(r: Array, weights?: Array, labels?: Array): number

@@ -31,13 +31,14 @@ local COPIES = 5
 ---@param bases Basis[]
 ---@return Form
 function Form.new(parts, length, bases)
-  local self = { parts = {}, length = length, bases = bases, offsets = {}, size = 0 }
+  local self = { parts = {}, length = length, bases = {}, offsets = {}, size = 0 }
   for i, part in ipairs(parts) do
     self.parts[i] = missing.without_idle_sites(part)
   end
   for place, basis in ipairs(bases) do
+    self.bases[place] = basis.nodal or basis
     self.offsets[place] = self.size
-    self.size = self.size + basis.size
+    self.size = self.size + self.bases[place].size
   end
   return setmetatable(self, Form)
 end

@@ -1,5 +1,6 @@
 -- A fitted function's posterior as the fields of a file, and back. docs/model-files.md defines them.
 local Covariance = require "linalg.covariance"
+local Form = require "model.form"
 local banded = require "linalg.backends.banded"
 local operator = require "linalg.operator"
 local saved_basis = require "model.saved_basis"
@@ -122,6 +123,7 @@ local function restored_kriging(saved, basis)
     return assert(basis:remainder())(k:number "new_variance")
   end
   saved:require(basis.kernel and k:number "lambda" >= 0 and k:number "scale" >= 0, "kriging")
+  if basis.nodal then return basis.nodal:remainder()(k:number "scale") end
   local centers = basis.centers
   local fields = { basis = basis, lambda = k:number "lambda", scale = k:number "scale" }
   if k:has "weights" then fields.weights = k:vector("weights", centers.rows) end
@@ -140,7 +142,7 @@ function saved_posterior.restore(saved, basis, format)
   local posterior = { krigings = {} }
   if saved:has "covariance" then
     local c = saved:part "covariance"
-    posterior.covariance = restored_covariance(c, basis.size)
+    posterior.covariance = restored_covariance(c, Form.new({}, 0, basis.bases or { basis }).size)
     posterior.variance = c:number "variance"
     c:require(posterior.variance >= 0, "variance")
   end

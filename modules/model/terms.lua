@@ -69,10 +69,12 @@ end
 ---@param kind "at_least"|"at_most"
 ---@return Constraint
 function terms.shape(f, fields, kind)
-  if not f.space.regularizers.shape then
+  local known = f.space.regularizers
+  if not (known.shape or known.level and fields.order == 0) then
     local instead = ({ "f(x):%s(c)", "f:derivative(x):%s(0)", "f:derivative(x, 2):%s(0)" })[fields.order + 1]
-    local sentence = "%s is defined for a spline or a grid function, not for space.%s; at given sites, write %s"
-    check.fail(sentence, fields.name, f.kind, instead:format(kind))
+    local sentence = "%s is defined for %s, not for space.%s; at given sites, write %s"
+    local spaces = fields.order == 0 and "a spline, a grid function or an rbf" or "a spline or a grid function"
+    check.fail(sentence, fields.name, spaces, f.kind, instead:format(kind))
   end
   local self = setmetatable(fields, Constraint) --[[@as Constraint]]
   self.unknown = f

@@ -82,7 +82,7 @@ function Assembly:of_function(term)
   local j, clause = self.index[term.unknown], term.members[1].clause
   if clause.other then return self:of_pair(term, clause) end
   local block = self.blocks[j]
-  local rough = clause.rows and clause.rows(block.natural or block, clause)
+  local rough = clause.rows and clause.rows(block.transform and block.natural or block, clause)
     or block:roughness(clause.kind, clause.order)
   local A = rough.A
   if clause.rows and block.transform then
@@ -98,6 +98,7 @@ function Assembly:of_function(term)
     image = rough.image,
     coefficients = rough.coefficients,
     dual = rough.dual,
+    logdet = rough.logdet,
   }
   bound.definite = rough.definite
   return bound

@@ -135,6 +135,7 @@ function Fit:state(j)
   local block, zeros = self.model.blocks[j], self.zeros[j]
   local basis, z = block.natural or block, self.natural[j] or self:coefficients()[j]
   if block.transform then z = block.transform * z end
+  if block.expansion then z = block:expansion(z) end
   if zeros and block.transform then z = z * (1 - arrays.marks(zeros, #z)) + 0 end
   if zeros and basis.with_zeros then basis = basis:with_zeros(zeros) end
   return { basis = basis, z = z, low = self.low[j] }

@@ -43,6 +43,7 @@ local operator = require "linalg.operator"
 ---@field dual? boolean whether that is a kernel's norm
 ---@field coefficients? Array which of the user's coefficients each row is, where that is no entry of z
 ---@field kills? integer how many columns of the basis's `polynomials` are its null space
+---@field logdet? number of the rows' Gram matrix off that space, where parameters change it
 ---@field definite? boolean false if it may also vanish elsewhere, other than on columns that it leaves out
 
 ---@class Basis: Block
@@ -66,6 +67,8 @@ local operator = require "linalg.operator"
 ---@field hides? fun(self: Basis, use: Use, pulls: Array): boolean whether other parameters might fit what is left
 ---@field forms? fun(self: Basis, use: Use, border: integer): function[] what makes the blocks that may stand for it
 ---@field natural? Basis for such a block, the basis that it stands for
+---@field expansion? fun(self: Basis, z: Array): Array that basis's coefficients, where no `transform` gives them
+---@field nodal? Basis whose coefficients a posterior is of, if not this one's
 ---@field holds_constant? boolean whether that has a constant, though the block has no column for it
 ---@field remainder? fun(self: Basis): (fun(scale: number): Kriging)? the part of the posterior beyond the block's span
 ---@field tolerance? number in place of the problem's default

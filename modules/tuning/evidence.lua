@@ -10,10 +10,13 @@ local operator = require "linalg.operator"
 ---that. Only least squares has standard errors to go by
 ---@field infeasible? boolean whether no answer was found within the constraints; if so nothing more is known
 ---@field state fun(): State the function now
+---@field coefficients fun(): Array the block's own
 ---@field before? State and before the last growth
 ---@field edf fun(): number about how many degrees of freedom the function has
 ---@field error fun(): number about its standard error; 0 without noise
 ---@field held fun(): Array 1 for each coefficient that a bound on its shape holds, else 0
+---@field bounds { sign: integer, level: number }[] on all its values, as far as this fit was held to them
+---@field margins fun(): Margins[] of the inequalities that take its values at given sites
 ---@field slack number how many times less the function's regularizers weigh than the data do, column for column
 ---@field lambda number the sum of their multipliers
 ---@field weight number that of the data's rows
@@ -21,9 +24,15 @@ local operator = require "linalg.operator"
 ---@field searched boolean whether lambda is being chosen
 ---@field fallback boolean whether a surer basis is left to try
 
+---How far a function's values at some sites may rise or fall before an inequality breaks.
+---@class Margins
+---@field sites Array
+---@field room Array
+---@field used number|Array by a unit rise of the function
+
 ---A fit before some function grew.
 ---@class Earlier
----@field states table<integer, State> by block, for those that could grow
+---@field states table<integer, State> by block, for those that could grow and whose state is cheap
 ---@field covariances table<integer, Covariance>
 
 local evidence = {}
@@ -100,7 +109,7 @@ end
 function evidence.earlier(fit)
   local earlier = { states = {}, covariances = {} }
   for j, block in ipairs(fit.model.blocks) do
-    if block.finer and not fit.infeasible then
+    if block.finer and not (fit.infeasible or block.expansion) then
       earlier.states[j] = fit:state(j)
       earlier.covariances[j] = fit.covariance and (fit --[[@as DirectFit]]):covariance(j)
     end
@@ -142,11 +151,25 @@ local function mover(fit, j, earlier)
   end
 end
 
----The fit's degrees of freedom, shared among the functions that may grow by their sizes.
----@param fit Fit
+---@param term Term
+---@param j integer
+---@return boolean whether it is a regularizer or a constraint of that block's function itself
+local function of_function(term, j) return term.unknown ~= nil and term.pieces[1].block == j end
+
+---Least squares leaves a function what its regularizers do not take. Any other fit's degrees of freedom are shared
+---among the functions that may grow by their sizes.
+---@param fit Fit|DirectFit
 ---@param j integer
 ---@return number
 local function edf_of(fit, j)
+  if fit.parts and #fit.model.blocks > 1 and not fit.model:approximate() then
+    local left = fit.model.blocks[j].size
+    ---@cast fit DirectFit
+    for k, term in ipairs(fit.model.terms) do
+      if term.role == "penalty" and of_function(term, j) then left = left - fit:parts():trace(k) end
+    end
+    return left
+  end
   local growing, fixed, edf = 0, 0, fit:edf()
   for _, block in ipairs(fit.model.blocks) do
     if block.finer then
@@ -189,6 +212,34 @@ local function held_in(fit, j)
   return arrays.sign(held)
 end
 
+---@param model Model
+---@param j integer
+---@return { sign: integer, level: number }[]
+local function bounds_on(model, j)
+  local list = {}
+  for _, term in ipairs(model.terms) do
+    local level = term.role == "bound" and of_function(term, j) and term.members[1].clause.level
+    if level then list[#list + 1] = { sign = term.loss.sense, level = level } end
+  end
+  return list
+end
+
+---@param fit Fit
+---@param unknown Unknown
+---@return Margins[]
+local function margins_of(fit, unknown)
+  local list = {}
+  for k, term in ipairs(fit.model.terms) do
+    for _, part in ipairs(term.role == "bound" and term.parts or {}) do
+      if part.unknown == unknown and not (part.map or part.derivative) then
+        local room = term.loss.sense * arrays.rows(fit:residual(k), part.skip, part.count)
+        list[#list + 1] = { sites = part.sites, room = room, used = -term.loss.sense * part.scale }
+      end
+    end
+  end
+  return list
+end
+
 ---The evidence for each block, where no answer was found within the constraints.
 ---@param session Session
 ---@return fun(j: integer): Evidence
@@ -215,7 +266,7 @@ function evidence.of(session, choice, fit, earlier)
   return function(j)
     local lambda, relative = 0, 0
     for k, term in ipairs(model.terms) do
-      if term.role == "penalty" and term.unknown and term.pieces[1].block == j then
+      if term.role == "penalty" and of_function(term, j) then
         lambda = lambda + fit.multipliers[k]
         relative = relative + (direct and fit.multipliers[k] / direct.system.reference[k] or 0)
       end
@@ -228,6 +279,9 @@ function evidence.of(session, choice, fit, earlier)
       edf = function() return edf_of(fit, j) end,
       error = lazy(function() return error_of(fit, j) end),
       held = function() return held_in(fit, j) end,
+      bounds = bounds_on(model, j),
+      margins = function() return margins_of(fit, session.problem.unknowns[j]) end,
+      coefficients = function() return fit:coefficients()[j] end,
       slack = relative > 0 and 1 / relative or 1,
       lambda = lambda,
       weight = main.weights and main.weights:sum() or #main.b,

@@ -13,6 +13,7 @@ local parameters = require "tuning.parameters"
 ---@field count? integer the knots of a spline in a product, however few its sites are
 ---@field span? number the least that a few neighbouring knots of a spline are to cover, if less than usual
 ---@field layout? Array where a size does not say it all: a spline's very knots, or a grid's points on each axis
+---@field tightens? boolean whether it adds constraints that the fit before it broke, so that there is no going back
 ---@field depth? integer how often some gaps between those knots have been split
 
 ---All that the bases of a model depend on.
@@ -178,6 +179,9 @@ function resolution.settle(session, task, setting, values)
     earlier = evidence.earlier(assert(fit))
     if not (failed or choice.model.quadratic) then
       sound = { choice = copy(choice, { model = false }), objective = assert(fit):objective(), wanted = wanted }
+    end
+    for _, wish in pairs(wanted) do
+      if wish.tightens then sound = nil end
     end
     fit = nil -- luacheck: ignore 311 (its memory is wanted for the next)
     choice = copy(choice, { model = false, setting = grown(session, choice.setting, wanted) })

@@ -64,13 +64,18 @@ function Root:forms(A)
   return cholmod.forms(self:current(), A, true)
 end
 
+---@param G Sparse within the pattern of H
+---@return number that of H^-1 G
+function Root:trace(G) return cholmod.trace(self:current(), G) end
+
 ---@return table
 function Root:saved() return { precision = self.H } end
 
 ---@class SparseBackend: Backend
 ---@field slabs Slab[]
 ---@field size integer of the block
----@field parts { k: integer, A: Sparse, B: Array, weights?: Array, gram?: Sparse, cross?: Array }[] the short slabs
+---@field parts { k: integer, A: Sparse, B: Array, weights?: Array, gram?: Sparse, cross?: Array }[] the short
+---slabs
 ---@field shared table
 ---@field least? Array the pivots below which the block is singular
 local Sparse = require "base.class"()
@@ -109,7 +114,9 @@ local function weigh(part, weights)
   local by_row = type(weights) ~= "number" and weights or nil
   if not part.gram or part.weights ~= by_row then
     part.weights = by_row
-    part.gram = operator.gram(part.A, by_row --[[@as Array?]])
+    local transposed = part.transposed or sparse.transpose(part.A)
+    part.transposed = by_row and transposed -- such weights come again and again
+    part.gram = sparse.product(transposed, part.A, by_row, part.gram)
     part.cross = sparse.apply(part.A, operator.scale_rows(part.B, by_row or 1), true)
   end
   return by_row and 1 or weights --[[@as number]]
@@ -118,11 +125,12 @@ end
 ---@param weights Weights
 ---@return Factor?
 function Sparse:factor(weights)
-  local grams, q = {}, self.parts[1].B.cols
+  local grams, by_slab, q = {}, {}, self.parts[1].B.cols
   local cross = arrays.zeros(self.size, q)
   for i, part in ipairs(self.parts) do
     local multiplier = weigh(part, weights[part.k])
     grams[i] = { part.gram, 0, 0, multiplier }
+    by_slab[part.k] = part.gram
     arrays.place(cross, part.cross, 0, 0, multiplier)
   end
   local inner, pivots = Root.new(sparse.join(grams, self.size, self.size), self.shared)
@@ -132,7 +140,9 @@ function Sparse:factor(weights)
   for _, part in ipairs(self.parts) do
     dense.fold_rows(rest, operator.scale_rows(part.B - sparse.apply(part.A, X), Factor.roots(weights[part.k])))
   end
-  return Factor.bordered(self.slabs, weights, inner, X, rest)
+  local factor = Factor.bordered(self.slabs, weights, inner, X, rest)
+  if factor then factor.grams = by_slab end
+  return factor
 end
 
 return Sparse

@@ -22,9 +22,10 @@ local read_options = require "spaces.rbf.options"
 ---@field chosen? table<Auto, number|Array> the values of the autos that stand for its width, scales and angle
 ---@field rank_above? integer a rank that the kernel's matrix is known to exceed
 ---@field sizes table<integer, number> of the kernel's values, as `kernel_size` found them
+---@field contacts? Array the sites at which its bounds are imposed
 ---@field spanning? Array|false the pivots, once they have been looked for
 local Rbf = Basis.class "rbf"
-Rbf.regularizers = { ridge = true, smoothness = "plain" }
+Rbf.regularizers = { ridge = true, smoothness = "plain", level = true }
 
 -- The most decimal digits in a kernel's values that leave a double room for the sums and squares of a solve.
 local MOST_DIGITS = 250
@@ -81,6 +82,21 @@ function Rbf:on_centers(indices)
   few.chosen = self.chosen
   return few
 end
+
+---The same with more centers after its own.
+---@param X Array
+---@return RbfBasis
+function Rbf:with_centers(X)
+  if X.rows == 0 then return self end
+  local all = arrays.stack { self.centers, X }
+  local more = Rbf.new(self.kernel, all:take(select(2, arrays.distinct(all))), self.frame, self.polynomial)
+  more.chosen = self.chosen
+  more.group = self.group
+  return more
+end
+
+---@return Array the rows that bound its values
+function Rbf:shape() return self:design(assert(self.contacts)) end
 
 ---The coefficients of the constant function.
 ---@return Array
@@ -353,6 +369,11 @@ function Rbf:covers() return self.centers end
 
 ---@param saved Saved
 ---@return RbfBasis
-function Rbf.restore(saved) return Rbf.new(file.restore(saved)) end
+function Rbf.restore(saved)
+  local self = Rbf.new(file.restore(saved))
+  if not saved:has "nodal" then return self end
+  saved:require(self.points.cols <= 3 and self.centers.rows > 2 * self.polynomial.size, "nodal")
+  return require("spaces.rbf.nodal").new(self).natural
+end
 
 return Rbf

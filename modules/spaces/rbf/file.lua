@@ -21,6 +21,7 @@ function file.fields(rbf)
     rotate = frame.rotate,
     sphere = frame.sphere,
     polynomial = rbf.polynomial:saved(),
+    nodal = rbf.nodal and true,
   }
 end
 

@@ -1,14 +1,24 @@
 -- The blocks in which an rbf can be solved for, and which of them suit a problem, the best first.
 --
 --   iterative   its values, on the kernel back end with conjugate gradients: many sites in up to three dimensions
---   subset      a plain basis on some of the centers: many sites in more
+--   nodal       a sparse basis on some of the centers: many such sites, where that back end cannot take the problem
+--   subset      a plain basis on some of the centers: many sites in more dimensions
 --   dense       its values, on the kernel back end with one n by n matrix
 --   features    a plain basis on all the centers: anything else
 local Values = require "spaces.rbf.values"
+local Basis = require "spaces.basis"
+local bounds = require "spaces.rbf.bounds"
 local check = require "base.check"
 
 -- Centers above which the iterative solver is quicker, and up to which the dense one is a bearable second try.
 local MANY, MOST_DENSE = 5000, 20000
+
+-- Centers above which a plain basis on all of them takes many seconds: once, and in the rounds that a bound needs.
+local MANY_PLAIN, MANY_BOUNDED = 2000, 400
+
+-- The iterative solver holds copies of the other unknowns' dense columns, and multiplies them at every lambda. Above
+-- this many entries the sparse basis is several times quicker, unless they are that few columns.
+local WIDE_BORDER, FEW_COLUMNS = 1e6, 12
 
 -- Below this many centers a plain basis is as quick, unless the problem is just the function's own squared loss.
 local FEWEST_CENTERS = 200
@@ -28,6 +38,17 @@ local LOOSE = 1e-6
 local MOST_TRIED_RANK = 300
 
 local NEEDS = "one rbf function whose centers are its sites, under a squared or Huber loss and its smoothness"
+
+local TOO_MANY = "%s: an rbf on %d sites has too many centers for a dense solver, and the others need "
+  .. "reg.smoothness as its only regularizer. Use that, or give space.rbf fewer centers"
+
+---@alias RbfForm fun(rbf: RbfBasis, use: Use, resolution?: Resolution): Basis
+
+---Whether the basis is no part of the problem: its centers are the sites, and only its smoothness regularizes it.
+---@param rbf RbfBasis
+---@param use Use
+---@return boolean
+local function smoothed(rbf, use) return rbf.group ~= nil and Basis.only_smoothness(use, 0) ~= nil end
 
 ---Whether the kernel back end can take the problem.
 ---@param rbf RbfBasis
@@ -97,28 +118,59 @@ local function dense(rbf, use) return Values.new(rbf, use, require "kriging.dens
 
 ---@param rbf RbfBasis
 ---@param use Use
+---@param resolution? Resolution
 ---@return Basis
-local function features(rbf, use) return require("spaces.rbf.features").new(rbf, use) end
+local function features(rbf, use, resolution)
+  local Features = require "spaces.rbf.features"
+  if not use.shaped then return Features.new(rbf, use) end
+  local contacts = bounds.contacts(use, resolution)
+  return bounds.on(Features.new(smoothed(rbf, use) and rbf:with_centers(contacts) or rbf, use), contacts, 0)
+end
+
+---@param rbf RbfBasis
+---@param use Use
+---@param resolution? Resolution
+---@return Basis
+local function approximate(rbf, use, resolution)
+  local near = rbf.points.cols <= 3 and rbf.polynomial.size <= MOST_TERMS and rbf.kernel.profile
+  if near then return require("spaces.rbf.nodes").block(rbf, use, resolution) end
+  return require("spaces.rbf.subset").new(rbf, use, resolution)
+end
+
+---The forms whose matrices have all the centers for their columns.
+---@param rbf RbfBasis
+---@param use Use
+---@param border integer
+---@return RbfForm[]
+local function exact(rbf, use, border)
+  local suits, list = dual(rbf, use, border), {}
+  -- The other methods do better on a plain basis where the kernel has low rank, or the sites leave the polynomial open.
+  if suits and not use.quadratic then suits = not (select(2, rbf:polynomial_at(rbf.centers)) or rbf:pivots()) end
+  if suits then list[1] = dense end
+  local alone = use.quadratic and border == 0 and (use.equalities == 0 or use.losses == 0)
+  if not (suits and (alone or rbf.centers.rows > MANY and use.quadratic)) then list[#list + 1] = features end
+  return list
+end
 
 ---@param rbf RbfBasis
 ---@param use Use
 ---@param border integer the coefficients of the other unknowns
----@return (fun(rbf: RbfBasis, use: Use, resolution?: Resolution): Basis)[]
+---@return RbfForm[]
 return function(rbf, use, border)
-  local n, lacking, list = rbf.centers.rows, lack(rbf, use, border), {}
+  local n, lacking = rbf.centers.rows, lack(rbf, use, border)
   if use.solver == "krylov" and lacking then
     check.fail("%s: solver.krylov cannot do this problem: it needs %s", use.who, lacking)
   end
   if use.solver == "krylov" then return { many } end
-  if not (use.solver or lacking) and n > MANY and (rbf.dimension > 3 or not flat(rbf)) then
-    if rbf.size > MOST_DENSE then return { many } end
-    list[1] = many
-  end
-  local suits = dual(rbf, use, border)
-  -- The other methods do better on a plain basis where the kernel has low rank, or the sites leave the polynomial open.
-  if suits and not use.quadratic then suits = not (select(2, rbf:polynomial_at(rbf.centers)) or rbf:pivots()) end
-  if suits then list[#list + 1] = dense end
-  local alone = use.quadratic and border == 0 and (use.equalities == 0 or use.losses == 0)
-  if not (suits and (alone or n > MANY and use.quadratic)) then list[#list + 1] = features end
-  return list
+  local large = n > (dual(rbf, use, border) and MANY or use.shaped and MANY_BOUNDED or MANY_PLAIN)
+  if use.solver or not large or rbf.dimension <= 3 and flat(rbf) then return exact(rbf, use, border) end
+  local approximable = smoothed(rbf, use) and (use.losses > 0 or use.shaped or n > MANY)
+  local wide = approximable and n > MOST_DENSE and n * border > WIDE_BORDER and border > FEW_COLUMNS
+  local list = {}
+  if not (lacking or wide) then list[1] = many end
+  if approximable and not (list[1] and use.quadratic) then list[#list + 1] = approximate end
+  if list[1] and rbf.size > (list[1] == many and MOST_DENSE or MANY) then return list end
+  local others = exact(rbf, use, border)
+  if n > MOST_DENSE and rbf.group and others[1] == features then check.fail(TOO_MANY, use.who, n) end
+  return table.move(others, 1, #others, #list + 1, list)
 end
