@@ -986,7 +986,8 @@ function Unknown:derivative(sites, k) end
 ---@return Expression
 function Unknown:integral(a, b) end
 
----The constraint f ≥ c everywhere. For a spline, c may be another, so that two curves do not cross.
+---The constraint f ≥ c everywhere; for an rbf, over the box of its data. For a spline, c may be another, so that two
+---curves do not cross.
 ---```lua
 ---local f = space.grid{ points = 3 }
 ---print(minimize{ loss.squared(f{ 1, 2, 3 } - { 2, -5, 3 }), f:at_least(1) }[f].coefficients) --> [2, 1, 3]

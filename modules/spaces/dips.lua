@@ -189,7 +189,9 @@ end
 ---@param z Array
 ---@param sites Array
 ---@param sign 1|-1
----@return Array U as shares of the box, Array values, fun(U: Array): Array placed
+---@return Array U as shares of the box
+---@return Array values
+---@return fun(U: Array): Array placed
 function dips.deepest(basis, z, sites, sign)
   local terrain = terrain_of(basis, z, sites, sign)
   local starts, step = starts_for(terrain, basis, sites, STARTS // basis.dimension + FINISHED)
