@@ -47,10 +47,19 @@ void bt_check_memory(lua_State *L, double bytes, const char *what) {
              bt_memory_limit() / 1e9);
 }
 
+/* The collector paces itself by the heap's size, so it would let a second huge block join a dead one, and a
+ * large heap grow by half. A large block is quick to collect, so there it counts several times over. */
+static void collect_before(lua_State *L, double bytes) {
+  enum { LARGE_HEAP_KB = 150000, LARGE_BLOCK = 1000000, TIMES_MORE = 3 };
+  if (bytes >= COLLECT_FIRST)
+    lua_gc(L, LUA_GCCOLLECT);
+  else if (bytes >= LARGE_BLOCK && lua_gc(L, LUA_GCCOUNT) > LARGE_HEAP_KB && lua_gc(L, LUA_GCISRUNNING))
+    lua_gc(L, LUA_GCSTEP, (int)(TIMES_MORE * bytes / 1024));
+}
+
 static void *push_bytes(lua_State *L, double bytes, const char *what) {
   bt_check_memory(L, bytes, what);
-  /* The collector paces itself by the heap's size, so it would let a second huge block join a dead one. */
-  if (bytes >= COLLECT_FIRST) lua_gc(L, LUA_GCCOLLECT);
+  collect_before(L, bytes);
   luaL_checkstack(L, 4, NULL);
   void *block = lua_newuserdatauv(L, (size_t)bytes, 0);
   bt_advise_large(block, (size_t)bytes);

@@ -24,6 +24,7 @@ local stiffness = require "kriging.stiffness"
 ---@field system Scattered
 ---@field start? number where the last search ended
 ---@field coarser? { size: integer, lambda: number } the approximation before the present one, and its choice
+---@field wanted? integer the size of the next approximation
 ---@field returned? boolean whether the fine approximation has been given up again
 local Iterative = require "base.class"()
 Iterative.inexact = true
@@ -78,7 +79,7 @@ end
 function Iterative:limits()
   local system, n = self.system, #self.order
   local first = math.min(FIRST_SHARE * math.sqrt(n), FIRST_MOST[self.basis.points.cols])
-  if not system.model then system:use(system:size_from(first)) end
+  if not system.model then system:use(self.wanted or system:size_from(first)) end
   local total = system.cloud.size * system.weights:sum()
   local low = LEAST_LAMBDA * system.cloud.size * system.weights:median()
   if system.model.size < n then
@@ -169,7 +170,9 @@ function Iterative:sharpen(lambda, y, demand, solvable)
     self.start = assert(coarser).lambda
   end
   self.coarser = { size = size, lambda = lambda }
-  system:use(wanted)
+  -- The next search makes it, once the last one's fits have let go of this one.
+  self.wanted = wanted
+  system:drop()
   return true
 end
 

@@ -102,11 +102,15 @@ function Scattered:size_for(lambda, share, everywhere)
   return k
 end
 
+function Scattered:drop()
+  self.model = nil
+  self.last = nil
+end
+
 ---@param k integer
 function Scattered:use(k)
   if self.model and self.model.size == k then return end
-  self.model = nil
-  self.last = nil
+  self:drop()
   self.model = k < #self.weights and Coarse.new(self.cloud, self.weights, k) or Fine.new(self.cloud, self.weights)
 end
 
