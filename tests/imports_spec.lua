@@ -92,15 +92,12 @@ local function on_cycles(graph)
   return found
 end
 
--- A space may ask which of its own two regularizers a problem uses.
-local WHICH_PENALTY = 'penalty%.kind [=~]= "smoothness"'
-
 -- The lines that compare a `.kind`, or look something up by it.
 local function kind_tests(text)
   local found = {}
   for line in text:gmatch "[^\n]+" do
     local tests = line:find "%.kind%s*[=~]=" or line:find "[=~]=%s*[%w_.%[%]]+%.kind%f[^%w_]" or line:find "%.kind%]"
-    if tests and not line:find(WHICH_PENALTY) then found[#found + 1] = line:match "^%s*(.*)" end
+    if tests then found[#found + 1] = line:match "^%s*(.*)" end
   end
   return found
 end
@@ -118,8 +115,6 @@ end
 -- The only imports that close a cycle: methods by which a value of the language reaches a file that is built on it.
 local BACKWARD = {
   ["model.expression"] = { ["model.terms"] = false },
-  ["model.fitted"] = { ["model.show"] = false },
-  ["model.solution"] = { ["model.show"] = false },
 }
 
 describe("the source", function()

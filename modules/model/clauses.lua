@@ -25,6 +25,7 @@ local unknowns = require "model.unknowns"
 ---@field labels? Array by row, its norm, or its response
 ---@field image? table the shape of the image whose total variation it is
 ---@field unknown? Unknown
+---@field smooths? boolean whether it measures the function alone, whatever its basis
 ---@field order? integer
 ---@field along? integer the factor of a product that a smoothness is of
 ---@field operator? Array the factors of f and its derivatives, in place of one derivative
@@ -300,6 +301,7 @@ function reg.smoothness(f, k, options)
     k, options = nil, k
   end
   local clause = { name = "reg.smoothness", kind = "smoothness", role = "penalty", loss = file_of("squared").new() }
+  clause.smooths = true
   local space = space_of(clause.name, f, "smoothness")
   if not space then
     check.fail(

@@ -57,7 +57,9 @@ function minimize.minimize(spec)
   return s
 end
 
-local Path = { __name = "a path", __tostring = function(path) return require("model.show").path(path) end }
+local Path = { __name = "a path" }
+
+function Path.__tostring(path) return require("model.show").path(path, Solution.inside) end
 
 function Path.__index(_, key)
   if type(key) ~= "number" then check.fail "a path is a list of solutions: take one first, as in path[1][f]" end

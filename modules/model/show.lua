@@ -1,6 +1,5 @@
 -- How fitted functions, solutions and paths print.
 local Form = require "model.form"
-local Solution = require "model.solution"
 local arrays = require "linalg.arrays"
 local captions = require "data.captions"
 local formulas = require "model.formulas"
@@ -161,10 +160,7 @@ local function about_unknown(inside, j, has_errors)
   end
   local lines = { facts[1] and table.concat(facts, ", ") }
   local most = state.basis.dimension == 0 and FEW or MOST_LINES
-  local posterior = has_errors
-    and legible(state.basis)
-    and state.basis.size <= most
-    and Solution.posterior(inside, { unknown })
+  local posterior = has_errors and legible(state.basis) and state.basis.size <= most and inside.posterior { unknown }
   local own = posterior and with_errors(state, posterior) or { coefficients(state) }
   return table.move(own, 1, #own, #lines + 1, lines)
 end
@@ -221,11 +217,12 @@ function show.solution(s, inside)
 end
 
 ---@param path Solution[]
+---@param inside_of fun(s: Solution): SolutionInside
 ---@return string
-function show.path(path)
+function show.path(path, inside_of)
   local title = ("a path of %d solution%s"):format(#path, #path == 1 and "" or "s")
   if #path == 0 then return title end
-  local problem, rows = Solution.inside(path[1]).problem, math.min(#path, FEW)
+  local problem, rows = inside_of(path[1]).problem, math.min(#path, FEW)
   local names = { "", "lambda", "objective", "edf", "sigma", "status" }
   title = ("%s of %s"):format(title, formulas.term(problem.objective, formulas.namer(problem)))
   local columns = 5

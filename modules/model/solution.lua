@@ -74,6 +74,7 @@ local ENDS = {
 ---@field values table<Auto, number|Array>
 ---@field fitted table<Unknown, Fitted>
 ---@field places table<Unknown, integer> in the problem
+---@field posterior fun(list: Unknown[]): Posterior?, string?
 ---@field posteriors table<string, { posterior?: Posterior, why?: string }> by the places of their unknowns
 ---@field shares fun(): Array of the degrees of freedom, by place
 
@@ -206,6 +207,7 @@ function Solution.new(problem, answer, given)
     theta = answer.theta,
   }
   local inside = { problem = problem, answer = answer, values = {}, fitted = {}, places = {}, posteriors = {} }
+  inside.posterior = function(list) return Solution.posterior(inside, list) end
   inside.shares = lazy(function() return shares(answer) end)
   for j, unknown in ipairs(problem.unknowns) do
     inside.places[unknown] = j

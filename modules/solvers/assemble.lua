@@ -141,7 +141,7 @@ function Assembly:terms()
   end
   for j, block in ipairs(self.blocks) do
     if block.smoother and #self.uses[j].penalties == 0 then
-      local members = { { clause = { kind = "smoothness" } } }
+      local members = { { clause = { kind = "smoothness", smooths = true } } }
       local norm =
         { role = "penalty", factor = 0, unknown = self.problem.unknowns[j], members = members, vacant = true }
       terms[#terms + 1] = self:of_function(Term.new(norm))

@@ -73,7 +73,7 @@ end
 ---@return boolean
 local function smoothed(use)
   for _, penalty in ipairs(use.penalties) do
-    if penalty.kind == "smoothness" then return true end
+    if penalty.smooths then return true end
   end
   return false
 end

@@ -228,7 +228,7 @@ end
 function Basis.only_smoothness(use, usual)
   local order
   for _, penalty in ipairs(use.penalties) do
-    if penalty.kind ~= "smoothness" then return nil end
+    if not penalty.smooths then return nil end
     order = math.max(order or 0, penalty.order or usual)
   end
   return order

@@ -109,7 +109,7 @@ function Grid.bind(options, use, setting)
   local self = new(axes)
   check_memory(BYTES * self.size, ("a grid of %d nodes"):format(self.size))
   for _, penalty in ipairs(use.penalties) do
-    reach = math.max(reach, penalty.kind == "smoothness" and (penalty.order or USUAL_ORDER) or 1)
+    reach = math.max(reach, penalty.smooths and (penalty.order or USUAL_ORDER) or 1)
   end
   if d > 1 then
     self.order = native.grid_dissection(self, reach)

@@ -61,7 +61,7 @@ end
 function Features.new(rbf, use)
   local n, m, uses = rbf.centers.rows, rbf.polynomial.size, {}
   for _, penalty in ipairs(use.penalties) do
-    uses[penalty.kind == "smoothness" and "smoothness" or "coefficients"] = true
+    uses[penalty.smooths and "smoothness" or "coefficients"] = true
   end
   local self = { natural = rbf, source = rbf, dimension = rbf.dimension, noise = rbf.polynomial.noise }
   self.whitened = uses.smoothness and not uses.coefficients

@@ -58,7 +58,7 @@ local function smoothed(rbf, use) return rbf.group ~= nil and Basis.only_smoothn
 local function dual(rbf, use, border)
   if not (rbf.group and use.pointwise) or use.bounded or #use.penalties > 1 then return false end
   local penalty = use.penalties[1]
-  if penalty and penalty.kind ~= "smoothness" then return false end
+  if penalty and not penalty.smooths then return false end
   if border == 0 and use.quadratic and use.equalities == 0 then return use.losses == 1 end
   if not penalty then return false end
   if border == 0 and use.quadratic and use.losses == 0 then return use.plain_equalities end
