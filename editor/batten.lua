@@ -914,7 +914,7 @@ function space.grid(options) end
 
 ---@class space.rbf.options
 ---@field degree? integer # of p; −1 for none. Below the order less 1 it raises (default: the kernel's order less 1, at least 0)
----@field centers? ArrayLike # a row for each center (default: the distinct sites in use)
+---@field centers? ArrayLike # a row for each center (default: one for each distinct value, derivative or integral in use)
 ---@field scale? ArrayLike|Auto # a divisor for each coordinate, or `auto()` to tune them. Left out, coordinates whose ranges are over 10 times apart get a note, and over 100 raise (default: none)
 ---@field rotate? number|Auto # in 2-D, the degrees anticlockwise from the first coordinate's axis to the first scaled one. `auto()` tunes it, and the scales too unless they are given (default: none)
 ---@field sphere? number|boolean # sites are longitude and latitude in degrees on a sphere of this radius (`true` is 1), and distance is the chord (default: none)
@@ -966,17 +966,30 @@ function space.product(factors) end
 ---@overload fun(...: Sites): Expression
 local Unknown = {}
 
----The k-th derivative at sites in one dimension, as an expression. k defaults to 1.
+---`f:derivative(sites, k)` is the k-th derivative in one dimension, as an expression; k defaults to 1. In more, a list
+---gives a partial derivative's order in each coordinate: `f:derivative(sites, { 1, 0 })` or `f:derivative(x, y, { 1, 0
+---})`.
 ---```lua
 ---local f = space.polynomial(1)
 ---print(minimize{ loss.squared(f{ 0, 2 } - { 1, 1 }), f:derivative(0):equals(3) }[f].coefficients) --> [-2, 3]
 ---```
----@param sites Sites
----@param k? integer
+---@param ... Sites|integer
 ---@return Expression
-function Unknown:derivative(sites, k) end
+function Unknown:derivative(...) end
 
----The integral from a to b of a function of one coordinate, as an expression. With vectors, one for each pair of ends.
+---The gradient at sites, a row for each, as an expression: for a gradient-enhanced surrogate, a flow field, or a
+---surface from its normals.
+---```lua
+---local f, X = space.polynomial(1), { { 0, 0 }, { 1, 1 } }
+---print(minimize{ loss.squared(f:gradient(X) - { { 2, 3 }, { 2, 5 } }), f(0, 0):equals(1) }[f].coefficients) --> [1, 2, 4]
+---```
+---@param ... Sites
+---@return Expression
+function Unknown:gradient(...) end
+
+---The integral from a to b, or over the box between two corners, as an expression: for averages as data, and block
+---kriging. With an element (in 1-D) or a row for each, it is over many at once. Two vectors are one box if the function
+---has that many coordinates.
 ---```lua
 ---local f = space.polynomial(1)
 ---print(minimize{ loss.squared(f:integral({ 0, 1 }, { 1, 2 }) - { 2, 4 }) }[f].coefficients) --> [1, 2]
@@ -1969,17 +1982,16 @@ local Path = {}
 ---@overload fun(...: Sites): Array|any
 local Fitted = {}
 
----The k-th derivative, in one dimension. k defaults to 1.
+---`g:derivative(sites, k)` is the k-th derivative in one dimension; k defaults to 1. In more, a list gives a partial
+---derivative's order in each coordinate: `g:derivative(sites, { 1, 0 })` or `g:derivative(x, y, { 1, 0 })`.
 ---```lua
 ---local f = space.polynomial(2)
 ---local g = minimize{ loss.squared(f{ 0, 1, 2 } - { 0, 1, 4 }) }[f]
 ---print(g:derivative(3), g:derivative(3, 2)) --> 6 2
 ---```
----@overload fun(self: Fitted, site: number, k?: integer): number
----@param sites Sites
----@param k? integer
----@return Array
-function Fitted:derivative(sites, k) end
+---@param ... Sites|integer
+---@return Array|any
+function Fitted:derivative(...) end
 
 ---The gradient at sites, a row for each.
 ---```lua
@@ -1990,7 +2002,8 @@ function Fitted:derivative(sites, k) end
 ---@return Array
 function Fitted:gradient(...) end
 
----The integral from a to b, or over the box between two corners given as lists.
+---The integral from a to b, or over the box between two corners given as lists. With an element (in 1-D) or a row for
+---each of many intervals or boxes, it is a vector; one end may serve them all.
 ---```lua
 ---local f = space.polynomial(2)
 ---local g = minimize{ loss.squared(f{ 0, 1, 2 } - { 0, 1, 4 }) }[f]
@@ -1998,7 +2011,7 @@ function Fitted:gradient(...) end
 ---```
 ---@param a number|ArrayLike
 ---@param b number|ArrayLike
----@return number
+---@return number|Array|any
 function Fitted:integral(a, b) end
 
 ---The sites, rising, at which a function of one coordinate takes a value, by default 0, within the range of its data. A

@@ -1,7 +1,8 @@
 /* kernels.native. A kernel is a table with the fields profile (a name), width and power. */
+#include <math.h>
 #include <string.h>
 
-#include "kernels/kernel.h"
+#include "kernels/functionals.h"
 #include "kernels/local.h"
 #include "kernels/neighbours.h"
 #include "linalg/binding.h"
@@ -65,6 +66,79 @@ static int l_low_rank(lua_State *L) {
       L, bt_kernel_low_rank(&kernel, X, luaL_checknumber(L, 3), factor, diagonal->data, pivots->data, &rank));
   lua_pushinteger(L, (lua_Integer)rank);
   return 1;
+}
+
+static const bt_array *array_field(lua_State *L, int index, const char *name) {
+  lua_getfield(L, index, name);
+  return bt_opt_array(L, lua_gettop(L));
+}
+
+/* From a table { points, sites, halves, factors, rows }, whose rows are at most `limit`. */
+static bt_side check_side(lua_State *L, int index, size_t limit) {
+  const bt_array *points = array_field(L, index, "points"), *sites = array_field(L, index, "sites");
+  const bt_array *halves = array_field(L, index, "halves"), *factors = array_field(L, index, "factors");
+  lua_getfield(L, index, "rows");
+  const bt_array *rows = bt_check_indices(L, lua_gettop(L), limit);
+  BT_NEED(L, points && sites && factors && points->rows == rows->rows && sites->rows == rows->rows);
+  BT_NEED(L, factors->rows == rows->rows && (!halves || bt_count(halves) == bt_count(sites)));
+  return (bt_side){points, sites, halves, factors->data, rows->data};
+}
+
+/* From the field `orders` of the sides at 3 and 4. */
+static void check_partial(lua_State *L, bt_pairs *pairs) {
+  const bt_array *first = array_field(L, 3, "orders"), *second = array_field(L, 4, "orders");
+  const size_t d = pairs->first.points->cols;
+  BT_NEED(L, first && second && first->rows == d && second->rows == d && pairs->second.points->cols == d);
+  bt_partial *partial = &pairs->partial;
+  for (size_t k = 0; k < d; k++) {
+    const int order = (int)(first->data[k] + second->data[k]);
+    if (order <= 0) continue;
+    if (partial->count == BT_MOST_MIXED)
+      bt_error(L, "an rbf's derivatives may mix at most %d coordinates", BT_MOST_MIXED);
+    partial->axis[partial->count] = k;
+    partial->order[partial->count++] = order;
+    partial->total += order;
+    if ((int)second->data[k] % 2) pairs->sign = -pairs->sign;
+  }
+  BT_NEED(L, partial->total < 2 || pairs->kernel.profile->higher);
+}
+
+/* From the kernel's fields smooth, reach and compact, and a matrix of rates or a radius at 6. */
+static bt_terrain check_terrain(lua_State *L, const bt_pairs *pairs) {
+  const size_t axes = pairs->first.sites->cols, coordinates = pairs->first.points->cols;
+  bt_terrain terrain = {.rates = bt_test_array(L, 6), .sphere = lua_tonumber(L, 6)};
+  BT_NEED(L, axes <= BT_MOST_BOX_AXES && pairs->second.sites->cols == axes);
+  if (terrain.rates)
+    BT_NEED(L, terrain.rates->rows == axes && terrain.rates->cols == axes && coordinates == axes);
+  else
+    BT_NEED(L, terrain.sphere > 0 && axes == 2 && coordinates == 3);
+  lua_getfield(L, 1, "smooth");
+  terrain.smooth = luaL_checknumber(L, -1);
+  lua_getfield(L, 1, "reach");
+  terrain.reach = luaL_optnumber(L, -1, INFINITY) / sqrt(pairs->kernel.rate);
+  lua_getfield(L, 1, "compact");
+  terrain.compact = lua_toboolean(L, -1);
+  return terrain;
+}
+
+/* add_pairs(kernel, K, first, second, symmetric, map): K gains the kernel under the two sides' functionals */
+static int l_add_pairs(lua_State *L) {
+  enum { FIELDS = 24 };
+  lua_settop(L, 6);
+  luaL_checkstack(L, FIELDS, NULL);
+  bt_pairs pairs = {
+      .kernel = check_kernel(L), .sign = 1, .symmetric = lua_toboolean(L, 5), .K = bt_check_array(L, 2)};
+  BT_NEED(L, !pairs.symmetric || pairs.K->rows == pairs.K->cols);
+  pairs.first = check_side(L, 3, pairs.K->rows);
+  pairs.second = check_side(L, 4, pairs.K->cols);
+  check_partial(L, &pairs);
+  if (pairs.first.halves || pairs.second.halves) {
+    const bt_terrain terrain = check_terrain(L, &pairs);
+    bt_check_status(L, bt_add_means(&pairs, &terrain));
+  } else {
+    bt_check_status(L, bt_add_partials(&pairs));
+  }
+  return 0;
 }
 
 #define PLAN_TYPE "batten.fast_sum"
@@ -184,10 +258,10 @@ static int l_recur(lua_State *L) {
 
 int bt_open_kernels(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"values", l_values},           {"matrix", l_matrix}, {"sum", l_sum},
-      {"low_rank", l_low_rank},       {"plan", l_plan},     {"coarse_to_fine", l_coarse_to_fine},
-      {"nearest", l_nearest},         {"krige", l_krige},   {"recur", l_recur},
-      {"planned_sum", l_planned_sum}, {NULL, NULL},
+      {"values", l_values},           {"matrix", l_matrix},       {"sum", l_sum},
+      {"low_rank", l_low_rank},       {"plan", l_plan},           {"coarse_to_fine", l_coarse_to_fine},
+      {"nearest", l_nearest},         {"krige", l_krige},         {"recur", l_recur},
+      {"planned_sum", l_planned_sum}, {"add_pairs", l_add_pairs}, {NULL, NULL},
   };
   luaL_newmetatable(L, PLAN_TYPE);
   lua_pushcfunction(L, l_release);

@@ -16,6 +16,8 @@ typedef struct {
   const char *name;
   bt_profile_function *value; /* G(r) */
   bt_profile_function *slope; /* G'(r) / r, finite at r = 0 */
+  /* (1/r d/dr)^j G for j from 2 on, and 0 at r = 0 where it is singular; NULL where G has a cusp. */
+  void (*higher)(const bt_kernel *kernel, int j, double *squares, size_t n);
 } bt_profile;
 
 struct bt_kernel {

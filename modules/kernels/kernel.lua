@@ -14,10 +14,14 @@ local native = require "kernels.native"
 ---@field has_width? boolean
 ---@field auto? Auto what stands for the width
 ---@field smooth number how many derivatives G(|x|) has at 0
----@field radial? fun(self: Kernel, u: Array, k: integer): Array the k-th derivative of G at width 1
+---@field reach? number the widths beyond which it is 0 to rounding
+---@field compact? boolean whether it ends there with a kink
 ---@field dimensions? integer the most that it is definite in
 ---@field in_dimension? fun(d: integer): Kernel for a kernel that depends on the dimension
 local Kernel = require "base.class" "a kernel"
+
+-- As in functionals.h: each further axis multiplies the nodes of a rule by six or more.
+local MOST_BOX_AXES = 4
 
 ---@param fields table
 ---@return Kernel
@@ -77,16 +81,9 @@ function Kernel:sum(X, C, c, gradient) return native.sum(self, X, C, c, gradient
 ---@return Array
 function Kernel.gaps(x, y) return arrays.scale_columns(arrays.take_columns(x, arrays.ones(#y)), arrays.ones(#y), y) end
 
----The k-th derivative of G(|x - c|) in x, for each 1-D site and center.
----@param x Array
----@param centers Array
----@param k integer
----@return Array
-function Kernel:derivatives(x, centers, k)
-  local u = arrays.flat(Kernel.gaps(x, centers)) / (self.width or 1)
-  local values = self:radial(arrays.abs(u), k) / (self.width or 1) ^ k
-  return arrays.reshape(k % 2 == 1 and values * arrays.sign(u) or values, x.rows, centers.rows)
-end
+---@param d integer
+---@return boolean whether its means over boxes in that many dimensions are at hand
+function Kernel:integrates(d) return self.profile ~= nil and d <= MOST_BOX_AXES end
 
 ---L with G = L L' to rounding on the sites, if one has at most `most` columns. The attempt is dropped early where
 ---the remainder falls too slowly for that.

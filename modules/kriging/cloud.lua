@@ -73,7 +73,7 @@ end
 ---@param basis RbfBasis
 ---@return Cloud
 function Cloud.in_order(basis)
-  local P, map = basis:polynomial_at(basis.centers)
+  local P, map = basis:own_polynomial()
   return with_kernel(basis, { order = arrays.range(1, P.rows), points = basis.points, P = P, map = map })
 end
 
@@ -83,7 +83,7 @@ end
 function Cloud.of(basis)
   local shared = known[basis.points]
   if not shared or shared.polynomial ~= basis.polynomial then
-    local P, map = basis:polynomial_at(basis.centers)
+    local P, map = basis:own_polynomial()
     local anchors, volume = anchors_of(P)
     local order, ends = native.coarse_to_fine(basis.points, anchors)
     shared = { order = order, ends = ends, points = basis.points:take(order), P = P:take(order), map = map }

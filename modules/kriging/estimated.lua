@@ -7,6 +7,7 @@ local arrays = require "linalg.arrays"
 local check = require "base.check"
 local conjugate = require "kriging.conjugate"
 local dense = require "linalg.dense"
+local functionals = require "linalg.functionals"
 local operator = require "linalg.operator"
 local simulation = require "kriging.simulation"
 
@@ -45,10 +46,10 @@ function Estimated:prepared()
   return self.system
 end
 
----@param X Array
+---@param of Array|Functionals[]
 ---@return Array
-function Estimated:open(X)
-  return self.basis:undetermined(X, self:prepared().cloud --[[@as any]])
+function Estimated:open(of)
+  return self.basis:undetermined(of, self:prepared().cloud --[[@as any]])
 end
 
 ---@param X Array
@@ -118,10 +119,17 @@ end
 ---@param parts Functionals[]
 ---@return Array, number rounding
 function Estimated:plain_covariance(parts)
-  local X, L = gathered(parts)
-  local coarse = self:coarse()
+  local coarse, at_sites = self:coarse(), {}
+  for i, part in ipairs(parts) do
+    at_sites[i] = part
+    if part.derivative == functionals.MEANS then
+      local nodes, weights = self.basis:nodes_in(assert(part.sites), coarse and coarse.size or self.basis.centers.rows)
+      at_sites[i] = { sites = nodes, map = operator.compose(assert(part.map), weights), scale = part.scale }
+    end
+  end
+  local X, L = gathered(at_sites)
   if not coarse then return self:near(X):plain_covariance(parts) end
-  for _, part in ipairs(parts) do
+  for _, part in ipairs(at_sites) do
     if part.derivative then
       check.fail "solver.krylov estimates no errors for an rbf's derivatives; use space.spline or solver.direct()"
     end

@@ -57,10 +57,7 @@ end
 
 ---@param X Array
 ---@return Array l, Array h, Array v
-function Kriging:terms_at(X)
-  local basis = self.basis
-  return self:terms(basis.kernel:pairs(self:factor().system.points, basis:scaled(X)), (basis.polynomial:design(X)))
-end
+function Kriging:terms_at(X) return self:terms(self:factor().system.kernels(X), self.basis:monomials(X)) end
 
 ---@param Y Array
 ---@return Array
@@ -78,9 +75,9 @@ end
 ---@return integer
 function Kriging.batch() return BATCH end
 
----@param X Array
+---@param of Array|Functionals[]
 ---@return Array
-function Kriging:open(X) return self.basis:undetermined(X, self:factor().system) end
+function Kriging:open(of) return self.basis:undetermined(of, self:factor().system) end
 
 ---@param X Array
 ---@return Array
@@ -103,18 +100,15 @@ local function conditioned(G, l, h, v)
 end
 
 ---The kernel under one set of functionals in each of its arguments. The second set makes functions of it, which are
----rbfs on its sites; a derivative moves from the second argument to the first at the price of a sign.
+---rbfs on its sites.
 ---@param basis RbfBasis
 ---@param first Functionals
 ---@param second Functionals
 ---@return Array
 local function prior(basis, first, second)
-  local moved = second.derivative or 0
-  local on_sites = basis.new(basis.kernel, assert(second.sites), basis.frame, basis.polynomial)
+  local on_sites = basis:representing(assert(second.sites), second.derivative)
   local weights = operator.dense(operator.transpose(operator.scale_rows(assert(second.map), second.scale)))
-  local both = { sites = first.sites, map = first.map, scale = (-1) ^ moved * first.scale }
-  both.derivative = (first.derivative or 0) + moved
-  return functionals.apply(on_sites, both, arrays.place(arrays.zeros(on_sites.size, weights.cols), weights, 0, 0))
+  return functionals.apply(on_sites, first, arrays.place(arrays.zeros(on_sites.size, weights.cols), weights, 0, 0))
 end
 
 ---@param parts Functionals[]
@@ -123,9 +117,10 @@ function Kriging:plain_covariance(parts)
   local basis, rows = self.basis, parts[1].map.rows
   local B, G, size = arrays.zeros(rows, basis.size), arrays.zeros(rows, rows), 0
   for _, part in ipairs(parts) do
-    if 2 * (part.derivative or 0) > basis.kernel.smooth then
+    local order = functionals.order(part.derivative)
+    if 2 * order > basis.kernel.smooth then
       local sentence = "under %s a function is too rough for its derivative of order %d to have a finite error"
-      check.fail(sentence .. "; use a smoother kernel", basis.kernel, part.derivative)
+      check.fail(sentence .. "; use a smoother kernel", basis.kernel, order)
     end
   end
   for _, part in ipairs(parts) do

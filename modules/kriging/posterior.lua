@@ -25,7 +25,7 @@ local simulation = require "kriging.simulation"
 ---@field batch fun(self: Kriging): integer how many functionals are best taken at once
 ---@field plain_draws fun(self: Kriging, X: Array, count: integer, rng: Random): Array likewise
 ---@field refit fun(self: Kriging, Y: Array): Array the coefficients of the fit to each column of data at the centers
----@field open fun(self: Kriging, X: Array): Array the rows at which the data leave the polynomial open
+---@field open fun(self: Kriging, of: Array|Functionals[]): Array where the data leave the polynomial open
 local Kriging = {}
 
 -- Centers that stand for a functional of all of them in a draw: a mean of so many errs by a thousandth of the variance.
@@ -63,19 +63,6 @@ function Kriging:variance(X)
   return self.scale * variance + arrays.accumulate(math.huge * arrays.ones(#open), open, X.rows)
 end
 
----The rows that take a value where the data leave the polynomial open.
----@param kriging Kriging
----@param parts Functionals[] with a map each
----@return Array
-local function open_rows(kriging, parts)
-  local reach = arrays.zeros(parts[1].map.rows)
-  for _, part in ipairs(parts) do
-    local open = arrays.marks(kriging:open(assert(part.sites)), part.sites.rows)
-    reach = reach + operator.row_squares(assert(part.map), open)
-  end
-  return arrays.where(reach, 0)
-end
-
 ---Of the sums of some functionals. A variance is infinite where the data leave the polynomial open.
 ---@param parts Functionals[] with a map each
 ---@return Array, number rounding
@@ -89,20 +76,21 @@ function Kriging:covariance(parts)
     C = C - self.lambda * dense.product(moves, moves, false, true)
   end
   C = self.scale * C
-  for _, i in ipairs(open_rows(self, parts):totable()) do
+  for _, i in ipairs(self:open(parts):totable()) do
     C:set(i, i, math.huge)
   end
   return C, self.scale * rounding
 end
 
-local OPEN = "sample: the centers are collinear, coplanar or too few, so off them the variance is infinite"
+local OPEN = "sample: the variance is infinite, since the data are only derivatives, or their sites are collinear, "
+  .. "coplanar or too few"
 
 ---@param parts Functionals[] with a map each
 ---@param count integer
 ---@param rng Random
 ---@return Array
 function Kriging:draw_functionals(parts, count, rng)
-  if #open_rows(self, parts) > 0 then check.fail(OPEN) end
+  if #self:open(parts) > 0 then check.fail(OPEN) end
   local C, rounding = self:covariance(parts)
   return simulation.joint(C, rounding, count, rng)
 end

@@ -90,7 +90,9 @@ end
 
 ---@param basis RbfBasis
 ---@return boolean whether its kernel and its sites have local systems
-function simulation.serves(basis) return basis.kernel.profile ~= nil and PREDECESSORS[basis.points.cols] ~= nil end
+function simulation.serves(basis)
+  return basis.kernel.profile ~= nil and not basis.representers and PREDECESSORS[basis.points.cols] ~= nil
+end
 
 ---As `Kriging.plain_draws`.
 ---@param kriging Kriging

@@ -1,15 +1,21 @@
--- Linear functionals of one function, a row each: scale * map * (its values or a derivative at some sites). A variable
--- has no sites, and its entries stand for the values. An expression's parts are of this form.
+-- Linear functionals of one function, a row each: scale * map * (its values or a derivative at some sites, or its means
+-- over some boxes). A variable has no sites, and its entries stand for the values. An expression has such parts.
 local arrays = require "linalg.arrays"
 local operator = require "linalg.operator"
+
+---What is taken at each site: a derivative, by its order along each axis, or `functionals.MEANS`. Nil is the value.
+---@alias Functional integer[]
 
 ---@class Functionals
 ---@field scale number|Array
 ---@field map? Operator
 ---@field sites? Array
----@field derivative? integer
+---@field derivative? Functional
 
 local functionals = {}
+
+-- Each site is then a box: its low corner and then its high one. Only a basis that `integrates` is given these.
+functionals.MEANS = {}
 
 -- Entries of a design that are made at once.
 local BATCH = 1 << 22
@@ -19,6 +25,32 @@ local NARROW = 64
 
 -- A basis's own sums beat its design for a few functions, where the design has this many columns for each.
 local WIDE = 100
+
+---@param functional? Functional
+---@return integer the total order of its derivative
+function functionals.order(functional)
+  local total = 0
+  for _, order in ipairs(functional or {}) do
+    total = total + order
+  end
+  return total
+end
+
+---@param orders Array|number[] whole numbers, by axis
+---@return Functional? nil if all are 0
+function functionals.derivative(orders)
+  local list = {}
+  for axis, order in ipairs(orders) do
+    list[axis] = math.floor(order)
+  end
+  return functionals.order(list) > 0 and list or nil
+end
+
+---The first derivative along one of d axes.
+---@param axis integer
+---@param d integer
+---@return Functional?
+function functionals.along(axis, d) return functionals.derivative(arrays.marks(arrays.array { axis }, d)) end
 
 ---The rows that act on the basis's coefficients.
 ---@param basis Basis

@@ -265,8 +265,8 @@ end
 ---@return Array
 function Layout:shifted(own, x)
   local shift = self.shifts[self.dual]
-  if not shift then return own end
-  return own + shift:dot(x) * self:kernel_block().natural:level()
+  local basis = self:kernel_block().natural
+  return shift and own + shift:dot(x) * basis:level() or basis:levelled(own)
 end
 
 ---The layout without its rows and blocks, which an answer need not keep: enough for `output`.

@@ -32,9 +32,8 @@ local function on_rows(term, kept)
   own.labels = left(clause.labels)
   own.image = not kept and clause.image or nil
   own.b = e.constant and -left(e.constant) or arrays.zeros(count)
-  for i, part in ipairs(e.parts) do
-    local used = missing.without_idle_sites(kept and expression.part_rows(part, kept, e.length) or part)
-    own.parts[i] = copy(used, { skip = 0, count = count }) --[[@as PlacedPart]]
+  for i, part in ipairs(missing.without_idle((kept and expression.taken(e, kept) or e).parts)) do
+    own.parts[i] = copy(part, { skip = 0, count = count }) --[[@as PlacedPart]]
   end
   own.members = { { clause = clause, skip = 0, count = count, weights = own.weights, written = e.length, kept = kept } }
   own.varies = clause.varies ~= nil

@@ -3,7 +3,10 @@ local Question = require "model.question"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local coordinates = require "model.coordinates"
+local derivatives = require "model.derivatives"
 local extreme = require "model.extremes"
+local intervals = require "spaces.intervals"
+local missing = require "model.missing"
 local misuse = require "model.misuse"
 local roots = require "spaces.roots"
 local sites = require "model.sites"
@@ -89,15 +92,12 @@ function Fitted.__call(g, ...)
 end
 
 ---@param g Fitted
----@param at any
----@param k? integer
+---@param ... any
 ---@return number|Array
-function methods.derivative(g, at, k)
-  if g.basis.dimension > 1 then
-    check.fail("derivative: the function has %d dimensions; use g:gradient(sites)", g.basis.dimension)
-  end
-  local X, single = sites_for(g, "derivative", at)
-  local values = g.basis:values(g.z, X, check.integer("derivative", "the order", k or 1, 0, 100))
+function methods.derivative(g, ...)
+  local at, orders = derivatives.split(...)
+  local X, single = sites_for(g, "derivative", table.unpack(at, 1, at.n))
+  local values = g.basis:values(g.z, X, derivatives.orders(orders, X.cols))
   return single and values[1] or values
 end
 
@@ -110,23 +110,23 @@ function methods.gradient(g, ...)
 end
 
 ---@param g Fitted
----@param a number|number[]
----@param b number|number[]
----@return number
+---@param a any
+---@param b any
+---@return number|Array
 function methods.integral(g, a, b)
   need_numbers(g, "integral")
-  local ends = { {}, {} }
-  for i, given in ipairs { a or false, b or false } do
-    local list = (type(given) == "table" or arrays.is_array(given)) and given or { given or nil }
-    if #list ~= g.basis.dimension then
-      check.fail("integral: each end needs %d coordinates, and one has %d", g.basis.dimension, #list)
-    end
-    for k = 1, #list do
-      ends[i][k] = check.finite("integral", "each end", list[k])
-    end
+  local low, high, single = derivatives.corners(a, b, g.basis.dimension, g.column_names or nil)
+  Fitted.check_dimension(g.basis, low)
+  local count, flaws = low.rows, arrays.flaws(high - low)
+  if flaws and single then check.fail "integral: each end must be finite" end
+  local known = flaws and arrays.zeros_of(flaws)
+  if known then
+    low = low:take(known)
+    high = high:take(known)
   end
-  g.basis:values(g.z, arrays.array(ends)) -- refuses an end outside a grid in the user's own numbers
-  return require("spaces.quadrature").integral(g.basis, g.z, ends[1], ends[2])
+  if g.basis.axes then g.basis:values(g.z, arrays.stack { low, high }) end -- refuses an end in the user's own numbers
+  local values = missing.restored(intervals.values(g.basis, g.z, low, high), known, count)
+  return single and values[1] or values
 end
 
 ---@param g Fitted

@@ -31,10 +31,7 @@ local COPIES = 5
 ---@param bases Basis[]
 ---@return Form
 function Form.new(parts, length, bases)
-  local self = { parts = {}, length = length, bases = {}, offsets = {}, size = 0 }
-  for i, part in ipairs(parts) do
-    self.parts[i] = missing.without_idle_sites(part)
-  end
+  local self = { parts = missing.without_idle(parts), length = length, bases = {}, offsets = {}, size = 0 }
   for place, basis in ipairs(bases) do
     self.bases[place] = basis.nodal or basis
     self.offsets[place] = self.size

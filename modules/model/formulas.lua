@@ -147,6 +147,13 @@ local function mapped(part, text, name)
   return name(map, "A") .. " " .. text
 end
 
+---@param orders? Functional
+---@return string
+local function primes(orders)
+  if not orders then return "" end
+  return #orders == 1 and ("'"):rep(orders[1]) or ("'[%s]"):format(table.concat(orders, ", "))
+end
+
 ---@param part Part
 ---@param name Namer
 ---@return string with its sign in front
@@ -158,7 +165,7 @@ local function written(part, name)
     local one = sites.cols <= MOST_COLUMNS and sites.rows > 0 and same(sites, sites:take(arrays.ones(sites.rows)))
     text = ("%s%s(%s)"):format(
       text,
-      ("'"):rep(part.derivative or 0),
+      primes(part.derivative),
       one and site_text(sites:row(1)) or column_names(sites) or name(sites, "x")
     )
   end

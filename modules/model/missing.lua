@@ -65,11 +65,24 @@ end
 ---A function is used only at the sites that the remaining rows reach.
 ---@param part Part
 ---@return Part
-function missing.without_idle_sites(part)
+local function without_idle_sites(part)
   if not (part.sites and part.map) then return part end
   local used = arrays.where(operator.column_squares(part.map), 0)
   if #used == part.sites.rows then return part end
   return copy(part, { sites = part.sites:take(used), map = operator.take_columns(part.map, used) })
+end
+
+---The parts without their idle sites, and without those that then have none, unless that is all of them.
+---@generic P: Part
+---@param parts P[]
+---@return P[]
+function missing.without_idle(parts)
+  local all, busy = {}, {}
+  for i, part in ipairs(parts) do
+    all[i] = without_idle_sites(part)
+    if not (all[i].derivative and all[i].sites.rows == 0) then busy[#busy + 1] = all[i] end
+  end
+  return busy[1] and busy or all
 end
 
 ---Puts rows back among the deleted ones, which are then missing.

@@ -2,6 +2,8 @@
 local Plain = require "spaces.plain"
 local Sum = require "model.sum"
 local arrays = require "linalg.arrays"
+local copy = require "base.copy"
+local functionals = require "linalg.functionals"
 local registry = require "spaces.registry"
 
 local saved_basis = {}
@@ -24,7 +26,11 @@ function saved_basis.fields(basis)
   for place, own in ipairs(basis.bases) do
     functions[place] = of_function(own)
   end
-  return { space = basis.kind, basis = { functions = functions, summands = basis.summands, extents = basis.extents } }
+  local summands = {}
+  for i, summand in ipairs(basis.summands) do
+    summands[i] = copy(summand, { derivative = summand.derivative and arrays.array(summand.derivative) })
+  end
+  return { space = basis.kind, basis = { functions = functions, summands = summands, extents = basis.extents } }
 end
 
 ---@param saved Saved
@@ -51,8 +57,11 @@ local function restored_summand(saved, bases, dimension)
     summand.columns = saved:indices("columns", dimension, basis.dimension)
   end
   if saved:has "derivative" then
-    saved:require(basis.dimension == 1, "derivative")
-    summand.derivative = saved:integer("derivative", 1, MOST_ORDER)
+    local plain = basis.dimension == 1 and type(saved.fields.derivative) == "number"
+    local orders = plain and arrays.array { saved:number "derivative" } or saved:vector("derivative", basis.dimension)
+    summand.derivative = functionals.derivative(orders)
+    local whole = summand.derivative and arrays.largest(orders - arrays.floor(orders)) == 0
+    saved:require(whole and orders:min() >= 0 and orders:max() <= MOST_ORDER, "derivative")
   end
   if saved:has "times" then summand.times = saved:integer("times", 1, dimension) end
   return summand

@@ -130,6 +130,7 @@ local function restored_kriging(saved, basis)
   if k:has "seen" then fields.seen = restored_seen(k:part "seen", basis.size, centers.rows) end
   if not (k:has "estimated" and k:boolean "estimated") then return require("kriging.exact").new(fields) end
   k:require(centers.cols <= MOST_DIMENSIONS and centers.rows > 2 * (basis.size - centers.rows), "estimated")
+  k:require(not basis.representers, "estimated")
   k:require(not fields.weights or fields.weights:min() > 0, "weights")
   return require("kriging.estimated").new(fields)
 end

@@ -2,13 +2,16 @@
 -- coefficients are theirs, one function's below the other's.
 local Basis = require "spaces.basis"
 local arrays = require "linalg.arrays"
+local boxes = require "spaces.boxes"
+local functionals = require "linalg.functionals"
+local intervals = require "spaces.intervals"
 local operator = require "linalg.operator"
 
 ---@class Summand
 ---@field place integer of its function among the bases
 ---@field scale number
 ---@field columns? Array the coordinates that the function takes; a variable takes none
----@field derivative? integer
+---@field derivative? Functional
 ---@field row? Array for a variable, what multiplies its entries
 ---@field times? integer the coordinate that multiplies it
 
@@ -30,7 +33,12 @@ function Sum.new(bases, summands, extents)
     self.offsets[place] = self.size
     self.size = self.size + basis.size
   end
+  self.integrates = true
   for _, summand in ipairs(summands) do
+    local own_factor = summand.times
+      and summand.columns
+      and #arrays.where(summand.columns, summand.times - 1, summand.times) > 0
+    if summand.derivative or own_factor then self.integrates = false end
     for axis, labels in pairs(bases[summand.place].labels or {}) do
       self.labels = self.labels or {}
       self.labels[assert(summand.columns)[axis]] = labels
@@ -72,33 +80,53 @@ end
 ---@param summand Summand
 ---@param z Array
 ---@param X Array
----@param k integer
----@param axis integer
+---@param orders Array by coordinate
 ---@return Array|number
-function Sum:factor(summand, z, X, k, axis)
+function Sum:factor(summand, z, X, orders)
   local basis, own = self.bases[summand.place], self:own(z, summand.place)
-  if not summand.columns then return k == 0 and own:dot(summand.row) or 0 end
-  local sites = arrays.take_columns(X, summand.columns)
-  if k == 0 then return basis:values(own, sites, summand.derivative) end
-  local along = arrays.where(summand.columns, axis - 1, axis)
-  if #along == 0 then return 0 end
-  if basis.dimension > 1 then return basis:gradient(own, sites):col(along[1]) end
-  return basis:values(own, sites, k + (summand.derivative or 0))
+  if not summand.columns then return orders:sum() == 0 and own:dot(summand.row) or 0 end
+  local seen = orders:take(summand.columns)
+  if seen:sum() < orders:sum() then return 0 end
+  if summand.derivative then seen = seen + arrays.array(summand.derivative) end
+  return basis:values(own, arrays.take_columns(X, summand.columns), functionals.derivative(seen))
+end
+
+---A summand's mean is its function's over its own coordinates, times that of the one that multiplies it.
+---@param z Array
+---@param B Array boxes
+---@return Array
+function Sum:means(z, B)
+  local low, high = boxes.corners(B)
+  local total = arrays.zeros(B.rows)
+  for _, summand in ipairs(self.summands) do
+    local mean = self:own(z, summand.place)
+    if summand.columns then
+      local a, b = arrays.take_columns(low, summand.columns), arrays.take_columns(high, summand.columns)
+      local _, volumes = boxes.between(a, b)
+      mean = intervals.values(self.bases[summand.place], mean, a, b) * arrays.reciprocal(volumes)
+    else
+      mean = mean:dot(summand.row)
+    end
+    if summand.times then mean = mean * (low:col(summand.times) + high:col(summand.times)) / 2 end
+    total = total + summand.scale * mean
+  end
+  return total
 end
 
 ---@param z Array
 ---@param X Array
----@param k? integer
----@param axis? integer
+---@param functional? Functional
 ---@return Array
-function Sum:values(z, X, k, axis)
-  k = k or 0
-  axis = axis or 1
+function Sum:values(z, X, functional)
+  if functional == functionals.MEANS then return self:means(z, X) end
+  local orders = functional and arrays.array(functional) or arrays.zeros(self.dimension)
   local total = 0 * (arrays.flaws(X) or arrays.zeros(X.rows))
   for _, summand in ipairs(self.summands) do
-    local own = self:factor(summand, z, X, k, axis)
-    if summand.times then own = X:col(summand.times) * own end
-    if summand.times == axis and k > 0 then own = own + k * self:factor(summand, z, X, k - 1, axis) end
+    local own, times = self:factor(summand, z, X, orders), summand.times
+    if times then own = X:col(times) * own end
+    if times and orders[times] > 0 then
+      own = own + orders[times] * self:factor(summand, z, X, orders - arrays.marks(arrays.array { times }, #orders))
+    end
     total = total + summand.scale * own
   end
   return total

@@ -4,10 +4,13 @@ local arrays = require "linalg.arrays"
 local captions = require "data.captions"
 local check = require "base.check"
 local coordinates = require "model.coordinates"
+local copy = require "base.copy"
+local derivatives = require "model.derivatives"
 local expression = require "model.expression"
+local functionals = require "linalg.functionals"
 local intervals = require "spaces.intervals"
 local misuse = require "model.misuse"
-local sites = require "model.sites"
+local operator = require "linalg.operator"
 
 ---@class Unknown
 ---@field kind string "variable", or the name of its space
@@ -45,33 +48,53 @@ end
 
 ---@param f Unknown
 ---@param who string
----@param derivative? integer
 ---@param ... any
----@return Expression
-local function at_sites(f, who, derivative, ...)
+---@return Part values, boolean single
+local function values_at(f, who, ...)
   local X, single, columns = coordinates.use(who, f, ...)
-  if derivative and X.cols > 1 then
-    check.fail("%s: a derivative as data needs sites in 1 dimension, and these have %d", who, X.cols)
-  end
   if X.cols == 0 then check.fail("%s: the sites have no coordinates", who) end
   f.dimension = X.cols
   f.together = select("#", ...) == 1
-  local part = { unknown = f, scale = 1, derivative = derivative, sites = arrays.snapshot(X), columns = columns }
+  local part = { unknown = f, scale = 1, sites = arrays.snapshot(X), columns = columns }
   captions.carry(part.sites, X)
-  return expression.new({ part }, false, X.rows, single and "number" or "vector")
+  return part, single
 end
 
 ---@param ... any
 ---@return Expression
-function Function:__call(...) return at_sites(self, "space." .. self.kind, nil, ...) end
+function Function:__call(...)
+  local part, single = values_at(self, "space." .. self.kind, ...)
+  return expression.new({ part }, false, part.sites.rows, single and "number" or "vector")
+end
 
----@param at any
----@param k? integer
+---@param ... any
 ---@return Expression
-function Function:derivative(at, k)
+function Function:derivative(...)
   if not unknowns.is_function(self) then check.fail "call derivative with a colon: f:derivative(x)" end
-  k = check.integer("derivative", "the order", k or 1, 0, 100)
-  return at_sites(self, "derivative", k > 0 and k or nil, at)
+  local at, orders = derivatives.split(...)
+  local part, single = values_at(self, "derivative", table.unpack(at, 1, at.n))
+  part.derivative = derivatives.orders(orders, part.sites.cols)
+  return expression.new({ part }, false, part.sites.rows, single and "number" or "vector")
+end
+
+---@param ... any
+---@return Expression
+function Function:gradient(...)
+  if not unknowns.is_function(self) then check.fail "call gradient with a colon: f:gradient(sites)" end
+  local values, parts = values_at(self, "gradient", ...), {}
+  local n, d = values.sites.rows, values.sites.cols
+  for axis = 1, d do
+    local column = d > 1 and operator.placement(arrays.range((axis - 1) * n + 1, axis * n), n * d)
+    parts[axis] = copy(values, { derivative = functionals.along(axis, d), map = column })
+  end
+  return expression.new(parts, false, n, d > 1 and "image" or "vector", d)
+end
+
+---How many coordinates a function has, as far as its uses so far or its space tell.
+---@param f Unknown
+---@return integer?
+local function dimension_of(f)
+  return f.dimension or f.space.dimension or f.space.coordinates and f.space.coordinates(f.options)
 end
 
 ---@param a any
@@ -79,12 +102,13 @@ end
 ---@return Expression
 function Function:integral(a, b)
   if not unknowns.is_function(self) then check.fail "call integral with a colon: f:integral(a, b)" end
-  local ends, single = sites.of("integral", a, b)
-  if ends.cols ~= 2 or (self.dimension or 1) > 1 then
-    check.fail "integral: as an expression it needs a function of one coordinate, and ends that are numbers or vectors"
-  end
-  local at, map = intervals.between(ends:col(1), ends:col(2))
-  return expression.mapped(at_sites(self, "integral", intervals.ANTIDERIVATIVE, at), map, single and "number" or nil)
+  local known = dimension_of(self)
+  local low, high, single = derivatives.corners(a, b, known, self.names)
+  local at, map = intervals.between(low, high)
+  local part = { unknown = self, scale = 1, sites = at, map = map, derivative = intervals.ANTIDERIVATIVE }
+  if low.cols > 1 then self.dimension = low.cols end
+  if not known and low.cols == 1 and low.rows > 1 then part.columns = { undecided = map } end
+  return expression.new({ part }, false, low.rows, single and "number" or "vector")
 end
 
 misuse.refuse_operators(Function, Function.__hint)

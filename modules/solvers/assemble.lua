@@ -38,7 +38,7 @@ function Assembly:operator(part)
   local integral = intervals.is(part)
   part = intervals.resolved(part, block.natural or block)
   local plain = not part.map and (part.scale == 1 or part.scale == -1)
-  local A, low = block:design(part.sites, part.derivative, 1, plain and block.extended)
+  local A, low = block:design(part.sites, part.derivative, plain and block.extended)
   local flaws = operator.is_dense(A) and not block.finite and arrays.flaws(A)
   if flaws then
     local site = part.sites:get(arrays.others(arrays.zeros_of(flaws), A.rows)[1], 1)

@@ -2,6 +2,7 @@
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local intervals = require "spaces.intervals"
+local operator = require "linalg.operator"
 
 ---What is true of the whole problem.
 ---@param problem Problem
@@ -45,6 +46,7 @@ local function unused(problem, unknown, facts)
     leverages = facts.leverages,
     additive = facts.functions > 1,
     pointwise = facts.pointwise,
+    single = facts.pointwise,
     plain_equalities = true,
     together = unknown.together,
     parts = {},
@@ -69,6 +71,36 @@ local function add_part(use, term, part)
   if part.derivative or vanishes or not takes_values then use.pointwise = false end
 end
 
+---By row, 1 where a part takes one value, derivative or integral, 0 where it takes none, and else more.
+---@param part PlacedPart
+---@return Array
+local function taken_by(part)
+  local taken = arrays.sign(arrays.abs(part.scale * arrays.ones(part.count)))
+  if not part.map then return taken end
+  local pairs = intervals.is(part)
+  if operator.width(part.map) > (pairs and 2 or 1) then return 2 * arrays.ones(part.count) end
+  local sizes = pairs and arrays.abs(select(2, intervals.boxes(part)))
+  if sizes and #sizes > 0 and sizes:min() == 0 then return 2 * arrays.ones(part.count) end
+  return taken * arrays.sign(operator.row_squares(part.map))
+end
+
+---Whether each row that uses the function is data on exactly one such functional. A gradient's parts share their rows.
+---@param use Use
+---@return boolean
+local function takes_one_each(use)
+  local taken
+  for i, placed in ipairs(use.parts) do
+    if placed.term.role ~= "loss" and placed.term.role ~= "equality" then return false end
+    taken = arrays.plus(taken, taken_by(placed.part))
+    local following = use.parts[i + 1]
+    if not (following and following.term == placed.term and following.part.skip == placed.part.skip) then
+      if arrays.largest(taken - 1) > 0 then return false end
+      taken = nil
+    end
+  end
+  return true
+end
+
 ---@param use Use
 ---@return boolean
 local function smoothed(use)
@@ -78,17 +110,27 @@ local function smoothed(use)
   return false
 end
 
----The sites that get a knot or a center. Under smoothness the best function needs one at every site. Without it, one at
----a site that only a regularizer uses would be freedom that the data never asked for.
+---The parts whose sites get a knot or a center. Under smoothness the best function needs one at every site. Without it,
+---one at a site that only a regularizer uses would be freedom that the data never asked for.
 ---@param use Use
----@return Array
-local function basis_sites(use)
-  if smoothed(use) then return use.sites end
-  local sites = {}
+---@return table[]
+local function basis_parts(use)
+  if smoothed(use) then return use.parts end
+  local parts = {}
   for _, placed in ipairs(use.parts) do
-    if placed.term.role ~= "penalty" or arrays.largest(placed.term.b) > 0 then sites[#sites + 1] = placed.sites end
+    if placed.term.role ~= "penalty" or arrays.largest(placed.term.b) > 0 then parts[#parts + 1] = placed end
   end
-  if #sites == 0 or #sites == #use.parts then return use.sites end
+  if #parts == 0 or #parts == #use.parts then return use.parts end
+  return parts
+end
+
+---@param parts table[]
+---@return Array
+local function sites_of(parts)
+  local sites = {}
+  for i, placed in ipairs(parts) do
+    sites[i] = placed.sites
+  end
   return arrays.stack(sites)
 end
 
@@ -113,19 +155,22 @@ return function(problem)
     end
   end
   for j, unknown in ipairs(problem.unknowns) do
-    local sites = {}
-    for i, placed in ipairs(uses[j].parts) do
-      if intervals.is(placed.part) and smoothed(uses[j]) then placed.sites = intervals.filled(placed.sites) end
-      sites[i] = placed.sites
+    local use = uses[j]
+    for _, placed in ipairs(use.parts) do
+      if intervals.is(placed.part) and smoothed(use) then
+        placed.sites = intervals.filled(placed.sites, unknown.options.order)
+      end
     end
-    if unknown.is_function and #sites == 0 then
+    if unknown.is_function and #use.parts == 0 then
       local sentence =
         "%s: a function of space.%s is not used at any site; fit it to data, as in loss.squared(f(x) - y)"
       check.fail(sentence, problem.who, unknown.kind)
     end
     if unknown.is_function then
-      uses[j].sites = arrays.stack(sites)
-      uses[j].basis_sites = basis_sites(uses[j])
+      use.sites = sites_of(use.parts)
+      use.basis_parts = basis_parts(use)
+      use.basis_sites = use.basis_parts == use.parts and use.sites or sites_of(use.basis_parts)
+      use.single = use.single and not use.pointwise and takes_one_each(use)
     end
   end
   return uses

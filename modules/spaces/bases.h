@@ -62,14 +62,28 @@ typedef struct {
   bool periodic;
 } bt_axis;
 
-/* Multilinear interpolation between nodes, the first axis running fastest, differentiated along axis `along`
- * if that is not negative. A site outside gives a row of NaN. Returns the first such row, from 1, or 0. */
-size_t bt_grid_design(const bt_axis *axes, const bt_array *X, int along, bt_sparse *B);
+/* Multilinear interpolation between nodes, the first axis running fastest, differentiated along each axis
+ * whose order is not 0. A site outside gives a row of NaN. Returns the first such row, from 1, or 0. */
+size_t bt_grid_design(const bt_axis *axes, const bt_array *X, const double *orders, bt_sparse *B);
 
 /* x modulo the period, from 0 up to it. */
 double bt_wrap(double x, double period);
 
 /* The nodes in nested-dissection order, from 1, for stencils that reach `reach` nodes along an axis. */
 void bt_grid_dissection(const bt_axis *axes, size_t dimension, size_t reach, double *order);
+
+/* How many of the rising values are below x. */
+size_t bt_count_below(const bt_array *values, double x);
+
+typedef struct {
+  const bt_array *low, *high;      /* a row for each box */
+  const bt_array *const *breaks;   /* by axis, rising */
+  const bt_array *nodes, *weights; /* a rule on [0, 1] */
+} bt_boxes;
+
+/* The nodes of a product rule on each piece of each box: how many they are; and they themselves in X, with
+ * the weights of each box's mean in a row of W. */
+double bt_box_nodes(const bt_boxes *boxes);
+void bt_box_rule(const bt_boxes *boxes, bt_array *X, bt_sparse *W);
 
 #endif

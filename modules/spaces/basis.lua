@@ -1,6 +1,7 @@
 -- A basis is a space once a problem has fixed its knots, centers or range. This is what every basis offers.
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local functionals = require "linalg.functionals"
 local operator = require "linalg.operator"
 
 ---How a problem uses an unknown function.
@@ -11,6 +12,8 @@ local operator = require "linalg.operator"
 ---@field penalties Clause[] regularizers of the function itself, with a positive multiplier
 ---@field penalized? boolean whether any regularizer involves it
 ---@field parts { term: Term, part: PlacedPart, sites: Array }[] where it is used, in the order of the sites
+---@field basis_parts { term: Term, part: PlacedPart, sites: Array }[] those whose sites are the `basis_sites`
+---@field single boolean whether it falls short of `pointwise` only in rows that take one derivative or integral each
 ---@field pointwise boolean whether each row, but for equalities, takes one of its values under a loss that is a sum
 ---@field plain_equalities boolean whether the equalities do too
 ---@field together boolean whether the sites were written as one matrix
@@ -48,7 +51,8 @@ local operator = require "linalg.operator"
 
 ---@class Basis: Block
 ---@field kind string the space's name
----@field design fun(self: Basis, X: Array, k?: integer, axis?: integer, extended?: boolean): Operator, Array?
+---@field design fun(self: Basis, X: Array, functional?: Functional, extended?: boolean): Operator, Array?
+---@field integrates? boolean whether that takes means over boxes; those of any other come from its values
 ---@field finite? boolean whether it is finite at any finite site
 ---@field periods? table<integer, number> by axis
 ---@field labels? table<integer, Labels> by axis, where a coordinate is labels
@@ -138,14 +142,17 @@ function Basis:letter(axis) return self.dimension > 3 and "x" .. axis or ("xyz")
 ---@return integer
 function Basis:row_cost() return self.size end
 
----The function with coefficients z, or its k-th derivative along an axis.
+---What a functional makes of the function with coefficients z.
 ---@param z Array
 ---@param X Array
----@param k? integer
----@param axis? integer
+---@param functional? Functional
 ---@return Array
-function Basis:values(z, X, k, axis)
-  return Basis.in_batches(X, self:row_cost(), function(rows) return operator.apply(self:design(rows, k, axis), z) end)
+function Basis:values(z, X, functional)
+  return Basis.in_batches(
+    X,
+    self:row_cost(),
+    function(rows) return operator.apply(self:design(rows, functional), z) end
+  )
 end
 
 ---@param z Array
@@ -155,7 +162,7 @@ function Basis:gradient(z, X)
   local columns = {}
   for axis = 1, self.dimension do
     local labelled = self.labels and self.labels[axis]
-    columns[axis] = labelled and 0 / arrays.zeros(X.rows) or self:values(z, X, 1, axis)
+    columns[axis] = labelled and 0 / arrays.zeros(X.rows) or self:values(z, X, functionals.along(axis, self.dimension))
   end
   return arrays.beside(columns)
 end

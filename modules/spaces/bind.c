@@ -122,22 +122,9 @@ static int l_blended_knots(lua_State *L) {
   return 1;
 }
 
-/* The number of the rising values that are below x. */
-static size_t count_below(const bt_array *values, double x) {
-  size_t low = 0, high = values->rows;
-  while (low < high) {
-    size_t middle = low + (high - low) / 2;
-    if (values->data[middle] < x)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low;
-}
-
 /* The pieces between two of the breaks, or else one piece: no row is to be empty, and so lose a NaN. */
 static size_t pieces_between(const bt_array *breaks, double a, double b, size_t *first) {
-  size_t from = count_below(breaks, a), to = count_below(breaks, b), last = breaks->rows - 1;
+  size_t from = bt_count_below(breaks, a), to = bt_count_below(breaks, b), last = breaks->rows - 1;
   *first = bt_min(bt_min(from, to), last - 1);
   size_t end = bt_min(from < to ? to : from, last);
   return end > *first && !isnan(a - b) ? end - *first : 1;
@@ -163,6 +150,28 @@ static int l_covered(lua_State *L) {
   return 1;
 }
 
+/* box_rule(low, high, breaks, nodes, weights) -> the nodes, and a row of weights for each box's mean */
+static int l_box_rule(lua_State *L) {
+  bt_boxes boxes = {bt_check_array(L, 1), bt_check_array(L, 2), NULL, bt_check_array(L, 4),
+                    bt_check_array(L, 5)};
+  const size_t d = boxes.low->cols;
+  BT_NEED(L, boxes.high->rows == boxes.low->rows && boxes.high->cols == d);
+  BT_NEED(L, boxes.nodes->rows > 0 && boxes.weights->rows == boxes.nodes->rows);
+  const bt_array **breaks = (const bt_array **)bt_push_block(L, d, sizeof(const bt_array *));
+  for (size_t k = 0; k < d; k++) {
+    lua_geti(L, 3, (lua_Integer)k + 1);
+    breaks[k] = bt_test_array(L, -1);
+    BT_NEED(L, breaks[k]);
+    lua_pop(L, 1);
+  }
+  boxes.breaks = breaks;
+  const double count = bt_box_nodes(&boxes);
+  bt_check_memory(L, 8 * count * (double)(d + 4), "the quadrature of these boxes");
+  bt_array *X = bt_push_matrix(L, (size_t)count, d);
+  bt_box_rule(&boxes, X, bt_push_sparse(L, boxes.low->rows, X->rows, X->rows));
+  return 2;
+}
+
 /* Reads basis.axes, a list of { from, to, points, periodic }; returns the dimension. */
 static size_t check_axes(lua_State *L, bt_axis *axes, size_t *nodes) {
   lua_getfield(L, 1, "axes");
@@ -182,14 +191,14 @@ static size_t check_axes(lua_State *L, bt_axis *axes, size_t *nodes) {
   return dimension;
 }
 
-/* grid_design(basis, X [, axis]) -> B, the first row outside or 0 */
+/* grid_design(basis, X, orders) -> B, the first row outside or 0 */
 static int l_grid_design(lua_State *L) {
   bt_axis axes[BT_MAX_GRID_DIMENSION];
   size_t nodes = 0, dimension = check_axes(L, axes, &nodes);
   const bt_array *X = bt_check_array(L, 2);
-  int along = (int)bt_opt_size(L, 3) - 1;
-  BT_NEED(L, X->cols == dimension);
-  lua_pushinteger(L, (lua_Integer)bt_grid_design(axes, X, along,
+  const bt_array *orders = bt_check_array(L, 3);
+  BT_NEED(L, X->cols == dimension && orders->rows == dimension);
+  lua_pushinteger(L, (lua_Integer)bt_grid_design(axes, X, orders->data,
                                                  bt_push_sparse(L, X->rows, nodes, X->rows << dimension)));
   return 2;
 }
@@ -228,6 +237,7 @@ int bt_open_spaces(lua_State *L) {
       {"thin_knots", l_thin_knots},
       {"blended_knots", l_blended_knots},
       {"covered", l_covered},
+      {"box_rule", l_box_rule},
       {"grid_design", l_grid_design},
       {"grid_dissection", l_grid_dissection},
       {"leftover", l_leftover},

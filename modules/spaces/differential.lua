@@ -50,7 +50,7 @@ function differential.rows(basis, clause)
   local nodes, weights = quadrature.composite(breaks, degree and degree + 1 or NODES)
   local placed, orders = {}, arrays.where(arrays.abs(a), 0)
   for i, place in ipairs(orders) do
-    placed[i] = { operator.scale_rows(basis:design(nodes, math.floor(place) - 1), a[place]), 0, 0 }
+    placed[i] = { operator.scale_rows(basis:design(nodes, { math.floor(place) - 1 }), a[place]), 0, 0 }
   end
   local rows = { A = operator.join(placed, #nodes, basis.size), weights = weights }
   if basis.nullity then

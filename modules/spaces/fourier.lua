@@ -37,9 +37,9 @@ function Fourier.bind(options, use)
 end
 
 ---@param X Array
----@param k? integer
+---@param orders? Functional
 ---@return Array
-function Fourier:design(X, k) return native.fourier_design(self, X, k) end
+function Fourier:design(X, orders) return native.fourier_design(self, X, orders and orders[1]) end
 
 ---The basis is orthogonal over a period, so the integral is a weighted sum of squared coefficients.
 ---@param k? integer

@@ -21,7 +21,7 @@ static cell cell_of(const bt_axis *axis, double x, bool slope) {
                 {slope ? -cells / length : 1 - t, slope ? cells / length : t}};
 }
 
-size_t bt_grid_design(const bt_axis *axes, const bt_array *X, int along, bt_sparse *B) {
+size_t bt_grid_design(const bt_axis *axes, const bt_array *X, const double *orders, bt_sparse *B) {
   size_t corners = (size_t)1 << X->cols, outside = SIZE_MAX;
 #pragma omp parallel for reduction(min : outside) if (X->rows > 10000)
   for (size_t i = 0; i < X->rows; i++) {
@@ -30,7 +30,7 @@ size_t bt_grid_design(const bt_axis *axes, const bt_array *X, int along, bt_spar
     column[0] = 0;
     value[0] = 1;
     for (size_t k = 0, stride = 1, made = 1; k < X->cols; stride *= axes[k++].points, made *= 2) {
-      cell at = cell_of(axes + k, bt_column(X, k)[i], (int)k == along);
+      cell at = cell_of(axes + k, bt_column(X, k)[i], orders[k] != 0);
       if (isnan(at.weight[0]) && !isnan(bt_column(X, k)[i])) outside = bt_min(outside, i);
       for (size_t j = 2 * made; j-- > 0;) {
         column[j] = column[j & (made - 1)] + (int32_t)(stride * at.node[j >= made]);

@@ -88,6 +88,10 @@ function Grid.options(options)
 end
 
 ---@param options table
+---@return integer? how many its options call for
+function Grid.coordinates(options) return options.dimension end
+
+---@param options table
 ---@param use Use
 ---@param setting BasisSetting
 ---@return GridBasis
@@ -125,14 +129,14 @@ end
 function Grid:row_cost() return 2 << self.dimension end
 
 ---@param X Array
----@param k? integer
----@param axis? integer
+---@param orders? Functional
 ---@return Sparse
-function Grid:design(X, k, axis)
-  if (k or 0) > 1 then
+function Grid:design(X, orders)
+  local k = orders and math.max(table.unpack(orders)) or 0
+  if k > 1 then
     check.fail("a grid function is linear between its nodes and has no derivative of order %d; a spline has", k)
   end
-  local B, outside = native.grid_design(self, X, k == 1 and (axis or 1) or nil)
+  local B, outside = native.grid_design(self, X, orders or arrays.zeros(self.dimension))
   if outside > 0 then
     local site, spans = {}, {}
     for j, along in ipairs(self.axes) do
@@ -151,7 +155,7 @@ end
 ---@param X Array
 ---@return Array
 function Grid:within(X)
-  local B, outside = native.grid_design(self, X)
+  local B, outside = native.grid_design(self, X, arrays.zeros(self.dimension))
   if outside == 0 then return X end
   return arrays.scale_rows(X, 1 + 0 * operator.apply(B, arrays.ones(self.size)))
 end

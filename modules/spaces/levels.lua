@@ -47,10 +47,10 @@ end
 function Levels.row_cost() return 2 end
 
 ---@param X Array
----@param k? integer
+---@param orders? Functional
 ---@return Sparse
-function Levels:design(X, k)
-  if (k or 0) ~= 0 then Labels.refuse_derivative() end
+function Levels:design(X, orders)
+  if orders then Labels.refuse_derivative() end
   return self.labels[1]:indicators(X, self.open)
 end
 

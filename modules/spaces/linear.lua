@@ -5,6 +5,7 @@ local Labels = require "spaces.labels"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local codes = require "data.codes"
+local functionals = require "linalg.functionals"
 local operator = require "linalg.operator"
 
 ---@class LinearBasis: Basis
@@ -139,17 +140,21 @@ function Linear:within(X)
 end
 
 ---@param X Array
----@param k? integer
----@param axis? integer
+---@param orders? Functional
 ---@return Array
-function Linear:design(X, k, axis)
+function Linear:design(X, orders)
   local skip = self.constant or 0
-  if (k or 0) == 0 then return arrays.scale_columns(self:columns(X), self.live, self.center, skip) end
-  axis = axis or 1
-  if self.labels and self.labels[axis] then Labels.refuse_derivative() end
+  if not orders then return arrays.scale_columns(self:columns(X), self.live, self.center, skip) end
+  for labelled in pairs(self.labels or {}) do
+    if orders[labelled] > 0 then Labels.refuse_derivative() end
+  end
+  local k, axis = functionals.order(orders), math.floor(arrays.where(arrays.array(orders), 0)[1])
   local B, column = arrays.zeros(X.rows, self.size), self:first_column(axis)
   return arrays.place(B, (k == 1 and self.live[column] or 0) + 0 * X:col(axis), 0, skip + column - 1)
 end
+
+---@return integer
+function Linear.piece_degree() return 1 end
 
 ---@param z Array
 ---@return Array

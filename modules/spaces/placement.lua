@@ -152,7 +152,7 @@ end
 function placement.for_derivatives(knots, order, use, period)
   local list = { knots }
   for _, placed in ipairs(#knots > 1 and use.parts or {}) do
-    local k = placed.part.derivative or 0
+    local k = placed.part.derivative and placed.part.derivative[use.axis or 1] or 0
     -- Where there are more such sites than knots, growth decides how many are needed.
     if k > 0 and k < order and placed.sites.rows <= math.max(#knots, MOST_KNOTS) then
       local gaps = placement.gaps(knots, period)

@@ -11,6 +11,7 @@ local quadrature = require "spaces.quadrature"
 ---@field degrees Array a row per column: 1, x, y, x^2, xy, ...
 ---@field known? Array 0 for a column that varies along an axis without extent, else 1
 ---@field present? Array 0 for each monomial that is known to be absent
+---@field cartesian? PolynomialBasis what it is in space, if it is a function on a sphere
 ---@field center Array
 ---@field half Array infinite along an axis that the sites do not span
 local Polynomial = Basis.class "polynomial"
@@ -107,23 +108,12 @@ end
 function Polynomial.bind(options, use) return Polynomial.new(options.degree, Basis.extent(use.sites)) end
 
 ---@param X Array
----@param derivatives number[] by axis
+---@param orders? Functional
 ---@param extended? boolean
 ---@return Array, Array?
-function Polynomial:partials(X, derivatives, extended)
-  local B, low = native.polynomial_design(self, X, derivatives, extended and not self.known)
+function Polynomial:design(X, orders, extended)
+  local B, low = native.polynomial_design(self, X, orders or arrays.zeros(self.dimension), extended and not self.known)
   return self.known and arrays.scale_columns(B, self.known) or B, low
-end
-
----@param X Array
----@param k? integer
----@param axis? integer
----@param extended? boolean
----@return Array, Array?
-function Polynomial:design(X, k, axis, extended)
-  local derivatives = arrays.zeros(self.dimension)
-  derivatives[axis or 1] = k or 0
-  return self:partials(X, derivatives, extended)
 end
 
 ---@param z Array
@@ -159,7 +149,7 @@ function Polynomial:smoothness(k)
   check_memory(16.0 * self.size * (self.degree + 1.0) ^ self.dimension, "this smoothness")
   local nodes, sizes = quadrature.box(box, self.degree + 1)
   for i, derivatives in ipairs(Polynomial.exponents(self.dimension, k)) do
-    rows[i] = self:partials(nodes, derivatives)
+    rows[i] = self:design(nodes, derivatives)
     weights[i] = Polynomial.multinomial(derivatives) * sizes
   end
   return { A = arrays.stack(rows), weights = arrays.stack(weights) }

@@ -127,6 +127,10 @@ function Product.along(product, given)
   return along
 end
 
+---@param options table
+---@return integer how many its options call for
+function Product.coordinates(options) return #options.factors end
+
 ---How the problem uses one factor.
 ---@param use Use
 ---@param j integer
@@ -191,13 +195,12 @@ function Product:row_cost()
 end
 
 ---@param X Array
----@param k? integer
----@param axis? integer
+---@param orders? Functional
 ---@return Sparse
-function Product:design(X, k, axis)
+function Product:design(X, orders)
   local list = {}
   for j, factor in ipairs(self.factors) do
-    list[j] = self:mapped(j, (factor:design(X:col(j), j == (axis or 1) and k or 0)))
+    list[j] = self:mapped(j, (factor:design(X:col(j), orders and orders[j] > 0 and { orders[j] } or nil)))
   end
   return Product.rows_of(list)
 end
@@ -303,6 +306,16 @@ end
 ---@param axis integer
 ---@return Array
 function Product:breaks(axis) return self.factors[axis]:breaks(1) end
+
+---@return integer?
+function Product:piece_degree()
+  local most = 0
+  for _, factor in ipairs(self.factors) do
+    if not factor:piece_degree() then return nil end
+    most = math.max(most, factor:piece_degree())
+  end
+  return most
+end
 
 ---@return Array
 function Product:covers()

@@ -121,9 +121,9 @@ end
 function Spline:row_cost() return 4 * self.description.order end
 
 ---@param X Array
----@param k? integer
+---@param orders? Functional
 ---@return Sparse
-function Spline:design(X, k) return native.spline_design(self.description, X, k) end
+function Spline:design(X, orders) return native.spline_design(self.description, X, orders and orders[1]) end
 
 ---@param count integer
 ---@return Array, Array

@@ -2,6 +2,7 @@
 local Basis = require "spaces.basis"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local functionals = require "linalg.functionals"
 local operator = require "linalg.operator"
 
 ---@class WrittenBasis: Basis
@@ -60,15 +61,16 @@ function Written:call(fn, X)
 end
 
 ---@param X Array
----@param k? integer
+---@param orders? Functional
 ---@return Array
-function Written:design(X, k)
-  local known = (k or 0) == 0 and self.known and self.known.sites == X and self.known.B
+function Written:design(X, orders)
+  local k = functionals.order(orders)
+  local known = k == 0 and self.known and self.known.sites == X and self.known.B
   if known then return known end
   local B = arrays.empty(X.rows, self.size)
   for j, derivatives in ipairs(self.functions) do
-    local fn = derivatives[(k or 0) + 1]
-    if not fn or (k or 0) > 0 and self.dimension > 1 then
+    local fn = derivatives[k + 1]
+    if not fn or k > 0 and self.dimension > 1 then
       check.fail(
         "space.basis: function %d has no derivative of order %d; in 1-D, give a list such as { sin, cos }",
         j,
@@ -88,9 +90,9 @@ end
 
 ---@param z Array
 ---@param X Array
----@param k? integer
+---@param orders? Functional
 ---@return Array
-function Written:values(z, X, k) return self:design(X, k) * z end
+function Written:values(z, X, orders) return self:design(X, orders) * z end
 
 ---Every function is the user's own, so none is left out as the constant.
 ---@return Roughness

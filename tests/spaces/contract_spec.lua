@@ -1,6 +1,7 @@
 -- What every basis must offer, for each space of the registry.
 local internal = require "batten.internal"
 local arrays, operator = internal "linalg.arrays", internal "linalg.operator"
+local functionals, quadrature = internal "linalg.functionals", internal "spaces.quadrature"
 local registry = internal "spaces.registry"
 local support = require "tests.support"
 local near = support.near
@@ -13,8 +14,7 @@ local function written()
   }
 end
 
--- By space: the sites' dimension, how to make it, and how many derivatives to try. In several dimensions an rbf has
--- a gradient, but no design for it.
+-- By space: the sites' dimension, how to make it, and how many derivatives to try.
 local cases = {
   basis = { { 1, written, 1, unsaved = true } },
   fourier = { { 1, function() return space.fourier { terms = 4, period = 1.5 } end, 3 } },
@@ -38,8 +38,10 @@ local cases = {
   },
   rbf = {
     { 1, function() return space.rbf(kernel.gaussian(0.3)) end, 2 },
-    { 2, function() return space.rbf(kernel.thin_plate()) end, 1, only_gradient = true },
-    { 3, function() return space.rbf(kernel.gaussian(0.7)) end, 1, only_gradient = true },
+    { 2, function() return space.rbf(kernel.thin_plate()) end, 1 },
+    { 2, function() return space.rbf(kernel.matern(5 / 2, 0.5), { scale = { 2, 1 }, rotate = 25 }) end, 3 },
+    { 2, function() return space.rbf(kernel.polyharmonic(3), { sphere = 60 }) end, 1 },
+    { 3, function() return space.rbf(kernel.gaussian(0.7)) end, 3 },
   },
   spline = {
     { 1, function() return space.spline { knots = 9 } end, 3 },
@@ -56,7 +58,7 @@ local function fitted(case, class)
   if class.along then
     regularizer = function(g) return reg.smoothness(g, { along = 1 }) + reg.smoothness(g, { along = 2 }) end
   end
-  return minimize({ loss.squared(f(X) - sin(5 * X:col(1)) - 0.1 * rng:normal(80)) + 1e-3 * regularizer(f) })[f]
+  return f, minimize { loss.squared(f(X) - sin(5 * X:col(1)) - 0.1 * rng:normal(80)) + 1e-3 * regularizer(f) }
 end
 
 local function moved(X, axis, step)
@@ -72,10 +74,11 @@ for _, name in ipairs(internal("base.check").sorted_keys(registry)) do
 
     for number, case in ipairs(cases[name] or {}) do
       describe("case " .. number, function()
-        local g, basis, z, X
+        local f, s, g, basis, z, X
         setup(function()
           local rng = data.random(2)
-          g = fitted(case, class)
+          f, s = fitted(case, class)
+          g = s[f]
           basis = g.basis
           z = rng:normal(basis.size)
           X = 0.1 + 0.8 * rng:uniform(15, case[1])
@@ -91,20 +94,51 @@ for _, name in ipairs(internal("base.check").sorted_keys(registry)) do
 
         it("has derivatives that agree with differences", function()
           local h = 1e-6 -- rounding over h is 1e-10 of the values, and no site is this near a knot
-          for axis = 1, case[1] do
-            for k = 1, case[3] do
-              local lower = k > 1 and k - 1 or nil
-              local rise = basis:values(z, moved(X, axis, h), lower, axis)
-                - basis:values(z, moved(X, axis, -h), lower, axis)
-              local allowed = 1e-7 * arrays.largest(rise / h)
-              if not case.only_gradient then
-                near(basis:values(z, X, k, axis), rise / (2 * h), allowed)
-                near(operator.apply(basis:design(X, k, axis), z), rise / (2 * h), allowed)
-              end
+          local orders = data.zeros(case[1])
+          for k = 1, case[3] do
+            local lower = functionals.derivative(orders)
+            for axis = 1, case[1] do
+              local rise = basis:values(z, moved(X, axis, h), lower) - basis:values(z, moved(X, axis, -h), lower)
+              local allowed = 1e-7 * arrays.largest(rise / h) + 1e-9 * arrays.largest(basis:values(z, X, lower))
+              local higher = functionals.derivative(orders + data.eye(case[1]):row(axis))
+              near(basis:values(z, X, higher), rise / (2 * h), allowed)
+              near(operator.apply(basis:design(X, higher), z), rise / (2 * h), allowed)
               if k == 1 then near(basis:gradient(z, X):col(axis), rise / (2 * h), allowed) end
             end
+            orders[k % case[1] + 1] = orders[k % case[1] + 1] + 1
           end
         end)
+
+        if not case.labelled then
+          it("has many integrals at once, which agree with a fine rule on its values", function()
+            local d, low = case[1], X:slice(1, 3)
+            local high = low + (X:slice(4, 6) - low) / 2
+            local found = g:integral(low, high)
+            for i = 1, 3 do
+              local breaks = {}
+              for axis = 1, d do
+                breaks[axis] = data.linspace(low:get(i, axis), high:get(i, axis), ({ 2000, 80, 5 })[d])
+              end
+              local nodes, weights = quadrature.box(breaks, 4)
+              local allowed = 1e-6 * abs(weights):sum() -- that rule's error at a grid's kinks
+              near(found[i], g(nodes):dot(weights), allowed)
+              near(g:integral(low:row(i), high:row(i)), found[i], 1e-4 * allowed)
+            end
+          end)
+
+          it("has integrals and derivatives as expressions, with the errors of the sums that come near them", function()
+            local low, high = X:slice(1, 2), X:slice(3, 4)
+            near(s[f:integral(low, high)], g:integral(low, high), 1e-10)
+            near(s[f:gradient(low)], case[1] > 1 and g:gradient(low) or g:gradient(low):col(1), 1e-10)
+            local breaks = {}
+            for axis = 1, case[1] do
+              breaks[axis] = data.linspace(low:get(1, axis), high:get(1, axis), ({ 200, 16, 3 })[case[1]])
+            end
+            local nodes, weights = quadrature.box(breaks, 3)
+            local expected = s:stderr(f(nodes):dot(weights))
+            near(s:stderr(f:integral(low, high))[1], expected, 1e-3 * expected)
+          end)
+        end
 
         if class.along then
           it("leaves free just the columns that a smoothness omits, its constant among them", function()

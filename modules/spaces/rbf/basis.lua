@@ -1,12 +1,15 @@
 -- f(x) = sum_i c_i G(|x - x_i|) + p(x), with c orthogonal to the polynomials p. The coefficients are c and then
--- those of p. Distances are taken in the coordinates of a frame.
+-- those of p. Distances are taken in the coordinates of a frame. With representers, some terms are derivatives or means
+-- of G in x_i. system.lua has the methods that concern the kernel's matrix.
 local Basis = require "spaces.basis"
-local Saddle = require "kriging.saddle"
+local Representers = require "spaces.rbf.representers"
 local arrays = require "linalg.arrays"
+local boxes = require "spaces.boxes"
 local check = require "base.check"
 local clamp = require "base.clamp"
 local file = require "spaces.rbf.file"
-local rank = require "linalg.rank"
+local functionals = require "linalg.functionals"
+local gram = require "spaces.rbf.gram"
 local sites = require "spaces.rbf.extent"
 local forms = require "spaces.rbf.forms"
 local operator = require "linalg.operator"
@@ -15,6 +18,7 @@ local read_options = require "spaces.rbf.options"
 ---@class RbfBasis: Basis
 ---@field kernel Kernel
 ---@field centers Array
+---@field representers? Representers
 ---@field frame Frame
 ---@field polynomial PolynomialBasis
 ---@field points Array the centers, in the frame
@@ -23,9 +27,13 @@ local read_options = require "spaces.rbf.options"
 ---@field rank_above? integer a rank that the kernel's matrix is known to exceed
 ---@field sizes table<integer, number> of the kernel's values, as `kernel_size` found them
 ---@field contacts? Array the sites at which its bounds are imposed
+---@field own_sides? Side[]
 ---@field spanning? Array|false the pivots, once they have been looked for
 local Rbf = Basis.class "rbf"
 Rbf.regularizers = { ridge = true, smoothness = "plain", level = true }
+for name, method in pairs(require "spaces.rbf.system") do
+  Rbf[name] = method
+end
 
 -- The most decimal digits in a kernel's values that leave a double room for the sums and squares of a solve.
 local MOST_DIGITS = 250
@@ -33,15 +41,14 @@ local MOST_DIGITS = 250
 -- A width this many times the sites' extent changes the fit less than the noise does, whatever it is.
 local FAR_BEYOND = 10
 
--- The polynomial's columns count as dependent within this share, and that many times the rounding of the sites.
-local DEPENDENT, ROUNDINGS = 1e-13, 16
+-- Centers from which sums are fast ones.
+local FAST_CENTERS = 5000
 
--- A site is off the centers' line if this share of its polynomial's squares does not follow from theirs, or if a
--- coordinate that never varied differs by that share of its value.
-local OFF_LINE, OFF_VALUE = 1e-12, 1e-13
+-- The nodes, beyond twice its degree, that integrate a polynomial all the way round a sphere to rounding.
+local ROUND_NODES = 12
 
--- Centers from which a factor of low rank is worth trying, and from which sums are fast ones.
-local LOW_RANK_CENTERS, FAST_CENTERS = 300, 5000
+-- Gauss's nodes along each piece of a box, where an estimate will do.
+local NODES = 3
 
 -- A kernel with a width changes its scale at these multiples of it from a center. In more dimensions it is gone at so
 -- many widths, and an axis has between those numbers of breaks.
@@ -51,10 +58,13 @@ local MULTIPLES, GONE, FEWEST_BREAKS, MOST_BREAKS = { 1, 3, 9, 27 }, 6, 9, 200
 ---@param centers Array
 ---@param frame Frame
 ---@param polynomial PolynomialBasis
+---@param representers? Representers
 ---@return RbfBasis
-function Rbf.new(kernel, centers, frame, polynomial)
+function Rbf.new(kernel, centers, frame, polynomial, representers)
   local self = { kernel = kernel, centers = centers, frame = frame, polynomial = polynomial, sizes = {} }
+  self.representers = representers
   self.dimension = centers.cols
+  self.integrates = kernel:integrates(centers.cols)
   self.size = centers.rows + polynomial.size
   self.points = frame:points(centers)
   return setmetatable(self, Rbf)
@@ -71,6 +81,13 @@ Rbf.neighbours_agree = sites.neighbours_agree
 Rbf.forms = forms
 Rbf.first_coefficient = 1
 
+---@param options table
+---@return integer? how many its options call for
+function Rbf.coordinates(options)
+  if options.sphere or options.rotate or options.rotate_auto then return 2 end
+  return options.scale and #options.scale or options.centers and options.centers.cols
+end
+
 ---@return number the typical gap between its scaled centers
 function Rbf:spacing() return (sites.spacing(self.points)) end
 
@@ -78,7 +95,8 @@ function Rbf:spacing() return (sites.spacing(self.points)) end
 ---@param indices Array
 ---@return RbfBasis
 function Rbf:on_centers(indices)
-  local few = Rbf.new(self.kernel, self.centers:take(indices), self.frame, self.polynomial)
+  local representers = self.representers and self.representers:take(indices)
+  local few = Rbf.new(self.kernel, self.centers:take(indices), self.frame, self.polynomial, representers)
   few.chosen = self.chosen
   return few
 end
@@ -88,26 +106,48 @@ end
 ---@return RbfBasis
 function Rbf:with_centers(X)
   if X.rows == 0 then return self end
-  local all = arrays.stack { self.centers, X }
-  local more = Rbf.new(self.kernel, all:take(select(2, arrays.distinct(all))), self.frame, self.polynomial)
+  local all, own = arrays.stack { self.centers, X }, self.representers and self.representers:with_values(X)
+  local _, first = arrays.distinct(own and own:keys(self.frame) or all)
+  local more = Rbf.new(self.kernel, all:take(first), self.frame, self.polynomial, own and own:take(first))
   more.chosen = self.chosen
   more.group = self.group
   return more
 end
 
+---The same with just values for its centers, at all of a problem's sites.
+---@param use Use
+---@return RbfBasis
+function Rbf:on_sites(use)
+  if not self.representers then return self end
+  local group, first = arrays.distinct(self.frame:places(use.sites))
+  local plain = self:representing(use.sites:take(first))
+  plain.chosen = self.chosen
+  plain.group = group
+  return plain
+end
+
 ---@return Array the rows that bound its values
 function Rbf:shape() return self:design(assert(self.contacts)) end
+
+---The same kernel and polynomial, with a term for one functional at each of some sites.
+---@param X Array
+---@param functional? Functional
+---@return RbfBasis
+function Rbf:representing(X, functional)
+  local representers = functional and Representers.of(X, functional)
+  return Rbf.new(self.kernel, representers and representers:centers() or X, self.frame, self.polynomial, representers)
+end
 
 ---The coefficients of the constant function.
 ---@return Array
 function Rbf:level() return arrays.marks(arrays.array { self.centers.rows + 1 }, self.size) end
 
----@param map? Array from the polynomial's columns that the sites determine, if those are not all
----@return string?
-function Rbf:rank_note(map) -- luacheck: ignore self
-  local sentence = "the sites are collinear, coplanar or too few, so the polynomial lost rank (%d of %d terms are "
-    .. "determined); the one of least norm is used"
-  return map and sentence:format(map.cols, map.rows)
+---The function with mean zero at its centers, if nothing else sets its constant.
+---@param z Array
+---@return Array
+function Rbf:levelled(z)
+  if not self:loose_constant() then return z end
+  return z - self:values(z, self.centers):mean() * self:level()
 end
 
 ---Whether the residuals' pulls at the problem's sites show something that a narrower kernel could fit.
@@ -115,8 +155,11 @@ end
 ---@param pulls Array
 ---@return boolean
 function Rbf:hides(_, pulls)
-  if not self.group then return true end
-  return sites.neighbours_agree(self.points, arrays.accumulate(pulls, self.group, self.centers.rows))
+  if not self.group or #self.group ~= #pulls then return true end
+  pulls = arrays.accumulate(pulls, self.group, self.centers.rows)
+  if not self.representers then return sites.neighbours_agree(self.points, pulls) end
+  local rows = self.representers:kinds()[1].rows -- pulls of different kinds need not agree
+  return sites.neighbours_agree(self.points:take(rows), pulls:take(rows))
 end
 
 ---@param options table
@@ -131,7 +174,7 @@ function Rbf.bind(options, use, setting)
   if extent > 0 and math.abs(math.log(extent, 10)) * math.max(kernel.power or 2, 2) > MOST_DIGITS then
     check.fail("space.rbf: %s is beyond a double on sites that span %.0e; change their unit", options.kernel, extent)
   end
-  local self = Rbf.new(kernel, found.centers, frame, found.polynomial)
+  local self = Rbf.new(kernel, found.centers, frame, found.polynomial, found.representers)
   self.group = found.group
   self.note = found.note
   self.chosen = {}
@@ -147,109 +190,54 @@ function Rbf.bind(options, use, setting)
   return self
 end
 
----The polynomial's columns at some sites, less those that the sites cannot tell apart, and the map from their
----coefficients to the polynomial's of least norm.
----@param X Array
----@return Array P, Array? map
-function Rbf:polynomial_at(X)
-  local polynomial = self.polynomial
-  local P = polynomial:design(X)
-  local tolerance = DEPENDENT + ROUNDINGS * (polynomial.noise or 0)
-  local split = rank.dependence(P, math.sqrt(X.rows) * arrays.ones(P.cols), tolerance)
-  local map = split and rank.least_norm(split, polynomial.metric)
-  return map and P * map or P, map
-end
-
----The rows of X at which the polynomial's value does not follow from its values at the centers: those off the line
----of collinear centers, for one.
----@param X Array
----@param system RbfSystem
----@return Array
-function Rbf:undetermined(X, system)
-  if not system.map then return arrays.zeros(0) end
-  local centers, p = self.centers:take(system.order), self.polynomial:design(X)
-  local implied = p * system.map * system.P:solve((self.polynomial:design(centers)))
-  local off = arrays.row_products(p - implied) / arrays.row_products(p)
-  local along = self.frame.sphere and self:scaled(X) or X
-  local center, half = Basis.extent(self.frame.sphere and self:scaled(centers) or centers)
-  for k = 1, along.cols do
-    -- The polynomial leaves out a coordinate that never varied.
-    if half[k] == math.huge then
-      local strayed = arrays.where(arrays.abs(along:col(k) - center[k]), OFF_VALUE * math.abs(center[k]))
-      off = off + arrays.marks(strayed, X.rows)
-    end
-  end
-  return arrays.where(off, OFF_LINE)
-end
-
----The interpolation system on the centers that have a weight.
----@class RbfSystem
----@field saddle Saddle
----@field order Array the centers that it holds, in its own order
----@field points Array
----@field P Array
----@field map? Array
-
----@param weights? Array by center
----@param store? table
----@return RbfSystem
-function Rbf:system(weights, store)
-  local order, kernel = arrays.range(1, self.centers.rows), self.kernel
-  if weights then order = arrays.rows(arrays.order(-weights), 0, #arrays.where(weights, 0)) end
-  local points = self.points:take(order)
-  local P, map = self:polynomial_at(self.centers:take(order))
-  local matrix = {
-    fill = function(A) kernel:pairs(points, points, A) end,
-    apply = function(c) return kernel:sum(points, points, c) end,
-    low_rank = function(most)
-      local L = self:low_rank(most)
-      return L and L:take(order)
-    end,
-  }
-  local saddle = Saddle.new(matrix, P, weights and weights:take(order), store)
-  return { saddle = saddle, order = order, points = points, P = P, map = map }
-end
-
----L with G = L L' to rounding, if one has at most that many columns; or the centers whose columns span it.
----@param most integer
----@param only_pivots? boolean
----@return Array?
-function Rbf:low_rank(most, only_pivots)
-  if most <= (self.rank_above or 0) then return nil end
-  local found = self.kernel:low_rank(self.points, most, only_pivots)
-  if not found then self.rank_above = most end
-  return found
-end
-
----Some centers whose kernels span those of all to rounding, if a third of them or fewer will do.
----@return Array?
-function Rbf:pivots()
-  if self.spanning == nil then
-    local n = self.centers.rows
-    self.spanning = n >= LOW_RANK_CENTERS and self:low_rank(n // 3, true) or false
-  end
-  return self.spanning or nil
-end
-
+---A derivative needs a kernel that has it, and a term that is itself a derivative has fewer.
 ---@param k integer
 function Rbf:need_derivative(k)
+  local spent = self.representers and math.max(self.representers:order() - 1, 0) or 0
   if self.kernel.name == "custom" then
     check.fail("an rbf with kernel.custom has only a first derivative, and that cannot be fitted to data")
-  elseif k > self.kernel.smooth then
+  elseif k + spent > self.kernel.smooth then
     check.fail("an rbf with %s has no derivative of order %d at its centers; use a smoother kernel", self.kernel, k)
   end
 end
 
+---What a functional makes of the polynomial's columns.
 ---@param X Array
----@param k? integer
+---@param functional? Functional
 ---@return Array
-function Rbf:design(X, k)
-  if (k or 0) == 0 then
-    return arrays.beside { self.kernel:pairs(self:scaled(X), self.points), (self.polynomial:design(X)) }
-  end
-  self:need_derivative(k --[[@as integer]])
-  local G = self.kernel:derivatives(self:scaled(X), self.points, k --[[@as integer]])
-  return arrays.beside { G / self.frame:unit(1) ^ k, (self.polynomial:design(X, k)) }
+function Rbf:monomials(X, functional)
+  if functional ~= functionals.MEANS then return (self.polynomial:design(X, functional)) end
+  local degree = math.max(self.polynomial.degree, 0)
+  local nodes, weights =
+    boxes.rule(X, self.frame.sphere and degree > 0 and ROUND_NODES + 2 * degree or degree // 2 + 1)
+  return operator.apply(weights, (self.polynomial:design(nodes)))
+end
+
+---@return Side[] the centers' terms
+function Rbf:sides()
+  if self.own_sides then return self.own_sides end
+  self.own_sides = gram.sides(self.frame, self.representers and self.representers:kinds() or gram.kinds(self.centers))
+  return self.own_sides
+end
+
+---The design, whether or not the kernel has that derivative at its centers.
+---@param rbf RbfBasis
+---@param X Array
+---@param functional? Functional
+---@return Array
+local function design(rbf, X, functional)
+  local wanted = gram.sides(rbf.frame, gram.kinds(X, functional))
+  local B = gram.add(arrays.zeros(X.rows, rbf.size), rbf, wanted, rbf:sides())
+  return arrays.place(B, rbf:monomials(X, functional), 0, rbf.centers.rows)
+end
+
+---@param X Array
+---@param functional? Functional
+---@return Array
+function Rbf:design(X, functional)
+  if functionals.order(functional) > 0 then self:need_derivative(functionals.order(functional)) end
+  if functional or self.representers then return design(self, X, functional) end
+  return arrays.beside { self.kernel:pairs(self:scaled(X), self.points), self:monomials(X) }
 end
 
 ---@param z Array
@@ -258,13 +246,18 @@ function Rbf:parts(z)
   return arrays.rows(z, 0, self.centers.rows), arrays.rows(z, self.centers.rows, self.polynomial.size)
 end
 
+---A first derivative exists whatever the kernel.
 ---@param z Array
 ---@param X Array
----@param k? integer
+---@param functional? Functional
 ---@return Array
-function Rbf:values(z, X, k)
-  if k == 1 then return self:gradient(z, X):col(1) end
-  if (k or 0) > 1 then return Basis.values(self, z, X, k) end
+function Rbf:values(z, X, functional)
+  local order = functionals.order(functional)
+  if order == 1 and not self.representers then return self:gradient(z, X) * arrays.array(functional) end
+  if order > 1 then self:need_derivative(order) end
+  if functional or self.representers then
+    return Basis.in_batches(X, self.size, function(rows) return design(self, rows, functional) * z end)
+  end
   local c, d = self:parts(z)
   return Basis.in_batches(
     X,
@@ -280,6 +273,7 @@ end
 ---@param X Array
 ---@return Array
 function Rbf:gradient(z, X)
+  if self.representers then return Basis.gradient(self, z, X) end
   local c, d = self:parts(z)
   local slopes = self.kernel:sum(self:scaled(X), self.points, c, true)
   return self.frame:gradient(X, slopes) + self.polynomial:gradient(d, X)
@@ -287,41 +281,16 @@ end
 
 ---@param z Array
 ---@return Array
-function Rbf:coefficients(z) return self:parts(z):copy() end
+function Rbf:coefficients(z) return self:parts(z) * (self.representers and self.representers.factors or 1) end
 
 ---@param z Array
 ---@param kind string
 ---@return number
 function Rbf:penalty(z, kind)
   local c = self:parts(z)
-  return c:dot(kind == "ridge" and c or self.kernel:sum(self.points, self.points, c))
-end
-
----The size of the kernel's values among the centers, but for the `spare` largest. The first pass finds a center at
----the edge of the rest, and the second measures from there.
----@param spare? integer
----@return number
-function Rbf:kernel_size(spare)
-  spare = spare or 0
-  if self.sizes[spare] then return self.sizes[spare] end
-  local place, center, size = math.max(self.points.rows - spare, 1), 1, 0
-  for _ = 1, 2 do
-    local G = arrays.abs(self.kernel:pairs(self.points, self.points:take { center })):col(1)
-    local largest = arrays.order(G)[place]
-    size = math.max(G[largest], G[center])
-    center = largest
-  end
-  self.sizes[spare] = size
-  return size
-end
-
-function Rbf:refuse_indefinite()
-  check.fail(
-    "the system is ill-conditioned or indefinite: %s is not conditionally positive definite of order %d on these "
-      .. "centers. Check its sign and its order",
-    self.kernel,
-    self.kernel.order
-  )
+  if kind == "ridge" then return arrays.squares(self:coefficients(z)) end
+  if self.representers then return c:dot(self:system().saddle.matrix.apply(c)) end
+  return c:dot(self.kernel:sum(self.points, self.points, c))
 end
 
 ---@return Roughness
@@ -355,9 +324,9 @@ end
 ---@return string
 function Rbf:describe()
   local degree = self.polynomial.degree
-  return ("rbf, %s, %d centers in %d-D, %s%s"):format(
+  return ("rbf, %s, %s in %d-D, %s%s"):format(
     self.kernel,
-    self.centers.rows,
+    self.representers and self.representers:describe() or self.centers.rows .. " centers",
     self.dimension,
     degree < 0 and "no polynomial" or "polynomial of degree " .. degree,
     self.frame:describe()
@@ -365,7 +334,22 @@ function Rbf:describe()
 end
 
 ---@return Array
-function Rbf:covers() return self.centers end
+function Rbf:covers()
+  return self.representers and arrays.stack { boxes.corners(self.representers.boxes) } or self.centers
+end
+
+---A rough rule for the means over boxes, for what knows only values.
+---@param B Array
+---@param count integer about how many pieces the centers' whole box is to have
+---@return Array nodes, Sparse weights
+function Rbf:nodes_in(B, count)
+  local breaks = {}
+  for axis = 1, self.dimension do
+    local at = self.centers:col(axis)
+    breaks[axis] = arrays.linspace(at:min(), at:max(), math.ceil(count ^ (1 / self.dimension)) + 1)
+  end
+  return boxes.rule(B, NODES, breaks)
+end
 
 ---@param saved Saved
 ---@return RbfBasis
@@ -373,6 +357,7 @@ function Rbf.restore(saved)
   local self = Rbf.new(file.restore(saved))
   if not saved:has "nodal" then return self end
   saved:require(self.points.cols <= 3 and self.centers.rows > 2 * self.polynomial.size, "nodal")
+  saved:require(not self.representers, "nodal")
   return require("spaces.rbf.nodal").new(self).natural
 end
 

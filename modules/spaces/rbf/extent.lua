@@ -3,6 +3,7 @@
 local Basis = require "spaces.basis"
 local Frame = require "spaces.rbf.frame"
 local Polynomial = require "spaces.polynomial"
+local Representers = require "spaces.rbf.representers"
 local Spherical = require "spaces.rbf.spherical"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
@@ -69,6 +70,20 @@ local function check_frame(options, use)
     or options.rotate and "rotate changes nothing without unequal scales; give scale"
 end
 
+---A derivative tells of the polynomial along an axis that the sites do not span.
+---@param half Array infinite along such an axis
+---@param representers Representers
+---@param sphere? number
+---@return Array
+local function with_slopes(half, representers, sphere)
+  local reach, usual = half:copy(), half:min() < math.huge and half:min() or 1
+  for k = 1, #half do
+    local told = sphere and representers:order() or representers.orders:col(k):max()
+    if half[k] == math.huge and told > 0 then reach[k] = usual end
+  end
+  return reach
+end
+
 ---What depends on the sites alone, and so serves every width and scale that is tried.
 ---@param options table
 ---@param use Use
@@ -83,14 +98,23 @@ function extent.survey(options, use)
     check.fail("space.rbf: centers in %d dimensions, but sites in %d", found.centers.cols, d)
   end
   local globe = Frame.new { sphere = options.sphere }
+  local representers, rows
   if not found.centers then
+    representers, rows = Representers.taken_by(use, options.kernel:resolve(d, 1), globe)
+  end
+  if representers then
+    found.centers = representers:centers()
+    if use.basis_sites == use.sites then found.group = rows end
+  elseif not found.centers then
     local group, first = arrays.distinct(globe:points(use.basis_sites))
     found.centers = use.basis_sites:take(first)
     if use.basis_sites == use.sites then found.group = group end
   end
   local all = options.centers and arrays.stack { use.sites, found.centers } or use.sites
   local center, half, noise = Basis.extent(globe:points(all))
-  found.polynomial = Polynomial.new(options.degree, center, half, noise)
+  local reach = representers and with_slopes(half, representers, options.sphere) or half
+  found.representers = representers and representers:balanced(use)
+  found.polynomial = Polynomial.new(options.degree, center, reach, noise)
   if options.sphere then found.polynomial = Spherical.new(found.polynomial, globe) end
   found.unscaled = Frame.new { sphere = options.sphere, rotate = options.rotate, origin = center }
   if options.rotate then half = select(2, Basis.extent(found.unscaled:points(all))) end

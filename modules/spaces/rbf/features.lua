@@ -91,10 +91,14 @@ function Features.new(rbf, use)
 end
 
 ---@param X Array
----@param k? integer
+---@param functional? Functional
 ---@return Array
-function Features:design(X, k)
-  return Basis.in_batches(X, self.source.size, function(rows) return self.source:design(rows, k) * self.map end)
+function Features:design(X, functional)
+  return Basis.in_batches(
+    X,
+    self.source.size,
+    function(rows) return self.source:design(rows, functional) * self.map end
+  )
 end
 
 ---What the kernel's prior allows between the centers is beyond the span of the basis.

@@ -1,22 +1,29 @@
 -- An rbf's basis as the fields of a file, and back. docs/model-files.md defines them.
 local Frame = require "spaces.rbf.frame"
 local Polynomial = require "spaces.polynomial"
+local Representers = require "spaces.rbf.representers"
 local Spherical = require "spaces.rbf.spherical"
+local arrays = require "linalg.arrays"
+local boxes = require "spaces.boxes"
 local catalog = require "kernels.catalog"
 local check = require "base.check"
 
 local file = {}
 
+-- The highest derivative that an expression may take.
+local MOST_ORDER = 100
+
 ---@param rbf RbfBasis
 ---@return table
 function file.fields(rbf)
-  local kernel, frame = rbf.kernel, rbf.frame
+  local kernel, frame, own = rbf.kernel, rbf.frame, rbf.representers
   if kernel.name == "custom" then
     check.fail "a function with kernel.custom cannot be saved: a file holds values, not code"
   end
   return {
     kernel = { name = kernel.name, nu = kernel.nu, power = kernel.power, width = kernel.width },
     centers = rbf.centers,
+    functionals = own and { boxes = own.boxes, orders = own.orders, factors = own.factors },
     scale = frame.scale,
     rotate = frame.rotate,
     sphere = frame.sphere,
@@ -37,7 +44,25 @@ local function restored_kernel(about)
 end
 
 ---@param saved Saved
----@return Kernel, Array centers, Frame, PolynomialBasis
+---@param kernel Kernel
+---@param centers Array
+---@return Representers
+local function restored_representers(saved, kernel, centers)
+  local n, d = centers.rows, centers.cols
+  local own =
+    Representers.new(saved:matrix("boxes", n, 2 * d), saved:matrix("orders", n, d), saved:vector("factors", n))
+  local orders, low, high = own.orders, boxes.corners(own.boxes)
+  saved:require(
+    orders:min() >= 0 and orders:max() <= MOST_ORDER and arrays.largest(orders - arrays.floor(orders)) == 0,
+    "orders"
+  )
+  saved:require(2 * own:order() <= kernel.smooth and own:spread():dot(arrays.row_products(orders)) == 0, "orders")
+  saved:require((high - low):min() >= 0 and (kernel:integrates(d) or own:spread():max() == 0), "boxes")
+  return own
+end
+
+---@param saved Saved
+---@return Kernel, Array centers, Frame, PolynomialBasis, Representers?
 function file.restore(saved)
   local kernel, polynomial = restored_kernel(saved:part "kernel"), Polynomial.restore(saved:part "polynomial")
   local frame = Frame.new { origin = polynomial.center }
@@ -55,7 +80,9 @@ function file.restore(saved)
   end
   local centers = saved:matrix("centers", nil, polynomial.dimension)
   saved:require(centers.rows > 0, "centers")
-  return kernel, centers, frame, polynomial
+  local representers = saved:has "functionals" and restored_representers(saved:part "functionals", kernel, centers)
+    or nil
+  return kernel, centers, frame, polynomial, representers
 end
 
 return file

@@ -16,6 +16,9 @@ local MANY, MOST_DENSE = 5000, 20000
 -- Centers above which a plain basis on all of them takes many seconds: once, and in the rounds that a bound needs.
 local MANY_PLAIN, MANY_BOUNDED = 2000, 400
 
+-- Values, derivatives and integrals above which an exact fit takes a minute: in the dual form, and in a plain basis.
+local MANY_FUNCTIONALS, MANY_PLAIN_FUNCTIONALS = 10000, 4000
+
 -- The iterative solver holds copies of the other unknowns' dense columns, and multiplies them at every lambda. Above
 -- this many entries the sparse basis is several times quicker, unless they are that few columns.
 local WIDE_BORDER, FEW_COLUMNS = 1e6, 12
@@ -42,6 +45,10 @@ local NEEDS = "one rbf function whose centers are its sites, under a squared or 
 local TOO_MANY = "%s: an rbf on %d sites has too many centers for a dense solver, and the others need "
   .. "reg.smoothness as its only regularizer. Use that, or give space.rbf fewer centers"
 
+local TOO_MANY_FUNCTIONALS = "%s: an rbf on %d values, derivatives and integrals is too large for a dense solver, "
+  .. "which takes %d. More need a loss, reg.smoothness, no forced solver and at most 3 dimensions; or give space.rbf "
+  .. "a few thousand of the sites as its centers"
+
 ---@alias RbfForm fun(rbf: RbfBasis, use: Use, resolution?: Resolution): Basis
 
 ---Whether the basis is no part of the problem: its centers are the sites, and only its smoothness regularizes it.
@@ -56,12 +63,14 @@ local function smoothed(rbf, use) return rbf.group ~= nil and Basis.only_smoothn
 ---@param border integer
 ---@return boolean
 local function dual(rbf, use, border)
-  if not (rbf.group and use.pointwise) or use.bounded or #use.penalties > 1 then return false end
+  local alone = border == 0 and use.quadratic and (use.equalities == 0 or use.losses == 0)
+  local single = use.pointwise or rbf.representers and use.single and alone
+  if not (rbf.group and single) or use.bounded or #use.penalties > 1 then return false end
   local penalty = use.penalties[1]
   if penalty and not penalty.smooths then return false end
   if border == 0 and use.quadratic and use.equalities == 0 then return use.losses == 1 end
   if not penalty then return false end
-  if border == 0 and use.quadratic and use.losses == 0 then return use.plain_equalities end
+  if border == 0 and use.quadratic and use.losses == 0 then return use.single or use.plain_equalities end
   if use.losses == 0 or use.quadratic and use.losses > 1 or use.solver == "svd" then return false end
   local fewest = use.solver == "krylov" and 0 or FEWEST_CENTERS
   return rbf.centers.rows >= math.max(fewest, 2 * border) and use.equalities <= MOST_EQUALITIES
@@ -74,6 +83,7 @@ end
 ---@return string?
 local function lack(rbf, use, border)
   if not use.smooth then return "a squared or Huber loss" end
+  if rbf.representers then return "values as its data, and no derivatives or integrals" end
   if not dual(rbf, use, border) then return NEEDS end
   if rbf.centers.rows <= 2 * rbf.polynomial.size + 2 then return "many more sites than the polynomial has terms" end
   if use.folds then return 'a rule other than "cv"; "gcv" chooses much as it does' end
@@ -128,12 +138,17 @@ local function features(rbf, use, resolution)
 end
 
 ---@param rbf RbfBasis
+---@return boolean whether a site's value can be kriged from its neighbours
+local function has_neighbours(rbf)
+  return rbf.points.cols <= 3 and rbf.polynomial.size <= MOST_TERMS and rbf.kernel.profile ~= nil
+end
+
+---@param rbf RbfBasis
 ---@param use Use
 ---@param resolution? Resolution
 ---@return Basis
 local function approximate(rbf, use, resolution)
-  local near = rbf.points.cols <= 3 and rbf.polynomial.size <= MOST_TERMS and rbf.kernel.profile
-  if near then return require("spaces.rbf.nodes").block(rbf, use, resolution) end
+  if has_neighbours(rbf) then return require("spaces.rbf.nodes").block(rbf:on_sites(use), use, resolution) end
   return require("spaces.rbf.subset").new(rbf, use, resolution)
 end
 
@@ -145,11 +160,26 @@ end
 local function exact(rbf, use, border)
   local suits, list = dual(rbf, use, border), {}
   -- The other methods do better on a plain basis where the kernel has low rank, or the sites leave the polynomial open.
-  if suits and not use.quadratic then suits = not (select(2, rbf:polynomial_at(rbf.centers)) or rbf:pivots()) end
+  if suits and not use.quadratic then suits = not (select(2, rbf:own_polynomial()) or rbf:pivots()) end
   if suits then list[1] = dense end
   local alone = use.quadratic and border == 0 and (use.equalities == 0 or use.losses == 0)
   if not (suits and (alone or rbf.centers.rows > MANY and use.quadratic)) then list[#list + 1] = features end
   return list
+end
+
+---Derivatives and integrals have no fast sums, so their exact forms serve for longer.
+---@param rbf RbfBasis
+---@param use Use
+---@param border integer
+---@return RbfForm[]
+local function with_functionals(rbf, use, border)
+  local n = rbf.centers.rows
+  local large = n > (dual(rbf, use, border) and MANY_FUNCTIONALS or use.shaped and MANY_PLAIN or MANY_PLAIN_FUNCTIONALS)
+  if large and not use.solver and use.losses > 0 and smoothed(rbf, use) and has_neighbours(rbf) then
+    return { approximate }
+  end
+  if n > MOST_DENSE then check.fail(TOO_MANY_FUNCTIONALS, use.who, n, MOST_DENSE) end
+  return exact(rbf, use, border)
 end
 
 ---@param rbf RbfBasis
@@ -162,6 +192,7 @@ return function(rbf, use, border)
     check.fail("%s: solver.krylov cannot do this problem: it needs %s", use.who, lacking)
   end
   if use.solver == "krylov" then return { many } end
+  if rbf.representers then return with_functionals(rbf, use, border) end
   local large = n > (dual(rbf, use, border) and MANY or use.shaped and MANY_BOUNDED or MANY_PLAIN)
   if use.solver or not large or rbf.dimension <= 3 and flat(rbf) then return exact(rbf, use, border) end
   local approximable = smoothed(rbf, use) and (use.losses > 0 or use.shaped or n > MANY)

@@ -54,6 +54,11 @@ function Frame:points(X)
   return self.scale and arrays.scale_columns(X, 1 / self.scale, self.origin) or X
 end
 
+---The sites in coordinates that are equal where the places are, and that no tuning changes.
+---@param X Array
+---@return Array
+function Frame:places(X) return self.sphere and self:points(X) or X end
+
 ---How fast the kernel's coordinates change with one of the user's, at each site or at all alike.
 ---@param X Array
 ---@param axis integer

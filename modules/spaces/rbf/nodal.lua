@@ -11,6 +11,7 @@ local arrays = require "linalg.arrays"
 local check = require "base.check"
 local conjugate = require "kriging.conjugate"
 local copy = require "base.copy"
+local functionals = require "linalg.functionals"
 local lazy = require "base.lazy"
 local operator = require "linalg.operator"
 local sparse = require "linalg.sparse"
@@ -70,32 +71,36 @@ end
 
 ---Both ends of a difference are kriged from the same nodes.
 ---@param X Array
----@param k integer
----@param axis integer
+---@param orders Array by axis
 ---@param neighbours Sparse
 ---@return Sparse
-function Nodal:differences(X, k, axis, neighbours)
+function Nodal:differences(X, orders, neighbours)
   local cloud = self.cloud
-  if k == 0 then return (cloud:krige(cloud:first(self.size), cloud:at(X), neighbours)) end
+  if orders:max() == 0 then return (cloud:krige(cloud:first(self.size), cloud:at(X), neighbours)) end
+  local axis = orders:argmax()
+  local lower = orders - arrays.marks(arrays.array { axis }, #orders)
   local along, ends = self.natural.centers:col(axis), {}
   local step = STEP * (along:max() - along:min()) * self.size ^ (-1 / self.dimension)
   for i, way in ipairs { 1, -1 } do
     local moved = arrays.place(X:copy(), X:col(axis) + way * step, 0, axis - 1)
-    ends[i] = { self:differences(moved, k - 1, axis, neighbours), 0, 0, way / (2 * step) }
+    ends[i] = { self:differences(moved, lower, neighbours), 0, 0, way / (2 * step) }
   end
   return sparse.join(ends, X.rows, self.size)
 end
 
 ---@param X Array
----@param k? integer
----@param axis? integer
+---@param functional? Functional
 ---@return Operator
-function Nodal:design(X, k, axis)
+function Nodal:design(X, functional)
   if X.rows == 0 then return operator.selection(arrays.zeros(0), self.size) end
-  if (k or 0) == 0 then return (self:kriged(X)) end
-  self.natural:need_derivative(k --[[@as integer]])
+  if not functional then return (self:kriged(X)) end
+  if functional == functionals.MEANS then
+    local nodes, weights = self.natural:nodes_in(X, self.size)
+    return operator.compose(weights, (self:kriged(nodes)))
+  end
+  self.natural:need_derivative(functionals.order(functional))
   local _, _, neighbours = Coarse.widely(self.cloud, self.size, self.cloud:at(X))
-  return self:differences(X, k --[[@as integer]], axis or 1, neighbours)
+  return self:differences(X, arrays.array(functional), neighbours)
 end
 
 ---@return Operator the rows that bound its values

@@ -4,6 +4,7 @@ local Basis = require "spaces.basis"
 local Polynomial = require "spaces.polynomial"
 local arrays = require "linalg.arrays"
 local copy = require "base.copy"
+local functionals = require "linalg.functionals"
 
 ---@class SphericalBasis: PolynomialBasis
 ---@field cartesian PolynomialBasis
@@ -25,8 +26,17 @@ function Spherical.new(whole, frame)
 end
 
 ---@param X Array
+---@param orders? Functional at most the first
 ---@return Array
-function Spherical:design(X) return (self.cartesian:design(self.frame:points(X))) end
+function Spherical:design(X, orders)
+  local points = self.frame:points(X)
+  if not orders then return (self.cartesian:design(points)) end
+  local B = arrays.zeros(X.rows, self.size)
+  for _, along in ipairs(self.frame:rates(X, orders[1] > 0 and 1 or 2)) do
+    B = B + arrays.scale_rows(self.cartesian:design(points, functionals.along(along.axis, 3)), along.rate)
+  end
+  return B
+end
 
 ---@param z Array
 ---@param X Array

@@ -28,8 +28,10 @@ local SHARE_SEARCHED, SHARE_GIVEN = 1 / 4, 1 / 8
 
 ---@param block FeatureBasis
 ---@param X Array
----@return Generated
-local function design(block, X)
+---@param functional? Functional
+---@return Operator
+local function design(block, X, functional)
+  if functional then return Features.design(block, X, functional) end
   local few, map = block.source, block.map
   return Generated.new({
     cols = block.size,

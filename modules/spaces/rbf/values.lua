@@ -27,10 +27,16 @@ function Values.new(rbf, use, Smoother)
 end
 
 ---@param X Array some of the centers
+---@param functional? Functional what they stand for
 ---@return Sparse
-function Values:design(X)
-  if X == self.sites then return operator.selection(self.natural.group, self.size) end
-  local index = arrays.distinct(arrays.stack { self.natural.points, self.natural:scaled(X) })
+function Values:design(X, functional)
+  local rbf, own = self.natural, self.natural.representers
+  if own then
+    local index = own:find(rbf.frame, own.of(X, functional))
+    return operator.selection(index, self.size, 1 / own.factors:take(index))
+  end
+  if X == self.sites then return operator.selection(rbf.group, self.size) end
+  local index = arrays.distinct(rbf.frame:places(arrays.stack { rbf.centers, X }))
   return operator.selection(arrays.rows(index, self.size, X.rows), self.size)
 end
 
@@ -43,12 +49,16 @@ function Values:kernel_size() return self.natural:kernel_size() end
 
 ---The polynomials, which the norm leaves free.
 ---@return Array
-function Values:free_values() return (self.natural:polynomial_at(self.natural.centers)) end
+function Values:free_values() return (self.natural:own_polynomial()) end
 
 ---@param z Array the function's own coefficients
 ---@param indices Array
 ---@return Array
-function Values:at_centers(z, indices) return self.natural:values(z, self.natural.centers:take(indices)) end
+function Values:at_centers(z, indices)
+  local rbf, own = self.natural, self.natural.representers
+  if not own then return rbf:values(z, rbf.centers:take(indices)) end
+  return own:take(indices):rows_of(function(X, functional) return rbf:values(z, X, functional) end)
+end
 
 ---A smoother on the centers that have a weight, and those centers in its order.
 ---@param Smoother table
@@ -71,6 +81,8 @@ end
 ---@param passing boolean
 ---@return Smoother, Array centers
 function Values:smoother(omega, shape, passing)
+  -- Rows that are met exactly need no weights, and those of derivatives and integrals would only carry their units.
+  if shape.interpolates and self.natural.representers then omega = arrays.sign(omega) end
   local last, many = self.last, shape.solves > 1 and not passing
   if last and last.many and many and arrays.largest(last.omega - omega) == 0 then return last.smoother, last.centers end
   local use = { tolerance = shape.tolerance, many = many, leverages = shape.leverages, rcond = shape.rcond }
