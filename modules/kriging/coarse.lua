@@ -25,12 +25,12 @@ local sparse = require "linalg.sparse"
 ---@field bases table<Array, { U: Array, squares: Array, side: Array }> by columns, a fit that others are measured from
 local Coarse = require "base.class"()
 
--- By dimension, the centers that a site is interpolated from, and that a center is conditioned on. More would fill in
--- the factor, and gain less than more centers do.
-local NEIGHBOURS, PREDECESSORS = { 8, 16, 24 }, { 12, 30, 40 }
+-- By dimension, the centers that a site is interpolated from besides one for each term of the polynomial, and those
+-- that a center is conditioned on. More would fill in the factor, and gain less than more centers do.
+local NEIGHBOURS, PREDECESSORS = { 6, 10, 20 }, { 12, 30, 40 }
 
--- The first centers, which join every neighbourhood for a standard error.
-local WIDE = 40
+-- For a standard error: the nearest centers by dimension, and the first, which join every neighbourhood.
+local MORE_NEIGHBOURS, WIDE = { 16, 32, 48 }, 40
 
 -- Relative to the kernel's size times the total weight, the lambda that leaves only the polynomial.
 Coarse.MOST_LAMBDA = 1e3
@@ -40,7 +40,7 @@ Coarse.MOST_LAMBDA = 1e3
 ---@param k integer
 ---@param sites LocalSites
 ---@return Sparse, Array
-function Coarse.interpolation(cloud, k, sites) return cloud:krige(cloud:first(k), sites, NEIGHBOURS[sites[1].cols]) end
+function Coarse.interpolation(cloud, k, sites) return cloud:krige(cloud:first(k), sites, Coarse.neighbours(cloud)) end
 
 ---The same from more of them, for sites that may lie in a gap or beyond the edge.
 ---@param cloud Cloud
@@ -49,7 +49,7 @@ function Coarse.interpolation(cloud, k, sites) return cloud:krige(cloud:first(k)
 ---@return Sparse B, Array D, Sparse neighbours
 function Coarse.widely(cloud, k, sites)
   local known = cloud:first(k)
-  local neighbours = cloud:neighbours(known, sites, 2 * NEIGHBOURS[sites[1].cols], WIDE)
+  local neighbours = cloud:neighbours(known, sites, MORE_NEIGHBOURS[sites[1].cols], WIDE)
   local B, D = cloud:krige(known, sites, neighbours)
   return B, D, neighbours
 end

@@ -1,6 +1,6 @@
 return {
   job = "fit a thin plate and 3 linear covariates to n sites in 2-D, lambda by REML",
-  sizes = { 150000 },
+  sizes = { 150000, 1000000 },
   make = function(rng, n)
     local inputs, truth = require("tests.bench.samples").surface(rng, n)
     inputs.Z = rng:normal(n, 3)
