@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "linalg/binding.h"
+#include "linalg/gram.h"
 #include "linalg/products.h"
 
 static int l_index(lua_State *L) {
@@ -55,24 +56,33 @@ static int l_join(lua_State *L) {
   return 1;
 }
 
-static const size_t *push_starts(lua_State *L, const bt_sparse *A, const bt_sparse *B) {
-  size_t *start = bt_push_block(L, A->rows + 1, sizeof *start);
-  bt_check_status(L, bt_sparse_product_starts(A, B, start));
-  return start;
-}
-
-/* product(A, B [, weights [, earlier]]) -> A diag(weights) B. An earlier product of the same two saves a
- * pass. */
+/* product(A, B [, weights]) -> A diag(weights) B */
 static int l_product(lua_State *L) {
   const bt_sparse *A = bt_check_sparse(L, 1), *B = bt_check_sparse(L, 2);
-  const bt_sparse *earlier = lua_isnoneornil(L, 4) ? NULL : bt_check_sparse(L, 4);
   const bt_array *w = bt_opt_array(L, 3);
-  BT_NEED(L, A->cols == B->rows && (!w || bt_count(w) == B->rows) && (!earlier || earlier->rows == A->rows));
-  const size_t *start = earlier ? earlier->start : push_starts(L, A, B);
+  BT_NEED(L, A->cols == B->rows && (!w || bt_count(w) == B->rows));
+  size_t *start = bt_push_block(L, A->rows + 1, sizeof *start);
+  bt_check_status(L, bt_sparse_product_starts(A, B, start));
   bt_sparse *out = bt_push_sparse(L, A->rows, B->cols, start[A->rows]);
   memcpy(out->start, start, (A->rows + 1) * sizeof *start);
   bt_check_status(L, bt_sparse_product(A, w ? w->data : NULL, B, out));
   return 1;
+}
+
+/* gram_pieces(A [, weights]) -> pieces, owners; nothing if the rows are too long */
+static int l_gram_pieces(lua_State *L) {
+  const bt_sparse *A = bt_check_sparse(L, 1);
+  const bt_array *w = bt_opt_array(L, 2);
+  BT_NEED(L, A->cols > 0 && (!w || bt_count(w) == A->rows));
+  bt_gram_job job = {.A = A, .weights = w ? w->data : NULL};
+  job.order = bt_push_block(L, 2 * A->rows, sizeof *job.order);
+  job.groups = bt_push_block(L, A->cols + 1, sizeof *job.groups);
+  if (!bt_gram_group(&job)) return 0;
+  bt_check_status(L, bt_gram_pieces(&job));
+  job.pieces = bt_push_sparse(L, job.groups[A->cols].rows, A->cols, job.groups[A->cols].entries);
+  job.owners = bt_push_vector(L, job.pieces->rows)->data;
+  bt_check_status(L, bt_gram_pieces(&job));
+  return 2;
 }
 
 /* transpose(A) -> A' */
@@ -209,6 +219,7 @@ int bt_open_sparse(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"join", l_join},
       {"product", l_product},
+      {"gram_pieces", l_gram_pieces},
       {"transpose", l_transpose},
       {"apply", l_apply},
       {"apply_right", l_apply_right},

@@ -24,6 +24,9 @@ local sparse = require "linalg.sparse"
 local operator = { is_dense = arrays.is_array, selection = patterns.selection, kronecker = patterns.kronecker }
 local is_dense = operator.is_dense
 
+-- A Gram matrix is summed in pieces from this many entries for each column and for each row, and from that many in all.
+local TALL, THICK, MANY_ENTRIES = 150, 6, 1e5
+
 ---@param A Operator
 ---@return boolean
 local function is_implicit(A) return type(A) == "table" end
@@ -152,7 +155,14 @@ end
 ---@param A Sparse
 ---@param weights? Array
 ---@return Sparse
-function operator.gram(A, weights) return sparse.product(sparse.transpose(A), A, weights) end
+function operator.gram(A, weights)
+  local pieces, owners
+  if A.entries > math.max(TALL * A.cols, THICK * A.rows, MANY_ENTRIES) then
+    pieces, owners = sparse.gram_pieces(A, weights)
+  end
+  if not pieces then return sparse.product(sparse.transpose(A), A, weights) end
+  return sparse.product(operator.placement(owners, A.cols), pieces)
+end
 
 ---@param A Operator
 ---@return Operator

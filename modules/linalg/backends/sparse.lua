@@ -114,9 +114,7 @@ local function weigh(part, weights)
   local by_row = type(weights) ~= "number" and weights or nil
   if not part.gram or part.weights ~= by_row then
     part.weights = by_row
-    local transposed = part.transposed or sparse.transpose(part.A)
-    part.transposed = by_row and transposed -- such weights come again and again
-    part.gram = sparse.product(transposed, part.A, by_row, part.gram)
+    part.gram = operator.gram(part.A, by_row --[[@as Array?]])
     part.cross = sparse.apply(part.A, operator.scale_rows(part.B, by_row or 1), true)
   end
   return by_row and 1 or weights --[[@as number]]
