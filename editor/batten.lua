@@ -593,6 +593,66 @@ function Array:cond() end
 ---@return Random
 function data.random(seed, stream) end
 
+---A sparse matrix with `values[k]` in row `i[k]` and column `j[k]`. Repeats add. Its size, if left out, is the least
+---that holds the entries.
+---```lua
+---print(data.sparse({ 1, 2, 2 }, { 2, 1, 1 }, { 5, 1, 2 }) * { 1, 10 }) --> [50, 3]
+---```
+---@param i ArrayLike
+---@param j ArrayLike
+---@param values ArrayLike|number
+---@param rows? integer
+---@param cols? integer
+---@return SparseMatrix
+function data.sparse(i, j, values, rows, cols) end
+
+---A matrix that stores only its entries, and never changes. `*` is the matrix product with an array, an expression or
+---another sparse matrix, or a multiple. Two of them add and subtract. It stays sparse as the sites of `space.linear`;
+---wherever else an array is expected, it stands for its dense form.
+---```lua
+---local A = data.sparse({ 1, 2 }, { 2, 1 }, { 2, 3 })
+---print((A * A - A):dense():row(1)) --> [6, -2]
+---```
+---@class SparseMatrix
+---@field rows integer # The number of rows.
+---@field cols integer # The number of columns.
+---@field entries integer # The number of entries that it stores.
+---@operator mul(ArrayLike): Array
+---@operator mul(Expression): Expression
+---@operator mul(SparseMatrix|number): SparseMatrix
+---@operator add(SparseMatrix): SparseMatrix
+---@operator sub(SparseMatrix): SparseMatrix
+local SparseMatrix = {}
+
+---The transpose.
+---```lua
+---print(data.sparse({ 3 }, { 2 }, 1):t().rows) --> 2
+---```
+---@return SparseMatrix
+function SparseMatrix:t() end
+
+---The same matrix as an array.
+---```lua
+---print(data.sparse({ 1 }, { 2 }, 7):dense():row(1)) --> [0, 7]
+---```
+---@return Array
+function SparseMatrix:dense() end
+
+---The rows at these indices.
+---```lua
+---print(data.sparse({ 1, 2 }, { 1, 1 }, { 5, 7 }):take{ 2 } * { 1 }) --> [7]
+---```
+---@param indices ArrayLike
+---@return SparseMatrix
+function SparseMatrix:take(indices) end
+
+---The row, the column and the value of each entry, row by row.
+---```lua
+---print(data.sparse({ 2 }, { 3 }, 7):triplets()) --> [2] [3] [7]
+---```
+---@return Array, Array, Array
+function SparseMatrix:triplets() end
+
 ---A stream of random numbers that is the same on every machine. Matrices fill by columns.
 ---```lua
 ---local rng = data.random(1)
@@ -688,7 +748,7 @@ function data.read(path, options) end
 ---print(data.read("third.npy")[1] == 1 / 3) --> true
 ---```
 ---@param path string
----@param value ArrayLike|Fitted
+---@param value ArrayLike|SparseMatrix|Fitted
 function data.write(path, value) end
 
 ---A table of copies of these columns, each given as a name and its values.
@@ -1182,6 +1242,15 @@ function Expression:col(j) end
 ---```
 ---@return Expression
 function Expression:t() end
+
+---The same elements, column by column, as a vector or as an image of another size.
+---```lua
+---print(#variable(2, 3):reshape(6)) --> 6
+---```
+---@param rows integer
+---@param cols? integer
+---@return Expression
+function Expression:reshape(rows, cols) end
 
 ---A condition on the unknowns, listed after the objective. Methods such as `equals` and `at_least` make them, since
 ---Lua's `==` and `>=` cannot.

@@ -6,7 +6,7 @@ local api = require "help.public"
 api.clock = require("base.native").clock
 function api.help(...) print(require "help.terminal"(...)) end
 
-for _, module in ipairs { "data.api", "linalg.api", "model.api", "plot.api", "study.api" } do
+for _, module in ipairs { "linalg.api", "data.api", "model.api", "plot.api", "study.api" } do
   for name, value in pairs(require(module)) do
     if type(value) == "table" then arity.guard(name, value) end
     api[name] = value

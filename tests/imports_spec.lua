@@ -1,5 +1,4 @@
 -- Imports point down the table of folders in docs/architecture.md, which this spec reads.
-local copy = require "batten.internal" "base.copy"
 local lfs = require "lfs"
 local support = require "tests.support"
 
@@ -112,11 +111,6 @@ local function is_specialist(name)
     or name:find "^solvers%.variation%."
 end
 
--- The only imports that close a cycle: methods by which a value of the language reaches a file that is built on it.
-local BACKWARD = {
-  ["model.expression"] = { ["model.terms"] = false },
-}
-
 describe("the source", function()
   local level, files, graph = levels(), sources(), {}
   for name, file in pairs(files) do
@@ -137,13 +131,10 @@ describe("the source", function()
 
   it("imports only from folders further down", function() assert.same({}, upward(graph, level)) end)
 
-  it("has no other cycle of imports, at the top of a file or inside a function", function()
-    local rest = {}
-    for name, imported in pairs(graph) do
-      rest[name] = copy(imported, BACKWARD[name])
-    end
-    assert.same({}, on_cycles(rest))
-  end)
+  it(
+    "has no cycle of imports, at the top of a file or inside a function",
+    function() assert.same({}, on_cycles(graph)) end
+  )
 
   it("leaves it to the specialists to test a kind", function()
     local found = {}

@@ -1,6 +1,7 @@
 /* Arithmetic, functions and reductions of arrays.
  *
  * An operand whose metatable has __symbolic = true stands for unknowns, and is asked to do the work itself.
+ * One with __multiplies = true, a sparse matrix, is asked to do its arithmetic.
  */
 #include <limits.h>
 #include <math.h>
@@ -11,12 +12,14 @@
 #include "data/elementwise.h"
 #include "data/reduce.h"
 
-static bool is_symbolic(lua_State *L, int index) {
-  if (!lua_istable(L, index) || luaL_getmetafield(L, index, "__symbolic") == LUA_TNIL) return false;
-  bool symbolic = lua_toboolean(L, -1);
+static bool has_flag(lua_State *L, int index, const char *name) {
+  if (!lua_istable(L, index) || luaL_getmetafield(L, index, name) == LUA_TNIL) return false;
+  bool set = lua_toboolean(L, -1);
   lua_pop(L, 1);
-  return symbolic;
+  return set;
 }
+
+static bool is_symbolic(lua_State *L, int index) { return has_flag(L, index, "__symbolic"); }
 
 /* Calls the metamethod of the value at the index with all our arguments. False if it has none. */
 static bool call_metamethod(lua_State *L, int index, const char *name) {
@@ -69,10 +72,8 @@ static int push_product(lua_State *L) {
 }
 
 static int arithmetic(lua_State *L, bt_each_op op, const char *event, const char *who) {
-  if (is_symbolic(L, 2)) {
-    if (call_metamethod(L, 2, event)) return 1;
-    bt_error(L, "%s: the result would not be affine in the unknowns", who);
-  }
+  if ((is_symbolic(L, 2) || has_flag(L, 2, "__multiplies")) && call_metamethod(L, 2, event)) return 1;
+  if (is_symbolic(L, 2)) bt_error(L, "%s: the result would not be affine in the unknowns", who);
   bool two_arrays = lua_type(L, 1) != LUA_TNUMBER && lua_type(L, 2) != LUA_TNUMBER;
   if (op == BT_EACH_MULTIPLY && two_arrays) {
     const bt_array *a = bt_check_array(L, 1), *b = bt_check_array(L, 2);

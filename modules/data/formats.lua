@@ -30,7 +30,7 @@ refuse("gz bz2 xz zst zip npz tar tgz 7z rar", "archives are not supported, nor 
 
 -- Other programs' formats are not written as delimited text, but a file of such a name may well hold some.
 local FOREIGN = [[
-  nc nc4 cdf cdl h4 h5 hdf hdf4 hdf5 he5 zarr grib grib2 grb fits fit fts mat mtx rds rda rdata sav dta sas7bdat xpt
+  nc nc4 cdf cdl h4 h5 hdf hdf4 hdf5 he5 zarr grib grib2 grb fits fit fts mat rds rda rdata sav dta sas7bdat xpt
   parquet feather arrow avro orc pkl pickle db sqlite sqlite3 mdb accdb dbf bin raw root arff jdx dx spc dcm nii wav
   shp shx geojson topojson gpkg gml gpx kml kmz grd dem bil img las laz geotiff dxf vtk vtu vti vts ply stl obj msh
   xml html htm yaml yml toml jsonl ndjson md tex rtf doc docx odt ppt pptx pdf ps eps svg lua

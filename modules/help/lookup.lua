@@ -21,6 +21,7 @@ local function instances()
   local v = api.variable()
   return {
     Array = api.data.zeros(0),
+    SparseMatrix = api.data.sparse({}, {}, {}, 0, 0),
     Random = api.data.random(1),
     Expression = v,
     Term = api.loss.squared(v),

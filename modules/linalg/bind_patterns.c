@@ -1,4 +1,6 @@
 /* linalg.patterns: sparse matrices made from a rule or from arrays, and back. */
+#include <string.h>
+
 #include "linalg/binding.h"
 
 static void put(bt_sparse *A, size_t *count, size_t column, double value) {
@@ -108,12 +110,48 @@ static int l_triplets(lua_State *L) {
   return 3;
 }
 
+/* from_triplets(i, j, values, rows, cols) -> the matrix with those entries; repeats add */
+static int l_from_triplets(lua_State *L) {
+  size_t rows = bt_opt_size(L, 4), cols = bt_opt_size(L, 5);
+  const bt_array *i = bt_check_indices(L, 1, rows), *j = bt_check_indices(L, 2, cols);
+  const bt_array *values = bt_check_array(L, 3);
+  size_t n = bt_count(values), count = 0;
+  BT_NEED(L, bt_count(i) == n && bt_count(j) == n);
+  size_t *slot = bt_push_block(L, cols, sizeof *slot); /* one past where each column was last written */
+  bt_sparse *A = bt_push_sparse(L, rows, cols, n);
+  memset(slot, 0, cols * sizeof *slot);
+  memset(A->start, 0, (rows + 1) * sizeof *A->start);
+  for (size_t k = 0; k < n; k++) A->start[(size_t)i->data[k] - 1]++;
+  for (size_t row = 0; row < rows; row++) A->start[row + 1] += A->start[row];
+  for (size_t k = n; k-- > 0;) {
+    size_t at = --A->start[(size_t)i->data[k] - 1];
+    put(A, &at, (size_t)j->data[k] - 1, values->data[k]);
+  }
+  for (size_t row = 0, k = 0; row < rows; row++)
+    for (A->start[row] = count; k < A->start[row + 1]; k++) {
+      size_t column = (size_t)A->column[k];
+      if (slot[column] > A->start[row]) {
+        A->value[slot[column] - 1] += A->value[k];
+      } else {
+        put(A, &count, column, A->value[k]);
+        slot[column] = count;
+      }
+    }
+  A->start[rows] = count;
+  return 1;
+}
+
 int bt_open_patterns(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"selection", l_selection},   {"stencil", l_stencil},
-      {"kronecker", l_kronecker},   {"row_kronecker", l_row_kronecker},
-      {"from_dense", l_from_dense}, {"to_dense", l_to_dense},
-      {"triplets", l_triplets},     {NULL, NULL},
+      {"selection", l_selection},
+      {"stencil", l_stencil},
+      {"kronecker", l_kronecker},
+      {"row_kronecker", l_row_kronecker},
+      {"from_dense", l_from_dense},
+      {"to_dense", l_to_dense},
+      {"triplets", l_triplets},
+      {"from_triplets", l_from_triplets},
+      {NULL, NULL},
   };
   luaL_newlib(L, functions);
   return 1;

@@ -1,11 +1,13 @@
 -- Affine expressions of the unknowns: a constant plus parts. They are symbolic, since a function's basis is not
 -- known until a problem has been stated. An expression is never changed, and is safe from changes to the user's arrays.
+local Matrix = require "linalg.sparse_matrix"
 local arrays = require "linalg.arrays"
 local captions = require "data.captions"
 local check = require "base.check"
 local misuse = require "model.misuse"
 local operator = require "linalg.operator"
 local patterns = require "linalg.patterns"
+local terms = require "model.terms"
 
 ---scale * (map * base), where the base is a variable's entries or a function's values at sites.
 ---@class Part: Functionals
@@ -268,13 +270,14 @@ function Expression.__mul(a, b)
   if is(other) or type(other) == "number" then return e:times(other) end
   local meta = getmetatable(other)
   if type(meta) == "table" and meta.__hint then check.fail(meta.__hint) end
-  local A = arrays.array(other)
-  if not arrays.is_matrix(A) then return e:times(A) end
+  local stored = Matrix.stored_in(other)
+  local A = stored or arrays.array(other)
+  if not (stored or arrays.is_matrix(A)) then return e:times(A) end
   if e == a then check.fail "a matrix multiplies an expression from the left; e:times(A) goes element by element" end
   if A.cols ~= e.rows then
     check.fail("cannot multiply a matrix of %d by %d and %s values", A.rows, A.cols, size_of(e))
   end
-  return down_columns(e, patterns.from_dense(A, SPARSE) or arrays.snapshot(A))
+  return down_columns(e, stored or patterns.from_dense(A, SPARSE) or arrays.snapshot(A))
 end
 
 function Expression.__div(a, b)
@@ -373,6 +376,20 @@ function methods.t(e)
 end
 
 ---@param e Expression
+---@param rows integer
+---@param cols? integer
+---@return Expression
+function methods.reshape(e, rows, cols)
+  rows = check.integer("reshape", "the number of rows", rows, 0)
+  cols = check.integer("reshape", "the number of columns", cols == nil and 1 or cols, 1)
+  local result = sided(new(e.parts, e.constant, rows, cols > 1 and "image" or "vector", cols), e.side)
+  if 1.0 * rows * cols ~= e.length then
+    check.fail("reshape: %s values cannot become %s", size_of(e), size_of(result))
+  end
+  return result
+end
+
+---@param e Expression
 ---@param other ArrayLike
 ---@return Expression
 function methods.dot(e, other)
@@ -391,7 +408,7 @@ function methods.sum(e) return e:dot(arrays.ones(e.length)) end
 function methods.mean(e) return e:sum() / e.length end
 
 for _, kind in ipairs { "equals", "at_least", "at_most" } do
-  methods[kind] = function(e, value) return require("model.terms").constraint(e, kind, value) end
+  methods[kind] = function(e, value) return terms.constraint(e, kind, value) end
 end
 
 function Expression.__index(e, key)

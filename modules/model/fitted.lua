@@ -1,4 +1,5 @@
 -- A fitted function: a basis, its coefficients and, on demand, their posterior. A predictor's basis is a sum.
+local Matrix = require "linalg.sparse_matrix"
 local Question = require "model.question"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
@@ -39,7 +40,7 @@ end
 function Fitted.is(value) return getmetatable(value) == Fitted end
 
 ---@param basis Basis
----@param X Array
+---@param X Operator
 function Fitted.check_dimension(basis, X)
   if X.cols ~= basis.dimension then
     check.fail(
@@ -86,6 +87,11 @@ local function after_sites(g, ...)
 end
 
 function Fitted.__call(g, ...)
+  local S = g.basis.sparse_values and select("#", ...) == 1 and Matrix.stored_in(...)
+  if S and not g.basis.labels then
+    Fitted.check_dimension(g.basis, S)
+    return g.basis:sparse_values(g.z, S)
+  end
   local X, single = sites_for(g, "a fitted function", ...)
   local values = g.basis:values(g.z, X)
   return single and values[1] or values

@@ -57,7 +57,7 @@ function terms.constraint(e, kind, value)
   e = e - value
   if kind ~= "equals" and e.constant and arrays.flaws(e.constant) then
     local idle = arrays.where(kind == "at_least" and e.constant or -e.constant, arrays.LARGEST)
-    e = require("model.expression").taken(e, arrays.others(idle, e.length))
+    e = e:reshape(e.length):take(arrays.others(idle, e.length))
   end
   self.expression = e
   return setmetatable(self, Constraint)

@@ -1,4 +1,5 @@
 -- `variable` and `space`: what a problem solves for.
+local Matrix = require "linalg.sparse_matrix"
 local arity = require "base.arity"
 local arrays = require "linalg.arrays"
 local captions = require "data.captions"
@@ -63,6 +64,11 @@ end
 ---@param ... any
 ---@return Expression
 function Function:__call(...)
+  local S = self.space.at_sparse and select("#", ...) == 1 and Matrix.stored_in(...)
+  if S then
+    self.dimension = S.cols
+    return expression.new(self.space.at_sparse(S, self.options.intercept, { unknown = self, scale = 1 }), false, S.rows)
+  end
   local part, single = values_at(self, "space." .. self.kind, ...)
   return expression.new({ part }, false, part.sites.rows, single and "number" or "vector")
 end

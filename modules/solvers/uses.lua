@@ -128,8 +128,8 @@ end
 ---@return Array
 local function sites_of(parts)
   local sites = {}
-  for i, placed in ipairs(parts) do
-    sites[i] = placed.sites
+  for _, placed in ipairs(parts) do
+    sites[#sites + 1] = placed.sites
   end
   return arrays.stack(sites)
 end

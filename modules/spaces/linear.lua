@@ -6,12 +6,14 @@ local arrays = require "linalg.arrays"
 local check = require "base.check"
 local codes = require "data.codes"
 local functionals = require "linalg.functionals"
+local copy = require "base.copy"
 local operator = require "linalg.operator"
 
 ---@class LinearBasis: Basis
 ---@field center Array
 ---@field live Array 0 for a constant column beside an intercept, else 1
 ---@field spread? Array what a regularizer multiplies each weight by
+---@field sparse? boolean whether it was fitted at the rows of a sparse matrix
 ---@field names? string[] of the coordinates
 ---@field whole? integer the coordinate that keeps its first label too, for want of an intercept
 local Linear = Basis.class "linear"
@@ -103,10 +105,46 @@ function Linear.options(options)
   }
 end
 
+---The values at the rows of a sparse matrix, which is never made dense: the value at the origin, plus the matrix times
+---the weights.
+---@param S Sparse
+---@param intercept boolean
+---@param fields table of each part
+---@return Part[]
+function Linear.at_sparse(S, intercept, fields)
+  local skip = intercept and 1 or 0
+  local weights = copy(fields, { map = operator.join({ { S, 0, skip } }, S.rows, skip + S.cols) })
+  local origin = copy(fields, { sites = arrays.zeros(1, S.cols), map = operator.selection(arrays.ones(S.rows), 1) })
+  return { weights, origin }
+end
+
+---Centring would fill a sparse matrix, so its columns stay as they are.
+---@param options table
+---@param S Operator the sites, after a column for any intercept
+---@param dimension integer
+---@return LinearBasis
+local function on_sparse(options, S, dimension)
+  local self = new(dimension, {}, options.intercept)
+  self.sparse = true
+  self.center = arrays.zeros(dimension)
+  self.live = arrays.ones(dimension)
+  self.noise = 0
+  if options.standardize then
+    local mean = self:weights(operator.apply(S, arrays.ones(S.rows), true)) / S.rows
+    self.spread = arrays.sqrt(arrays.positive_part(self:weights(operator.column_squares(S)) / S.rows - mean ^ 2))
+  end
+  return self
+end
+
 ---@param options table
 ---@param use Use
 ---@return LinearBasis
 function Linear.bind(options, use)
+  local sparse = {}
+  for _, placed in ipairs(use.parts) do
+    if not placed.sites then sparse[#sparse + 1] = placed.part.map end
+  end
+  if sparse[1] then return on_sparse(options, operator.stack(sparse), use.sites.cols) end
   local labels = {}
   for axis, least in ipairs((arrays.column_ranges(use.sites))) do
     if codes.text(least) then labels[axis] = Labels.of(use, axis) end
@@ -141,10 +179,13 @@ end
 
 ---@param X Array
 ---@param orders? Functional
----@return Array
+---@return Operator
 function Linear:design(X, orders)
   local skip = self.constant or 0
-  if not orders then return arrays.scale_columns(self:columns(X), self.live, self.center, skip) end
+  if not orders then
+    local B = arrays.scale_columns(self:columns(X), self.live, self.center, skip)
+    return self.sparse and operator.sparse(B) or B
+  end
   for labelled in pairs(self.labels or {}) do
     if orders[labelled] > 0 then Labels.refuse_derivative() end
   end
@@ -159,6 +200,13 @@ function Linear.piece_degree() return 1 end
 ---@param z Array
 ---@return Array
 function Linear:weights(z) return arrays.rows(z, self.constant or 0, #self.center) end
+
+---@param z Array
+---@param S Sparse
+---@return Array
+function Linear:sparse_values(z, S)
+  return operator.apply(S, self.live * self:weights(z)) + self:values(z, arrays.zeros(1, S.cols))[1]
+end
 
 ---@param z Array
 ---@param X Array
