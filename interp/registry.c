@@ -18,6 +18,7 @@
   X("linalg.algebra", bt_open_algebra) \
   X("linalg.band", bt_open_band) \
   X("linalg.blocks", bt_open_blocks) \
+  X("linalg.cells", bt_open_cells) \
   X("linalg.cholmod", bt_open_cholmod) \
   X("linalg.dense", bt_open_dense) \
   X("linalg.indices", bt_open_indices) \

@@ -54,15 +54,18 @@ static int l_kronecker(lua_State *L) {
 static int l_row_kronecker(lua_State *L) {
   const bt_sparse *A = bt_check_sparse(L, 1), *B = bt_check_sparse(L, 2);
   BT_NEED(L, A->rows == B->rows);
-  size_t entries = 0, count = 0;
+  size_t entries = 0;
   for (size_t i = 0; i < A->rows; i++)
     entries += (A->start[i + 1] - A->start[i]) * (B->start[i + 1] - B->start[i]);
   bt_sparse *K = bt_push_sparse(L, A->rows, A->cols * B->cols, entries);
+  for (size_t i = 0; i < K->rows; i++)
+    K->start[i + 1] = K->start[i] + (A->start[i + 1] - A->start[i]) * (B->start[i + 1] - B->start[i]);
+#pragma omp parallel for if (entries > 100000)
   for (size_t i = 0; i < K->rows; i++) {
+    size_t count = K->start[i];
     for (size_t a = A->start[i]; a < A->start[i + 1]; a++)
       for (size_t b = B->start[i]; b < B->start[i + 1]; b++)
         put(K, &count, (size_t)A->column[a] * B->cols + (size_t)B->column[b], A->value[a] * B->value[b]);
-    K->start[i + 1] = count;
   }
   return 1;
 }

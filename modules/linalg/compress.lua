@@ -3,6 +3,7 @@
 local Triangle = require "linalg.triangle"
 local arrays = require "linalg.arrays"
 local band = require "linalg.band"
+local cells = require "linalg.cells"
 local dense = require "linalg.dense"
 local operator = require "linalg.operator"
 local progress = require "base.progress"
@@ -27,6 +28,7 @@ local sparse = require "linalg.sparse"
 ---@field A Operator
 ---@field low? Array what rounding took from a dense A
 ---@field kills? integer how many of the block's polynomial columns A maps to zero
+---@field spectrum? AxisSpectrum of a penalty that shares its eigenvectors with the block's others
 
 local compress = {}
 
@@ -55,6 +57,9 @@ local CANCELLED = 1e-4
 
 -- A band's triangle has a row for each column. It pays from this many times as many rows, and that many more.
 local BAND_SAVING, BAND_OVERHEAD = 1.25, 8
+
+-- Rows are folded by cells from this many entries each, where a cell has at least that many of them on average.
+local CELL_ENTRIES, CELL_ROWS = 12, 40
 
 ---The same rows with their weights taken in.
 ---@param rows Rows
@@ -230,11 +235,35 @@ local function by_gram(rows, p, strict)
   return short
 end
 
+---Sparse rows that have the same columns, as in a cell of a product of splines, to a triangle for each cell. Where
+---that would save little they stay as they are.
+---@param rows Rows
+---@return Rows
+function compress.by_cells(rows)
+  local n, placed, p, suits = #rows.b, {}, 0, false
+  for i, piece in ipairs(rows.pieces) do
+    local A = piece.A
+    placed[i] = { A, 0, p }
+    p = p + A.cols
+    suits = suits or operator.is_sparse(A) and A.entries >= CELL_ENTRIES * n and n > CELL_ROWS * A.cols / 2
+  end
+  if not suits or compress.has_implicit(rows) then return rows end
+  local R = cells.fold(operator.sparse(operator.join(placed, n, p)), rows.b, rows.weights or nil, n // CELL_ROWS)
+  if not R then return rows end
+  local pieces = {}
+  for i, piece in ipairs(rows.pieces) do
+    local A = operator.columns(R, placed[i][3], piece.A.cols)
+    pieces[i] = { block = piece.block, kills = piece.kills, A = operator.is_dense(piece.A) and operator.dense(A) or A }
+  end
+  return { pieces = pieces, b = arrays.flat(operator.dense(operator.columns(R, p, 1))) }
+end
+
 ---To one dense triangle.
 ---@param rows Rows
 ---@param exact? boolean whether singular values down to rounding must be kept
 ---@return Rows
 function compress.dense(rows, exact)
+  rows = compress.by_cells(rows)
   local n = #rows.b
   local p = 0
   for _, piece in ipairs(rows.pieces) do

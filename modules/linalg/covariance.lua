@@ -25,6 +25,9 @@ local Covariance = require "base.class"()
 -- Numbers in one dense intermediate result, 32 MB of them; and the fewest rows that are worth a call.
 local BATCH, LEAST_ROWS = 1 << 22, 16
 
+-- From this many columns, and as many uses of each row, a root is worth transposing so that its rows add as vectors.
+local WIDE = 16
+
 -- The share of a variance that may be left of a subtraction before it is worked out without one.
 local CANCELLED = 1e-4
 
@@ -58,6 +61,14 @@ end
 ---@param Z Array
 ---@return Array
 local function row_squares(A, Z)
+  if Z.cols >= WIDE and operator.is_sparse(A) and A.entries > WIDE * Z.rows then
+    local rows_of = Z:t()
+    return in_batches(
+      A,
+      Z.cols,
+      function(rows) return arrays.column_squares(operator.compose(rows_of, operator.transpose(rows))) end
+    )
+  end
   return in_batches(A, Z.cols, function(rows) return arrays.row_products(operator.apply(rows, Z)) end)
 end
 

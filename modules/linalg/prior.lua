@@ -9,6 +9,11 @@ local rank = require "linalg.rank"
 ---@field at fun(multipliers: number[]): number?, fun(k: integer): number log det+ S, and a term's share of its rank
 ---@field settled fun(factor: Factor): number a factor's log determinant, less what its heavy rows add
 
+---The penalties of one block along different axes have the same eigenvectors.
+---@class AxisSpectrum
+---@field axis integer
+---@field values fun(): Array? a penalty's eigenvalues, in an order that those share
+
 -- The share of its size below which an equality's hold on a column is rounding.
 local DEPENDENT = 1e-12
 
@@ -107,31 +112,90 @@ local function by_factoring(system, free)
   }
 end
 
+---Penalties that make up S on some columns. Several come with their eigenvalues; one alone needs only its rank.
+---@class PenaltyGroup
+---@field [integer] integer the terms
+---@field rank integer
+---@field values table<integer, Array> by term
+
+---@param system System
+---@return PenaltyGroup[]? nil if the eigenvalues of some are not known
+local function groups_of(system)
+  local groups, by_block, axes, squares = {}, {}, {}, {}
+  for k, rows in ipairs(system.rows) do
+    if rows.role == "penalty" then
+      local spectrum = rows.pieces[1].spectrum
+      local key = spectrum and rows.pieces[1].block or -k
+      local axis = ("%d %d"):format(key, spectrum and spectrum.axis or 0)
+      if axes[axis] then return nil end
+      axes[axis] = true
+      by_block[key] = by_block[key] or { values = {} }
+      local group = by_block[key]
+      if #group == 0 then table.insert(groups, group) end
+      table.insert(group, k)
+      squares[key] = (squares[key] or 0) + operator.column_squares(system.layout.slabs[k].A)
+      group.rank = #arrays.where(squares[key], 0)
+    end
+  end
+  for _, group in ipairs(groups) do
+    local sum = arrays.zeros(1)
+    for _, k in ipairs(#group > 1 and group or {}) do
+      group.values[k] = system.rows[k].pieces[1].spectrum.values()
+      if not group.values[k] then return nil end
+      sum = (#sum > 1 and sum or 0) + group.values[k]
+    end
+    local held = arrays.where(sum, 0)
+    if #group > 1 and #held ~= group.rank then return nil end
+    for k, values in pairs(group.values) do
+      group.values[k] = values:take(held)
+    end
+  end
+  return groups
+end
+
+---A group's part of log det+ S, but for a constant. Its terms' shares of the rank go into `shares`.
+---@param group PenaltyGroup
+---@param multipliers number[]
+---@param shares table<integer, number>
+---@return number
+local function logdet_of(group, multipliers, shares)
+  if #group == 1 then
+    shares[group[1]] = group.rank
+    return group.rank * math.log(multipliers[group[1]])
+  end
+  local sum = arrays.zeros(group.rank)
+  for _, k in ipairs(group) do
+    sum = sum + multipliers[k] * group.values[k]
+  end
+  for _, k in ipairs(group) do
+    shares[k] = multipliers[k] * (group.values[k] / sum):sum()
+  end
+  return arrays.log(sum):sum()
+end
+
 ---@param system System
 ---@return Prior
 local function of_rows(system)
   local layout = system.layout
-  local ranks, total = {}, 0
-  local separate = system.definite
-  local free = layout:free()
-  for k, slab in ipairs(layout.slabs) do
-    if system.rows[k].role == "penalty" then
-      ranks[k] = #arrays.where(operator.column_squares(slab.A), 0)
-      total = total + ranks[k]
-    end
+  local free, separate, total = layout:free(), system.definite, 0
+  for _, slab in ipairs(layout.slabs) do
     if slab.hard then separate = false end
   end
-  if not separate or total > layout.size - #free then return by_factoring(system, free) end
-  -- Penalties on separate columns: the determinant is a power of each multiplier.
+  local groups = separate and groups_of(system)
+  for _, group in ipairs(groups or {}) do
+    total = total + group.rank
+  end
+  if not groups or total > layout.size - #free then return by_factoring(system, free) end
+  -- The groups hold separate columns, so the determinant is the product of theirs.
   return {
     nullity = #free,
     settled = function(factor) return factor.logdet end,
     at = function(multipliers)
-      local logdet = 0
-      for k in ipairs(layout.slabs) do
-        if ranks[k] then logdet = logdet + ranks[k] * math.log(multipliers[k]) + (system.rows[k].logdet or 0) end
+      local logdet, shares = 0, {}
+      for _, group in ipairs(groups) do
+        logdet = logdet + logdet_of(group, multipliers, shares) + (system.rows[group[1]].logdet or 0)
       end
-      return logdet, function(k) return ranks[k] end
+      return logdet, function(k) return shares[k] end
     end,
   }
 end

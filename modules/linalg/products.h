@@ -22,6 +22,10 @@ typedef struct {
   /* H += factor A' diag(w) B, for H stored by columns `lead` apart; w may be NULL */
   void (*cross)(const bt_sparse *A, const bt_sparse *B, const double *w, double factor, double *H,
                 size_t lead);
+  /* Overwrites the top of A, whose columns are `lead` apart, with as many rows as its rank and the same Gram
+   * matrix, and returns their number. The height is a multiple of 16. `room` holds (width + 2) width numbers.
+   */
+  size_t (*triangulate)(double *A, size_t height, size_t width, size_t lead, double *room);
   /* The trace of (L L')^-1 for a band L. `window` is (L->rows + 8)^2 zeros. */
   double (*band_inverse_trace)(const bt_array *L, double *window);
 } bt_product_loops;

@@ -197,6 +197,58 @@ static void cross(const bt_sparse *A, const bt_sparse *B, const double *w, doubl
     }
 }
 
+BT_INLINE double dot(const double *a, const double *b, size_t count) {
+  bt_lanes even = {0}, odd = {0};
+  for (size_t i = 0; i < count; i += 2 * (size_t)BT_LANES) {
+    even = bt_fma(bt_load(a + i, BT_LANES), bt_load(b + i, BT_LANES), even);
+    odd = bt_fma(bt_load(a + i + BT_LANES, BT_LANES), bt_load(b + i + BT_LANES, BT_LANES), odd);
+  }
+  return bt_total(even + odd);
+}
+
+/* a -= factor q, and then |a|^2 */
+BT_INLINE double subtract(double *a, double factor, const double *q, size_t count) {
+  bt_lanes squares = {0};
+  for (size_t i = 0; i < count; i += BT_LANES) {
+    bt_lanes rest = bt_fma(bt_splat(-factor), bt_load(q + i, BT_LANES), bt_load(a + i, BT_LANES));
+    bt_store(a + i, BT_LANES, rest);
+    squares = bt_fma(rest, rest, squares);
+  }
+  return bt_total(squares);
+}
+
+/* Modified Gram-Schmidt, whose triangle is as good as Householder's (Bjorck, 1967). Each pivot is the column
+ * of which the largest share is left, until that is no more than fifty roundings. */
+static size_t triangulate(double *A, size_t height, size_t width, size_t lead, double *room) {
+  const double rounding = 1e-28;
+  double *whole = room, *left = room + width, *R = left + width;
+  size_t rank = 0;
+  for (size_t k = 0; k < width; k++) whole[k] = left[k] = dot(A + k * lead, A + k * lead, height);
+  for (; rank < height; rank++) {
+    size_t j = width;
+    double most = rounding;
+    for (size_t k = 0; k < width; k++)
+      if (left[k] > most * whole[k]) {
+        most = left[k] / whole[k];
+        j = k;
+      }
+    if (j == width) break;
+    const double *q = A + j * lead, squares = left[j], norm = sqrt(squares);
+    double *row = memset(R + width * rank, 0, width * sizeof *R);
+    row[j] = norm;
+    left[j] = 0;
+    for (size_t k = 0; k < width; k++) {
+      if (left[k] == 0) continue;
+      double *a = A + k * lead, along = dot(q, a, height) / squares;
+      row[k] = along * norm;
+      left[k] = subtract(a, along, q, height);
+    }
+  }
+  for (size_t r = 0; r < rank; r++)
+    for (size_t k = 0; k < width; k++) A[r + k * lead] = R[r * width + k];
+  return rank;
+}
+
 /* With l the column of L under the pivot d, and S the inverse's block after it, the inverse's next column is
  * -S l / d, under (1 + l'S l) / d^2. Both triangles of S are kept, in a window whose indices wrap around. */
 static double band_inverse_trace(const bt_array *L, double *window) {
@@ -224,5 +276,6 @@ static double band_inverse_trace(const bt_array *L, double *window) {
   return trace;
 }
 
-const bt_product_loops BT_SIMD_NAME(bt_products) = {
-    dense_extended, sparse_extended, scale_extended, add_gram, gather, scatter, cross, band_inverse_trace};
+const bt_product_loops BT_SIMD_NAME(bt_products) = {dense_extended, sparse_extended, scale_extended,
+                                                    add_gram,       gather,          scatter,
+                                                    cross,          triangulate,     band_inverse_trace};

@@ -102,6 +102,8 @@ local function shortened(rows, chosen, long, blocks)
     short = compress.dense(rows, chosen.method == "truncated")
   elseif chosen.method == "banded" and chosen.main then
     short = compress.banded(rows, chosen.main, blocks[chosen.main].order)
+  elseif chosen.method == "sparse" then
+    short = compress.weigh(compress.by_cells(rows))
   else
     short = compress.weigh(rows)
   end

@@ -90,7 +90,7 @@ function Assembly:of_function(term)
     A = patterns.from_dense(A, SPARSE_SHARE) or A
   end
   local bound = term:with {
-    pieces = { { block = j, A = A, kills = rough.kills } },
+    pieces = { { block = j, A = A, kills = rough.kills, spectrum = rough.spectrum } },
     b = rough.b or arrays.zeros(A.rows),
     loss = rough.loss,
     weights = rough.weights,

@@ -47,6 +47,7 @@ local operator = require "linalg.operator"
 ---@field coefficients? Array which of the user's coefficients each row is, where that is no entry of z
 ---@field kills? integer how many columns of the basis's `polynomials` are its null space
 ---@field logdet? number of the rows' Gram matrix off that space, where parameters change it
+---@field spectrum? AxisSpectrum
 ---@field definite? boolean false if it may also vanish elsewhere, other than on columns that it leaves out
 
 ---@class Basis: Block

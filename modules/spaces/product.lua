@@ -9,6 +9,7 @@ local copy = require "base.copy"
 local dense = require "linalg.dense"
 local differential = require "spaces.differential"
 local growth = require "spaces.product_knots"
+local lazy = require "base.lazy"
 local operator = require "linalg.operator"
 local patterns = require "linalg.patterns"
 
@@ -25,6 +26,10 @@ local FACTORS = { spline = true, polynomial = true, fourier = true, levels = tru
 
 -- The most factors, and the most coefficients: in all, and for one combination of labels, where any two may interact.
 local MOST_FACTORS, MOST_COEFFICIENTS, MOST_OF_GROUP = 4, 1e7, 40000
+
+-- The largest factor whose singular values take less than a search's factorizations; and the least of them, relative
+-- to the greatest, that has six digits.
+local MOST_DECOMPOSED, LEAST_ROOT = 500, 1e-10
 
 ---@param list Operator[] by factor
 ---@param product fun(A: Sparse, B: Sparse): Sparse
@@ -233,22 +238,44 @@ local function mass_of(factor)
   return arrays.cut(gram, 0, 0, gram.rows, gram.cols, "L"):t()
 end
 
+---The eigenvalues of a smoothness along one factor, relative to the integral of f^2. Those along the other factors
+---have the same eigenvectors: the products of the factors' own.
+---@param along integer
+---@param rows Operator of that smoothness, on the factor's own coefficients
+---@param rank integer
+---@return Array? nil if they would be dear or inexact
+function Product:eigenvalues(along, rows, rank)
+  local factor, list = self.factors[along], {}
+  local mass = factor.size <= MOST_DECOMPOSED and rank > 0 and mass_of(factor)
+  if not (mass and operator.is_dense(mass)) then return nil end
+  local _, roots = dense.solve_triangle(mass, "U'", operator.dense(rows):t()):svd()
+  if #roots < rank or roots[rank] < LEAST_ROOT * roots[1] then return nil end
+  for j, other in ipairs(self.factors) do
+    list[j] = arrays.ones(other.size)
+  end
+  list[along] = arrays.place(arrays.zeros(factor.size), arrays.rows(roots, 0, rank) ^ 2, 0, 0)
+  return arrays.flat(operator.dense(multiplied(list, operator.kronecker)))
+end
+
 ---@param self ProductBasis
 ---@param clause Clause
 ---@return Roughness
 function Product.smoothness_of(self, clause)
-  local list, frees_constant = {}, false
+  local list, frees_constant, spectrum = {}, false, { axis = clause.along }
   for j, factor in ipairs(self.factors) do
     if j == clause.along then
       local rows = clause.operator and differential.rows(factor, clause) or factor:smoothness(clause.order)
       list[j] = weighted(rows)
+      spectrum.values = lazy(
+        function() return self:eigenvalues(j, weighted(rows), #arrays.where(operator.column_squares(list[j]), 0)) end
+      )
       if self.maps[j] then list[j] = operator.compose(list[j], map_of(factor, rows.kills or 0)) end
       frees_constant = clause.operator and clause.operator[1] == 0 or not clause.operator and clause.order ~= 0
     else
       list[j] = self:mapped(j, mass_of(factor))
     end
   end
-  return { A = multiplied(list, operator.kronecker), kills = frees_constant and 1 or nil }
+  return { A = multiplied(list, operator.kronecker), kills = frees_constant and 1 or nil, spectrum = spectrum }
 end
 
 ---The map from a factor's coefficients to those that the user sees.

@@ -169,6 +169,34 @@ local function by_lines(search, t, turns, near)
   return { t = t, score = score }, limits
 end
 
+---Scans a path for a better place, and searches on from there. REML's score is a misfit, which rises with t, plus a
+---determinant, which falls. So between two places it is at least the first's misfit plus the second's determinant, and
+---a sample at each far end shows where the scan may stop.
+---@param search Search
+---@param best Visit
+---@param path Path
+---@return Visit
+local function scanned(search, best, path)
+  local line, ends = search:line(path), {}
+  local balanced = path.axis and search.start[path.axis] or path.start
+  ---@param last Sample
+  ---@param way 1|-1
+  ---@return boolean
+  local function hopeless(last, way)
+    ends[way] = ends[way] or line.sample(clamp(balanced + (way == 1 and ABOVE or -BELOW), line.low, line.high))
+    local low, high = last, ends[way]
+    if way == -1 then
+      low, high = high, low
+    end
+    if math.max(low.score, high.score) == math.huge then return false end
+    return low.score - low.determinant + high.determinant > best.score - NONE
+  end
+  line:scan(search:pace().step, search:pace().margin, search:separate() and hopeless or nil)
+  local found = line:best()
+  if found.score >= best.score - NONE then return best end
+  return by_slopes(search, Search.point(path, found.t))
+end
+
 ---The score is flat where a term has nothing left to smooth, and may dip far from there. So a scan along that term's
 ---line follows, or along every line where that is cheap.
 ---@param search Search
@@ -181,11 +209,8 @@ local function past_plateaus(search, best)
     local flat = best.fall[j] < 1
     if flat or not search.costly and #best.t <= FEW then
       local path = search:along(j, best.t)
-      path.start = search.start[j]
-      local line = search:line(path)
-      line:scan(search:pace().step, search:pace().margin)
-      local found = line:best()
-      if found.score < best.score - NONE then best = by_slopes(search, Search.point(path, found.t)) end
+      if flat then path.start = search.start[j] end
+      best = scanned(search, best, path)
     end
   end
   return best
@@ -205,12 +230,7 @@ local function past_shared_plateau(search, best)
     path.origin[j] = best.fall[j] < 1 and search.start[j] or t
     flat = flat + path.direction[j]
   end
-  if flat < 2 then return best end
-  local line = search:line(path)
-  line:scan(search:pace().step, search:pace().margin)
-  local found = line:best()
-  if found.score < best.score - NONE then return by_slopes(search, Search.point(path, found.t)) end
-  return best
+  return flat < 2 and best or scanned(search, best, path)
 end
 
 ---Under kinks every sample is a solve. The lambdas move together first, and then one at a time.

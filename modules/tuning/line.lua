@@ -96,11 +96,12 @@ function Line:at_end(sample, way) return way * ((way == 1 and self.high or self.
 ---@param way 1|-1
 ---@param step number
 ---@param margin number
-function Line:extend(way, step, margin)
+---@param hopeless? fun(last: Sample, way: 1|-1): boolean whether nothing beyond a sample can be good enough
+function Line:extend(way, step, margin, hopeless)
   local last = self.samples[way == 1 and #self.samples or 1]
   local flats, slope = 0, nil
   for count = 1, last.determinant and math.maxinteger or MOST_STEPS do
-    if self:at_end(last, way) then return end
+    if self:at_end(last, way) or hopeless and hopeless(last, way) then return end
     local reserve = way == 1 and margin > 0 and last.determinant and WON_BACK * math.abs(slope or math.huge) or 0
     if last.sound and last.score < math.huge and last.score > self:best().score + margin + reserve then return end
     local stretched = last.penalty and step > 1 and count > PLAIN_STEPS
@@ -121,10 +122,11 @@ end
 
 ---@param step number
 ---@param margin number
-function Line:scan(step, margin)
+---@param hopeless? fun(last: Sample, way: 1|-1): boolean
+function Line:scan(step, margin, hopeless)
   self:at(self.start)
-  self:extend(1, step, margin)
-  if not self:best().perfect then self:extend(-1, step, margin) end
+  self:extend(1, step, margin, hopeless)
+  if not self:best().perfect then self:extend(-1, step, margin, hopeless) end
 end
 
 ---Halves the gaps on both sides of the best sample, `times` over.
