@@ -1997,7 +1997,7 @@ function Solution:sample(e, count, rng) end
 
 ---The whole fitted part of the loss with the most rows, as one fitted function: a sum of functions and numbers, each
 ---perhaps times a column. Its coordinates are in order of first use, a function's own before the column that multiplies
----it.
+---it, and an offset last.
 ---```lua
 ---local d = data.table{ { "x", { 1, 2, 3, 4 } }, { "z", { 0, 1, 1, 0 } } }
 ---local f, b = space.polynomial(1), variable()

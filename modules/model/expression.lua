@@ -20,6 +20,7 @@ local terms = require "model.terms"
 ---@field parts Part[]
 ---@field constant Array|false
 ---@field side number the sign with which arrays entered the constant: 0 if none did, and NaN if with both
+---@field shares table<integer, Array>|false the constant by that sign, with 0 for numbers, if it is of more than one
 ---@field length integer
 ---@field shape "number"|"vector"|"image"
 ---@field rows integer
@@ -44,6 +45,7 @@ local function new(parts, constant, rows, shape, cols)
   local self = { parts = parts, constant = constant or false, shape = shape or "vector", rows = rows, cols = cols or 1 }
   self.length = rows * self.cols
   self.side = 0
+  self.shares = false
   return setmetatable(self, Expression)
 end
 
@@ -53,6 +55,25 @@ end
 local function sided(e, side)
   e.side = side
   return e
+end
+
+---@param e Expression
+---@return table<integer, Array> its constant, by the sign with which arrays entered it; 0 stands for numbers
+local function shares_of(e) return e.shares or { [e.side] = e.constant or nil } end
+
+---Gives a new expression the constant of another, through a linear map.
+---@param e Expression
+---@param from Expression
+---@param map fun(constant: Array): Array
+---@param sign? number -1 if the map turns each side into the other
+---@return Expression
+local function carried(e, from, map, sign)
+  e.constant = from.constant and map(from.constant)
+  e.shares = from.shares and {}
+  for side, share in pairs(from.shares or {}) do
+    e.shares[(sign or 1) * side] = map(share)
+  end
+  return sided(e, (sign or 1) * from.side)
 end
 
 ---@param value any
@@ -100,7 +121,11 @@ local function mapped(e, M, shape, cols)
       or operator.compose(M, whole_map(part, e.length))
     parts[i] = changed(part, { map = map, scale = simple and part.scale or 1 })
   end
-  return sided(new(parts, e.constant and operator.apply(M, e.constant), M.rows // (cols or 1), shape, cols), e.side)
+  return carried(
+    new(parts, false, M.rows // (cols or 1), shape, cols),
+    e,
+    function(c) return operator.apply(M, c) end
+  )
 end
 
 ---A part's rows at the indices.
@@ -128,7 +153,7 @@ local function taken(e, indices, shape, cols)
   for i, part in ipairs(e.parts) do
     parts[i] = part_rows(part, indices, e.length)
   end
-  return sided(new(parts, e.constant and e.constant:take(indices), #indices // (cols or 1), shape, cols), e.side)
+  return carried(new(parts, false, #indices // (cols or 1), shape, cols), e, function(c) return c:take(indices) end)
 end
 
 ---A number or an array as an expression without unknowns. Its constant may be the user's own array.
@@ -207,6 +232,23 @@ local function common_side(a, b)
   return a == b and a or 0 / 0
 end
 
+---@param a Expression
+---@param b Expression
+---@param sign number
+---@return table<integer, Array>? those of a + sign b, unless there is just one
+local function joined_shares(a, b, sign)
+  if not (a.shares or b.shares or a.constant and b.constant and a.side ~= sign * b.side) then return nil end
+  local shares = {}
+  for side, share in pairs(shares_of(a)) do
+    shares[side] = #a.parts > 0 and share or captions.carry(share:copy(), share)
+  end
+  for side, share in pairs(shares_of(b)) do
+    local before = shares[sign * side]
+    shares[sign * side] = before and before + sign * share or captions.carry(sign * share, share)
+  end
+  return shares
+end
+
 ---a + sign b
 ---@param a any
 ---@param b any
@@ -223,7 +265,9 @@ local function sum(a, b, sign)
   if constant and not (a.constant and b.constant) then captions.carry(constant, a.constant or b.constant) end
   local shape = a.shape == "number" and b.shape or a.shape
   if #parts % MERGE_FROM == 0 then parts = merged(parts, a.length) end
-  return sided(new(parts, constant, a.rows, shape, a.cols), common_side(a.side, sign * b.side))
+  local e = sided(new(parts, constant, a.rows, shape, a.cols), common_side(a.side, sign * b.side))
+  e.shares = joined_shares(a, b, sign) or false
+  return e
 end
 
 function Expression.__add(a, b) return sum(a, b, 1) end
@@ -235,20 +279,20 @@ function Expression.__sub(a, b) return sum(a, b, -1) end
 ---@return Expression
 function methods.times(e, by)
   if is(by) then check.fail "a product of unknowns is not affine: multiply an expression only by numbers and arrays" end
-  local factor, shape, side = by, e.shape, e.side
+  local factor, shape, sign = by, e.shape, 1
   local name = arrays.is_array(by) and captions.of(by).name or nil
   if type(by) ~= "number" then
     e, by = alike(e, lift(by), "multiply")
     factor = by.constant
     shape = e.shape == "number" and by.shape or e.shape
   elseif by < 0 then
-    side = -side
+    sign = -1
   end
   local parts = {}
   for i, part in ipairs(e.parts) do
     parts[i] = scaled(part, factor, name)
   end
-  return sided(new(parts, e.constant and e.constant * factor, e.rows, shape, e.cols), side)
+  return carried(new(parts, false, e.rows, shape, e.cols), e, function(c) return c * factor end, sign)
 end
 
 function Expression.__unm(e) return e:times(-1) end
@@ -445,6 +489,7 @@ end
 
 return {
   orientation = orientation,
+  shares = shares_of,
   new = new,
   is = is,
   lift = lift,

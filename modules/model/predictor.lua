@@ -92,6 +92,30 @@ local function summand_of(part, basis, coordinates)
   return summand
 end
 
+---The known terms of a fit: all of a likelihood's constant, and else what of it is not the data. Those are the arrays
+---on the other side from the fit, or the numbers where there are no such arrays.
+---@param member Member
+---@param e Expression
+---@param orientation number
+---@param coordinates Coordinate[]
+---@return Summand[]
+local function offsets_of(member, e, orientation, coordinates)
+  local shares, list = expression.shares(e), {}
+  if not (member.clause.responses or shares[-orientation]) then return list end
+  for _, side in ipairs { 0, 1, -1 } do
+    local share = (member.clause.responses or side ~= -orientation) and shares[side]
+    local used = share and member.kept and share:take(member.kept) or share
+    if used and side == 0 and used:min() == used:max() then
+      list[#list + 1] = used[1] ~= 0 and { scale = orientation * used[1] } or nil
+    elseif share then
+      local sign = side == 0 and 1 or side
+      local place = place_of(coordinates, { values = sign * share, name = captions.of(share).name }, {})
+      list[#list + 1] = { scale = orientation * sign, times = place }
+    end
+  end
+  return list
+end
+
 ---@param coordinates Coordinate[]
 ---@return string[]? unless one has none or two have the same
 local function names_of(coordinates)
@@ -121,7 +145,9 @@ end
 ---@param states table<Unknown, State>
 ---@return SumBasis, Unknown[] in the order of their coefficients, string[]? names
 function predictor.basis(member, states)
-  local e = member.clause.expression
+  local clause = member.clause
+  local e = clause.responses and clause.shown or clause.expression
+  local orientation = clause.responses and 1 or expression.orientation(e)
   local unknowns, places, bases, summands, coordinates = {}, {}, {}, {}, {}
   for i, part in ipairs(e.parts) do
     local basis = states[part.unknown].basis
@@ -132,7 +158,10 @@ function predictor.basis(member, states)
     end
     summands[i] = summand_of(part, basis, coordinates)
     summands[i].place = places[part.unknown]
-    summands[i].scale = expression.orientation(e) * summands[i].scale
+    summands[i].scale = orientation * summands[i].scale
+  end
+  for _, offset in ipairs(offsets_of(member, e, orientation, coordinates)) do
+    table.insert(summands, offset)
   end
   if #coordinates == 0 then check.fail "predictor: the fit is one number for all rows, and no function" end
   return Sum.new(bases, summands, extents_of(coordinates, member.kept)), unknowns, names_of(coordinates)

@@ -49,7 +49,10 @@ end
 ---@param dimension integer
 ---@return Summand
 local function restored_summand(saved, bases, dimension)
-  local summand = { place = saved:integer("place", 1, #bases), scale = saved:number "scale" }
+  local summand = { scale = saved:number "scale" }
+  if saved:has "times" then summand.times = saved:integer("times", 1, dimension) end
+  if not saved:has "place" then return summand end
+  summand.place = saved:integer("place", 1, #bases)
   local basis = bases[summand.place]
   if basis.dimension == 0 then
     summand.row = saved:vector("row", basis.size)
@@ -63,7 +66,6 @@ local function restored_summand(saved, bases, dimension)
     local whole = summand.derivative and arrays.largest(orders - arrays.floor(orders)) == 0
     saved:require(whole and orders:min() >= 0 and orders:max() <= MOST_ORDER, "derivative")
   end
-  if saved:has "times" then summand.times = saved:integer("times", 1, dimension) end
   return summand
 end
 
@@ -83,7 +85,7 @@ function saved_basis.restore(saved)
   for i, entry in ipairs(sum:parts "summands") do
     summands[i] = restored_summand(entry, bases, extents.cols)
   end
-  sum:require(#summands > 0 and extents.cols > 0, "summands")
+  sum:require(#summands > 0 and summands[1].place and extents.cols > 0, "summands")
   return Sum.new(bases, summands, extents)
 end
 

@@ -8,7 +8,7 @@ local intervals = require "spaces.intervals"
 local operator = require "linalg.operator"
 
 ---@class Summand
----@field place integer of its function among the bases
+---@field place? integer of its function among the bases; a constant or an offset has none
 ---@field scale number
 ---@field columns? Array the coordinates that the function takes; a variable takes none
 ---@field derivative? Functional
@@ -39,7 +39,7 @@ function Sum.new(bases, summands, extents)
       and summand.columns
       and #arrays.where(summand.columns, summand.times - 1, summand.times) > 0
     if summand.derivative or own_factor then self.integrates = false end
-    for axis, labels in pairs(bases[summand.place].labels or {}) do
+    for axis, labels in pairs(summand.place and bases[summand.place].labels or {}) do
       self.labels = self.labels or {}
       self.labels[assert(summand.columns)[axis]] = labels
     end
@@ -63,15 +63,15 @@ function Sum:own(z, place) return arrays.rows(z, self.offsets[place], self.bases
 ---@return FormPart[]
 function Sum:parts_at(X)
   local parts = {}
-  for i, summand in ipairs(self.summands) do
+  for _, summand in ipairs(self.summands) do
     local part = { place = summand.place, scale = summand.scale, derivative = summand.derivative }
     if summand.times then part.scale = summand.scale * X:col(summand.times) end
     if summand.columns then
       part.sites = arrays.take_columns(X, summand.columns)
-    else
-      part.map = operator.take_rows(operator.sparse(assert(summand.row):t()), arrays.ones(X.rows))
+    elseif summand.row then
+      part.map = operator.take_rows(operator.sparse(summand.row:t()), arrays.ones(X.rows))
     end
-    parts[i] = part
+    parts[#parts + 1] = summand.place and part or nil
   end
   return parts
 end
@@ -83,6 +83,7 @@ end
 ---@param orders Array by coordinate
 ---@return Array|number
 function Sum:factor(summand, z, X, orders)
+  if not summand.place then return orders:sum() == 0 and 1 or 0 end
   local basis, own = self.bases[summand.place], self:own(z, summand.place)
   if not summand.columns then return orders:sum() == 0 and own:dot(summand.row) or 0 end
   local seen = orders:take(summand.columns)
@@ -99,12 +100,12 @@ function Sum:means(z, B)
   local low, high = boxes.corners(B)
   local total = arrays.zeros(B.rows)
   for _, summand in ipairs(self.summands) do
-    local mean = self:own(z, summand.place)
+    local mean = summand.place and self:own(z, summand.place) or arrays.ones(B.rows)
     if summand.columns then
       local a, b = arrays.take_columns(low, summand.columns), arrays.take_columns(high, summand.columns)
       local _, volumes = boxes.between(a, b)
       mean = intervals.values(self.bases[summand.place], mean, a, b) * arrays.reciprocal(volumes)
-    else
+    elseif summand.row then
       mean = mean:dot(summand.row)
     end
     if summand.times then mean = mean * (low:col(summand.times) + high:col(summand.times)) / 2 end

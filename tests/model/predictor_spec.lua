@@ -94,3 +94,36 @@ describe("a predictor", function()
     raises(function() minimize({ loss.squared(variable() - y) }):predictor() end, "one number")
   end)
 end)
+
+describe("a predictor's known terms", function()
+  local d, new = table_of(1, 80), table_of(2, 7)
+  local y, f = sin(4 * d.a) + d.b + 3, space.polynomial(2)
+
+  it("are its constant and its offset, however the residual is written", function()
+    local all = data.linspace(1, 80, 80)
+    for _, r in ipairs { f(d.a) + 3 + d.b - y, y - f(d.a) - 3 - d.b, f(d.a) - y + d.b + 3 } do
+      local s = minimize { loss.squared(r) }
+      local p = saved(s:predictor())
+      assert.same({ "a", "b" }, p.names)
+      near(p(new), s[f(new.a) + 3 + new.b], 1e-12)
+      near(p:band(new), s:band(f(new.a) + 3 + new.b), 1e-12)
+      near(p:integral({ 0, 0 }, { 1, 2 }), 2 * (s[f]:integral(0, 1) + 3 + 1), 1e-10)
+      near(p:gradient(new):col(2), 0 * new.a + 1, 0)
+    end
+    local s = minimize { loss.squared(-(f(d.a) + 3 - y):take(all)) }
+    near(s:predictor()(new.a), s[f](new.a) + 3, 1e-12)
+  end)
+
+  it("are all of a likelihood's first argument", function()
+    local counts = data.random(1):poisson(exp(1 + d.a - d.b))
+    local s = minimize { loss.poisson(2 - f(d.a) - d.b, counts) }
+    near(s:predictor()(new), s[2 - f(new.a) - new.b], 1e-12)
+  end)
+
+  it("leave out what is on the side of the data", function()
+    for _, r in ipairs { f(d.a) - d.b - y, f(d.a) - 5 } do
+      local s = minimize { loss.squared(r) }
+      near(s:predictor()(new.a), s[f](new.a), 0)
+    end
+  end)
+end)
