@@ -3,6 +3,7 @@
 -- about the local variance, so the function is a gamma regression on those, with its own lambda by REML.
 local Auto = require "model.auto"
 local Form = require "model.form"
+local Sum = require "model.sum"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local clauses = require "model.clauses"
@@ -76,15 +77,47 @@ local function smooth_over(X)
   return space.rbf(kernels.thin_plate(), { centers = centers, scale = arrays.filled(high - low, 1) })
 end
 
+---The variance's functions: an effect for each coordinate that is labels, and a smooth one of all the others.
+---@param X Array
+---@param labels table<integer, Labels> by coordinate
+---@return { f: Unknown|function, columns: Array, penalty: function }[]
+local function functions_over(X, labels)
+  local list, numeric = {}, {}
+  for j = 1, X.cols do
+    if labels[j] then
+      table.insert(list, { f = space.levels(), columns = arrays.array { j }, penalty = clauses.reg.ridge })
+    else
+      table.insert(numeric, j)
+    end
+  end
+  if #numeric == 0 then return list end
+  local columns = arrays.array(numeric)
+  local f = smooth_over(arrays.take_columns(X, columns))
+  table.insert(list, { f = f, columns = columns, penalty = clauses.reg.smoothness })
+  return list
+end
+
+---Only differences between the values count, so labels' effects shrink toward the mean.
 ---@param who string
 ---@param X Array
+---@param labels table<integer, Labels>
 ---@param y Array
 ---@return Variance, Array its values at the sites
-local function smoothed(who, X, y)
-  local f = smooth_over(X)
-  local objective = clauses.loss.squared(f(X) - y) + Auto.new() * clauses.reg.smoothness(f)
-  local answer = tune.solve(tune.session(compile.problem(who, { objective }, {})))
-  local state = answer.states[f]
+local function smoothed(who, X, labels, y)
+  local list, residual, penalties = functions_over(X, labels), y:mean() - y, 0
+  for _, own in ipairs(list) do
+    residual = own.f(arrays.take_columns(X, own.columns)) + residual
+    penalties = penalties + Auto.new() * own.penalty(own.f)
+  end
+  local answer = tune.solve(tune.session(compile.problem(who, { clauses.loss.squared(residual) + penalties }, {})))
+  local bases, z, summands = {}, {}, {}
+  for i, own in ipairs(list) do
+    bases[i] = answer.states[own.f].basis
+    z[i] = answer.states[own.f].z
+    summands[i] = { place = i, scale = 1, columns = own.columns }
+  end
+  local state =
+    { basis = #list == 1 and bases[1] or Sum.new(bases, summands, arrays.zeros(3, X.cols)), z = arrays.stack(z) }
   local logs = state.basis:values(state.z, X)
   local variance = { basis = state.basis, z = state.z, edf = answer.edf() }
   variance.low = logs:min()
@@ -96,9 +129,10 @@ end
 ---By row, what the fit says of the noise's variance there; nil if it leaves nothing but rounding.
 ---@param problem Problem
 ---@param k integer
+---@param answer Answer
 ---@return Array?
-local function squares_of(problem, k)
-  local answer, term = tune.solve(tune.session(problem)), problem.terms[k]
+local function squares_of(problem, k, answer)
+  local term = problem.terms[k]
   local errors, bases, blocks, z = answer.errors, {}, {}, {}
   for j, unknown in ipairs(problem.unknowns) do
     bases[j] = answer.states[unknown].basis
@@ -128,14 +162,16 @@ return function(problem, k)
   local part = first_function(problem, term.raw or term)
   local X, logs = assert(part.sites), nil
   for _ = 1, MOST_TURNS do
-    local squares = squares_of(problem, k)
+    local answer = tune.solve(tune.session(problem))
+    local squares, labels = squares_of(problem, k, answer), answer.states[part.unknown].basis.labels or {}
     if not squares then break end
     ---@cast squares Array
-    local before = logs or select(2, smoothed(problem.who, X, arrays.log(squares + RAISED * squares:median())))
+    local before = logs or select(2, smoothed(problem.who, X, labels, arrays.log(squares + RAISED * squares:median())))
     local ratios = squares * arrays.exp(-before)
     local level = arrays.lesser(ratios, CEILING * ratios:median() / MEDIAN_SQUARE):mean()
     local variance
-    variance, logs = smoothed(problem.who, X, before + math.log(level) + arrays.lesser(ratios / level, CEILING) - 1)
+    variance, logs =
+      smoothed(problem.who, X, labels, before + math.log(level) + arrays.lesser(ratios / level, CEILING) - 1)
     local weights = arrays.exp(variance.level - logs)
     problem = problem.edited(
       function(own) return own.varies and (own.raw or own):with { weights = weights }:whitened() or own end

@@ -245,3 +245,48 @@ describe("correlated noise beside other terms", function()
     assert.near(1, (r / errors):std(), 0.2)
   end)
 end)
+
+describe("a variance over labels", function()
+  local rng, n = data.random(4), 600
+  local group, x, e = rng:integers(n, 6), rng:uniform(n), rng:normal(n)
+  local sizes = data.vector({ 1, 0.1, 2, 0.2, 3, 0.05 }):take(group)
+  local names = {}
+  for i = 1, n do
+    names[i] = "g" .. group[i]
+  end
+
+  it("has an effect for each, beside a smooth function of the numbers, and saves whole", function()
+    local u, line = space.levels(), space.linear()
+    local d = data.table { { "group", names }, { "x", x } }
+    for _, case in ipairs { { u(d.group), sizes }, { line(d.group, d.x), sizes * exp(x) } } do
+      local s = minimize { loss.squared(case[1] - group - case[2] * e, { weights = auto() }) }
+      within(rms(log(s.sigma / sqrt(s.weights) / case[2])), 0, 0.15) -- 100 rows fix a deviation to 7%
+      support.with_file("json", "", function(path)
+        data.write(path, s:predictor())
+        near(data.read(path):stderr(d, { noise = true }), s:stderr(case[1], { noise = true }), 1e-10)
+      end)
+    end
+  end)
+end)
+
+describe("a correlation on many rows", function()
+  local n = 6000
+  local x = data.linspace(0, 1, n)
+  local function solved(y)
+    local f = space.spline()
+    return minimize { loss.squared(f(x) - y, { correlation = auto() }) + auto() * reg.smoothness(f) }, f
+  end
+
+  it("is the noise's own beside a smooth curve", function()
+    local s = solved(sin(8 * x) + serial(data.random(1), n, 0.7))
+    near(s.correlation, 0.7, 0.03) -- three standard errors
+    within(s.edf, 4, 20)
+  end)
+
+  it("does not take a fine signal in white noise for correlation", function()
+    local truth = sin(8 * x) + 0.5 * sin(900 * x)
+    local s, f = solved(truth + 0.3 * data.random(1):normal(n))
+    near(s.correlation, 0, 0.1)
+    within(rms(s[f](x) - truth), 0, 0.12)
+  end)
+end)
