@@ -64,6 +64,7 @@ end
 ---@field band_label? string
 ---@field range? number[] in place of the function's own
 ---@field name? string of the function's values
+---@field mean? fun(eta: Array): Array takes values and bands from the scale of a link to the response's
 ---@field seen? { sites: Array, y: Array } data to draw with the curves of their groups
 
 ---@param g Fitted|table
@@ -73,7 +74,17 @@ end
 local function values_at(g, X, style)
   if style.stderr then return g:stderr(X) end
   if (style.derivative or 0) > 0 then return g:derivative(X, style.derivative) end
-  return g(X)
+  return style.mean and style.mean(g(X)) or g(X)
+end
+
+---@param g Fitted|table
+---@param X Array
+---@param style CurveStyle
+---@return Array, Array
+local function band_at(g, X, style)
+  local low, high = g:band(X, style.band or 0.95)
+  if not style.mean then return low, high end
+  return style.mean(low), style.mean(high)
 end
 
 ---@param g Fitted|table
@@ -85,7 +96,7 @@ local function curve_marks(g, x, X, style)
   local k, list = style.derivative or 0, {}
   if style.band ~= false and k == 0 and g.posterior() then
     local some = arrays.spread(#x, math.min(#x, 3 * SAMPLES))
-    local low, high = g:band(X:take(some), style.band or 0.95)
+    local low, high = band_at(g, X:take(some), style)
     list[1] = { kind = "band", x = x:take(some), y = low, y2 = high, label = style.band_label, color = style.color }
   end
   local y = values_at(g, X, style)
@@ -159,7 +170,7 @@ local function by_groups(g, view, style)
   end
   function own.values(X) return values_at(g, X, style) end
   if style.band ~= false and g.posterior() then
-    function own.band(X) return g:band(X, style.band or 0.95) end
+    function own.band(X) return band_at(g, X, style) end
   end
   return groups.panels(g, own)
 end

@@ -83,6 +83,15 @@ local function direct_part(data, unknown)
   return found
 end
 
+---Whether a function's values are all that is unknown of a likelihood's link.
+---@param data Observed
+---@param unknown Unknown
+---@return boolean
+local function is_link(data, unknown)
+  local part = data.clause.loss.family and #data.e.parts == 1 and direct_part(data, unknown)
+  return part and part.sites ~= nil and part.scale == 1 or false
+end
+
 ---What the data say of an unknown once the rest of the fit is taken off: the partial residuals.
 ---@class Evidence
 ---@field sites? Array
@@ -97,7 +106,7 @@ end
 local function evidence(all, unknown, values)
   local sites, ys, found = {}, {}, nil
   for _, data in ipairs(all) do
-    local part = not data.eta and direct_part(data, unknown)
+    local part = (not data.eta or is_link(data, unknown) and not data.eta.constant) and direct_part(data, unknown)
     if part then
       local alone = #data.e.parts == 1
       found = found or { wish = data.wish, alone = alone }
@@ -213,6 +222,10 @@ local function of_function(s, f, name, all, view)
   if d > functions.MOST_SLICES then return {}, false end
   local alone, period = seen and seen.alone or false, folding(g, seen, view)
   local style = { name = alone and seen and seen.wish.name or called(g, name, functions.sites_of(g)[1]) }
+  if all[1] and is_link(all[1], f) then
+    style.mean = all[1].mean
+    style.name = (all[1].wish.name or "mean") .. (seen and "" or " at an offset of 0")
+  end
   if g.basis.labels then
     style.seen = seen
     return functions.panels(g, view, style), seen ~= nil and d == 2 and not (g.basis.labels[1] and g.basis.labels[2])
@@ -357,8 +370,8 @@ function solutions.layer(s)
       scalars[#scalars + 1] = unknown.options.scalar and part_values(s, { unknown = unknown, scale = 1 })[1] or nil
       if #panels > MOST_PANELS then check.fail("plot: the solution has too many unknowns to draw: %d", #unknowns) end
     end
-    -- One curve on the scale of the link would only repeat the whole fit.
-    if all[1] and all[1].eta and #unknowns == 1 and abscissa(all[1]) then panels = {} end
+    -- One curve under a likelihood would only repeat the whole fit.
+    if all[1] and all[1].eta and #unknowns == 1 and abscissa(all[1]) then return { whole_fit(s, all[1]) } end
     if all[1] and (not shown or drawn > 1 and abscissa(all[1])) then table.insert(panels, 1, whole_fit(s, all[1])) end
     return #panels > 0 and panels or { solutions.stems(arrays.array(scalars)) }
   end)
