@@ -64,23 +64,33 @@ end
 ---The diagonal of A'W A without the equalities, with a usual value where it is zero.
 ---@param stages Stage[]
 ---@param weights Array[]
+---@param densely boolean whether the back end is the dense one
 ---@return Array
-local function soft_diagonal(stages, weights)
-  local diagonal = arrays.zeros(stages[1].A.cols)
+---@return Array light for that, the same without the heavier half of the rows. They raise every column that they touch
+---but stiffen only as many directions as they are, and its solves lose what an equality weighs beyond them
+local function soft_diagonal(stages, weights, densely)
+  local diagonal, light = arrays.zeros(stages[1].A.cols), arrays.zeros(stages[1].A.cols)
   for k, stage in ipairs(stages) do
-    if not stage.atoms[1].equality then arrays.add(diagonal, operator.column_squares(stage.A, weights[k])) end
+    local w = weights[k]
+    if not stage.atoms[1].equality then
+      local squares = operator.column_squares(stage.A, w)
+      arrays.add(diagonal, squares)
+      if densely and #w > 0 then squares = operator.column_squares(stage.A, arrays.lesser(w, w:median())) end
+      arrays.add(light, squares)
+    end
   end
-  return arrays.filled(diagonal, 1)
+  return arrays.filled(diagonal, 1), arrays.filled(light, 1)
 end
 
 ---Weights in proportion to the other rows' along each equality: far above the softest of the unknowns that it joins,
 ---and above the stiff ones too, or it would be slow to move those.
 ---@param stage Stage
 ---@param diagonal Array
+---@param light Array
 ---@return Array
-local function equality_weights(stage, diagonal)
+local function equality_weights(stage, diagonal, light)
   stage.transposed = stage.transposed or operator.transpose(stage.A)
-  local softest = arrays.reciprocal(operator.column_squares(stage.transposed, 1 / diagonal))
+  local softest = arrays.reciprocal(operator.column_squares(stage.transposed, 1 / light))
   local inverse_squares = arrays.reciprocal(operator.column_squares(stage.transposed))
   local typical = operator.column_squares(stage.transposed, diagonal) * inverse_squares ^ 2
   return OVER_SOFTEST * softest + OVER_TYPICAL * typical
@@ -89,19 +99,22 @@ end
 ---Each stage's weights in the factored matrix. An equality has none of its own, and its form gets these for its W.
 ---@param stages Stage[]
 ---@param forms Form[][]
+---@param densely boolean
 ---@return Array[]
-local function weights_of(stages, forms)
+local function weights_of(stages, forms, densely)
   local weights = {}
   for k, list in ipairs(forms) do
     for _, form in ipairs(list) do
       weights[k] = arrays.plus(weights[k], form.stiffness or form.W)
     end
   end
-  local diagonal
+  local diagonal, light
   for k, stage in ipairs(stages) do
     if stage.atoms[1].equality then
-      diagonal = diagonal or soft_diagonal(stages, weights)
-      weights[k] = equality_weights(stage, diagonal)
+      if not diagonal then
+        diagonal, light = soft_diagonal(stages, weights, densely)
+      end
+      weights[k] = equality_weights(stage, diagonal, light)
       forms[k][1].W = weights[k]
     end
   end
@@ -176,7 +189,7 @@ end
 ---@param forms Form[][] by stage and atom
 ---@return boolean whether the matrix could be factored
 function Step:factor(forms)
-  self.weights = weights_of(self.stages, forms)
+  self.weights = weights_of(self.stages, forms, self.system.plan.method == "dense")
   self.roots = {}
   self.downdate = nil
   if not has_cones(forms) then

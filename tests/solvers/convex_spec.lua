@@ -6,7 +6,7 @@ local function nonzeros(v) return abs(sign(v)):sum() end
 
 describe("the interior-point method", function()
   it("solves random combinations of space, loss, regularizer and constraint in any unit", function()
-    for _, seed in ipairs { 173, table.unpack(data.linspace(1, 60, 60):totable()) } do
+    for _, seed in ipairs { 173, 762, table.unpack(data.linspace(1, 60, 60):totable()) } do
       assert.is_nil(problems.check(math.tointeger(seed)))
     end
   end)
@@ -100,5 +100,30 @@ describe("the convex layer", function()
     local s = minimize { loss.squared(a + c - y) + 1e6 * reg.ridge(diff(a, 2)) + 5 * reg.tv(c) }
     assert.matches("sparse", tostring(s))
     near(s[c][n] - s[c][1], 2, 0.3) -- less what the penalty takes
+  end)
+end)
+
+describe("the interior-point method's last steps", function()
+  it("go on where a custom loss's values cancel", function()
+    local soft = loss.custom {
+      value = function(r) return sqrt(1 + r ^ 2) - 1 end,
+      slope = function(r) return r / sqrt(1 + r ^ 2) end,
+      curvature = function(r) return (1 + r ^ 2) ^ -1.5 end,
+    }
+    for seed = 1, 20 do
+      local v, y, lambda = variable(8), data.random(seed):normal(8), 1e-3
+      local found = minimize { soft(v - y) + lambda * reg.l1(v) }[v]
+      near(found, sign(y) * (abs(y) - lambda / math.sqrt(1 - lambda ^ 2)), 1e-7)
+    end
+  end)
+
+  it("keep their digits under an equality beside heavy dense rows", function()
+    for seed = 1, 20 do
+      local rng, f = data.random(seed), space.rbf(kernel.thin_plate())
+      local X = rng:uniform(25, 2)
+      local objective = loss.max(f(X) - sin(5 * X:col(1)) - rng:normal(25)) + 0.005 * reg.smoothness(f)
+      local s = minimize { objective, f(X)[2]:equals(0.5), tolerance = 1e-10 }
+      near(s[f](X)[2], 0.5, 1e-10)
+    end
   end)
 end)

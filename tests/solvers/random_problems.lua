@@ -39,6 +39,16 @@ local LOSSES = {
   -- These make responses of the data y, none of which could send eta off without end.
   { "logistic", 0, function(r, unit, w, y) return loss.logistic(r / unit + y, logistic(3 * y), w) end },
   { "poisson", 0, function(r, unit, w, y) return loss.poisson(r / unit + y, 1 + floor(exp(y)), w) end },
+  {
+    "poisson identity",
+    0,
+    function(r, unit, w, y)
+      local mean = r / unit + y + 1
+      -- A rival fitted to shifted data may lie outside the domain, which a count of 0 would not show.
+      if type(mean) == "userdata" and mean:min() < -1e-7 then return math.huge end
+      return loss.poisson(mean, floor(exp(y)), { link = "identity", weights = w and w.weights })
+    end,
+  },
   { "gamma", 0, function(r, unit, w, y) return loss.gamma(r / unit + y, exp(y), w) end },
   {
     "negative_binomial",
@@ -162,7 +172,8 @@ local SPACES = {
   end,
 }
 
--- Each constraint as a function of the space and the unit, with how far some values of the fit are from meeting it.
+-- Each constraint as a function of the space and the unit, with how far some values of the fit are from meeting it,
+-- and the quadratic terms of any function that it brings in.
 local function constraints_for(made, pick)
   local e = made.fitted
   local list = {
@@ -187,6 +198,12 @@ local function constraints_for(made, pick)
       { "below", function(unit) return made.unknown:at_most(0.3 * unit) end, function(v) return v:max() - 0.3 end }
     )
     with(list, { "concave", function() return made.unknown:concave() end, function() return 0 end })
+  end
+  if made.name:find "^spline" then
+    local g = space.spline { knots = 6 }
+    local function below(v, s, unit) return (s[g](made.sites) / unit - v):max() end
+    local function cost(unit) return loss.squared(g(made.sites) - unit * cos(made.sites)) + reg.smoothness(g) end
+    with(list, { "above g", function() return made.unknown:at_least(g) end, below, cost })
   end
   return pick(list)
 end
@@ -249,6 +266,7 @@ function problems.draw(seed)
     for i, own in ipairs(penalties) do
       penalty = penalty + tilt * lambdas[i] * scale ^ (misfit[2] - own[2]) * own[3](made.unknown)
     end
+    if constraint[4] then penalty = penalty + tilt * scale ^ (misfit[2] - 2) * constraint[4](scale) end
     local objective = misfit[3](made.fitted - scale * (y + shift), scale, w, y) + penalty
     return { objective, constraint[2] and constraint[2](scale) or nil, tolerance = 1e-8 }, penalty
   end
@@ -273,7 +291,8 @@ local function compared(problem)
   local fitted, best, rough = s[made.fitted] / unit, s.objective / scale, s[penalty] / scale
   -- Ten times the solver's tolerance, on the objective or on what the data would cost unfitted.
   local slack = 1e-7 * (best + 1e-4 * problem.value(0 * fitted))
-  if problem.misses and problem.misses(fitted) > 1e-7 then fail("infeasible by %g", problem.misses(fitted)) end
+  local missed = problem.misses and problem.misses(fitted, s, unit) or 0
+  if missed > 1e-7 then fail("infeasible by %g", missed) end
   if math.abs(problem.value(fitted) + rough - best) > slack then
     fail("claims %.12g, has %.12g", best, problem.value(fitted) + rough)
   end

@@ -74,7 +74,13 @@ function Smooth:aim(r, dr, dy)
   local alpha = 1
   for _ = 1, MOST_HALVINGS do
     local rise = self.scale:dot(self.loss.value(r + alpha * dr, true) - here) - alpha * slope
-    if rise <= MOST_BEND * alpha * bend + rounding then break end
+    local allowed = MOST_BEND * alpha * bend + rounding
+    if rise > allowed and rise < math.huge then
+      -- No convex loss rises by more than its slopes say. Values that do have cancelled, as sqrt(1 + r^2) - 1 does.
+      local most = alpha * (self.scale:dot(self.loss.slope(r + alpha * dr) * dr) - slope)
+      if rise > most then rise = most / 2 end
+    end
+    if rise <= allowed then break end
     alpha = alpha / 2
   end
   if alpha == 1 then return math.huge end
