@@ -11,6 +11,9 @@ local MOST_READ = 2000
 -- How many times more often rows at one site must agree than lie one step apart, and than agree by chance.
 local OVER_STEPS, OVER_CHANCE = 10, 5
 
+-- One function's sites settle the response if they have at most this many responses each, on average.
+local RESPONSES_A_SITE = 1.1
+
 -- A product with a matrix rounds equal rows differently, by far less than a number this many times larger rounds.
 local COARSER = 2 ^ 12
 
@@ -24,11 +27,11 @@ local function row_keys(A, random)
 end
 
 ---By row, a number that is the same where the sites are; nil if each row has an unknown of its own.
----@param term Term
+---@param parts PlacedPart[]
 ---@return Array?
-local function site_keys(term)
+local function site_keys(parts)
   local random, keys = arrays.sampler(), nil
-  for _, part in ipairs(term.parts) do
+  for _, part in ipairs(parts) do
     local own
     if part.map then
       own = row_keys(part.map, random)
@@ -73,15 +76,32 @@ local function copied(keys, b)
   return agreeing > OVER_STEPS * near
 end
 
+---@param parts PlacedPart[]
+---@param b Array
+---@param alone? boolean whether they are one function of several
+---@return Array? the first of each set of rows that agree in these parts' sites and in b, if some are copies
+local function firsts_by(parts, b, alone)
+  local keys = site_keys(parts)
+  if not keys then return nil end
+  local some = arrays.drawn(keys, MOST_READ / #b)
+  if #some < 2 or not copied(keys:take(some), b:take(some)) then return nil end
+  local _, firsts = arrays.distinct(arrays.beside { keys, b })
+  if alone and #firsts > RESPONSES_A_SITE * #select(2, arrays.distinct(keys)) then return nil end
+  return firsts:take(arrays.order(firsts))
+end
+
+---A join may bring in a covariate that differs between the copies. One function's sites then settle the response, and
+---that function could meet every row.
 ---@param term Term of one clause
 ---@return Array? the first of each set of equal rows, if some are copies
 function copies.firsts(term)
-  local keys = #term.b > 2 and site_keys(term)
-  if not keys then return nil end
-  local some = arrays.drawn(keys, MOST_READ / #term.b)
-  if #some < 2 or not copied(keys:take(some), term.b:take(some)) then return nil end
-  local _, firsts = arrays.distinct(arrays.beside { keys, term.b })
-  return firsts:take(arrays.order(firsts))
+  if #term.b <= 2 then return nil end
+  local fewest = firsts_by(term.parts, term.b)
+  for _, part in ipairs(#term.parts > 1 and term.parts or {}) do
+    local own = part.sites and firsts_by({ part }, term.b, true)
+    if own and #own < (fewest and #fewest or math.huge) then fewest = own end
+  end
+  return fewest
 end
 
 ---How a term's value grows with its rows.

@@ -168,11 +168,17 @@ end
 ---@param wholly boolean
 ---@return Fit
 local function endless(fit, wholly)
-  local family = fit.model.terms[fit.model.main].loss.family
-  local sentence = family and family.endless or "the fit has no finite best value"
-  if wholly then return copy(fit, { verdict = false, trouble = sentence .. ". Add a regularizer" }) end
+  local main = fit.model.terms[fit.model.main]
+  local sentence = main.loss.family and main.loss.family.endless or "the fit has no finite best value"
+  local trouble = sentence .. ". Add a regularizer"
+  local note = sentence .. " for some rows. The fit to the others is sound; a regularizer would hold the rest"
+  if main.loss.family and main.labels:min() == main.labels:max() then
+    note = ("every response is %g, so that is the best mean, and its link is infinite"):format(main.labels[1])
+    trouble = note
+  end
+  if wholly then return copy(fit, { verdict = false, trouble = trouble }) end
   local notes = { table.unpack(fit.notes) }
-  notes[#notes + 1] = sentence .. " for some rows. The fit to the others is sound; a regularizer would hold the rest"
+  notes[#notes + 1] = note
   return copy(fit, { notes = notes })
 end
 

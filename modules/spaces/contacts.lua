@@ -2,6 +2,8 @@
 -- does; and the best function has knots of its own where it meets and leaves the bound. Both errors fall with the gaps
 -- there, so those gaps are split until the fit stops moving.
 local arrays = require "linalg.arrays"
+local native = require "spaces.native"
+local operator = require "linalg.operator"
 local placement = require "spaces.placement"
 
 -- The pieces that a gap is split into. A cubic can be level at both ends of four, so any monotone data then fit.
@@ -12,6 +14,11 @@ local MOST_DEPTH = 6
 
 -- Data that cannot be met get more knots everywhere, up to this many, or that many times the order for each at first.
 local MOST_KNOTS, MOST_PER_SITE = 4000, 4
+
+-- Beyond that only the gaps beside the sites are split, where convex data may all but have a corner: up to so many
+-- times in all, which leaves a 16,000th of a gap and is all that rounding allows, and up to that many times as
+-- many knots.
+local CORNER_DEPTH, CORNER_KNOTS = 7, 4
 
 -- Under noise, a gap is left whole if this many of its length fit in the range for each degree of freedom.
 local GAPS_PER_EDF = 10
@@ -27,7 +34,7 @@ local ROUNDING = 1e-9
 ---@param chosen Array the gaps to split
 ---@return Resolution?
 local function split(spline, chosen)
-  if #chosen == 0 or spline.depth >= MOST_DEPTH then return nil end
+  if #chosen == 0 then return nil end
   local starts = spline.knots:take(chosen)
   local lengths = placement.gaps(spline.knots, spline.period):take(chosen)
   local list = { spline.knots }
@@ -75,9 +82,14 @@ end
 return function(spline, evidence)
   local gaps = placement.gaps(spline.knots, spline.period)
   if evidence.infeasible then
-    local most = math.max(MOST_KNOTS, MOST_PER_SITE * spline.order_wanted * #evidence.use.cache.distinct)
-    if PIECES * #gaps > most then return nil end
-    return split(spline, arrays.range(1, #gaps))
+    local sites = evidence.use.cache.distinct
+    local most = math.max(MOST_KNOTS, MOST_PER_SITE * spline.order_wanted * #sites)
+    if spline.depth >= CORNER_DEPTH then return nil end
+    if PIECES * #gaps <= most then return split(spline, arrays.range(1, #gaps)) end
+    if #gaps + 2 * PIECES * #sites > CORNER_KNOTS * most then return nil end
+    local hats = native.spline_design({ knots = spline.knots, order = 1, period = spline.period }, sites)
+    local at = arrays.where(operator.column_squares(hats), 1 / 2)
+    return split(spline, arrays.where(arrays.marks(arrays.clip(arrays.stack { at - 1, at }, 1, #gaps), #gaps), 0))
   end
   local held = evidence.held()
   if held:max() == 0 or settled(spline, evidence) then return nil end

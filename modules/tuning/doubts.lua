@@ -53,12 +53,12 @@ end
 ---@param fitted table<integer, Array>
 ---@return boolean
 function doubts.of_fit(fit, terms, fitted)
-  if fit:rows() < FEWEST then return false end
   local main = terms[fit.model.main]
   if main and main.loss.family then
     local far = arrays.largest(fitted[fit.model.main] - main.b) > RUNAWAY and not main.loss.edged
     return far and fit.model.terms[fit.model.main].weights:sum() < LEAST_INFORMATION * fit:edf()
   end
+  if fit:rows() < FEWEST then return false end
   local exact = true
   for k, term in pairs(terms) do
     local r = fitted[k] - term.b

@@ -35,7 +35,7 @@ local SLIGHT = 1.55
 local TUNED_ROUNDS = 2
 
 -- The rounds in which a solve that stalls, without proving its constraints infeasible, may just lack room to meet them.
--- Later stalls are rounding, which finer bases only make worse.
+-- Later stalls are rounding, which finer bases only make worse, unless a coarser basis was proved to lack it.
 local STALLED_ROUNDS = 2
 
 -- A rise of the objective by this share is far more than the tolerance of a solve explains.
@@ -63,10 +63,10 @@ end
 ---What each block wants next.
 ---@param session Session
 ---@param choice Choice
----@param round integer
+---@param hopeful boolean whether a solve that stalls may just lack room
 ---@param earlier? Earlier
 ---@return table<integer, Resolution> wanted, Fit? fit, boolean? failed
-local function wishes(session, choice, round, earlier)
+local function wishes(session, choice, hopeful, earlier)
   local wanted, model, growing = {}, choice.model, false
   choice.notes = {}
   choice.unsettled = false
@@ -78,8 +78,7 @@ local function wishes(session, choice, round, earlier)
   -- Least squares finds out that its equalities cannot be met only when it is certified.
   local infeasible = (constrained(model) and fit:certified() or fit).infeasible
   local failed = infeasible or not fit:settled(model.tolerance)
-  local hopeful = infeasible or round <= STALLED_ROUNDS
-  if failed and not (constrained(model) and hopeful) then return wanted, fit, true end
+  if failed and not (constrained(model) and (infeasible or hopeful)) then return wanted, fit, true end
   if not failed and evidence.exact(fit) then return wanted end
   local of = failed and evidence.of_none(session) or evidence.of(session, choice, fit, earlier)
   for j, block in ipairs(model.blocks) do
@@ -162,14 +161,16 @@ end
 function resolution.settle(session, task, setting, values)
   local choice, earlier = resolution.choose(session, task, setting, values), nil
   local sound ---@type Sound?
+  local refuted ---@type Choice? the last that was proved infeasible, while none has been solved
   for round = 1, math.maxinteger do
-    local wanted, fit, failed = wishes(session, choice, round, earlier)
+    local wanted, fit, failed = wishes(session, choice, round <= STALLED_ROUNDS or refuted ~= nil, earlier)
+    refuted = failed and (fit and fit.infeasible and choice or refuted) or nil
     local moving = next(wanted) or choice.unsettled
     if sound and (failed or moving and worse(choice, fit, sound)) then
       local sentence = "the basis stopped growing where a finer one could not be solved to the tolerance"
       return copy(sound.choice, { model = session:viewed(sound.choice.setting, task), notes = { sentence } })
     end
-    if not next(wanted) then return choice end
+    if not next(wanted) then return refuted or choice end
     local too_many, slight = weigh(choice.model.blocks, wanted)
     if too_many then
       local sentence = "the bases stopped growing at the limit of %d knots or nodes in all, before the fit had "
@@ -188,7 +189,7 @@ function resolution.settle(session, task, setting, values)
     if round >= TUNED_ROUNDS then task = task:with { tunes = false } end
     if slight and #task.autos > 1 and not task.tunes then
       choice.model = session:viewed(choice.setting, task)
-      if not next((wishes(session, choice, round + 1, earlier))) then return rescored(choice, task) end
+      if not next((wishes(session, choice, round < STALLED_ROUNDS, earlier))) then return rescored(choice, task) end
     end
     choice = resolution.choose(session, task, choice.setting, choice.values)
   end

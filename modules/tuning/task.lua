@@ -26,6 +26,9 @@ local Task = require "base.class"()
 -- Rows from which GCV chooses a trend filter about as well as folds do, in half the time.
 local LONG = 5000
 
+-- Events below which the folds have only one or two each.
+local FEW_EVENTS = 15
+
 -- The sizes of data whose squares a double holds, with room for the sums and the ratios that the rules take.
 local LARGEST, LEAST = 1e145, 1e-130
 
@@ -146,6 +149,20 @@ function Task.workable(problem)
   return main.loss.quadratic or not main.loss.partial or arrays.largest(main.b) > 0
 end
 
+---Whether a likelihood under quadratic regularizers has so few events that the least held-out loss is luck, and often
+---that of a fit which separates them.
+---@param model Model
+---@return boolean
+local function scarce(model)
+  local main = model.terms[model.main]
+  local family = main.loss.family
+  if not family or family.scaled or not Fit.workable(model) then return false end
+  local weights = main.weights or arrays.ones(#main.b)
+  local events = weights:dot(main.labels)
+  if family.separable then events = math.min(events, weights:sum() - events) end
+  return events < FEW_EVENTS
+end
+
 ---The task as it is done on a model that least squares cannot take. The default is cross-validation under the
 ---problem's own loss.
 ---@param model Model
@@ -162,7 +179,7 @@ function Task:on_kinks(model)
   end
   if Task.isolated(model) then return self:by "sure" end
   if model.rows >= LONG and model:knotted() then return self:by "gcv" end
-  return self:by("cv", { rule = "cv", default = true })
+  return self:by("cv", { rule = "cv", default = true, one_se = #self.autos == 1 and scarce(model) or nil })
 end
 
 return Task

@@ -7,6 +7,7 @@ local Task = require "tuning.task"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local copy = require "base.copy"
+local quiet = require "tuning.quiet"
 local resolution = require "tuning.resolution"
 
 local tune = { session = Session.new }
@@ -19,6 +20,9 @@ local POINTS, POINTS_CHEAP, POINTS_DEAR = 60, 40, 20
 
 -- What stands for the multiplier of every regularizer, where a problem has no auto() but needs its noise estimated.
 local COMMON = {}
+
+local QUIET = "the curve bends far more sharply in some places than in others, so sigma comes from the quiet rows, and "
+  .. "the fit follows their noise closely"
 
 local COPIES = "%d %s others exactly, in sites and response, as after a join or a resample; copies were counted once "
   .. "in choosing lambda, but the fit and its errors take all rows for new data"
@@ -204,6 +208,12 @@ function tune.solve(session, given)
   local task = task_for(session, given)
   for attempt = 1, math.maxinteger do
     local choice = choose(session, given, attempt)
+    local sigma = quiet(choice)
+    if sigma then
+      local answer, again = tune.solve(Session.new(copy(session.problem, { sigma = sigma })), given)
+      table.insert(answer.notes, QUIET)
+      return answer, again
+    end
     local fit = choice.model:fit(choice.multipliers)
     fit = fit and fit:certified()
     local answer = fit and Answer(session.problem, fit, choice, task:open())

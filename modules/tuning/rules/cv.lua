@@ -37,6 +37,10 @@ local MOST_GAP = 0.1
 -- The step toward the largest lambda within a standard error, and how often its last one is halved.
 local ONE_SE_STEP, ONE_SE_HALVINGS, ONE_SE_HALVINGS_SMOOTH = 0.25, 4, 10
 
+-- Where even the smoothest fit separates the classes of some fold, the folds cannot speak for a rougher one.
+-- It is this far above the balance in log lambda.
+local SMOOTHEST = 25
+
 ---@param search Search
 ---@return integer|Array
 local function folds_of(search)
@@ -74,7 +78,7 @@ end
 local function held_out(search, fold, multipliers)
   local fit = fold.model:fit(multipliers, not search.direct and (search.costly and ROUGH or FINER) or nil)
   local sample, wild = search:located(fit), constants(search).wild
-  if not (fit and sample.sound) or fit.verdict and fit.gap >= MOST_GAP then
+  if not (fit and sample.sound) or fit.trouble or fit.verdict and fit.gap >= MOST_GAP then
     sample.sound = false
     return sample
   end
@@ -186,7 +190,12 @@ end
 ---@return Sample
 function cv.choose(search, path, line)
   local options, pace, rows = search.task.options, search:pace(), search.model.rows
+  local classes = search.model.terms[search.model.main]:has_classes()
   if search.task.trial and not search.direct then return scout(search, path, math.min(FOLDS_DEAR, rows), true) end
+  if options.default and path.axis and classes and Fit.workable(search.model) then
+    local smoothest = line:at(search.start[path.axis] + SMOOTHEST)
+    if not smoothest.sound then return { t = smoothest.t, score = smoothest.score, limit = "upper" } end
+  end
   if not search.direct then
     local start = search.costly and not path.near and scout(search, path).t or path.start
     local count = options.default and rows >= PLENTY and FOLDS_USED or nil
