@@ -1874,7 +1874,7 @@ function solver.interior_point() end
 ---@return Solver
 function solver.newton() end
 
----Coordinate descent, for the lasso and the elastic net.
+---Coordinate descent, for the lasso, the elastic net, and least squares with bounds at zero.
 ---```lua
 ---local v = variable(2)
 ---local objective = loss.squared(data.matrix{ { 1, 1 }, { 1, -1 } } * v - { 3, 3 }) + 4 * reg.l1(v)

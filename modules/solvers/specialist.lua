@@ -51,11 +51,13 @@ local DEPENDENT = 1e-10
 local function is_median(loss) return loss.kind == "quantile" and loss.parameter == 0.5 end
 
 ---@param model Model
+---@param others? table<string, boolean> further kinds that are allowed
 ---@return boolean whether every loss is a square or an absolute value
-function Specialist.plain(model)
+function Specialist.plain(model, others)
   for _, term in ipairs(model.terms) do
     local loss = term.loss
-    if not (loss.kind == "squared" or loss.kind == "absolute" or is_median(loss)) then return false end
+    local plain = loss.kind == "squared" or loss.kind == "absolute" or is_median(loss)
+    if not (plain or others and others[loss.kind]) then return false end
   end
   return true
 end

@@ -285,6 +285,46 @@ describe("a lasso as a script writes it", function()
   end)
 end)
 
+describe("least squares under bounds at zero", function()
+  local rng = data.random(16)
+
+  -- Agrees with the interior-point method, which shares no code with it.
+  local function check(v, spec)
+    local s = minimize(spec)
+    spec.solver = solver.interior_point()
+    local rival = minimize(spec)
+    assert.matches("coordinate", tostring(s))
+    near(s[v], rival[v], 1e-7)
+    near(sign(s[v]), sign(rival[v]), 0)
+    near(s.edf, rival.edf, 0.01) -- the rival's comes from large weights
+    return s
+  end
+
+  it("goes to the active set, on the orthant and the simplex, with any other terms that it takes", function()
+    for _, correlation in ipairs { 0, 0.95 } do
+      local X, w = correlated(rng, 260, 110, correlation), 0.5 + rng:uniform(260)
+      local y, v, c = response(rng, X) / 5, variable(110), variable()
+      local misfit = loss.squared(X * v - y, { weights = w })
+      local flips = sign(rng:normal(110))
+      check(v, { misfit, v:at_least(0) })
+      check(v, { loss.squared(X * v + c - y) + 3 * reg.ridge(v), v:times(3 * flips):at_most(0) })
+      check(v, { misfit + 5 * reg.l1(v), v:slice(1, 70):at_least(0), (2 * v:slice(50, 90)):at_least(0) })
+      near(check(v, { 7 * misfit, v:at_least(0), v:sum():equals(1) })[v]:sum(), 1, 1e-14)
+      check(v, { misfit + 5 * reg.l1(v), (rng:normal(3, 110) * v):equals { 0, 1, 2 } })
+      check(v, { loss.logistic(X * v + c, y:above(0)) + 4 * reg.l1(v), v:at_least(0), v:sum():equals(2) })
+    end
+  end)
+
+  it("leaves to the general method what it cannot do", function()
+    local X, v = rng:normal(150, 100), variable(100)
+    local misfit = loss.squared(X * v - response(rng, X))
+    support.raises(function() minimize { misfit, v:at_least(0), v:sum():equals(-1) } end, "infeasible")
+    for _, other in ipairs { v:at_most(1), v:slice(1, 5):at_most(0), v:slice(1, 30):equals(0.1) } do
+      assert.matches("interior", minimize { misfit, v:at_least(0), other }.solver)
+    end
+  end)
+end)
+
 describe("a lasso under a likelihood", function()
   -- Responses at eta, and half the slope and curvature of their deviance.
   local families = {

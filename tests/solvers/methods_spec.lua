@@ -113,7 +113,7 @@ describe("a working set of columns", function()
   it("agrees under any loss, bound and ridge, with exact zeros", function()
     local v, f = variable(p), space.linear { standardize = true }
     for _, case in ipairs {
-      { v, { loss.squared(X * v - y, { weights = weights }) + 20 * reg.l1(v), v:at_least(0) } },
+      { v, { loss.squared(X * v - y, { weights = weights }) + 20 * reg.l1(v), v:at_least(0), v:at_most(9) } },
       { v, { 3 * reg.l1(v, { weights = 1 + rng:uniform(p) }) + loss.insensitive(y - X * v, 0.2), v:at_most(2) } },
       { v, { loss.lp(X * v - y, 1.5) + 9 * reg.l1(v) + reg.ridge(v), v:sum():equals(1) } },
       { f, { loss.huber(f(X) - y - 50, 0.5) + 8 * reg.l1(f) } },

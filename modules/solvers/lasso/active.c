@@ -25,8 +25,7 @@ static void set_coefficient(bt_lasso *self, size_t s, double value) {
 }
 
 static double violation(const bt_lasso *self, size_t s, double level) {
-  const size_t j = self->column[s];
-  return bt_lasso_violation(self->z[j], self->gradient[s], level * self->penalty.lambda[j]);
+  return bt_lasso_violation(self, self->column[s], self->gradient[s], level);
 }
 
 /* Brings the factor up to the whole active set, with a larger shift if rounding calls for one. */
@@ -61,22 +60,25 @@ static void leave(bt_lasso *self, size_t i) {
   }
 }
 
+static bool is_kinked(const bt_lasso *self, size_t i) {
+  const size_t j = active_column(self, i);
+  return self->penalty.lambda[j] > 0 || self->penalty.side[j] != 0;
+}
+
 /* Moves the targets by the Newton step, or as far as the first to reach zero. Returns whether one did. */
 static bool advance(bt_lasso *self) {
   double *d = self->direction, *target = self->target, length = 1;
-  const double *lambda = self->penalty.lambda;
   size_t first = SIZE_MAX;
   for (size_t i = 0; i < self->actives; i++) d[i] = self->descent[i];
   bt_factor_solve(&self->factor, d);
   for (size_t i = 0; i < self->actives; i++)
-    if (lambda[active_column(self, i)] > 0 && signbit(d[i]) != signbit(target[i]) &&
-        length * fabs(d[i]) > fabs(target[i])) {
+    if (is_kinked(self, i) && signbit(d[i]) != signbit(target[i]) && length * fabs(d[i]) > fabs(target[i])) {
       length = -target[i] / d[i];
       first = i;
     }
   for (size_t i = 0; i < self->actives; i++) {
     const double moved = target[i] + length * d[i];
-    const bool crossed = lambda[active_column(self, i)] > 0 && signbit(moved) != signbit(target[i]);
+    const bool crossed = is_kinked(self, i) && signbit(moved) != signbit(target[i]);
     target[i] = i == first || crossed ? copysign(0, target[i]) : moved;
     self->descent[i] *= 1 - length;
   }

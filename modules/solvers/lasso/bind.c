@@ -51,12 +51,13 @@ static double *set_vector(lua_State *L, const char *field, size_t count) {
   return values;
 }
 
-/* solve(problem, lambda, ridge, pull, whole) -> a table with the fields of the answer */
+/* solve(problem, lambda, ridge, pull, side, whole) -> a table with the fields of the answer */
 static int l_solve(lua_State *L) {
   const handle *problem = luaL_checkudata(L, 1, LASSO_TYPE);
   const size_t p = problem->cols;
-  const bt_lasso_penalty penalty = {check_values(L, 2, p), check_values(L, 3, p), check_values(L, 4, p)};
-  const bool whole = lua_toboolean(L, 5);
+  const bt_lasso_penalty penalty = {check_values(L, 2, p), check_values(L, 3, p), check_values(L, 4, p),
+                                    check_values(L, 5, p)};
+  const bool whole = lua_toboolean(L, 6);
   lua_newtable(L);
   bt_lasso_answer answer = {.z = set_vector(L, "z", p), .residual = set_vector(L, "residual", problem->rows)};
   if (whole) {

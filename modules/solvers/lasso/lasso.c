@@ -90,6 +90,10 @@ static double gradient(const bt_lasso *self, size_t j) {
   return bt_lasso_gradient(self, j, self->correlation[j]);
 }
 
+static double pressure(const bt_lasso *self, size_t j) {
+  return bt_lasso_pressure(self, j, gradient(self, j));
+}
+
 static void correlate(bt_lasso *self, const size_t *listed, size_t count) {
   self->A.loops->correlate(&self->A, listed, count, self->weighted, self->correlation);
 }
@@ -104,7 +108,7 @@ static size_t list_doubtful(bt_lasso *self, size_t count) {
   for (size_t j = 0; j < A->cols; j++) {
     if (self->z[j] != 0 || self->slot[j] != BT_NO_SLOT) continue;
     const bool clear =
-        sketched && fabs(fabs(gradient(self, j)) - self->penalty.lambda[j]) > doubt * self->sketch.step[j];
+        sketched && fabs(pressure(self, j) - self->penalty.lambda[j]) > doubt * self->sketch.step[j];
     if (!clear) self->listed[count++] = j;
   }
   return count;
@@ -131,6 +135,7 @@ static void measure(bt_lasso *self, bool whole) {
 static int by_ratio(const void *first, const void *second) {
   const bt_candidate *a = first, *b = second;
   if (a->ratio != b->ratio) return a->ratio > b->ratio ? -1 : 1;
+  if (a->gain != b->gain) return a->gain > b->gain ? -1 : 1;
   return a->column < b->column ? -1 : 1;
 }
 
@@ -140,14 +145,14 @@ static size_t find_candidates(bt_lasso *self, size_t room) {
   const double *lambda = self->penalty.lambda;
   double largest = 1;
   for (size_t j = 0; j < self->A.cols; j++)
-    if (lambda[j] > 0 && fabs(gradient(self, j)) > largest * lambda[j])
-      largest = fabs(gradient(self, j)) / lambda[j];
+    if (lambda[j] > 0 && pressure(self, j) > largest * lambda[j]) largest = pressure(self, j) / lambda[j];
   const double margin = fmax(1 - 1.25 * (largest - 1), 0.5);
   size_t count = 0;
   for (size_t j = 0; j < self->A.cols; j++) {
-    const double size = fabs(gradient(self, j));
+    const double size = pressure(self, j);
     if (self->z[j] == 0 && size > margin * lambda[j] + bt_lasso_slack(self, j))
-      self->candidates[count++] = (bt_candidate){j, lambda[j] > 0 ? size / lambda[j] : INFINITY};
+      self->candidates[count++] =
+          (bt_candidate){j, lambda[j] > 0 ? size / lambda[j] : INFINITY, size / self->norm[j]};
   }
   if (count > room) qsort(self->candidates, count, sizeof *self->candidates, by_ratio);
   return count;
@@ -206,9 +211,7 @@ typedef enum { OPTIMAL, MEMBER_VIOLATES, OUTSIDER_VIOLATES } verdict;
 static verdict judge(const bt_lasso *self) {
   verdict found = OPTIMAL;
   for (size_t j = 0; j < self->A.cols; j++) {
-    if (bt_lasso_violation(self->z[j], gradient(self, j), self->penalty.lambda[j]) <=
-        8 * bt_lasso_slack(self, j))
-      continue;
+    if (bt_lasso_violation(self, j, gradient(self, j), 1) <= 8 * bt_lasso_slack(self, j)) continue;
     if (self->slot[j] == BT_NO_SLOT) return OUTSIDER_VIOLATES;
     found = MEMBER_VIOLATES;
   }

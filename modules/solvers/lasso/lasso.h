@@ -11,9 +11,10 @@
 
 typedef struct bt_lasso bt_lasso;
 
-/* A value for each column. None of lambda and ridge is negative, and pull is 0 where ridge is. */
+/* A value for each column. None of lambda and ridge is negative, and pull is 0 where ridge is. Where
+ * side is 1 or -1, z may not have the other sign. */
 typedef struct {
-  const double *lambda, *ridge, *pull;
+  const double *lambda, *ridge, *pull, *side;
 } bt_lasso_penalty;
 
 typedef struct {
@@ -28,7 +29,8 @@ typedef struct {
 
 size_t bt_lasso_bytes(const bt_columns *A);
 
-/* Lays a problem out in that many bytes, to start from z, or from 0 if z is NULL. A, b and w must outlive it.
+/* Lays a problem out in that many bytes, to start from z, or from 0 if z is NULL. A, b and w must outlive it,
+ * and z must keep to the sides.
  */
 bt_lasso *bt_lasso_start(void *memory, const bt_columns *A, const double *b, const double *w,
                          const double *z);

@@ -2,9 +2,12 @@
 -- mix coefficients are stacked into one design; every other term adds to a value for each column,
 --
 --     1/2 |A z - b|^2_w + sum_j (1/2 ridge_j z_j^2 - pull_j z_j + lambda_j |z_j|).
+--
+-- With the constraints of constraints.lua, it is also least squares on the positive orthant or the simplex.
 local Specialist = require "solvers.specialist"
 local arrays = require "linalg.arrays"
 local compress = require "linalg.compress"
+local constraints = require "solvers.lasso.constraints"
 local copy = require "base.copy"
 local dense = require "linalg.dense"
 local dual = require "solvers.lasso.dual"
@@ -19,11 +22,20 @@ local FEW_CELLS, WELL_FILLED = 1e5, 0.1
 -- triangle costs more than the passes of a path.
 local TALL, MOST_SHORTENED = 4, 1500
 
+-- Under bounds alone, the columns from which an active set is quicker than the interior-point method.
+local MANY_COLUMNS = 100
+
+-- The moves toward the equalities, at two digits each; and how much heavier those are for the degrees of freedom.
+local MOST_MOVES, HEAVIER = 12, 1e5
+
 -- A pivot of the equilibrated Hessian is rounding below this many roundings for each column.
 local PIVOT_ROUNDINGS = 64
 
+local CONSTRAINTS = { at_least = true, at_most = true, equals = true }
+
 ---@class LassoPart a term, and for a selection what it adds to each column at a multiplier of 1
 ---@field index integer
+---@field kind string
 ---@field role string
 ---@field A Operator
 ---@field b Array
@@ -32,6 +44,7 @@ local PIVOT_ROUNDINGS = 64
 ---@field bounds? Array of an l1 term: each row's weight over the size of its entry
 ---@field ridge? Array
 ---@field pull? Array
+---@field goal? Array of an equality, its true right side
 
 ---@alias LassoPenalty { lambda: Array, ridge: Array, pull: Array }
 
@@ -41,11 +54,13 @@ local PIVOT_ROUNDINGS = 64
 ---@field designs LassoPart[]
 ---@field ridges LassoPart[]
 ---@field penalties LassoPart[]
+---@field bounds LassoPart[]
+---@field equalities LassoPart[] which are among the designs
+---@field side Array
 ---@field A Array the designs, stacked
 ---@field b Array
 ---@field w Array
 ---@field shares? string the designs' relative multipliers, which `problem` holds
----@field many? boolean whether many solves are coming
 ---@field problem userdata
 ---@field z? Array where the problem last stood
 ---@field crowded? LassoPoint the last answer, if it had too many non-zeros for the problem and came from dual.lua
@@ -82,7 +97,6 @@ function Lasso:add_squares(part)
     part.pull = operator.apply(A, part.weights * part.b, true)
     table.insert(self.ridges, part)
   elseif cells <= FEW_CELLS or operator.entries(A) >= WELL_FILLED * cells then
-    if self.many and A.rows >= TALL * A.cols and A.cols <= MOST_SHORTENED then shorten(part) end
     table.insert(self.designs, part)
   else
     return "a dense design, or a small one"
@@ -110,7 +124,7 @@ end
 function Lasso:unit(multipliers)
   local unit, shares = multipliers[(self.designs[1] or self.ridges[1]).index], {}
   for i, part in ipairs(self.designs) do
-    shares[i] = multipliers[part.index] / unit
+    shares[i] = part.goal and 1 or multipliers[part.index] / unit
   end
   return unit, shares
 end
@@ -204,13 +218,14 @@ end
 ---@param squares LassoPart[] with their weights at z
 ---@return number
 function Lasso:edf(z, multipliers, independent, net, squares)
-  local unpenalized = arrays.is_zero(self:total(self.penalties, "lambda", multipliers, 1))
+  local unpenalized = arrays.is_zero(self:total(self.penalties, "lambda", multipliers, 1) + arrays.abs(self.side))
   local active = arrays.where(arrays.abs(z) + unpenalized, 0)
   local losses, priors = {}, {}
   local designs_are_loss = true
   for _, part in ipairs(squares) do
-    table.insert(part.role == "penalty" and priors or losses, part)
-    if (part.role == "penalty") ~= (part.ridge ~= nil) then designs_are_loss = false end
+    local prior = part.role == "penalty" or part.goal ~= nil
+    table.insert(prior and priors or losses, part)
+    if prior ~= (part.ridge ~= nil) then designs_are_loss = false end
   end
   if #active == 0 or #losses == 0 then return 0 end
   if #self.designs == 0 then
@@ -240,10 +255,22 @@ function Lasso:minimize(penalty, whole)
     local scaled, signs = dual.threshold(penalty.pull, penalty.lambda)
     return { z = scaled * arrays.reciprocal(penalty.ridge), residual = arrays.empty(0), signs = signs, steps = 1 }
   end
-  local point = lasso.solve(self.problem, penalty.lambda, penalty.ridge, penalty.pull, whole)
+  local point, missed, steps = nil, math.huge, 0
+  for _ = 1, MOST_MOVES do
+    point = lasso.solve(self.problem, penalty.lambda, penalty.ridge, penalty.pull, self.side, whole)
+    steps = steps + point.steps
+    local miss = constraints.move(self.equalities, point.z)
+    if miss == 0 then break end
+    self.b = self:stacked "b"
+    lasso.aim(self.problem, self.b)
+    if not (miss < missed / 2) then break end
+    missed = miss
+  end
+  point.steps = steps
   self.z = point.z
   local net = copy(penalty, { A = self.A, b = self.b, w = self.w }) --[[@as ElasticNet]]
-  self.crowded = point.crowded and dual.solve(net, self.crowded or point) or nil
+  local free = #self.bounds + #self.equalities == 0
+  self.crowded = point.crowded and free and dual.solve(net, self.crowded or point) or nil
   return self.crowded or point
 end
 
@@ -266,52 +293,97 @@ end
 function Lasso:found(point, multipliers, curvatures)
   local z, independent, net = point.z, point.independent, point.net
   local found = { z = z, y = {}, steps = point.steps, stages = {}, residuals = {}, pulls = {} }
-  local squares = {}
+  local squares, used, unit = {}, { table.unpack(multipliers) }, self:unit(multipliers)
   for i, part in ipairs(self.squares) do
     local r = part.ridge and operator.apply(part.A, z) - part.b or self:residual(point, part)
-    found.stages[part.index] = part
-    found.residuals[part.index] = r
-    found.y[part.index] = 2 * multipliers[part.index] * part.weights * r
+    found.y[part.index] = 2 * (part.goal and unit or multipliers[part.index]) * part.weights * r
     squares[i] = copy(part, { weights = curvatures and curvatures[part], b = false })
+    if part.goal then
+      used[part.index] = HEAVIER * unit
+    else
+      found.stages[part.index] = part
+      found.residuals[part.index] = r
+    end
   end
   for i, part in ipairs(point.correlation and self.designs or {}) do
-    found.pulls[part.index] = (i == 1 and 2 * multipliers[part.index] or 0) * point.correlation
+    found.pulls[part.index] = (i == 1 and 2 * unit or 0) * point.correlation
   end
   for _, part in ipairs(self.penalties) do
     found.y[part.index] = multipliers[part.index] * part.bounds * operator.apply(part.A, point.signs)
   end
-  local used = { table.unpack(multipliers) }
+  if #self.bounds > 0 then
+    local penalty = self:weigh(multipliers)
+    local pull = point.correlation - penalty.pull + penalty.lambda * point.signs
+    constraints.resist(self.bounds, 2 * unit * arrays.is_zero(arrays.abs(z)) * pull, found.y)
+  end
   function found.edf() return self:edf(z, used, independent, net, squares) end
   return found
 end
 
 ---The answer is exact, so it takes no tolerance.
 ---@param multipliers number[]
----@return Found
-function Lasso:solve(multipliers) return self:found(self:minimize(self:weigh(multipliers), true), multipliers) end
+---@return Found?
+function Lasso:solve(multipliers)
+  local point = self:minimize(self:weigh(multipliers), true)
+  -- Without a penalty, all but dependent columns leave digits to be won that the certificate does not see.
+  if #self.penalties == 0 and not point.independent then return nil end
+  return self:found(point, multipliers)
+end
+
+---@param part LassoPart
+---@return string? what is lacking
+function Lasso:add(part)
+  if part.kind == "squared" then return self:add_squares(part) end
+  if part.kind == "absolute" then return self:add_penalty(part) end
+  if not CONSTRAINTS[part.kind] then return "squared terms and l1 penalties only" end
+  table.insert(part.kind == "equals" and self.equalities or self.bounds, part)
+end
 
 ---@param flat Flat
 ---@param model? Model
 ---@return Lasso?
 ---@return string
 local function recognize(flat, model)
-  local self = setmetatable({ size = flat.size, squares = {}, designs = {}, ridges = {}, penalties = {} }, Lasso)
-  self.z = model and model.purpose.start and arrays.stack(model.purpose.start)
-  self.many = model and model.purpose.solves > 1
-  local adders = { squared = Lasso.add_squares, absolute = Lasso.add_penalty }
+  local self =
+    { size = flat.size, squares = {}, designs = {}, ridges = {}, penalties = {}, bounds = {}, equalities = {} }
+  setmetatable(self, Lasso)
   for index, term in ipairs(flat.terms) do
-    local add = adders[term.kind]
-    if not add then return nil, "squared terms and l1 penalties only" end
-    local weights = term.weights or arrays.ones(#term.b)
-    local lacking = add(self, { index = index, role = term.role, A = term.A, b = term.b, weights = weights })
+    local part = { index = index, kind = term.kind, role = term.role, A = term.A, b = term.b }
+    part.weights = term.weights or arrays.ones(#term.b)
+    local lacking = self:add(part)
     if lacking then return nil, lacking end
   end
-  if #self.penalties == 0 then return nil, "an l1 penalty" end
+  if #self.penalties + #self.bounds == 0 then return nil, "an l1 penalty" end
   if #self.squares == 0 then return nil, "a squared loss" end
-  return self, "a squared loss with an l1 penalty"
+  if #self.designs == 0 and #self.bounds + #self.equalities > 0 then return nil, "a design, or no constraints" end
+  self.side = constraints.sides(self.bounds, self.size)
+  if not self.side then return nil, "bounds at zero, on one side of single coefficients" end
+  if not constraints.weigh(self.equalities, self.designs[1]) then return nil, "fewer equalities" end
+  for _, part in ipairs(model and model.purpose.solves > 1 and self.designs or {}) do
+    if part.A.rows >= TALL * self.size and self.size <= MOST_SHORTENED then shorten(part) end
+  end
+  for _, part in ipairs(self.equalities) do
+    table.insert(self.designs, part)
+    table.insert(self.squares, part)
+  end
+  self.z = model and model.purpose.start and #self.bounds == 0 and arrays.stack(model.purpose.start) or nil
+  return self, #self.penalties > 0 and "a squared loss with an l1 penalty" or "an active set of the bounds"
 end
 
-local method = { name = "coordinate_descent", likely = Specialist.plain, recognize = recognize }
+---@param model Model
+---@return boolean
+local function likely(model)
+  local kinked, wide = false, false
+  for _, term in ipairs(model.terms) do
+    kinked = kinked or term:costs() and not term.loss.quadratic
+    for _, piece in ipairs(term.role == "loss" and term.pieces or {}) do
+      wide = wide or operator.is_dense(piece.A) and piece.A.cols >= MANY_COLUMNS
+    end
+  end
+  return (kinked or wide) and Specialist.plain(model, CONSTRAINTS)
+end
+
+local method = { name = "coordinate_descent", likely = likely, recognize = recognize }
 method.accepts = Specialist.accepting(method)
 
 return method

@@ -13,7 +13,7 @@
 
 typedef struct {
   size_t column;
-  double ratio; /* |gradient| / lambda */
+  double ratio, gain; /* its pressure over its lambda, and over its norm */
 } bt_candidate;
 
 struct bt_lasso {
@@ -62,9 +62,15 @@ static inline double bt_lasso_slack(const bt_lasso *self, size_t j) {
   return self->noise * self->norm[j] + 0x1p-51 * fabs(self->penalty.pull[j]);
 }
 
-/* The distance from -gradient to the subgradients of lambda |z|. */
-static inline double bt_lasso_violation(double z, double gradient, double lambda) {
-  return z != 0 ? fabs(gradient + copysign(lambda, z)) : fabs(gradient) - lambda;
+/* How hard a gradient pushes a zero in a direction that it may take. */
+static inline double bt_lasso_pressure(const bt_lasso *self, size_t j, double gradient) {
+  return self->penalty.side[j] == 0 ? fabs(gradient) : -self->penalty.side[j] * gradient;
+}
+
+/* The distance from -gradient to the subgradients of `level` lambda |z|, on its side. */
+static inline double bt_lasso_violation(const bt_lasso *self, size_t j, double gradient, double level) {
+  const double z = self->z[j], lambda = level * self->penalty.lambda[j];
+  return z != 0 ? fabs(gradient + copysign(lambda, z)) : bt_lasso_pressure(self, j, gradient) - lambda;
 }
 
 /* Minimizes over the working set, with each lambda multiplied by `level`. It needs the correlations of z. */

@@ -1,0 +1,1 @@
+require("tests.bench.orthant").ours(false)
