@@ -54,6 +54,7 @@ static void apply(bt_each_op op, bt_each_operand x, bt_each_operand y, size_t n,
   case BT_EACH_ABS: EACH(bt_magnitude(a));
   case BT_EACH_SIGN: EACH(sign(a));
   case BT_EACH_LESSER: EACH(bt_select(a < b, a, b));
+  case BT_EACH_GREATER: EACH(bt_select(a > b, a, b));
   case BT_EACH_ABOVE: EACH(indicator(a > b));
   case BT_EACH_BELOW: EACH(indicator(a < b));
   case BT_EACH_MISSING: EACH(indicator(a != a)); /* NOLINT(misc-redundant-expression): the test for NaN */

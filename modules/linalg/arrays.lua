@@ -120,16 +120,6 @@ function arrays.filled(v, otherwise) return v + arrays.is_zero(v) * (v:max() > 0
 ---@return Array
 function arrays.marks(indices, n) return arrays.sign(arrays.accumulate(arrays.ones(#indices), indices, n)) end
 
----The greater of each pair.
----@param A Array
----@param B Array|number
----@return Array
-function arrays.greater(A, B)
-  ---@type Array
-  local least = arrays.lesser(-A, -B)
-  return -least
-end
-
 ---The geometric mean of the positive entries; 1 of none.
 ---@param v Array
 ---@return number

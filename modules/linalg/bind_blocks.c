@@ -164,15 +164,19 @@ static int l_column_ranges(lua_State *L) {
   return 2;
 }
 
-/* lesser(A, B or a number) -> the lesser of each pair; B's where one is NaN */
-static int l_lesser(lua_State *L) {
+static int choose(lua_State *L, bt_each_op op) {
   const double bound = lua_tonumber(L, 2);
   const bt_array *A = bt_check_array(L, 1), *B = lua_isnumber(L, 2) ? NULL : bt_check_array(L, 2);
   BT_NEED(L, !B || bt_count(B) == bt_count(A));
-  bt_each(BT_EACH_LESSER, (bt_each_operand){A->data, false}, (bt_each_operand){B ? B->data : &bound, !B},
-          bt_count(A), bt_push_like(L, A)->data);
+  bt_each(op, (bt_each_operand){A->data, false}, (bt_each_operand){B ? B->data : &bound, !B}, bt_count(A),
+          bt_push_like(L, A)->data);
   return 1;
 }
+
+/* lesser(A, B or a number) -> the lesser of each pair; B's where one is NaN. Likewise greater. */
+static int l_lesser(lua_State *L) { return choose(L, BT_EACH_LESSER); }
+
+static int l_greater(lua_State *L) { return choose(L, BT_EACH_GREATER); }
 
 int bt_open_blocks(lua_State *L) {
   static const luaL_Reg functions[] = {
@@ -187,6 +191,7 @@ int bt_open_blocks(lua_State *L) {
       {"column_squares", l_column_squares},
       {"column_ranges", l_column_ranges},
       {"lesser", l_lesser},
+      {"greater", l_greater},
       {NULL, NULL},
   };
   luaL_newlib(L, functions);

@@ -12,7 +12,7 @@ local family = {
   variance = function(mu) return mu * (1 - mu) end,
   deviance = function(eta, y)
     local soft = arrays.log(1 + arrays.exp(-arrays.abs(eta)))
-    return 2 * (arrays.positive_part(eta) - y * eta + soft + likelihood.y_log_y(y) + likelihood.y_log_y(1 - y))
+    return 2 * (arrays.greater(eta, 0) - y * eta + soft + likelihood.y_log_y(y) + likelihood.y_log_y(1 - y))
   end,
   derivatives = function(eta, y)
     local mu = arrays.logistic(eta)

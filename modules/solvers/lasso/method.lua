@@ -263,7 +263,7 @@ function Lasso:minimize(penalty, whole)
     if miss == 0 then break end
     self.b = self:stacked "b"
     lasso.aim(self.problem, self.b)
-    if not (miss < missed / 2) then break end
+    if miss >= missed / 2 then break end
     missed = miss
   end
   point.steps = steps
