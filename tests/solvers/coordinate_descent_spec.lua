@@ -224,6 +224,21 @@ describe("the lasso specialist", function()
     end)
   end)
 
+  it("takes scattered sparse columns as they are, some of them empty", function()
+    local rng = data.random(17)
+    for _, shape in ipairs { { 150, 900 }, { 700, 260 } } do
+      local n, p = shape[1], shape[2]
+      local D = arrays.scale_columns(rng:normal(n, p):times(rng:uniform(n, p):below(0.05)), rng:uniform(p):above(0.1))
+      local b, w = response(rng, D), 0.5 + rng:uniform(n)
+      local top = largest_lambda(D, b)
+      local path = { { 1, top / 2, 1 }, { 1, top / 100, 1 }, { 1, top / 5, 1e-3 }, { 1, top / 20, 2 } }
+      local sparse = solve(model(squared(operator.sparse(D), b, w), l1(1, p), ridge(1, p)), table.unpack(path))
+      local dense = solve(model(squared(D, b, w), l1(1, p), ridge(1, p)), path[4])
+      near(sparse.z, dense.z, 1e-10)
+      near(sparse.edf(), dense.edf(), 1e-8)
+    end
+  end)
+
   it("says what it needs", function()
     local rng = data.random(10)
     local fit, shifted = squared(rng:normal(5, 3), rng:normal(5)), l1(1, 3)

@@ -16,17 +16,24 @@ static const double *check_values(lua_State *L, int index, size_t count) {
   return values->data;
 }
 
-/* new(A, b, w [, z]) -> a problem, to start from z. The first three must not change afterwards. */
+/* A dense matrix, or the transpose of a sparse one, whose rows are the compressed columns. */
+static bt_columns check_columns(lua_State *L, int index) {
+  const bt_sparse *T = luaL_testudata(L, index, BT_SPARSE_TYPE);
+  if (T) return (bt_columns){T->cols, T->rows, &bt_sparse_columns, T->value, T->start, T->column};
+  const bt_array *A = bt_check_array(L, index);
+  return (bt_columns){A->rows, A->cols, BT_SIMD(bt_dense_columns), A->data, NULL, NULL};
+}
+
+/* new(columns, b, w [, z]) -> a problem, to start from z. The first three must not change afterwards. */
 static int l_new(lua_State *L) {
   lua_settop(L, 4);
-  const bt_array *A = bt_check_array(L, 1);
-  const bt_columns columns = {A->rows, A->cols, BT_SIMD(bt_dense_columns), A->data};
-  const double *b = check_values(L, 2, A->rows), *w = check_values(L, 3, A->rows);
-  const double *z = lua_isnil(L, 4) ? NULL : check_values(L, 4, A->cols);
-  void *memory = bt_push_block(L, bt_lasso_bytes(&columns), 1);
+  const bt_columns A = check_columns(L, 1);
+  const double *b = check_values(L, 2, A.rows), *w = check_values(L, 3, A.rows);
+  const double *z = lua_isnil(L, 4) ? NULL : check_values(L, 4, A.cols);
+  void *memory = bt_push_block(L, bt_lasso_bytes(&A), 1);
   lua_insert(L, 4);
   handle *problem = lua_newuserdatauv(L, sizeof *problem, 4);
-  *problem = (handle){bt_lasso_start(memory, &columns, b, w, z), A->rows, A->cols};
+  *problem = (handle){bt_lasso_start(memory, &A, b, w, z), A.rows, A.cols};
   luaL_setmetatable(L, LASSO_TYPE);
   for (int kept = 1; kept <= 4; kept++) {
     lua_pushvalue(L, kept);

@@ -14,19 +14,22 @@ typedef struct {
   size_t rows, cols;
   const bt_column_loops *loops;
   const double *value;
+  const size_t *start; /* if compressed, column j is the values from start[j] up to start[j + 1] */
+  const int32_t *row;
 } bt_columns;
 
 /* A copy in 16 bits, which is read four times as quickly: column j is about step[j] times its `level`. */
 typedef struct {
   int16_t *level;
-  double *step;
-  float *vector; /* scratch for a column */
+  double *step, *length; /* the latter is its norm */
+  float *vector;         /* scratch for a column */
 } bt_sketch;
 
 /* Columns in numbered slots, of which the `count` listed are new. Those from `settled` on all are. */
 typedef struct {
   const size_t *column, *listed;
   size_t members, count, settled;
+  double *scratch; /* for a column */
 } bt_seating;
 
 struct bt_column_loops {
@@ -39,11 +42,14 @@ struct bt_column_loops {
   /* G[s + lead t] = the weighted product of the columns in slots s and t, for each listed t and each s that
    * is settled or at most t. Ctrl-C leaves it unfinished. */
   void (*gram)(const bt_columns *A, const double *w, const bt_seating *seats, double *G, size_t lead);
+  /* The last two may be NULL. */
   void (*sketch)(const bt_columns *A, const bt_sketch *sketch);
-  /* c = A'u, where c_j is off by at most step[j] times the number returned */
-  double (*estimate)(const bt_columns *A, const bt_sketch *sketch, const double *u, double *c);
+  /* As correlate, but c_j is off by at most step[j] times the number returned */
+  double (*estimate)(const bt_columns *A, const bt_sketch *sketch, const size_t *listed, size_t count,
+                     const double *u, double *c);
 };
 
 BT_SIMD_DECLARE(bt_column_loops, bt_dense_columns);
+extern const bt_column_loops bt_sparse_columns;
 
 #endif

@@ -126,8 +126,13 @@ static void make_sketch(const bt_columns *A, const bt_sketch *sketch) {
     sketch->step[j] = fmax(largest(x, A->rows) / INT16_MAX, DBL_MIN);
     const double scale = 1 / sketch->step[j];
     int16_t *level = sketch->level + j * A->rows;
-#pragma omp simd
-    for (size_t i = 0; i < A->rows; i++) level[i] = (int16_t)(x[i] * scale);
+    double squares = 0;
+#pragma omp simd reduction(+ : squares)
+    for (size_t i = 0; i < A->rows; i++) {
+      level[i] = (int16_t)(x[i] * scale);
+      squares += (x[i] * scale) * (x[i] * scale);
+    }
+    sketch->length[j] = sketch->step[j] * sqrt(squares + 1);
   }
 }
 
@@ -144,14 +149,15 @@ BT_INLINE floats load_levels(const int16_t *x) {
 #endif
 }
 
-BT_INLINE void add_products(const int16_t *x[TALL], const float *v, size_t first, size_t last, size_t ahead,
-                            double sums[TALL]) {
+/* Short columns defeat the processor's own guess at what comes next. */
+BT_INLINE void add_products(const int16_t *x[TALL], const float *v, size_t first, size_t last,
+                            const int16_t *next[TALL], double sums[TALL]) {
   floats parts[TALL] = {0}, right;
   for (; first + FLOATS <= last; first += FLOATS) {
     memcpy(&right, v + first, sizeof right);
 #pragma GCC unroll 4
     for (size_t s = 0; s < TALL; s++) {
-      __builtin_prefetch(x[s] + first + ahead);
+      __builtin_prefetch(next[s] + first);
       parts[s] += load_levels(x[s] + first) * right;
     }
   }
@@ -165,7 +171,8 @@ BT_INLINE void add_products(const int16_t *x[TALL], const float *v, size_t first
 
 /* A level is off by at most 1. A term of a float sum is rounded fewer than DEPTH / 2 times, each by 2^-24 of
  * a level below 2^15, which counts as less than 1 more. So a sum is off by less than 2 |u|_1. */
-static double estimate(const bt_columns *A, const bt_sketch *sketch, const double *u, double *c) {
+static double estimate(const bt_columns *A, const bt_sketch *sketch, const size_t *listed, size_t count,
+                       const double *u, double *c) {
   const size_t n = A->rows;
   const double unit = fmax(largest(u, n), DBL_MIN), scale = 1 / unit;
   float *v = sketch->vector;
@@ -175,16 +182,18 @@ static double estimate(const bt_columns *A, const bt_sketch *sketch, const doubl
     v[i] = (float)(u[i] * scale);
     total += fabs(u[i]);
   }
-#pragma omp parallel for
-  for (size_t j = 0; j < A->cols; j += TALL) {
-    const int16_t *x[TALL];
-    const size_t ahead =
-        n < 4 * DEPTH && j + 2 * TALL <= A->cols ? TALL * n : 0; /* short runs defeat the cache's guess */
+#pragma omp parallel for if (n * count > 4 * THREADED_ENTRIES)
+  for (size_t k = 0; k < count; k += TALL) {
+    const int16_t *x[TALL], *next[TALL];
     double sums[TALL] = {0};
-    for (size_t s = 0; s < TALL; s++) x[s] = sketch->level + n * bt_min(j + s, A->cols - 1);
+    for (size_t s = 0; s < TALL; s++) {
+      x[s] = sketch->level + n * listed[bt_min(k + s, count - 1)];
+      next[s] = n > 4 * DEPTH ? x[s] : sketch->level + n * listed[bt_min(k + TALL + s, count - 1)];
+    }
     for (size_t first = 0; first < n; first += DEPTH)
-      add_products(x, v, first, bt_min(first + DEPTH, n), ahead, sums);
-    for (size_t s = 0; s < bt_min(TALL, A->cols - j); s++) c[j + s] = sums[s] * sketch->step[j + s] * unit;
+      add_products(x, v, first, bt_min(first + DEPTH, n), next, sums);
+    for (size_t s = 0; s < bt_min(TALL, count - k); s++)
+      c[listed[k + s]] = sums[s] * sketch->step[listed[k + s]] * unit;
   }
   return 2 * total;
 }

@@ -11,15 +11,18 @@
 
 enum { LEAST_CAPACITY = 2000, LEAST_INTAKE = 64, MOST_ROUNDS = 300, MOST_REFINEMENTS = 2, ALIGNMENT = 64 };
 
-/* A sketch costs about so many passes to make, and saves nothing on fewer entries than a cache holds. */
-enum { PASSES_BEFORE_SKETCH = 4, LEAST_SKETCHED = 200000 };
+/* A sketch saves nothing on fewer entries than a cache holds. Compressed columns are far smaller than the
+ * Gram matrix of as many as they have rows, so that gets a limit of its own. */
+enum { LEAST_SKETCHED = 200000, MOST_SPARSE_CAPACITY = 4000 };
 
 /* On the way down, a round's lambda is at most this share of the last. */
 #define DESCENT 0.7
 /* Below this pivot the Gram matrix has lost digits that only the true residual can restore. */
 #define CLEAR_PIVOT 1e-6
 
-static bool is_sketched(const bt_columns *A) { return A->rows * A->cols >= LEAST_SKETCHED; }
+static bool is_sketched(const bt_columns *A) {
+  return A->loops->sketch && A->rows * A->cols >= LEAST_SKETCHED;
+}
 
 static void *take(char *memory, size_t *used, size_t count, size_t size) {
   const size_t start = (*used + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
@@ -31,14 +34,17 @@ static void *take(char *memory, size_t *used, size_t count, size_t size) {
  * never reaches cost no memory. Returns the bytes used; `memory` may be NULL. */
 static size_t lay_out(bt_lasso *self, char *memory) {
   const size_t n = self->A.rows, p = self->A.cols;
-  const size_t m = self->capacity = bt_min(p, 2 * n > LEAST_CAPACITY ? 2 * n : LEAST_CAPACITY);
+  size_t m = bt_min(p, 2 * n > LEAST_CAPACITY ? 2 * n : LEAST_CAPACITY);
+  if (self->A.start) m = bt_min(m, MOST_SPARSE_CAPACITY);
+  self->capacity = m;
   size_t used = sizeof *self;
 #define TAKE(field, count) self->field = take(memory, &used, count, sizeof *self->field)
   TAKE(weighted, n), TAKE(z, p), TAKE(norm, p), TAKE(correlation, p), TAKE(slot, p), TAKE(listed, p);
   TAKE(candidates, p), TAKE(column, m), TAKE(gradient, m), TAKE(active, m), TAKE(factored_ridge, m);
   TAKE(descent, m), TAKE(direction, m), TAKE(target, m), TAKE(gram, m * m), TAKE(factor.data, m * m);
-  TAKE(fitted, n);
-  if (is_sketched(&self->A)) TAKE(sketch.level, n * p), TAKE(sketch.step, p), TAKE(sketch.vector, n);
+  TAKE(fitted, n), TAKE(scratch, n), TAKE(screened, n), TAKE(doubt, p);
+  if (is_sketched(&self->A))
+    TAKE(sketch.level, n * p), TAKE(sketch.step, p), TAKE(sketch.length, p), TAKE(sketch.vector, n);
 #undef TAKE
   self->factor.lead = m;
   return used;
@@ -96,22 +102,7 @@ static double pressure(const bt_lasso *self, size_t j) {
 
 static void correlate(bt_lasso *self, const size_t *listed, size_t count) {
   self->A.loops->correlate(&self->A, listed, count, self->weighted, self->correlation);
-}
-
-/* Lists the other columns whose correlations a pass needs: all, or else those that the sketch cannot place on
- * one side of their lambda. */
-static size_t list_doubtful(bt_lasso *self, size_t count) {
-  const bt_columns *A = &self->A;
-  const bool sketched = ++self->passes >= PASSES_BEFORE_SKETCH && is_sketched(A);
-  if (sketched && self->passes == PASSES_BEFORE_SKETCH) A->loops->sketch(A, &self->sketch);
-  const double doubt = sketched ? A->loops->estimate(A, &self->sketch, self->weighted, self->correlation) : 0;
-  for (size_t j = 0; j < A->cols; j++) {
-    if (self->z[j] != 0 || self->slot[j] != BT_NO_SLOT) continue;
-    const bool clear =
-        sketched && fabs(pressure(self, j) - self->penalty.lambda[j]) > doubt * self->sketch.step[j];
-    if (!clear) self->listed[count++] = j;
-  }
-  return count;
+  for (size_t k = 0; k < count; k++) self->doubt[listed[k]] = INFINITY; /* since it may not be a pass */
 }
 
 /* The correlations of the members and the non-zeros, and if `whole` of the others. */
@@ -127,7 +118,7 @@ static void measure(bt_lasso *self, bool whole) {
   self->noise = 0x1p-52 * (self->b_norm + sqrt(squares));
   for (size_t s = 0; s < self->members; s++)
     if (self->z[self->column[s]] == 0) self->listed[count++] = self->column[s];
-  correlate(self, self->listed, whole ? list_doubtful(self, count) : count);
+  correlate(self, self->listed, whole ? count + bt_lasso_screen(self, self->listed + count) : count);
   self->measured = true;
   if (whole) self->chosen = false;
 }
@@ -191,7 +182,7 @@ static bt_status admit(bt_lasso *self, size_t candidates) {
   for (size_t j = 0; j < self->A.cols; j++)
     if (self->z[j] != 0) seat(self, j, idle, &seated);
   for (size_t k = 0; k < candidates; k++) seat(self, self->candidates[k].column, idle, &seated);
-  const bt_seating seats = {self->column, self->listed, self->members, seated, settled};
+  const bt_seating seats = {self->column, self->listed, self->members, seated, settled, self->scratch};
   self->A.loops->gram(&self->A, self->w, &seats, self->gram, lead);
   for (size_t s = 0; s < self->members; s++)
     for (size_t k = 0; k < seated; k++)

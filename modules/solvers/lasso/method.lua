@@ -18,6 +18,9 @@ local operator = require "linalg.operator"
 -- small, or within ten times the rows' own size.
 local FEW_CELLS, WELL_FILLED = 1e5, 0.1
 
+-- Another is taken as it is if its rows have so many entries, far apart. Else a sparse factor serves it better.
+local SCATTERED = 8
+
 -- For many solves a design gives way to its triangle, if it has so many rows a column. Beyond that many columns the
 -- triangle costs more than the passes of a path.
 local TALL, MOST_SHORTENED = 4, 1500
@@ -57,7 +60,7 @@ local CONSTRAINTS = { at_least = true, at_most = true, equals = true }
 ---@field bounds LassoPart[]
 ---@field equalities LassoPart[] which are among the designs
 ---@field side Array
----@field A Array the designs, stacked
+---@field A Operator the designs, stacked
 ---@field b Array
 ---@field w Array
 ---@field shares? string the designs' relative multipliers, which `problem` holds
@@ -80,7 +83,7 @@ end
 
 ---@param part LassoPart
 local function shorten(part)
-  local rows = { pieces = { { block = 1, A = operator.dense(part.A) } }, b = part.b, weights = part.weights }
+  local rows = { pieces = { { block = 1, A = part.A } }, b = part.b, weights = part.weights }
   local short = compress.dense(rows)
   part.A = short.pieces[1].A
   part.b = short.b
@@ -97,21 +100,24 @@ function Lasso:add_squares(part)
     part.pull = operator.apply(A, part.weights * part.b, true)
     table.insert(self.ridges, part)
   elseif cells <= FEW_CELLS or operator.entries(A) >= WELL_FILLED * cells then
+    part.A = operator.dense(A)
+    table.insert(self.designs, part)
+  elseif operator.entries(A) >= SCATTERED * A.rows and operator.width(A) > A.cols / 2 then
     table.insert(self.designs, part)
   else
-    return "a dense design, or a small one"
+    return "a dense design, or a small or scattered one"
   end
   table.insert(self.squares, part)
 end
 
----One field of the designs, stacked.
+---A vector of each design, stacked.
 ---@param field string
 ---@param shares? number[] a factor for each
 ---@return Array
 function Lasso:stacked(field, shares)
   local list = {}
   for i, part in ipairs(self.designs) do
-    list[i] = operator.dense(shares and shares[i] * part[field] or part[field])
+    list[i] = shares and shares[i] * part[field] or part[field]
   end
   return arrays.stack(list)
 end
@@ -136,10 +142,9 @@ function Lasso:weigh(multipliers)
   local unit, shares = self:unit(multipliers)
   local key = string.pack(("d"):rep(#shares), table.unpack(shares))
   if #shares > 0 and key ~= self.shares then
-    self.A = self.A or self:stacked "A"
     self.b = self:stacked "b"
     self.w = self:stacked("weights", shares)
-    self.problem = lasso.new(self.A, self.b, self.w, self.z)
+    self.problem = lasso.new(operator.is_dense(self.A) and self.A or operator.transpose(self.A), self.b, self.w, self.z)
     self.shares = key
     self.crowded = nil
   end
@@ -190,12 +195,12 @@ local function hessian(parts, multipliers, columns)
   for _, part in ipairs(parts) do
     local term
     if part.ridge then
-      term = operator.dense(operator.selection(all, #columns, part.ridge:take(columns)))
+      term = operator.selection(all, #columns, part.ridge:take(columns))
     else
-      local B = operator.dense(operator.take_columns(part.A, columns))
-      term = dense.gram(arrays.scale_rows(B, arrays.sqrt(part.weights)))
+      local B = operator.take_columns(part.A, columns)
+      term = operator.is_dense(B) and dense.gram(B, part.weights) or operator.gram(operator.sparse(B), part.weights)
     end
-    arrays.add(H, term, multipliers[part.index])
+    arrays.add(H, operator.dense(term), multipliers[part.index])
   end
   return H
 end
@@ -269,7 +274,7 @@ function Lasso:minimize(penalty, whole)
   point.steps = steps
   self.z = point.z
   local net = copy(penalty, { A = self.A, b = self.b, w = self.w }) --[[@as ElasticNet]]
-  local free = #self.bounds + #self.equalities == 0
+  local free = #self.bounds + #self.equalities == 0 and operator.is_dense(self.A)
   self.crowded = point.crowded and free and dual.solve(net, self.crowded or point) or nil
   return self.crowded or point
 end
@@ -360,12 +365,18 @@ local function recognize(flat, model)
   if not self.side then return nil, "bounds at zero, on one side of single coefficients" end
   if not constraints.weigh(self.equalities, self.designs[1]) then return nil, "fewer equalities" end
   for _, part in ipairs(model and model.purpose.solves > 1 and self.designs or {}) do
-    if part.A.rows >= TALL * self.size and self.size <= MOST_SHORTENED then shorten(part) end
+    local tall = part.A.rows >= TALL * self.size and self.size <= MOST_SHORTENED
+    if tall and operator.is_dense(part.A) then shorten(part) end
   end
   for _, part in ipairs(self.equalities) do
     table.insert(self.designs, part)
     table.insert(self.squares, part)
   end
+  local matrices = {}
+  for i, part in ipairs(self.designs) do
+    matrices[i] = part.A
+  end
+  self.A = matrices[1] and operator.stack(matrices)
   self.z = model and model.purpose.start and #self.bounds == 0 and arrays.stack(model.purpose.start) or nil
   return self, #self.penalties > 0 and "a squared loss with an l1 penalty" or "an active set of the bounds"
 end

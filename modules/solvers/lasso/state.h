@@ -30,8 +30,10 @@ struct bt_lasso {
   double *weighted;    /* w (A z - b) */
   double *z, *norm;    /* the columns' weighted norms; outside the working set, under earlier weights */
   double *correlation; /* A' weighted; outside the working set, an estimate or an earlier value */
-  bool measured;       /* whether `weighted` and the members' correlations are up to date */
-  double noise;        /* the rounding error of a correlation, for a column of norm 1 */
+  double *doubt;       /* a bound on its error, had `weighted` stayed as it was `screened` */
+  double *screened, *scratch;
+  bool measured; /* whether `weighted` and the members' correlations are up to date */
+  double noise;  /* the rounding error of a correlation, for a column of norm 1 */
   size_t *slot, *listed;
   bt_candidate *candidates;
 
@@ -72,6 +74,10 @@ static inline double bt_lasso_violation(const bt_lasso *self, size_t j, double g
   const double z = self->z[j], lambda = level * self->penalty.lambda[j];
   return z != 0 ? fabs(gradient + copysign(lambda, z)) : bt_lasso_pressure(self, j, gradient) - lambda;
 }
+
+/* Brings the correlations outside the working set as near as they need be, but for the columns that it lists
+ * and counts. */
+size_t bt_lasso_screen(bt_lasso *self, size_t *listed);
 
 /* Minimizes over the working set, with each lambda multiplied by `level`. It needs the correlations of z. */
 bt_status bt_lasso_solve_members(bt_lasso *self, double level);

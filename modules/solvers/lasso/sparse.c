@@ -1,0 +1,49 @@
+/* The loops over compressed columns. A pass reads few entries, so they have no sketch. */
+#include <math.h>
+#include <string.h>
+
+#include "base/status.h"
+#include "solvers/lasso/columns.h"
+
+enum { THREADED_COLUMNS = 2000 };
+
+static double dot(const bt_columns *A, size_t j, const double *u) {
+  double sum = 0;
+  for (size_t k = A->start[j]; k < A->start[j + 1]; k++) sum += A->value[k] * u[A->row[k]];
+  return sum;
+}
+
+static void norms(const bt_columns *A, const double *w, double *result) {
+  for (size_t j = 0; j < A->cols; j++) {
+    double sum = 0;
+    for (size_t k = A->start[j]; k < A->start[j + 1]; k++) sum += w[A->row[k]] * A->value[k] * A->value[k];
+    result[j] = sqrt(sum);
+  }
+}
+
+static void combine(const bt_columns *A, const size_t *listed, size_t count, const double *z, double *y) {
+  memset(y, 0, A->rows * sizeof *y);
+  for (size_t s = 0; s < count; s++) {
+    const size_t j = listed[s];
+    for (size_t k = A->start[j]; k < A->start[j + 1]; k++) y[A->row[k]] += z[j] * A->value[k];
+  }
+}
+
+static void correlate(const bt_columns *A, const size_t *listed, size_t count, const double *u, double *c) {
+#pragma omp parallel for if (count > THREADED_COLUMNS)
+  for (size_t s = 0; s < count; s++) c[listed[s]] = dot(A, listed[s], u);
+}
+
+/* Each new column is spread out in turn. */
+static void gram(const bt_columns *A, const double *w, const bt_seating *seats, double *G, size_t lead) {
+  double *spread = memset(seats->scratch, 0, A->rows * sizeof *spread);
+  for (size_t i = 0; i < seats->count && !bt_interrupted; i++) {
+    const size_t t = seats->listed[i], j = seats->column[t],
+                 end = t < seats->settled ? seats->settled : t + 1;
+    for (size_t k = A->start[j]; k < A->start[j + 1]; k++) spread[A->row[k]] = w[A->row[k]] * A->value[k];
+    for (size_t s = 0; s < end; s++) G[s + lead * t] = dot(A, seats->column[s], spread);
+    for (size_t k = A->start[j]; k < A->start[j + 1]; k++) spread[A->row[k]] = 0;
+  }
+}
+
+const bt_column_loops bt_sparse_columns = {norms, combine, correlate, gram, NULL, NULL};
