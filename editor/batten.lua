@@ -980,13 +980,14 @@ function space.grid(options) end
 ---@field sphere? number|boolean # sites are longitude and latitude in degrees on a sphere of this radius (`true` is 1), and distance is the chord (default: none)
 
 ---Radial basis functions: f(x) = Σ cᵢ G(‖x − xᵢ‖) + p(x). G is the kernel and p a polynomial, and c is orthogonal to
----the monomials of p at the centers xᵢ.
+---the monomials of p at the centers xᵢ. With `auto()` for the kernel the data choose among the polyharmonic kernels 1,
+---2 and 3, the Matérns and the Gaussian, by how well each predicts into gaps of all sizes; `g.kernel` says which.
 ---```lua
 ---local f = space.rbf(kernel.thin_plate())
 ---local x, y, z = { 0, 1, 0, 1 }, { 0, 0, 1, 1 }, { 0, 0, 0, 4 }
 ---print(minimize{ loss.squared(f(x, y) - z) + reg.smoothness(f) }[f](0.5, 0.5)) --> 1
 ---```
----@param kernel Kernel
+---@param kernel Kernel|Auto
 ---@param options? space.rbf.options
 ---@return Unknown
 function space.rbf(kernel, options) end
@@ -1759,7 +1760,7 @@ function sweep(options) end
 ---@field correlation? number|Auto # ρ, or `auto()`, for serial autocorrelation, AR(1): the noise of rows i and j has the correlation ρ to the power of their distance in rows, in the order of the sites (default: none)
 ---@field within? ArrayLike|string[] # with `correlation`, a label for each row: groups are independent (default: one group)
 ---@field sigma? number # the noise's standard deviation at weight 1, where it is known: errors use it, and REML has objective / σ² in place of (n − m)·log(objective) (default: estimated)
----@field kernel? Kernel # fit with this kernel's `space.rbf` (default: a cubic spline in 1-D, else the thin plate)
+---@field kernel? Kernel|Auto # fit with this kernel's `space.rbf`; `auto()`, which suits maps, lets the data choose it (default: a cubic spline in 1-D, else the thin plate)
 ---@field degree? integer # of the polynomial (default: as in `space.rbf`)
 ---@field scale? ArrayLike|Auto # a divisor for each coordinate, or `auto()`; needed where one coordinate ranges over 100 times another (default: none)
 ---@field rotate? number|Auto # in 2-D, the degrees anticlockwise from the first coordinate's axis to the first scaled one. `auto()` tunes it, and the scales too unless they are given (default: none)
@@ -1781,7 +1782,7 @@ function sweep(options) end
 function fit(sites, y, options) end
 
 ---@class interpolate.options
----@field kernel? Kernel # fit with this kernel's `space.rbf` (default: a cubic spline in 1-D, else the thin plate)
+---@field kernel? Kernel|Auto # fit with this kernel's `space.rbf`; `auto()`, which suits maps, lets the data choose it (default: a cubic spline in 1-D, else the thin plate)
 ---@field degree? integer # of the polynomial (default: as in `space.rbf`)
 ---@field scale? ArrayLike|Auto # a divisor for each coordinate, or `auto()`; needed where one coordinate ranges over 100 times another (default: none)
 ---@field rotate? number|Auto # in 2-D, the degrees anticlockwise from the first coordinate's axis to the first scaled one. `auto()` tunes it, and the scales too unless they are given (default: none)

@@ -274,7 +274,7 @@ function formulas.space(unknown)
       settings[j] = formulas.space(factor)
     end
   elseif options.kernel or options.degree then
-    return ("space.%s(%s)"):format(unknown.kind, options.kernel or options.degree)
+    return ("space.%s(%s)"):format(unknown.kind, options.kernel_auto or options.kernel or options.degree)
   end
   for _, key in ipairs { "order", "terms", "period", "knots", "from", "to", "points", "intercept", "standardize" } do
     local value = rawget(options, key)

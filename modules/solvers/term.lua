@@ -44,6 +44,7 @@ local operator = require "linalg.operator"
 ---@field parts? PlacedPart[] what the rows are made of
 ---@field unknown? Unknown or else the function that it is of, whose basis supplies them
 ---@field labels? Array by row, its norm, or its response
+---@field outputs? Array data of several outputs, a column each, for which b stands in the choice of what they share
 ---@field near? Array residuals that are known to be close to the answer's
 ---@field starts? Array of the norms, once the rows are in their order
 ---@field image? table the shape of the image whose total variation it is
@@ -58,7 +59,7 @@ local operator = require "linalg.operator"
 local Term = require "base.class"()
 
 -- The fields that have an entry for each row.
-local BY_ROW = { "b", "weights", "labels", "coefficients", "near" }
+local BY_ROW = { "b", "weights", "labels", "coefficients", "near", "outputs" }
 
 -- Entries a row from which rows are long, and spoil the structure of any that they are stacked with.
 local LONG = 64

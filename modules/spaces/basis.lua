@@ -66,6 +66,7 @@ local operator = require "linalg.operator"
 ---@field saved? fun(self: Basis): table
 ---@field label? fun(self: Basis, i: integer): string what the user's i-th coefficient multiplies, if that can be said
 ---@field note? string for the user
+---@field stands_in? boolean for another block, while lambda is searched for
 ---@field finer? fun(self: Basis, evidence: Evidence): Resolution?, string?, boolean? where it could be finer:
 ---what it wants next; or else a note, and whether it stops short
 ---@field available? integer the most that it could grow to

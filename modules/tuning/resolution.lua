@@ -20,7 +20,8 @@ local parameters = require "tuning.parameters"
 ---@class Setting
 ---@field resolutions table<integer, Resolution> by unknown, where it is not the first
 ---@field parameters table<integer, number[]> by unknown
----@field attempt integer which of its forms each unknown takes
+---@field options table<integer, table> by unknown, the candidate that stands for its own
+---@field attempt integer which of its forms each unknown takes; 0 for the first, or what stands in for it in a search
 
 local resolution = {}
 

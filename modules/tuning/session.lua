@@ -2,7 +2,7 @@
 local Model = require "solvers.model"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
-local parameters = require "tuning.parameters"
+local copy = require "base.copy"
 local uses_of = require "solvers.uses"
 
 ---@class Session
@@ -23,13 +23,17 @@ local SOLVES = 30
 -- Entries from which a model's memory is worth a full collection before the next is made.
 local LARGE = 1e5
 
+-- Before its own scan, a width stands at a third of the extent.
+local USUAL = -1.2
+
 local LEAST_SQUARES = { direct = true, svd = true, krylov = true }
 
 ---@param problem Problem
 ---@param many? boolean
+---@param uses? Use[] the problem's, if they are at hand
 ---@return Session
-function Session.new(problem, many)
-  local self = { problem = problem, uses = uses_of(problem), many = many or false, attempts = 1, kept = {} }
+function Session.new(problem, many, uses)
+  local self = { problem = problem, uses = uses or uses_of(problem), many = many or false, attempts = 1, kept = {} }
   self.tunables, self.parameter_autos, self.models = {}, {}, {}
   self.quadratic = self.uses[1].quadratic and not problem.bound
   self.quadratic = self.quadratic and (not problem.solver or LEAST_SQUARES[problem.solver.name]) or false
@@ -52,15 +56,50 @@ function Session:distinct()
   return self.kept.distinct or nil
 end
 
+---A space's parameters before any has been chosen.
+---@param tunable Tunable
+---@return number[]
+function Session.usual(tunable) return ((tunable.together and USUAL or 0) * arrays.ones(tunable.count)):totable() end
+
 ---@param attempt integer
 ---@return Setting
 function Session:first_setting(attempt)
-  return { resolutions = {}, parameters = parameters.usual(self.tunables), attempt = attempt }
+  local setting = { resolutions = {}, parameters = {}, options = {}, attempt = attempt }
+  for j, tunable in pairs(self.tunables) do
+    setting.parameters[j] = Session.usual(tunable)
+    if tunable.candidates then setting = self:with_options(setting, j, tunable.candidates[1]) end
+  end
+  return setting
+end
+
+---@param setting Setting
+---@param j integer
+---@return table the options under which an unknown is bound
+function Session:options(setting, j) return setting.options[j] or self.problem.unknowns[j].options end
+
+---@param setting Setting
+---@param j integer
+---@return Tunable? what is open under those
+function Session:tunable(setting, j)
+  if not setting.options[j] then return self.tunables[j] end
+  return self.problem.unknowns[j].space.tunable(setting.options[j], self.uses[j])
+end
+
+---The setting with other options for an unknown, and their usual parameters.
+---@param setting Setting
+---@param j integer
+---@param options table
+---@return Setting
+function Session:with_options(setting, j, options)
+  setting = copy(setting, { options = copy(setting.options, { [j] = options }) })
+  local tunable = self:tunable(setting, j)
+  setting.parameters = copy(setting.parameters, { [j] = tunable and Session.usual(tunable) or false })
+  return setting
 end
 
 ---@param setting Setting
 ---@return boolean whether some unknown has a surer form than the setting's
-function Session:has_fallback(setting) return setting.attempt < self.attempts end
+function Session:has_fallback(setting) return math.max(setting.attempt, 1) < self.attempts end
 
 ---@param setting Setting
 ---@return Basis[] bases, Basis[] blocks
@@ -68,14 +107,15 @@ function Session:bind(setting)
   local bases, blocks, size = {}, {}, 0
   for j, unknown in ipairs(self.problem.unknowns) do
     local own = { resolution = setting.resolutions[j], parameters = setting.parameters[j] }
-    bases[j] = unknown.space.bind(unknown.options, self.uses[j], own)
+    bases[j] = unknown.space.bind(self:options(setting, j), self.uses[j], own)
     size = size + bases[j].size
   end
   local krylov = false
   self.attempts = 1
   for j, basis in ipairs(bases) do
     local forms = basis.forms and basis:forms(self.uses[j], size - basis.size)
-    blocks[j] = forms and forms[math.min(setting.attempt, #forms)](basis, self.uses[j], setting.resolutions[j]) or basis
+    local form = forms and (forms[math.min(setting.attempt, #forms)] or forms[1])
+    blocks[j] = form and form(basis, self.uses[j], setting.resolutions[j]) or basis
     self.attempts = math.max(self.attempts, forms and #forms or 1)
     krylov = krylov or blocks[j].solver == "krylov"
   end
@@ -91,7 +131,7 @@ function Session:key(setting)
   local words = { tostring(setting.attempt) }
   for j in ipairs(self.uses) do
     local own = setting.resolutions[j] or { size = 0 }
-    words[#words + 1] = ("%d %a"):format(own.size, own.span or 0)
+    words[#words + 1] = ("%d %a %p"):format(own.size, own.span or 0, setting.options[j])
     if own.layout then words[#words + 1] = ("%a"):format(own.layout:dot(arrays.sqrt(arrays.range(1, #own.layout)))) end
     for _, t in ipairs(setting.parameters[j] or {}) do
       words[#words + 1] = ("%a"):format(t)

@@ -200,13 +200,33 @@ local function choose(session, given, attempt)
   return copy(choice, { model = model, multipliers = model:multipliers(copy(given, choice.values)), notes = notes })
 end
 
+---The choice on the first forms, if it was made on one that stands in for them.
+---@param session Session
+---@param task Task
+---@param choice Choice
+---@return Choice?
+local function scouted(session, task, choice)
+  local stood = false
+  for _, block in ipairs(choice.model.blocks) do
+    stood = stood or block.stands_in == true
+  end
+  if not stood then return nil end
+  local setting = copy(choice.setting, { attempt = 1 })
+  local model = session:model(setting, task:with { autos = {}, tunes = false })
+  local fit = model:fit(choice.multipliers) --[[@as DirectFit]]
+  local exact = not session:distinct() and fit:determinant() and choice.task.rule.score(fit, choice.task)
+  return copy(choice, { model = model, setting = setting, score = exact or choice.score })
+end
+
 ---@param session Session
 ---@param given? table<Auto, number> values for some of the autos
 ---@return Answer, Choice
 function tune.solve(session, given)
   given = given or {}
   local task = task_for(session, given)
-  for attempt = 1, math.maxinteger do
+  -- Only REML's one lambda is corrected against the full system, and so comes out as the first forms would have it.
+  local attempt = session.quadratic and task.rule.name == "reml" and #task.autos == 1 and not session.many and 0 or 1
+  while true do
     local choice = choose(session, given, attempt)
     local sigma = quiet(choice)
     if sigma then
@@ -214,12 +234,15 @@ function tune.solve(session, given)
       table.insert(answer.notes, QUIET)
       return answer, again
     end
+    local exact = scouted(session, task, choice)
+    choice = exact or choice
     local fit = choice.model:fit(choice.multipliers)
     fit = fit and fit:certified()
     local answer = fit and Answer(session.problem, fit, choice, task:open())
-    local spare = session:has_fallback(choice.setting)
+    local spare = exact or session:has_fallback(choice.setting)
     if answer and not (spare and (answer.trouble or choice.unsettled)) then return answer, choice end
     if not spare then break end
+    attempt = exact and 1 or math.max(attempt, 1) + 1
   end
   local sentence = "%s: the problem is ill-conditioned, or leaves some of its unknowns undetermined. Add a "
     .. "regularizer, or use a larger lambda or a smaller basis"

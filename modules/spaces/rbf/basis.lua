@@ -76,6 +76,7 @@ function Rbf:scaled(X) return self.frame:points(X) end
 
 Rbf.options = read_options
 Rbf.saved = file.fields
+Rbf.inherit = sites.inherit
 Rbf.tunable = sites.tunable
 Rbf.neighbours_agree = sites.neighbours_agree
 Rbf.forms = forms
@@ -174,7 +175,7 @@ function Rbf.bind(options, use, setting)
   if extent > 0 and math.abs(math.log(extent, 10)) * math.max(kernel.power or 2, 2) > MOST_DIGITS then
     check.fail("space.rbf: %s is beyond a double on sites that span %.0e; change their unit", options.kernel, extent)
   end
-  local self = Rbf.new(kernel, found.centers, frame, found.polynomial, found.representers)
+  local self = Rbf.new(kernel, found.centers, frame, found.polynomial(options.degree), found.representers)
   self.group = found.group
   self.note = found.note
   self.chosen = {}

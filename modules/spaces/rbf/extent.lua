@@ -7,6 +7,8 @@ local Representers = require "spaces.rbf.representers"
 local Spherical = require "spaces.rbf.spherical"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local copy = require "base.copy"
+local functionals = require "linalg.functionals"
 local kernels = require "kernels.catalog"
 local tables = require "data.table"
 
@@ -114,8 +116,13 @@ function extent.survey(options, use)
   local center, half, noise = Basis.extent(globe:points(all))
   local reach = representers and with_slopes(half, representers, options.sphere) or half
   found.representers = representers and representers:balanced(use)
-  found.polynomial = Polynomial.new(options.degree, center, reach, noise)
-  if options.sphere then found.polynomial = Spherical.new(found.polynomial, globe) end
+  local polynomials = {}
+  function found.polynomial(degree)
+    if polynomials[degree] then return polynomials[degree] end
+    local polynomial = Polynomial.new(degree, center, reach, noise)
+    polynomials[degree] = options.sphere and Spherical.new(polynomial, globe) or polynomial
+    return polynomials[degree]
+  end
   found.unscaled = Frame.new { sphere = options.sphere, rotate = options.rotate, origin = center }
   if options.rotate then half = select(2, Basis.extent(found.unscaled:points(all))) end
   found.ranges = 2 * half
@@ -130,6 +137,14 @@ function extent.survey(options, use)
   found.units = options.tunes_scale and axis_units(found.unscaled:points(found.centers), found.ranges)
   if found.units and options.rotate_auto then found.units = arrays.typical(found.units) * arrays.ones(d) end
   return found
+end
+
+---Gives a function at some of another's sites that one's survey, so that a parameter means the same to both.
+---@param use Use
+---@param whole Use whose centers are its sites
+function extent.inherit(use, whole)
+  local group, first = arrays.distinct(whole.cache.unscaled:points(use.sites))
+  use.cache = copy(whole.cache, { centers = use.sites:take(first), group = group })
 end
 
 ---A kernel without a width has no preferred size, so only the scales' ratios are tuned: the last follows from the rest.
@@ -242,12 +257,32 @@ local LEAST_SHARE, MOST_WIDTH, MOST_RATIO = 1 / 30, 5, 6
 -- Without a regularizer a width stays within so many even spacings of the centers.
 local MOST_SPACINGS = 2
 
+---The candidates whose functions have the derivatives that the problem takes.
+---@param candidates table[]
+---@param use Use
+---@return table[]
+local function smooth_enough(candidates, use)
+  local order, list = 0, {}
+  for _, placed in ipairs(use.parts) do
+    order = math.max(order, functionals.order(placed.part.derivative))
+  end
+  for _, options in ipairs(candidates) do
+    if options.kernel.smooth >= 2 * order then list[#list + 1] = options end
+  end
+  return list
+end
+
 ---The parameters to tune, as logarithms relative to the sites' extent, so that units do not matter. With
 ---`together`, moving all of them alike changes the kernel's reach.
 ---@param options table
 ---@param use Use
 ---@return Tunable?
 function extent.tunable(options, use)
+  if options.candidates then
+    local candidates = smooth_enough(options.candidates, use)
+    local first = extent.tunable(candidates[1], use) or { count = 0, autos = {} }
+    return copy(first, { candidates = candidates, autos = { options.kernel_auto, table.unpack(first.autos) } })
+  end
   local kernel, found = options.kernel, extent.survey(options, use)
   local axes, count = math.min(#found.spanned, use.sites.cols), options.rotate_auto and 1 or 0
   local sized = kernel.has_width and not kernel.width or false

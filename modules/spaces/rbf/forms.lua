@@ -1,4 +1,5 @@
--- The blocks in which an rbf can be solved for, and which of them suit a problem, the best first.
+-- The blocks in which an rbf can be solved for, and which of them suit a problem, the best first. At place 0 may be one
+-- that stands in for the first while lambda is searched for.
 --
 --   iterative   its values, on the kernel back end with conjugate gradients: many sites in up to three dimensions
 --   nodal       a sparse basis on some of the centers: many such sites, where that back end cannot take the problem
@@ -9,6 +10,7 @@ local Values = require "spaces.rbf.values"
 local Basis = require "spaces.basis"
 local bounds = require "spaces.rbf.bounds"
 local check = require "base.check"
+local copy = require "base.copy"
 
 -- Centers above which the iterative solver is quicker, and up to which the dense one is a bearable second try.
 local MANY, MOST_DENSE = 5000, 20000
@@ -36,9 +38,11 @@ local MOST_TERMS = 40
 -- An iterative solve, or one on a subset, is not worth the last digits.
 local LOOSE = 1e-6
 
--- Under a kernel of finite smoothness the remainder falls slowly, so a longer search for a low rank would cost more
--- than the iterative solve.
-local MOST_TRIED_RANK = 300
+-- Centers above which a search for lambda is quicker on the iterative solver, though the dense one gives the answer.
+local SCOUTED = 2500
+
+-- A longer search for a low rank would cost more than the iterative solve, where that can do the job.
+local MOST_TRIED_RANK = 400
 
 local NEEDS = "one rbf function whose centers are its sites, under a squared or Huber loss and its smoothness"
 
@@ -98,9 +102,12 @@ local function lack(rbf, use, border)
 end
 
 ---@param rbf RbfBasis
+---@param use Use
 ---@return boolean whether the kernel's matrix has low rank
-local function flat(rbf)
-  if rbf.kernel.smooth == math.huge then return rbf:pivots() ~= nil end
+local function flat(rbf, use)
+  if rbf.kernel.smooth == math.huge and not (use.penalized and use.smooth and use.losses > 0) then
+    return rbf:pivots() ~= nil
+  end
   return rbf:low_rank(MOST_TRIED_RANK) ~= nil
 end
 
@@ -125,6 +132,25 @@ end
 ---@param use Use
 ---@return Basis
 local function dense(rbf, use) return Values.new(rbf, use, require "kriging.dense") end
+
+---For data with so little noise that the iterative solver has stalled under a very smooth kernel.
+---@param rbf RbfBasis
+---@param use Use
+---@param resolution? Resolution
+---@return Basis
+local function by_rank(rbf, use, resolution)
+  return rbf.dimension <= 3 and rbf:pivots() and dense(rbf, use) or many(rbf, use, resolution)
+end
+
+---@param rbf RbfBasis
+---@param use Use
+---@return Basis
+local function scout(rbf, use)
+  if flat(rbf, use) then return dense(rbf, use) end
+  local block = many(rbf, use)
+  block.stands_in = true
+  return block
+end
 
 ---@param rbf RbfBasis
 ---@param use Use
@@ -194,12 +220,18 @@ return function(rbf, use, border)
   if use.solver == "krylov" then return { many } end
   if rbf.representers then return with_functionals(rbf, use, border) end
   local large = n > (dual(rbf, use, border) and MANY or use.shaped and MANY_BOUNDED or MANY_PLAIN)
-  if use.solver or not large or rbf.dimension <= 3 and flat(rbf) then return exact(rbf, use, border) end
+  if use.solver or not large or rbf.dimension <= 3 and flat(rbf, use) then
+    local scouted = not (use.solver or lacking or large) and n > SCOUTED and rbf.dimension <= 3
+    return copy(exact(rbf, use, border), { [0] = scouted and scout })
+  end
   local approximable = smoothed(rbf, use) and (use.losses > 0 or use.shaped or n > MANY)
   local wide = approximable and n > MOST_DENSE and n * border > WIDE_BORDER and border > FEW_COLUMNS
   local list = {}
   if not (lacking or wide) then list[1] = many end
   if approximable and not (list[1] and use.quadratic) then list[#list + 1] = approximate end
+  if list[1] == many and not list[2] and rbf.size > MOST_DENSE and rbf.kernel.smooth == math.huge then
+    return { many, by_rank }
+  end
   if list[1] and rbf.size > (list[1] == many and MOST_DENSE or MANY) then return list end
   local others = exact(rbf, use, border)
   if n > MOST_DENSE and rbf.group and others[1] == features then check.fail(TOO_MANY, use.who, n) end

@@ -1,7 +1,9 @@
 -- Reads the arguments of `space.rbf`.
 local Kernel = require "kernels.kernel"
 local arrays = require "linalg.arrays"
+local catalog = require "kernels.catalog"
 local check = require "base.check"
+local copy = require "base.copy"
 local tables = require "data.table"
 
 local WHO, MOST_DEGREE = "space.rbf", 50
@@ -49,12 +51,27 @@ local function frame_options(options)
   return result
 end
 
+---What `auto()` chooses among, the simpler first.
+---@return Kernel[]
+local function candidates()
+  local matern, polyharmonic = catalog.matern, catalog.polyharmonic
+  return {
+    polyharmonic(1),
+    catalog.thin_plate(),
+    polyharmonic(3),
+    matern(0.5),
+    matern(1.5),
+    matern(2.5),
+    catalog.gaussian(),
+  }
+end
+
 ---@param kernel any
 ---@param options? table
 ---@return table
-return function(kernel, options)
+local function with_kernel(kernel, options)
   if not Kernel.is(kernel) then
-    check.fail("space.rbf: a kernel expected, such as kernel.thin_plate(), got %s", check.describe(kernel))
+    check.fail("space.rbf: a kernel expected, such as kernel.thin_plate() or auto(), got %s", check.describe(kernel))
   end
   options = check.options(WHO, options, { "degree", "centers", "scale", "rotate", "sphere" })
   local degree = check.integer(WHO, "degree", options.degree or math.max(kernel.order - 1, 0), -1, MOST_DEGREE)
@@ -73,4 +90,17 @@ return function(kernel, options)
     result.center_table = tables.contents(options.centers) and tables.except(options.centers)
   end
   return result
+end
+
+---A kernel that is to be chosen has the first candidate's options until then.
+---@param kernel any
+---@param options? table
+---@return table
+return function(kernel, options)
+  if not is_auto(kernel) then return with_kernel(kernel, options) end
+  local list, degree = {}, type(options) == "table" and tonumber(options.degree) or MOST_DEGREE
+  for _, candidate in ipairs(candidates()) do
+    if candidate.order - 1 <= math.max(degree, -1) then list[#list + 1] = with_kernel(candidate, options) end
+  end
+  return copy(list[1], { candidates = list, kernel_auto = kernel })
 end
