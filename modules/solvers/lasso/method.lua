@@ -18,8 +18,9 @@ local operator = require "linalg.operator"
 -- small, or within ten times the rows' own size.
 local FEW_CELLS, WELL_FILLED = 1e5, 0.1
 
--- Another is taken as it is if its rows have so many entries, far apart. Else a sparse factor serves it better.
-local SCATTERED = 8
+-- Another is taken as it is if its rows have so many entries, far apart, as a sample of so many rows shows. Else a
+-- sparse factor serves it better, with any full columns for its border.
+local SCATTERED, SAMPLED_ROWS = 8, 16
 
 -- For many solves a design gives way to its triangle, if it has so many rows a column. Beyond that many columns the
 -- triangle costs more than the passes of a path.
@@ -81,6 +82,15 @@ function Lasso:add_penalty(part)
   table.insert(self.penalties, part)
 end
 
+---@param A Operator
+---@return boolean
+local function is_scattered(A)
+  if operator.entries(A) < SCATTERED * A.rows or operator.width(A) <= A.cols / 2 then return false end
+  local some = operator.take_rows(A, arrays.spread(A.rows, math.min(A.rows, SAMPLED_ROWS)))
+  local counts = arrays.column_squares(arrays.sign(operator.dense(some)))
+  return counts:dot(counts:below(some.rows / 2)) >= SCATTERED * some.rows
+end
+
 ---@param part LassoPart
 local function shorten(part)
   local rows = { pieces = { { block = 1, A = part.A } }, b = part.b, weights = part.weights }
@@ -102,7 +112,7 @@ function Lasso:add_squares(part)
   elseif cells <= FEW_CELLS or operator.entries(A) >= WELL_FILLED * cells then
     part.A = operator.dense(A)
     table.insert(self.designs, part)
-  elseif operator.entries(A) >= SCATTERED * A.rows and operator.width(A) > A.cols / 2 then
+  elseif is_scattered(A) then
     table.insert(self.designs, part)
   else
     return "a dense design, or a small or scattered one"
