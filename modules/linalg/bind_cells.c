@@ -41,6 +41,19 @@ static size_t number_cells(const bt_sparse *A, size_t *table, size_t size, size_
 /* The height of the working space for rows of that many entries, in whole pairs of cache lines. */
 static size_t lead_for(size_t width) { return (width + BATCH) / 16 * 16; }
 
+/* A cell's rows lie all over the matrix, so the coming ones are asked for early: first their places, and then
+ * their entries. */
+__attribute__((always_inline)) static inline void fetch_ahead(const bt_sparse *A, const double *b,
+                                                              const size_t *rows, size_t count) {
+  enum { AHEAD = 8, FURTHER = 2 * AHEAD, CACHE_LINE = 8 };
+  if (count <= FURTHER) return;
+  __builtin_prefetch(A->start + rows[FURTHER]);
+  __builtin_prefetch(b + rows[FURTHER]);
+  for (size_t k = A->start[rows[AHEAD]]; k < A->start[rows[AHEAD] + 1]; k += CACHE_LINE)
+    __builtin_prefetch(A->value + k);
+  __builtin_prefetch(A->value + A->start[rows[AHEAD] + 1]);
+}
+
 /* Folds `count` rows of [A b] into `out`, from its row `first` on. Returns how many rows it has made. */
 static size_t fold_cell(const bt_sparse *A, const double *b, const double *w, const size_t *rows,
                         size_t count, double *room, bt_sparse *out, size_t first) {
@@ -49,6 +62,7 @@ static size_t fold_cell(const bt_sparse *A, const double *b, const double *w, co
   for (size_t next = 0; next < count;) {
     for (; height < lead && next < count; height++, next++) {
       const size_t i = rows[next];
+      fetch_ahead(A, b, rows + next, count - next);
       const double root = w ? sqrt(w[i]) : 1, *a = A->value + A->start[i];
       for (size_t k = 0; k < length; k++) room[height + k * lead] = root * a[k];
       room[height + length * lead] = root * b[i];
