@@ -6,6 +6,7 @@ local check = require "base.check"
 local coordinates = require "model.coordinates"
 local copies = require "model.copies"
 local copy = require "base.copy"
+local derivatives = require "model.derivatives"
 local expression = require "model.expression"
 local missing = require "model.missing"
 local solver = require "model.solver"
@@ -53,6 +54,7 @@ local function term_of(problem, clause, fields)
     Term.new(copy(fields, { loss = clause.loss, unknown = clause.unknown, members = { { clause = clause } } }))
   if clause.unknown then return term end
   local e = assert(clause.expression)
+  derivatives.settle(e, clause.weights ~= nil or clause.labels ~= nil)
   local kept, dropped = missing.kept_rows(problem.who, e, clause.weights)
   problem.missing = problem.missing + dropped
   return (kept and #kept or e.length) > 0 and on_rows(term, kept) or nil

@@ -14,7 +14,8 @@ local coordinates = {}
 ---@class Columns
 ---@field names? string[] in the order of the coordinates
 ---@field offered? string[] all the names of the table, if the sites were one
----@field undecided? Operator the map of integrals between two vectors, which may yet prove to be one box's corners
+---@field own_map? Operator the map that a gradient or an integral starts with
+---@field undecided? boolean whether an integral's ends were two vectors, which may yet prove to be one box's corners
 
 ---The names of all the columns, unless one has none or two have the same.
 ---@param X Array

@@ -2,7 +2,11 @@
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local coordinates = require "model.coordinates"
+local copy = require "base.copy"
+local expression = require "model.expression"
 local functionals = require "linalg.functionals"
+local intervals = require "spaces.intervals"
+local operator = require "linalg.operator"
 
 local derivatives = {}
 
@@ -80,6 +84,57 @@ function derivatives.corners(a, b, d, names)
   if one_high then high = high:take(arrays.ones(low.rows)) end
   if low.rows ~= high.rows then check.fail("integral: %d lower ends but %d upper ones", low.rows, high.rows) end
   return low, high, one_low and one_high
+end
+
+---@param part Part
+---@return boolean whether it was taken for intervals, and its function has since shown as many coordinates as those
+local function is_one_box(part)
+  local undecided = part.columns and part.columns.undecided and part.sites.cols == 1
+  return undecided and 2 * (part.unknown.dimension or 1) == part.sites.rows or false
+end
+
+---@param value number|Array|false
+---@return boolean
+local function uniform(value) return not arrays.is_array(value) or value:min() == value:max() end
+
+---Whether a part says the same in each row, once its integrals are one box.
+---@param part Part
+---@return boolean
+local function repeats(part)
+  if not uniform(part.scale) then return false end
+  if is_one_box(part) then return part.map == part.columns.own_map end
+  if part.map then return uniform(operator.apply(part.map, arrays.sampler():uniform(part.map.cols))) end
+  return part.sites ~= nil and #select(2, arrays.distinct(part.sites)) == 1
+end
+
+---Two vectors that were written before anything told how many coordinates their function has may have proved to be one
+---box. The expression, which had a row for each coordinate, then becomes the number that it was meant to be.
+---@param e Expression changed in place
+---@param by_row? boolean whether something else has an entry for each of its rows
+function derivatives.settle(e, by_row)
+  local boxed, plain = false, not by_row and uniform(e.constant)
+  for _, part in ipairs(e.parts) do
+    boxed = boxed or is_one_box(part)
+  end
+  if not boxed then return end
+  local first = expression.taken(e, arrays.ones(1), "number")
+  for i, part in ipairs(e.parts) do
+    plain = plain and repeats(part)
+    if is_one_box(part) then
+      local corners = arrays.reshape(part.sites, 2, part.sites.rows // 2)
+      local _, map = intervals.between(corners:slice(1, 1), corners:slice(2, 2))
+      first.parts[i] = copy(first.parts[i], { sites = corners, map = map, columns = { own_map = map } })
+    end
+  end
+  if not plain then
+    check.fail(
+      "integral: two vectors were taken for intervals, since the function had not been used yet. For one box, give its "
+        .. "corners as rows: f:integral({ { 0, 0 } }, { { 1, 1 } })"
+    )
+  end
+  for key, value in pairs(first) do
+    rawset(e, key, value)
+  end
 end
 
 return derivatives

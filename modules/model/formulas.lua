@@ -147,6 +147,23 @@ local function mapped(part, text, name)
   return name(map, "A") .. " " .. text
 end
 
+---@param part Part
+---@return boolean whether it is an integral, or one of a gradient's parts, with its rows as they were written
+local function untouched(part) return part.map ~= nil and part.columns ~= nil and part.map == part.columns.own_map end
+
+---A gradient is written once for all its parts, and a column of one leaves the other parts empty.
+---@param e Expression
+---@return Part[]
+local function shown_parts(e)
+  local parts = {}
+  for _, part in ipairs(e.parts) do
+    local later = untouched(part) and part.derivative[1] == 0
+    local empty = part.derivative and part.map and operator.entries(part.map) == 0 and #e.parts > 1
+    if not (later or empty) then parts[#parts + 1] = part end
+  end
+  return parts
+end
+
 ---@param orders? Functional
 ---@return string
 local function primes(orders)
@@ -160,16 +177,18 @@ end
 local function written(part, name)
   local text, scale, sites = name(part.unknown), part.scale, part.sites
   if sites and intervals.is(part) then
-    text = ("(the antiderivative of %s)(%s)"):format(text, name(sites, "x"))
+    local ends = sites.rows == 2 and (sites.cols == 1 and "%s, %s" or "{ %s }, { %s }")
+    ends = ends and ends:format(site_text(sites:row(1)), site_text(sites:row(2)))
+    text = ("%s:integral(%s)"):format(text, ends or name(sites, "x"))
   elseif sites then
     local one = sites.cols <= MOST_COLUMNS and sites.rows > 0 and same(sites, sites:take(arrays.ones(sites.rows)))
     text = ("%s%s(%s)"):format(
       text,
-      primes(part.derivative),
+      untouched(part) and ":gradient" or primes(part.derivative),
       one and site_text(sites:row(1)) or column_names(sites) or name(sites, "x")
     )
   end
-  if part.map then text = mapped(part, text, name) end
+  if part.map and not untouched(part) then text = mapped(part, text, name) end
   if type(scale) ~= "number" then return ("+ %s %s"):format(name(scale, "a"), text) end
   return (math.abs(scale) == 1 and signed(scale):sub(1, 1) or signed(scale)) .. " " .. text
 end
@@ -185,16 +204,17 @@ local function constant_of(values, name) return values:min() == values:max() and
 ---@param bare? boolean whether to leave the constant out
 ---@return string
 local function formula(e, name, bare)
-  local constant, lead = not bare and e.constant, e.parts[1] and e.parts[1].scale
+  local parts = shown_parts(e)
+  local constant, lead = not bare and e.constant, parts[1] and parts[1].scale
   local reversed = type(lead) == "number" and lead < 0
   local value = constant and constant_of(reversed and constant or -constant, name)
-  local function part(i) return written(e.parts[i], name) end
+  local function part(i) return written(parts[i], name) end
   if reversed and value and value ~= 0 then
     local first = type(value) == "number" and signed(value) or tostring(value)
-    return summed(#e.parts + 1, function(i) return i == 1 and first or part(i - 1) end)
+    return summed(#parts + 1, function(i) return i == 1 and first or part(i - 1) end)
   end
   return summed(
-    #e.parts,
+    #parts,
     part,
     type(value) == "string" and "- " .. value or value and value ~= 0 and signed(-value) or nil
   )

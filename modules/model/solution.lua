@@ -8,6 +8,7 @@ local clauses = require "model.clauses"
 local check = require "base.check"
 local coordinates = require "model.coordinates"
 local copy = require "base.copy"
+local derivatives = require "model.derivatives"
 local intervals = require "spaces.intervals"
 local expression = require "model.expression"
 local functionals = require "linalg.functionals"
@@ -107,6 +108,7 @@ end
 ---@param e Expression
 ---@return Array
 local function values_of(s, e)
+  derivatives.settle(e)
   local total = e.constant and 1 * e.constant or arrays.zeros(e.length) -- unlike a copy, this is never dates
   for _, written in ipairs(e.parts) do
     local part, state = checked(s, written)
@@ -282,6 +284,7 @@ local function question(s, who, e)
   if not expression.is(e) then
     check.fail("%s: an expression of the unknowns expected, such as f(x) or a variable, not %s", who, check.describe(e))
   end
+  derivatives.settle(e)
   local of, list, places = { parts = {}, bases = {}, length = e.length }, {}, {}
   for i, written in ipairs(e.parts) do
     local part, state = checked(s, written)

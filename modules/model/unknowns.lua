@@ -92,6 +92,7 @@ function Function:gradient(...)
   for axis = 1, d do
     local column = d > 1 and operator.placement(arrays.range((axis - 1) * n + 1, axis * n), n * d)
     parts[axis] = copy(values, { derivative = functionals.along(axis, d), map = column })
+    parts[axis].columns = copy(values.columns, { own_map = column })
   end
   return expression.new(parts, false, n, d > 1 and "image" or "vector", d)
 end
@@ -113,7 +114,7 @@ function Function:integral(a, b)
   local at, map = intervals.between(low, high)
   local part = { unknown = self, scale = 1, sites = at, map = map, derivative = intervals.ANTIDERIVATIVE }
   if low.cols > 1 then self.dimension = low.cols end
-  if not known and low.cols == 1 and low.rows > 1 then part.columns = { undecided = map } end
+  part.columns = { own_map = map, undecided = not known and low.cols == 1 and low.rows > 1 }
   return expression.new({ part }, false, low.rows, single and "number" or "vector")
 end
 

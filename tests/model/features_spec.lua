@@ -132,7 +132,7 @@ describe("an integral as an expression", function()
 
   it("prints, and refuses ends of too few coordinates", function()
     local f = space.polynomial(1)
-    assert.truthy(tostring(f:integral(0, 1)):find "antiderivative")
+    assert.truthy(tostring(f:integral(0, 1)):find("f:integral(0, 1)", 1, true))
     f({ 0 }, { 1 })
     raises(function() f:integral(0, 1) end, "2 coordinates")
   end)

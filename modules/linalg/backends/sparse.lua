@@ -10,6 +10,7 @@ local sparse = require "linalg.sparse"
 ---A large factor is costly to hold, so the roots of one back end share one, which is remade when another has used it.
 ---@class SparseRoot: Root
 ---@field H Sparse
+---@field wider? SparseRoot of the same matrix, on a pattern that holds some other rows too
 ---@field shared { factor?: userdata, owner?: SparseRoot, entries?: integer }
 local Root = require "base.class"()
 
@@ -55,13 +56,13 @@ function Root:back(B) return cholmod.solve(self:current(), B, true) end
 ---@param A Sparse
 ---@return Array?
 function Root:forms(A)
-  local forms = cholmod.forms(self:current(), A, A.rows > FEW_ROWS)
+  local root = self.wider or self
+  local forms = cholmod.forms(root:current(), A, A.rows > FEW_ROWS)
   if forms or A.rows <= FEW_ROWS then return forms end
-  -- Some row joins columns that the factor does not: a pattern that does has the entries of the inverse.
-  local n = self.size
-  local wider = sparse.join({ { self.H, 0, 0 }, { operator.gram(A), 0, 0, 0 } }, n, n)
-  self.H, self.shared = wider, {}
-  return cholmod.forms(self:current(), A, true)
+  -- Some row joins columns that the factor does not: a pattern that does has the entries of the inverse. Its factor has
+  -- another order, so it cannot replace this one, in whose terms the long rows are held.
+  self.wider = Root.new(sparse.join({ { root.H, 0, 0 }, { operator.gram(A), 0, 0, 0 } }, self.size, self.size))
+  return self.wider and cholmod.forms(self.wider:current(), A, true)
 end
 
 ---@param G Sparse within the pattern of H
