@@ -17,11 +17,11 @@ enum { AXES = BT_MOST_BOX_AXES, MOST_ORDER = 12, ROOM = 2048, THREADED_PAIRS = 2
  * allowed to a kernel with a singular point, relative to its values; and the share of a compact kernel's
  * reach down to which cells on its edge are cut. More dimensions make each digit dearer. */
 static const int ORDERS[AXES + 1] = {0, MOST_ORDER, 10, 8, 6};
-static const double ROUGH_ERRORS[AXES + 1] = {0, 1e-14, 1e-11, 1e-9, 1e-6};
+static const double ROUGH_ERRORS[AXES + 1] = {0, 1e-16, 1e-11, 1e-9, 1e-8};
 static const double EDGE_SHARES[AXES + 1] = {0, 1e-3, 0.1, 0.5, 1};
 
 /* An analytic kernel's matrix is so near singular that it needs nearly every digit. */
-static const double SMOOTH_ERRORS[AXES + 1] = {0, 1e-15, 1e-14, 1e-13, 1e-10};
+static const double SMOOTH_ERRORS[AXES + 1] = {0, 1e-16, 1e-14, 1e-13, 1e-10};
 
 /* Even at the singular point Gauss's rule converges about as it would with the first rho. A kernel that
  * decays, and a sine, act like a rho of the second number times the width, or the radian, over a cell's

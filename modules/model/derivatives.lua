@@ -95,7 +95,7 @@ end
 
 ---@param value number|Array|false
 ---@return boolean
-local function uniform(value) return not arrays.is_array(value) or value:min() == value:max() end
+local function uniform(value) return not value or type(value) == "number" or value:min() == value:max() end
 
 ---Whether a part says the same in each row, once its integrals are one box.
 ---@param part Part

@@ -100,13 +100,14 @@ function Sum:means(z, B)
   local low, high = boxes.corners(B)
   local total = arrays.zeros(B.rows)
   for _, summand in ipairs(self.summands) do
-    local mean = summand.place and self:own(z, summand.place) or arrays.ones(B.rows)
+    local mean = arrays.ones(B.rows)
     if summand.columns then
       local a, b = arrays.take_columns(low, summand.columns), arrays.take_columns(high, summand.columns)
       local _, volumes = boxes.between(a, b)
-      mean = intervals.values(self.bases[summand.place], mean, a, b) * arrays.reciprocal(volumes)
+      mean = intervals.values(self.bases[summand.place], self:own(z, summand.place), a, b)
+      mean = mean * arrays.reciprocal(volumes)
     elseif summand.row then
-      mean = mean:dot(summand.row)
+      mean = mean * self:own(z, summand.place):dot(summand.row)
     end
     if summand.times then mean = mean * (low:col(summand.times) + high:col(summand.times)) / 2 end
     total = total + summand.scale * mean

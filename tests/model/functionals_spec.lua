@@ -146,7 +146,7 @@ describe("an rbf with values, gradients and integrals as data", function()
       local f, Z = space.rbf(kernel.matern(5 / 2)), unit * (X + 100)
       local s = minimize { reg.smoothness(f), f(Z):equals(field(X)), f:gradient(Z):equals(slopes(X) / unit) }
       found[i] = s[f](unit * (Q + 100))
-      near(found[i], found[1], 1e-5)
+      near(found[i], found[1], 1e-4) -- the search for the width stops at 0.3%
     end
   end)
 
