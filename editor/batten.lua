@@ -1769,7 +1769,8 @@ function sweep(options) end
 ---@field solver? Solver # such as `solver.direct()` (default: chosen from the problem)
 
 ---Smooths data: the f with the least Σ w (f(x) − y)² + lambda · `reg.smoothness(f)`. It returns the fitted function and
----the solution.
+---the solution. With a column of y for each of several outputs, which share the kernel and lambda, they are `Outputs`
+---and `Several`.
 ---```lua
 ---local x = data.linspace(0, 1, 200)
 ---local g, s = fit(x, sin(6 * x) + 0.1 * data.random(1):normal(200))
@@ -1791,7 +1792,8 @@ function fit(sites, y, options) end
 ---@field solver? Solver # such as `solver.direct()` (default: chosen from the problem)
 
 ---The smoothest function through the data: the limit of `fit` as lambda falls to 0. At a repeated site it passes
----through the mean. If it cannot pass through the data it raises.
+---through the mean. If it cannot pass through the data it raises. As in `fit`, y may have a column for each of several
+---outputs.
 ---```lua
 ---local g = interpolate({ 0, 1, 2 }, { 0, 1, 0 })
 ---print(g(1), g(0.5)) --> 1 0.6875
@@ -2158,6 +2160,116 @@ function Fitted:band(sites, level, options) end
 ---@param rng Random
 ---@return Array
 function Fitted:sample(sites, count, rng) end
+
+---What `fit` and `interpolate` give for values in several columns. `gs(sites)` has a column for each output, and is a
+---vector for one site given as numbers. It has the fields `kernel`, `scale`, `rotate`, `sphere`, `dimension` and
+---`names` of a fitted function, and `data.write` saves it as `.json`.
+---```lua
+---print(interpolate({ 0, 1 }, { { 0, 10 }, { 1, 30 } })(0.5)) --> [0.5, 20]
+---```
+---@class Outputs
+---@field outputs (string|integer)[] # The outputs' names if they came from a table, and else their numbers.
+---@overload fun(...: Sites): Array|any
+---@field [string] any
+local Outputs = {}
+
+---One output as a fitted function of its own, by its number or name.
+---```lua
+---print(interpolate({ 0, 1 }, { { 0, 10 }, { 1, 30 } }):output(2)(0.5)) --> 20
+---```
+---@param which integer|string
+---@return Fitted
+function Outputs:output(which) end
+
+---@class Outputs:stderr.options
+---@field noise? boolean # add the noise of a new observation of weight 1 (default: false)
+
+---Standard errors, a column for each output.
+---```lua
+---print(fit({ 0, 1 }, { { 0, 10 }, { 1, 30 } }, { lambda = 1, sigma = 2 }):stderr(0)) --> [2, 2]
+---```
+---@param sites Sites
+---@param options? Outputs:stderr.options
+---@return Array
+function Outputs:stderr(sites, options) end
+
+---@class Outputs:band.options
+---@field noise? boolean # add the noise of a new observation of weight 1 (default: false)
+---@field simultaneous? boolean # hold at all the sites at once, for each output (default: false)
+
+---The low and the high ends of each output's band, a column each.
+---```lua
+---print((fit({ 0, 1 }, { { 0, 10 }, { 1, 30 } }, { lambda = 1, sigma = 1 }):band(0))) --> [-1.96, 8.04]
+---```
+---@param sites Sites
+---@param level? number|Outputs:band.options
+---@param options? Outputs:band.options
+---@return Array, Array
+function Outputs:band(sites, level, options) end
+
+---A list with each output's gradient, which has a row for each site.
+---```lua
+---print(interpolate({ 0, 1 }, { { 0, 10 }, { 1, 30 } }):gradient(0.5)[2]:get(1, 1)) --> 20
+---```
+---@param sites Sites
+---@return Array[]
+function Outputs:gradient(sites) end
+
+---A derivative, a column for each output.
+---```lua
+---print(interpolate({ 0, 1 }, { { 0, 10 }, { 1, 30 } }):derivative(0.5)) --> [1, 20]
+---```
+---@param sites Sites
+---@param orders? integer|integer[]
+---@return Array
+function Outputs:derivative(sites, orders) end
+
+---The integral over an interval or a box, or over many, with an element or a column for each output.
+---```lua
+---print(interpolate({ 0, 1 }, { { 0, 10 }, { 1, 30 } }):integral(0, 1)) --> [0.5, 20]
+---```
+---@param a number|ArrayLike
+---@param b number|ArrayLike
+---@return Array
+function Outputs:integral(a, b) end
+
+---A list with each output's draws, which are independent of the others'.
+---```lua
+---print(#fit({ 0, 1 }, { { 0, 10 }, { 1, 30 } }, { lambda = 1, sigma = 2 }):sample({ 0 }, 5, data.random(1))) --> 2
+---```
+---@param sites Sites
+---@param count integer
+---@param rng Random
+---@return Array[]
+function Outputs:sample(sites, count, rng) end
+
+---The second result of such a fit. `ss.sigma` and `ss.edf` have an element for each output. All share `ss.lambda`,
+---`ss.criterion`, `ss.width`, `ss.scale`, `ss.rotate`, `ss.solver`, `ss.status` and `ss.notes`.
+---```lua
+---local _, s = fit({ 0, 0, 1, 1 }, { { 0, 0 }, { 2, 20 }, { 0, 0 }, { 2, 20 } }, { lambda = 1 })
+---print(s.sigma) --> [1.41421, 14.1421]
+---```
+---@class Several
+---@field [string] any
+local Several = {}
+
+---The whole solution of one output, fitted again under the shared kernel and lambda.
+---```lua
+---local _, s = fit({ 0, 0, 1, 1 }, { { 0, 0 }, { 2, 20 }, { 0, 0 }, { 2, 20 } }, { lambda = 1 })
+---print(s:output(2).objective) --> 400
+---```
+---@param which integer|string
+---@return Solution
+function Several:output(which) end
+
+---The held-out residuals and their standard errors, a column for each output. Each output is fitted again.
+---```lua
+---local _, s = fit({ 0, 0, 1, 1 }, { { 0, 0 }, { 2, 20 }, { 0, 0 }, { 2, 20 } }, { lambda = 1 })
+---print(s:held_out():row(1)) --> [2, 20]
+---```
+---@param folds? integer|ArrayLike|string[]
+---@return Array, Array
+function Several:held_out(folds) end
 
 ---@class plot.options
 ---@field title? string # above the figure (default: none)

@@ -28,6 +28,8 @@ local function instances()
     Unknown = api.space.spline(),
     Kernel = api.kernel.thin_plate(),
     Fitted = setmetatable({}, require "model.fitted"),
+    Outputs = setmetatable({}, require "model.outputs"),
+    Several = setmetatable({}, require "model.several"),
     Solution = setmetatable({}, require "model.solution"),
   }
 end

@@ -2,6 +2,7 @@
 local arity = require "base.arity"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local dense = require "linalg.dense"
 local native = require "kernels.native"
 
 ---@class Kernel
@@ -22,6 +23,9 @@ local Kernel = require "base.class" "a kernel"
 
 -- As in functionals.h: each further axis multiplies the nodes of a rule by six or more.
 local MOST_BOX_AXES = 4
+
+-- The entries of a kernel's matrix that are made at once, and the fewest rows for which a product with them is quick.
+local BLOCK, FEWEST_ROWS = 1 << 21, 256
 
 ---@param fields table
 ---@return Kernel
@@ -74,6 +78,20 @@ function Kernel:pairs(X, Y, lower) return native.matrix(self, X, Y, lower) end
 ---@param gradient? boolean
 ---@return Array
 function Kernel:sum(X, C, c, gradient) return native.sum(self, X, C, c, gradient) end
+
+---The same for many columns of c, by blocks of the kernel's matrix.
+---@param X Array
+---@param C Array
+---@param c Array
+---@return Array
+function Kernel:sums(X, C, c)
+  local sums, step = arrays.empty(X.rows, c.cols), math.max(BLOCK // C.rows, FEWEST_ROWS)
+  for skip = 0, X.rows - 1, step do
+    local block = self:pairs(C, arrays.rows(X, skip, math.min(step, X.rows - skip)))
+    arrays.place(sums, dense.product(block, c, true), skip, 0)
+  end
+  return sums
+end
 
 ---The matrix of x_i - y_j.
 ---@param x Array

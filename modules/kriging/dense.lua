@@ -46,6 +46,9 @@ local MOST_EXACT = 20000
 -- Refinement ends at this share of the data, or when a step no longer halves the residual.
 local REFINED, MOST_REFINEMENTS = 1e-12, 30
 
+-- For many columns, whose every step is dear, it ends at this share of what they may miss their equations by.
+local WELL_WITHIN = 1e-3
+
 -- A width can interpolate if the least lambda leaves this share of the squares that the polynomial does, or that share
 -- of the data's own: seven digits of the first, and the rounding of the second.
 local OF_REST, OF_DATA = 1e-14, 1e-28
@@ -295,6 +298,42 @@ function Dense:solve(inverse, border, y, h)
     if not halved or size <= REFINED * arrays.largest(y) or (inverse.factored.shifted.lost or 0) > 0 then break end
   end
   return self:judged(best.smoothed, inverse.factored, y, y - border.Y * best.smoothed.a, best.residual)
+end
+
+---The same without a border, for many columns of data at once.
+---@param lambda number
+---@param Y Array
+---@return { c: Array, d: Array, norms: Array, trouble?: string }
+function Dense:solve_columns(lambda, Y)
+  local inverse, saddle, system = assert(self:at(lambda, true)), self.saddle, self.system
+  local soft = lambda * arrays.ones(Y.rows) / (saddle.root or 1) ^ 2
+  local low, high = arrays.column_ranges(Y)
+  local allowances = arrays.zeros(Y.cols)
+  for j = 1, Y.cols do
+    allowances[j] = arrays.allowance(arrays.array { low[j], high[j] }, self.use.tolerance)
+  end
+  local scale = arrays.reciprocal(allowances)
+  local c, best = inverse.apply(Y), { miss = math.huge }
+  for _ = 1, MOST_REFINEMENTS do
+    local sums = self.basis.kernel:sums(system.points, system.points, c)
+    local residual = arrays.add(Y - sums, arrays.scale_rows(c, soft), -1)
+    local d = saddle:polynomial(residual)
+    arrays.add(residual, dense.product(system.P, d), -1)
+    local miss = arrays.largest(arrays.scale_columns(residual, scale))
+    local halved = miss < best.miss / 2
+    if miss < best.miss then best = { c = c, d = d, sums = sums, miss = miss, residual = residual } end
+    if not halved or miss <= WELL_WITHIN then break end
+    c = c + inverse.apply(residual)
+  end
+  local found = { c = best.c, d = system.map and dense.product(system.map, best.d) or best.d }
+  found.norms = arrays.abs(arrays.row_products(best.c:t(), best.sums:t()))
+  local misfits = arrays.sqrt(arrays.column_squares(best.c, soft ^ 2) / Y.rows)
+  local allowed = arrays.greater(1 / scale, NOISE_SHARE * arrays.lesser(misfits, high - low))
+  if arrays.largest(arrays.scale_columns(best.residual, 1 / allowed)) > 1 then
+    found.trouble = "the kernel system is ill-conditioned for some output. Smooth with a larger lambda, use "
+      .. REMEDIES
+  end
+  return found
 end
 
 ---@param lambda number

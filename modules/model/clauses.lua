@@ -12,6 +12,7 @@ local unknowns = require "model.unknowns"
 
 ---One loss or regularizer as written: of an expression, or of an unknown function itself.
 ---@class Clause
+---@field outputs? Array
 ---@field name string
 ---@field kind string its name within `loss` or `reg`
 ---@field role "loss"|"penalty"
@@ -161,8 +162,9 @@ end
 ---@param r any
 ---@param options any
 ---@param times? Array that put its rows in order, if they are not
+---@param outputs? Array the data of several, of which r has a blend
 ---@return Sum|number
-function clauses.squares(who, r, options, times)
+function clauses.squares(who, r, options, times, outputs)
   local e = lifted(who, r)
   options = check.options(who, options, { "weights", "correlation", "within" })
   local clause = { name = "loss.squared", kind = "squared", role = "loss", loss = file_of("squared").new() }
@@ -173,6 +175,7 @@ function clauses.squares(who, r, options, times)
     clause.weights = weights_of(who, options.weights, e)
   end
   clause.series = noise_options.series(who, options, e, times)
+  clause.outputs = outputs
   return term_of(clause)
 end
 

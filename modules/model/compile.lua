@@ -31,6 +31,7 @@ local function on_rows(term, kept)
   local own = term:with { parts = {} }
   own.weights = left(clause.weights)
   own.labels = left(clause.labels)
+  own.outputs = left(clause.outputs)
   own.image = not kept and clause.image or nil
   own.b = e.constant and -left(e.constant) or arrays.zeros(count)
   for i, part in ipairs(missing.without_idle((kept and expression.taken(e, kept) or e).parts)) do

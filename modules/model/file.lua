@@ -1,5 +1,6 @@
 -- A fitted function as a JSON file. docs/model-files.md defines the format.
 local Fitted = require "model.fitted"
+local Outputs = require "model.outputs"
 local Saved = require "model.saved"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
@@ -61,19 +62,38 @@ local function checksum(document)
   return json.sha256(pieces)
 end
 
+---@param g Fitted
+---@return table
+local function fields_of(g)
+  local fields, posterior = saved_basis.fields(g.basis), g.posterior()
+  fields.names = g.column_names or nil
+  fields.coefficients = g.z
+  fields.low = g.low or nil
+  fields.posterior = posterior and saved_posterior.fields(posterior, g.basis)
+  return fields
+end
+
+---@param g Outputs
+---@return table
+local function fields_of_outputs(g)
+  local groups = {}
+  for i, group in ipairs(g.groups) do
+    groups[i] =
+      { blend = fields_of(group.blend), columns = group.columns, coefficients = group.Z, ratios = group.ratios }
+    groups[i].noises = group.noises
+  end
+  return { groups = groups, outputs = g.output_names or nil }
+end
+
 ---@param path string
 ---@param g any
 function file.write(path, g)
-  if not Fitted.is(g) then
+  if not (Fitted.is(g) or Outputs.is(g)) then
     check.fail("data.write: a .json file holds a fitted function, such as s[f], not %s", check.describe(g))
   end
-  local document, posterior = saved_basis.fields(g.basis), g.posterior()
+  local document = Outputs.is(g) and fields_of_outputs(g) or fields_of(g)
   document.kind = KIND
   document.format = FORMAT
-  document.names = g.column_names or nil
-  document.coefficients = g.z
-  document.low = g.low or nil
-  document.posterior = posterior and saved_posterior.fields(posterior, g.basis)
   document = plain(document)
   document.sha256 = checksum(document)
   require "data.save"(path, function(out)
@@ -86,25 +106,46 @@ function file.write(path, g)
 end
 
 ---@param saved Saved
----@param basis Basis|table
----@return string[]?
-local function restored_names(saved, basis)
-  if saved:number "format" == 1 then return basis.names end -- only a linear function had any
-  return saved:has "names" and saved:texts("names", basis.dimension) or nil
+---@param format integer
+---@return Fitted
+local function restored_function(saved, format)
+  local basis = saved_basis.restore(saved) --[[@as Basis|table]]
+  local z = saved:vector("coefficients", basis.size)
+  local low = saved:has "low" and saved:vector("low", basis.size) or nil
+  local posterior = saved:has "posterior" and saved_posterior.restore(saved:part "posterior", basis, format) or nil
+  local names = saved:has "names" and saved:texts("names", basis.dimension) or nil
+  if format == 1 then names = basis.names end -- only a linear function had any
+  return Fitted.new(basis, z, low, function() return posterior end, names)
+end
+
+---@param saved Saved
+---@param format integer
+---@return Outputs
+local function restored_outputs(saved, format)
+  local groups, places = {}, { arrays.zeros(0) }
+  for i, part in ipairs(saved:parts "groups") do
+    local blend, columns = restored_function(part:part "blend", format), part:vector "columns"
+    groups[i] = { blend = blend, columns = columns, ratios = part:vector("ratios", #columns) }
+    groups[i].Z = part:matrix("coefficients", blend.basis.size, #columns)
+    part:require(
+      #columns > 0 and groups[i].ratios:min() >= 0 and blend.basis.dimension == groups[1].blend.basis.dimension,
+      "ratios"
+    )
+    groups[i].noises = part:has "noises" and part:vector("noises", #columns) or nil
+    places[i + 1] = columns
+  end
+  local all = arrays.stack(places)
+  saved:require(#all > 0 and arrays.largest(all:take(arrays.order(all)) - arrays.range(1, #all)) == 0, "groups")
+  return Outputs.new(groups, saved:has "outputs" and saved:texts("outputs", #all) or nil)
 end
 
 ---@param document table
----@return Fitted
+---@return Fitted|Outputs
 local function restored(document)
   local saved = Saved.new(document, "")
-  local basis = saved_basis.restore(saved)
-  local z = saved:vector("coefficients", basis.size)
-  local low = saved:has "low" and saved:vector("low", basis.size) or nil
-  local posterior = saved:has "posterior" and saved_posterior.restore(saved:part "posterior", basis, document.format)
-    or nil
-  local names = restored_names(saved, basis)
+  local g = (saved:has "groups" and restored_outputs or restored_function)(saved, document.format)
   if saved:text "sha256" ~= checksum(document) then check.fail "its values do not match its checksum" end
-  return Fitted.new(basis, z, low, function() return posterior end, names)
+  return g
 end
 
 ---@param path string
@@ -122,7 +163,7 @@ end
 
 ---@param path string
 ---@param options? table
----@return Fitted
+---@return Fitted|Outputs
 function file.read(path, options)
   check.options("data.read of a .json file", options, {})
   local text = text_of(path)

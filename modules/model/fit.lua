@@ -2,7 +2,9 @@
 local Auto = require "model.auto"
 local Solution = require "model.solution"
 local arrays = require "linalg.arrays"
+local captions = require "data.captions"
 local check = require "base.check"
+local copy = require "base.copy"
 local minimize = require "model.minimize"
 local sites = require "model.sites"
 local clauses = require "model.clauses"
@@ -13,18 +15,12 @@ local short = {}
 local SHARED = { "kernel", "degree", "scale", "rotate", "sphere", "solver", "tolerance" }
 
 ---@param who string
----@param at any
----@param y any
+---@param X Array
+---@param y Array
 ---@param options table
+---@param outputs? Array of which y is a blend
 ---@return Unknown|function f, Expression residual, Sum loss
-local function misfit(who, at, y, options)
-  local X = sites.of(who, at)
-  if type(y) ~= "table" and not arrays.is_array(y) then
-    check.fail("%s: the values must be a vector, not %s", who, check.describe(y))
-  end
-  y = arrays.array(y)
-  if y.cols ~= 1 then check.fail("%s: the values must be one vector, and these have %d columns", who, y.cols) end
-  if X.rows ~= y.rows then check.fail("%s: %d sites but %d values", who, X.rows, y.rows) end
+local function misfit(who, X, y, options, outputs)
   local f
   if X.cols > 1 or options.kernel ~= nil or options.rotate or options.sphere then
     local kernel = options.kernel == nil and require("kernels.catalog").thin_plate() or options.kernel
@@ -37,14 +33,58 @@ local function misfit(who, at, y, options)
   end
   local residual = f(X) - y
   local noise = { weights = options.weights, correlation = options.correlation, within = options.within }
-  local loss = clauses.squares(who, residual, noise, X.cols == 1 and X:col(1) or nil)
+  local loss = clauses.squares(who, residual, noise, X.cols == 1 and X:col(1) or nil, outputs)
   return f, residual, loss --[[@as Sum]]
+end
+
+---Fits one column of values, or several.
+---@param who string
+---@param solve fun(X: Array, y: Array, options: table, outputs?: Array): Fitted, Solution
+---@param at any
+---@param values any
+---@param options table
+---@return Fitted|Outputs, Solution|Several
+local function of_columns(who, solve, at, values, options)
+  local X = sites.of(who, at)
+  if type(values) ~= "table" and not arrays.is_array(values) then
+    check.fail("%s: the values must be a vector, not %s", who, check.describe(values))
+  end
+  local Y = arrays.array(values)
+  if X.rows ~= Y.rows then check.fail("%s: %d sites but %d values", who, X.rows, Y.rows) end
+  if Y.cols == 0 then check.fail("%s: the values have no columns", who) end
+  local g, s ---@type any, any
+  if Y.cols == 1 then
+    g, s = solve(X, Y, options)
+  else
+    -- A solution may fit again later, by when the user may have changed the arrays.
+    local kept = captions.carry(X:copy(), X)
+    local function fit(...) return solve(kept, ...) end
+    g, s = require("model.several").fit(who, fit, Y:copy(), copy(options), sites.names(values))
+  end
+  minimize.announce { s }
+  return g, s
+end
+
+---@param X Array
+---@param y Array
+---@param options table
+---@param outputs? Array
+---@return Fitted, Solution
+local function smooth(X, y, options, outputs)
+  local lambda, f, _, loss = options.lambda, misfit("fit", X, y, options, outputs)
+  local objective = loss + lambda * clauses.reg.smoothness(f)
+  local s = minimize.quietly(
+    "fit",
+    { objective, solver = options.solver, tolerance = options.tolerance, sigma = options.sigma }
+  )
+  s.lambda = Auto.is(lambda) and s[lambda] or lambda
+  return s[f], s
 end
 
 ---@param at ArrayLike
 ---@param y ArrayLike
 ---@param options? table
----@return Fitted, Solution
+---@return Fitted|Outputs, Solution|Several
 function short.fit(at, y, options)
   options =
     check.options("fit", options, { "lambda", "weights", "correlation", "within", "sigma", table.unpack(SHARED) })
@@ -53,15 +93,7 @@ function short.fit(at, y, options)
   if not Auto.is(lambda) and check.finite("fit", "lambda, unless it is a rule's name or an auto(),", lambda) < 0 then
     check.fail("fit: lambda cannot be negative, and it is %g", lambda)
   end
-  local f, _, loss = misfit("fit", at, y, options)
-  local objective = loss + lambda * clauses.reg.smoothness(f)
-  local s = minimize.quietly(
-    "fit",
-    { objective, solver = options.solver, tolerance = options.tolerance, sigma = options.sigma }
-  )
-  s.lambda = Auto.is(lambda) and s[lambda] or lambda
-  minimize.announce { s }
-  return s[f], s
+  return of_columns("fit", smooth, at, y, copy(options, { lambda = lambda }))
 end
 
 ---A spline and solver.svd solve in the sense of least squares, so whether they pass through the data is yet to be seen.
@@ -85,13 +117,13 @@ local function check_misses(s, residual, tolerance)
   return #kept - #first
 end
 
----@param at ArrayLike
----@param y ArrayLike
----@param options? table
+---@param X Array
+---@param y Array
+---@param options table
+---@param outputs? Array
 ---@return Fitted, Solution
-function short.interpolate(at, y, options)
-  options = check.options("interpolate", options, SHARED)
-  local f, residual, loss = misfit("interpolate", at, y, options)
+local function pass_through(X, y, options, outputs)
+  local f, residual, loss = misfit("interpolate", X, y, options, outputs)
   local s = minimize.quietly("interpolate", { loss, solver = options.solver, tolerance = options.tolerance })
   if f.kind == "spline" or s.solver == "svd" then
     local repeats = check_misses(s, residual, Solution.inside(s).problem.tolerance)
@@ -100,8 +132,15 @@ function short.interpolate(at, y, options)
     end
   end
   s.lambda = 0
-  minimize.announce { s }
   return s[f], s
+end
+
+---@param at ArrayLike
+---@param y ArrayLike
+---@param options? table
+---@return Fitted|Outputs, Solution|Several
+function short.interpolate(at, y, options)
+  return of_columns("interpolate", pass_through, at, y, check.options("interpolate", options, SHARED))
 end
 
 return short

@@ -86,6 +86,9 @@ local function after_sites(g, ...)
   return table.move({ ... }, 1, taken, 1, { n = taken }), select(taken + 1, ...)
 end
 
+Fitted.sites_for = sites_for
+Fitted.after_sites = after_sites
+
 function Fitted.__call(g, ...)
   local S = g.basis.sparse_values and select("#", ...) == 1 and Matrix.stored_in(...)
   if S and not g.basis.labels then

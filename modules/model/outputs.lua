@@ -1,5 +1,5 @@
--- A fitted function of several outputs. Those with data in the same rows are a group, with one basis and, up to a factor
--- each, one posterior.
+-- A fitted function of several outputs. Those with data in the same rows are a group, with one basis and, up to a
+-- factor each, one posterior.
 local Fitted = require "model.fitted"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
@@ -12,6 +12,7 @@ local misuse = require "model.misuse"
 ---@field columns Array which outputs it holds
 ---@field Z Array their coefficients
 ---@field ratios Array those multiples, of the variances
+---@field noises? Array the same for a new observation's noise, where they differ
 
 ---@class Outputs
 ---@field groups OutputGroup[]
@@ -41,21 +42,25 @@ function Outputs.is(value) return getmetatable(value) == Outputs end
 ---@param which any a number or a name
 ---@return integer
 function Outputs.place(g, which)
-  if type(which) ~= "string" or not g.output_names then return check.integer("output", "the number", which, 1, g.count) end
+  if type(which) ~= "string" or not g.output_names then
+    return check.integer("output", "the number", which, 1, g.count)
+  end
   for j, name in ipairs(g.output_names) do
     if name == which then return j end
   end
-  return check.fail("output: there is none named '%s'; %s", which, check.suggest(which, g.output_names))
+  local sentence = "output: there is none named '%s'; %s"
+  check.fail(sentence, which, check.suggest(which, g.output_names)) ---@diagnostic disable-line: missing-return
 end
 
 ---@param posterior Posterior
----@param ratio number
+---@param group OutputGroup
+---@param i number
 ---@return Posterior
-local function scaled(posterior, ratio)
-  local kriging = posterior.krigings[1]
+local function scaled(posterior, group, i)
+  local kriging, ratio = posterior.krigings[1], group.ratios[i]
   return copy(posterior, {
     variance = posterior.variance and ratio * posterior.variance,
-    noise = posterior.noise and ratio * posterior.noise,
+    noise = posterior.noise and (group.noises or group.ratios)[i] * posterior.noise,
     krigings = { kriging and copy(kriging, { scale = ratio * kriging.scale }) },
   })
 end
@@ -70,7 +75,7 @@ function methods.output(g, which)
     ---@return Posterior?, string?
     local function posterior()
       local whole, why = blend.posterior()
-      return whole and scaled(whole, group.ratios[i]), why
+      return whole and scaled(whole, group, i), why
     end
     if i then return Fitted.new(blend.basis, group.Z:col(i), nil, posterior, blend.column_names or nil) end
   end
@@ -93,20 +98,25 @@ end
 
 function Outputs.__call(g, ...)
   local X, single = Fitted.sites_for(g.groups[1].blend, "a fitted function", ...)
-  return gathered(g, function(group)
-    return functionals.apply(group.blend.basis, { sites = X, scale = 1 }, group.Z), single
-  end)
+  return gathered(
+    g,
+    function(group) return functionals.apply(group.blend.basis, { sites = X, scale = 1 }, group.Z), single end
+  )
 end
 
 ---A multiple of the errors, from that of each group's blend.
 ---@param g Outputs
----@param of fun(blend: Fitted): number|Array
+---@param of fun(blend: Fitted|table): number|Array
 ---@return Array
 local function errors(g, of)
   return gathered(g, function(group)
-    local own = of(group.blend)
-    local each = arrays.take_columns(own * arrays.ones(type(own) == "number" and 1 or #own), arrays.ones(#group.ratios))
-    return arrays.scale_columns(each, arrays.sqrt(group.ratios)), type(own) == "number"
+    local own, list = of(group.blend), {}
+    local single = type(own) == "number"
+    for i, j in ipairs(group.columns) do
+      local one = group.noises and of(methods.output(g, j)) or math.sqrt(group.ratios[i]) * own
+      list[i] = single and arrays.array { one } or one
+    end
+    return arrays.beside(list), single
   end)
 end
 
@@ -164,7 +174,11 @@ function Outputs.__index(g, key)
     if key == name then return g.groups[1].blend[key] end
   end
   local known = table.concat(check.sorted_keys(methods), ", ") .. ", outputs, " .. table.concat(SHARED, ", ")
-  check.fail("a function of several outputs has no '%s', but %s. g:output(j) is one of them alone", tostring(key), known)
+  check.fail(
+    "a function of several outputs has no '%s', but %s. g:output(j) is one of them alone",
+    tostring(key),
+    known
+  )
 end
 
 function Outputs.__newindex(_, key) check.fail("a fitted function cannot be changed, so '%s' cannot be set", key) end

@@ -44,6 +44,7 @@ local function smoothed_loss(answer)
   local part = term.parts[1]
   local plain = #term.parts == 1 and part.sites and part.sites.cols == 1 and not (part.map or part.derivative)
   if not plain or type(part.scale) ~= "number" or #term.b < FEWEST or next(answer.limits) then return nil end
+  if term.outputs then return nil end
   return term
 end
 

@@ -105,6 +105,39 @@ function show.fitted(g)
   return "a fitted function: " .. described(g.basis, rawget(g, "origin")) .. (values and "\n  " .. values or "")
 end
 
+---@param g Outputs
+---@return string
+function show.outputs(g)
+  local first, names = g.groups[1].blend, {}
+  for j, name in ipairs(g.output_names or {}) do
+    names[math.min(j, FEW + 1)] = j <= FEW and tables.excerpt(name, formulas.LONGEST_NAME) or "..."
+  end
+  local listed = names[1] and (" (%s)"):format(table.concat(names, ", ")) or ""
+  local basis = described(first.basis, rawget(first, "origin"))
+  return ("a fitted function of %d outputs%s: %s"):format(g.count, listed, basis)
+end
+
+---@param s Several|table
+---@param g Outputs
+---@return string
+function show.several(s, g)
+  local rule, sigma, edf = s.criterion and ", by " .. s.criterion or "", s.sigma, s.edf
+  local title = ("%s\nlambda %.6g%s; solver %s: %s"):format(show.outputs(g), s.lambda, rule, s.solver, s.status)
+  local lines = {
+    tables.grid(title, math.min(g.count, MOST_LINES), 3, function(j, column)
+      if column == 1 then
+        return tables.excerpt(g.output_names and g.output_names[j] or tostring(j), formulas.LONGEST_NAME)
+      end
+      return ("%.6g"):format(column == 2 and sigma[j] or edf[j])
+    end, { "output", "sigma", "edf" }),
+  }
+  if g.count > MOST_LINES then lines[2] = ("(%d more)"):format(g.count - MOST_LINES) end
+  for _, sentence in ipairs(s.notes) do
+    lines[#lines + 1] = "note: " .. sentence
+  end
+  return table.concat(lines, "\n")
+end
+
 ---Whether a solution has errors that cost little.
 ---@param answer Answer
 ---@return boolean

@@ -4,6 +4,7 @@ local Errors = require "tuning.errors"
 local arrays = require "linalg.arrays"
 local lazy = require "base.lazy"
 local noise = require "losses.noise"
+local outputs = require "solvers.outputs"
 local remarks = require "solvers.remarks"
 
 ---@class Answer
@@ -30,6 +31,7 @@ local remarks = require "solvers.remarks"
 ---@field delta? number of Huber's loss
 ---@field unscaled? boolean whether the loss fixes the noise, so that there is no sigma
 ---@field theta? number of the negative binomial
+---@field outputs? Columns|{ norm?: number } where the loss has several
 ---@field trouble? string why it is not to be trusted
 ---@field infeasible? boolean
 
@@ -155,6 +157,10 @@ return function(problem, fit, choice, tuned)
   if loss.family then of_likelihood(answer, fit) end
   answer.trouble, answer.infeasible = remarks.on_verdict(fit)
   answer.trouble = answer.trouble or remarks.on_cancellation(fit, model.tolerance)
+  if model.terms[model.main].outputs and not answer.trouble then
+    answer.outputs = outputs.solved(fit)
+    answer.trouble = answer.outputs.trouble
+  end
   for auto in pairs(fit.stiff and choice.values or {}) do
     local at_least = choice.limits[auto] == "lower"
     if at_least or not choice.task.rule.steers then answer.trouble = answer.trouble or fit.stiff(at_least) end

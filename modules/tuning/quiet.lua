@@ -33,7 +33,7 @@ local function suspect(choice)
   local model, task = choice.model, choice.task
   local open = task.options.default and task.rule.name == "reml" and #task.autos > 0 and not task.variance
   if not (open and model:direct()) or task.view or model.rows < FEWEST then return nil end
-  if #model.terms[model.main].b < model.rows then return nil end
+  if #model.terms[model.main].b < model.rows or model.terms[model.main].outputs then return nil end
   if model:direct().system.layout.dual and model.rows > MOST_OF_KERNEL then return nil end
   local fit = model:fit(choice.multipliers) --[[@as DirectFit]]
   return fit.factored() and fit:rss() < MOST_SHARE * fit:objective() and fit or nil

@@ -5,6 +5,7 @@ local arrays = require "linalg.arrays"
 local balance = require "solvers.balance"
 local noise = require "losses.noise"
 local operator = require "linalg.operator"
+local outputs = require "solvers.outputs"
 local progress = require "base.progress"
 
 ---@class Search
@@ -226,7 +227,7 @@ function Search:sample(t, score)
   local fit = self.model:fit(self:multipliers(t))
   local sample = self:located(fit)
   sample.sound = sample.sound and assert(fit):settled(self.model.tolerance)
-  local value = sample.sound and (score or rule.score)(assert(fit), self.task)
+  local value = sample.sound and outputs.score(assert(score or rule.score), assert(fit), self.task)
   if value and value == value then sample.score = value end
   return sample, fit
 end

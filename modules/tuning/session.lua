@@ -152,7 +152,7 @@ function Session:model(setting, task)
     self.models, last = {}, nil -- luacheck: ignore 311 (its design is as large as the next one's)
     if large then collectgarbage() end
   end
-  local searched = #task.autos > 0 or self.many or task.smooth
+  local searched = #task.autos > 0 or self.many or task.smooth or task.trial and problem.terms[1].outputs
   local purpose = { solves = searched and SOLVES or 1, solver = problem.solver, bound = problem.bound }
   purpose.leverages = task.rule.leverages and task:open()
   local bases, blocks = self:bind(setting)

@@ -225,7 +225,9 @@ function tune.solve(session, given)
   given = given or {}
   local task = task_for(session, given)
   -- Only REML's one lambda is corrected against the full system, and so comes out as the first forms would have it.
-  local attempt = session.quadratic and task.rule.name == "reml" and #task.autos == 1 and not session.many and 0 or 1
+  local corrected = session.quadratic and task.rule.name == "reml" and #task.autos == 1
+  local several = any_term(session.problem, function(term) return term.outputs end)
+  local attempt = corrected and not (session.many or several) and 0 or 1
   while true do
     local choice = choose(session, given, attempt)
     local sigma = quiet(choice)

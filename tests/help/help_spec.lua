@@ -36,6 +36,8 @@ describe("help", function()
       Solution = s,
       Path = sweep { loss.squared(v - 1) + auto() * reg.ridge(v), values = { 1 } },
       Fitted = g,
+      Outputs = interpolate({ 1, 2 }, data.eye(2)),
+      Several = select(2, interpolate({ 1, 2 }, data.eye(2))),
       Layer = plot.line { 1, 2 },
       loss = loss,
       plot = plot,

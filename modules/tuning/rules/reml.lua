@@ -67,6 +67,7 @@ end
 ---@param t number
 ---@return (fun(t: number): number)? nil if that would hardly move lambda
 function reml.bias(search, t)
+  if search.model.terms[search.model.main].outputs then return nil end -- each would need its own exact fit
   local below, above = search:sample({ t - STEP }).score, search:sample({ t + STEP }).score
   local here, fit = search:sample { t }
   ---@cast fit DirectFit
