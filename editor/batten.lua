@@ -981,7 +981,9 @@ function space.grid(options) end
 
 ---Radial basis functions: f(x) = Σ cᵢ G(‖x − xᵢ‖) + p(x). G is the kernel and p a polynomial, and c is orthogonal to
 ---the monomials of p at the centers xᵢ. With `auto()` for the kernel the data choose among the polyharmonic kernels 1,
----2 and 3, the Matérns and the Gaussian, by how well each predicts into gaps of all sizes; `g.kernel` says which.
+---2 and 3, the Matérns and the Gaussian, by how well each predicts into gaps of all sizes; `g.kernel` says which. With
+---its smoothness and a squared loss this is kriging, or Gaussian process regression, under the covariance (σ²/λ) G: σ²
+---is the variogram's nugget and σ²/λ its partial sill. `scale` and `rotate` give geometric anisotropy.
 ---```lua
 ---local f = space.rbf(kernel.thin_plate())
 ---local x, y, z = { 0, 1, 0, 1 }, { 0, 0, 1, 1 }, { 0, 0, 0, 4 }
@@ -2435,6 +2437,24 @@ function plot.residuals(s, options) end
 ---@param s Solution
 ---@return Layer
 function plot.criterion(s) end
+
+---@class plot.variogram.options
+---@field directions? integer|ArrayLike # in 2-D, angles in degrees anticlockwise from the first axis, or how many evenly spread ones (default: all together)
+---@field cutoff? number # the longest distance (default: a third of the diagonal of the sites' box)
+---@field bins? integer # of equal width (default: 15)
+
+---The empirical semivariogram of the data of a solution's first rbf, less the drift, with the model's. The drift is the
+---other terms and the least-squares polynomial. Under a kernel with a width the model rises from the nugget,
+---`s.sigma^2`, by the partial sill, `s.sigma^2 / s.lambda`; the range is set by `s.width`. Directions show anisotropy.
+---```lua
+---local X = data.random(1):uniform(100, 2)
+---local _, s = fit(X, sin(9 * X:col(1)) + X:col(2), { kernel = kernel.matern(3 / 2), lambda = 0.01 })
+---plot{ plot.variogram(s, { directions = { 0, 90 } }) }
+---```
+---@param s Solution
+---@param options? plot.variogram.options
+---@return Layer
+function plot.variogram(s, options) end
 
 ---@class plot.coefficients.options
 ---@field of? Unknown|Expression # whose coefficients (default: the first unknown that is more than a number)

@@ -52,7 +52,8 @@ local function of_columns(who, solve, at, values, options)
   local Y = arrays.array(values)
   if X.rows ~= Y.rows then check.fail("%s: %d sites but %d values", who, X.rows, Y.rows) end
   if Y.cols == 0 then check.fail("%s: the values have no columns", who) end
-  local g, s ---@type any, any
+  local g ---@type any
+  local s ---@type any
   if Y.cols == 1 then
     g, s = solve(X, Y, options)
   else

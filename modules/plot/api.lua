@@ -14,6 +14,7 @@ for name, module in pairs {
   panels = "plot.figure",
   points = "plot.layers",
   residuals = "plot.solutions",
+  variogram = "plot.variogram",
 } do
   plot[name] = function(...) return require(module)[name](...) end
 end

@@ -126,6 +126,23 @@ local function part_values(s, part)
   return s[expression.new({ { unknown = part.unknown, sites = part.sites, scale = 1 } }, false, rows)]
 end
 
+---A function's data in the first loss that takes its values, less the rest of the fit, without the deleted rows.
+---@param s Solution
+---@param f Unknown
+---@return Array? sites, Array y, Array? weights
+function solutions.partial_residuals(s, f)
+  for _, data in ipairs(observations(s)) do
+    local part = not data.eta and direct_part(data, f)
+    if part then
+      local y = part_values(s, part) - data.r / part.scale
+      local kept, weights = arrays.where(arrays.abs(y), -1), data.clause.varies and s.weights or data.clause.weights
+      weights = (weights or 1) * part.scale ^ 2 * arrays.ones(#y)
+      return part.sites:take(kept), y:take(kept), weights:take(kept)
+    end
+  end
+  return nil, arrays.zeros(0)
+end
+
 ---@param x Array
 ---@param y Array
 ---@param label? string

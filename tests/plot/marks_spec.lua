@@ -185,3 +185,50 @@ describe("the picture of a constant", function()
     near(mark(panel, "line").y, { 3, 3, 3 }, 1e-12)
   end)
 end)
+
+describe("a variogram", function()
+  local X = rng:uniform(70, 2)
+  local field = sin(7 * X:col(1)) + X:col(2) + 0.1 * rng:normal(70)
+
+  -- The mean of a matrix over the pairs that are within 0.2 of each other and pass a test.
+  local function near_mean(of, test)
+    local total, count = 0, 0
+    for i = 1, 70 do
+      for j = 1, i - 1 do
+        local step = X:row(i) - X:row(j)
+        if step:norm() <= 0.2 and (not test or test(step)) then
+          total, count = total + of(i, j), count + 1
+        end
+      end
+    end
+    return total / count
+  end
+
+  it("has Matheron's estimate and the model's curve, by direction, without the other terms and deleted rows", function()
+    local f, b, u = space.rbf(kernel.matern(0.5, 0.3), { scale = { 1, 4 } }), variable(), rng:normal(71)
+    local S, values = data.stack { X, { { 0.5, 0.5 } } }, data.stack { field, { 0 / 0 } } + 2 * u
+    local s = minimize { loss.squared(f(S) + b * u - values) + 0.2 * reg.smoothness(f) }
+    local marks = panels(plot.variogram(s, { directions = 2, cutoff = 0.4, bins = 2 }))[1].marks
+    local left = values - s[b] * u
+    local function upright(step) return abs(step[2]) > abs(step[1]) end
+    near(marks[3].y[1], near_mean(function(i, j) return (left[i] - left[j]) ^ 2 / 2 end, upright), 1e-12)
+    near(marks[2].y, s.sigma ^ 2 * (1 + (1 - exp(-marks[2].x / 0.3)) / 0.2), 1e-12)
+    near(marks[4].y, s.sigma ^ 2 * (1 + (1 - exp(-marks[4].x / 1.2)) / 0.2), 1e-12)
+  end)
+
+  it("has what a thin plate expects of the residuals from a plane", function()
+    local _, s = fit(X, field, { lambda = 0.01 })
+    local P = data.columns { data.ones(70), X }
+    local R = data.eye(70) - P * P:solve(data.eye(70))
+    local C = s.sigma ^ 2 * R * (kernel.thin_plate():matrix(X) / 0.01 + data.eye(70)) * R
+    local line = mark(panels(plot.variogram(s, { cutoff = 0.4, bins = 2 }))[1], "line")
+    near(line.y[1], near_mean(function(i, j) return (C:get(i, i) + C:get(j, j)) / 2 - C:get(i, j) end), 1e-10)
+  end)
+
+  it("says what it needs", function()
+    support.raises(function() plot.variogram(select(2, fit(x, y))) end, "no rbf")
+    local _, s = fit(x, y, { kernel = kernel.gaussian(0.2) })
+    support.raises(function() plot.variogram(s, { directions = 2 }) end, "plane")
+    support.raises(function() plot.variogram(s, { cutoff = 1e-9 }) end, "no two sites")
+  end)
+end)
