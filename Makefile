@@ -109,7 +109,7 @@ demo: ready
 	$(BUILD)/batten scripts/examples/demo.lua
 
 # The pictures in the README and the docs.
-images: $(patsubst %,docs/images/%.svg,curve surface)
+images: $(patsubst %,docs/images/%.svg,curve surface peaks)
 docs/images/%.svg: scripts/examples/%.lua $(BUILD)/batten
 	$(BUILD)/batten $< $@
 

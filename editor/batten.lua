@@ -1717,14 +1717,18 @@ local Term = {}
 function Term:at_most(c) end
 
 ---@class minimize.options
+---@field start? table # with such a function, each parameter's first value, by name (default: none)
+---@field bounds? table # by name, a parameter's least and greatest value, as in `{ rate = { 0, math.huge } }` (default: none)
 ---@field tolerance? number # the largest `s.gap` that is accepted (default: 1e-8, or 1e-5 for total variation in 2-D or 3-D)
 ---@field solver? Solver # such as `solver.direct()` (default: chosen from the problem)
 ---@field sigma? number # the noise's standard deviation at weight 1, where it is known: errors use it, and REML has objective / σ² in place of (n − m)·log(objective) (default: estimated)
 ---@field strict? boolean # raise on an answer short of the tolerance; with `false` it is returned, and `s.status` says so (default: true)
----@field [integer] Term|Constraint
+---@field [integer] Term|Constraint|function
 
 ---Solves `minimize{ objective, constraint, ..., option = value }`. It picks the solver, chooses each `auto()` and
----checks that the answer is optimal.
+---checks that the answer is optimal. For a nonlinear model, such as a peak or an exponential decay (curve_fit, nls),
+---the first entry is a function of a table of parameters, which returns the objective and then any constraints. The
+---convex problem is solved at each trial, so only the parameters need a start. Make the unknowns outside the function.
 ---```lua
 ---local x = data.linspace(0, 1, 50)
 ---local y = sin(6 * x) + 0.1 * data.random(1):normal(50)
@@ -1924,7 +1928,8 @@ local Solver = {}
 ---@class Solution
 ---@field objective number # The objective, computed afresh from the returned answer.
 ---@field gap number # The duality gap relative to the objective; for a linear solve, the backward error.
----@field status "optimal"|"inaccurate"|"infeasible" # How the solve ended. It is always `"optimal"` unless `strict = false` was given.
+---@field status "optimal"|"local"|"inaccurate"|"infeasible" # How the solve ended: `"optimal"`, or `"local"` where parameters enter nonlinearly, since another start may find a lower objective. The other two need `strict = false`.
+---@field parameters table<string, number> # The parameters that enter nonlinearly, by name: nonlinear least squares as in curve_fit or nls, under any loss. The methods for errors take a parameter's name, or a function of the parameters such as a peak's curve, and so does `s[...]` such a function. Errors, `s.edf` and `s.sigma` count the parameters.
 ---@field solver string # The name of the solver that found the answer.
 ---@field iterations integer # The solver's steps; for a direct solve, those of refinement.
 ---@field edf number # The effective degrees of freedom: the trace of the hat matrix. With kinks or bounds it is that of the problem on its active set.
@@ -1942,7 +1947,7 @@ local Solver = {}
 ---@field rotate number? # The angle of the first rbf that has one, in degrees from 0 up to 180. A tuned one is along the longer scale.
 ---@field notes string[] # Sentences on rows dropped, sites merged, rank lost and lambda at its limit. Each is also printed to standard error.
 ---@field [Unknown] Fitted
----@field [Expression] Array|any
+---@field [Expression|function] Array|any
 ---@field [Auto|Term] number
 local Solution = {}
 
@@ -1958,7 +1963,7 @@ local Solution = {}
 ---local s = minimize{ loss.squared(c - { 5, 5, 5, 9 }) }
 ---print(s:stderr(c), s:stderr(c, { noise = true })) --> 1 2.23607
 ---```
----@param e Expression
+---@param e Expression|string|function
 ---@param options? Solution:stderr.options
 ---@return Array|any
 function Solution:stderr(e, options) end
@@ -1969,7 +1974,7 @@ function Solution:stderr(e, options) end
 ---local s = minimize{ loss.squared(v - { 1, 2 }), v:sum():equals(3), sigma = 2 }
 ---print(s:covariance(v):row(1)) --> [2, -2]
 ---```
----@param e Expression
+---@param e Expression|string|function
 ---@return Array|any
 function Solution:covariance(e) end
 
@@ -1983,7 +1988,7 @@ function Solution:covariance(e) end
 ---local c = variable()
 ---print(minimize{ loss.squared(c - { 5, 5, 5, 9 }) }:band(c, 0.9, { noise = true })) --> 2.322 9.678
 ---```
----@param e Expression
+---@param e Expression|string|function
 ---@param level? number|Solution:band.options
 ---@param options? Solution:band.options
 ---@return Array|any, Array|any
@@ -1994,7 +1999,7 @@ function Solution:band(e, level, options) end
 ---local c = variable()
 ---print(minimize{ loss.squared(c - { 5, 5, 5, 9 }) }:sample(2 * c, 10000, data.random(1)):mean()) --> 12.0
 ---```
----@param e Expression
+---@param e Expression|string|function
 ---@param count integer
 ---@param rng Random
 ---@return Array

@@ -116,12 +116,25 @@ local function lifted(who, argument)
   return expression.lift(argument)
 end
 
+-- How many functions of parameters are running.
+local stating = 0
+
+---Calls a function of parameters. In it a loss of plain values is a term too, since those may depend on them.
+---@param f function
+---@param ... any
+---@return any ...
+function clauses.as_terms(f, ...)
+  stating = stating + 1
+  local _ <close> = setmetatable({}, { __close = function() stating = stating - 1 end })
+  return f(...)
+end
+
 ---Rows of zero weight do not count, whatever they hold.
 ---@param clause Clause|table
 ---@return Sum|number
 local function term_of(clause)
   local e = clause.expression
-  if not e or #e.parts > 0 then return terms.of(clause) end
+  if not e or #e.parts > 0 or stating > 0 then return terms.of(clause) end
   return clauses.value(
     clause,
     e.constant,

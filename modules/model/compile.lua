@@ -86,7 +86,7 @@ end
 ---@param list Term[] of one clause each
 ---@return Problem|table with those terms
 local function gathered(problem, list)
-  local own = copy(problem, { terms = Term.gather(list) })
+  local own = copy(problem, { terms = Term.gather(list), singles = list })
   function own.distinct() return without_copies(own, list) end
   function own.edited(edit)
     local edited = {}
@@ -97,6 +97,8 @@ local function gathered(problem, list)
   end
   return own
 end
+
+compile.with_terms = gathered
 
 ---@param list any[]
 ---@param seen table

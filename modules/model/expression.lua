@@ -173,14 +173,28 @@ end
 ---@return string
 local function size_of(e) return e.shape == "image" and ("%d by %d"):format(e.rows, e.cols) or tostring(e.length) end
 
+-- By expression of length 1, its last repetition. A function of parameters asks for the same one at every trial.
+local repetitions = setmetatable({}, { __mode = "k" })
+
+---@param e Expression of length 1
+---@param like Expression
+---@return Expression
+local function repeated(e, like)
+  local last = repetitions[e]
+  if last and last.rows == like.rows and last.cols == like.cols and last.shape == like.shape then return last end
+  last = taken(e, arrays.ones(like.length), like.shape, like.cols)
+  repetitions[e] = e.parts[1] and last
+  return last
+end
+
 ---Two operands in one shape: one of length 1 is repeated.
 ---@param a Expression
 ---@param b Expression
 ---@param verb string
 ---@return Expression, Expression
 local function alike(a, b, verb)
-  if a.length == 1 and b.length ~= 1 then return taken(a, arrays.ones(b.length), b.shape, b.cols), b end
-  if b.length == 1 and a.length ~= 1 then return a, taken(b, arrays.ones(a.length), a.shape, a.cols) end
+  if a.length == 1 and b.length ~= 1 then return repeated(a, b), b end
+  if b.length == 1 and a.length ~= 1 then return a, repeated(b, a) end
   if a.rows ~= b.rows or a.cols ~= b.cols then
     check.fail("cannot %s %s values and %s values", verb, size_of(a), size_of(b))
   end

@@ -16,13 +16,22 @@ local minimize = {}
 local POINTS = 100
 
 ---@param problem table
----@param session Session
+---@param answer Answer
 ---@param given? table<Auto, number>
 ---@return Solution
-local function solve(problem, session, given)
-  local answer = tune.solve(session, given)
+local function solution(problem, answer, given)
   if answer.trouble and problem.strict then check.fail("%s: %s", problem.who, answer.trouble) end
   return Solution.new(problem, answer, given or {})
+end
+
+---@param spec any
+---@return boolean
+local function has_parameters(spec)
+  if type(spec) ~= "table" or getmetatable(spec) then return false end
+  if type(spec[1]) ~= "function" and (spec.start or spec.bounds) then
+    check.fail "start and bounds go with a function, as in minimize{ function(p) ... end, start = { rate = 1 } }"
+  end
+  return type(spec[1]) == "function"
 end
 
 ---Prints each note of the solutions once.
@@ -43,8 +52,9 @@ end
 ---@return Solution
 function minimize.quietly(who, spec)
   local _ <close> = progress.start(who)
-  local problem = noise.closed(compile.problem(who, spec, {}))
-  local s = solve(problem, tune.session(problem))
+  if has_parameters(spec) then return solution(require "model.nonlinear"(who, spec)) end
+  local problem = noise.closed(compile.problem(who, spec, { "start", "bounds" }))
+  local s = solution(problem, (tune.solve(tune.session(problem))))
   s.notes[#s.notes + 1] = readings(Solution.inside(s).answer)
   return s
 end
@@ -68,6 +78,7 @@ end
 ---@param spec table
 ---@return Solution[]
 function minimize.sweep(spec)
+  if has_parameters(spec) then check.fail "sweep takes no function of parameters: call minimize for each lambda" end
   local problem = compile.problem("sweep", spec, { "over", "values" })
   local over, found = spec.over == nil and #problem.autos == 1 and problem.autos[1] or spec.over, false
   for _, auto in ipairs(problem.autos) do
@@ -92,7 +103,8 @@ function minimize.sweep(spec)
   for i = 1, #values do
     task:advance(i, #values)
     local given = { [over] = values[i] }
-    path[i] = solve(problem, values[i] > 0 and session or tune.session(compile.without(problem, over)), given)
+    local own = values[i] > 0 and session or tune.session(compile.without(problem, over))
+    path[i] = solution(problem, tune.solve(own, given), given)
     path[i].lambda = values[i]
   end
   minimize.announce(path)

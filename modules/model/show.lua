@@ -223,6 +223,12 @@ function show.solution(s, inside)
     end
   end
   if shown < #problem.unknowns then line("", ("(%d more unknowns)"):format(#problem.unknowns - shown)) end
+  local parameters = problem.parameters
+  for i, own in ipairs(parameters and parameters.statement.names or {}) do
+    local known = has_errors and inside.answer.errors:posterior { #problem.unknowns + 1 }
+    local spread = known and (" +- %.3g"):format(s:stderr(own)) or ""
+    line(i == 1 and "parameters" or "", ("%s = %.6g%s"):format(own, parameters.values[i], spread))
+  end
   line("solver", ("%s (%s): %s, gap %.1e"):format(s.solver, answer.method, s.status, s.gap))
   for _, auto in ipairs(problem.autos) do
     local rule = answer.chosen[auto] and s.criterion and ", by " .. s.criterion or ""

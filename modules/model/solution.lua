@@ -23,7 +23,7 @@ local unknowns = require "model.unknowns"
 ---@class Solution
 ---@field objective number
 ---@field gap number
----@field status "optimal"|"inaccurate"|"infeasible"
+---@field status "optimal"|"local"|"inaccurate"|"infeasible"
 ---@field solver string
 ---@field iterations integer
 ---@field correlation? number of neighbouring rows' noise
@@ -31,6 +31,7 @@ local unknowns = require "model.unknowns"
 ---@field delta? number of Huber's loss
 ---@field theta? number of the negative binomial
 ---@field notes string[]
+---@field parameters? table<string, number> that enter nonlinearly
 ---@field edf number computed when first asked for
 ---@field sigma number likewise
 ---@field aic? number likewise
@@ -54,6 +55,7 @@ local FIELDS = {
   "lambda",
   "notes",
   "objective",
+  "parameters",
   "rotate",
   "scale",
   "score",
@@ -184,11 +186,13 @@ local function notes_of(problem, answer)
   return notes
 end
 
+---@param problem table
 ---@param answer Answer
 ---@return string
-local function status_of(answer)
+local function status_of(problem, answer)
   if answer.infeasible then return "infeasible" end
-  return answer.trouble and "inaccurate" or "optimal"
+  if answer.trouble then return "inaccurate" end
+  return problem.parameters and "local" or "optimal"
 end
 
 ---@param problem table
@@ -205,13 +209,14 @@ function Solution.new(problem, answer, given)
     notes = notes_of(problem, answer),
     score = answer.score,
     solver = answer.solver,
-    status = status_of(answer),
+    status = status_of(problem, answer),
     theta = answer.theta,
   }
   local inside = { problem = problem, answer = answer, values = {}, fitted = {}, places = {}, posteriors = {} }
   inside.posterior = function(list) return Solution.posterior(inside, list) end
   inside.shares = lazy(function() return shares(answer) end)
-  for j, unknown in ipairs(problem.unknowns) do
+  s.parameters = problem.parameters and problem.parameters.statement:named(problem.parameters.values)
+  for j, unknown in ipairs(answer.errors.problem.unknowns) do
     inside.places[unknown] = j
   end
   for _, auto in ipairs(problem.autos) do
@@ -278,8 +283,12 @@ end
 ---@param s Solution
 ---@param who string
 ---@param e any
----@return Question
+---@return Question, Expression
 local function question(s, who, e)
+  local inside = Solution.inside(s)
+  if inside.problem.parameters and (type(e) == "string" or type(e) == "function") then
+    e = require("model.derived").expression(inside.problem.parameters, e, inside.answer.states)
+  end
   if unknowns.is_function(e) then check.fail("%s: %s", who, e.__hint) end
   if not expression.is(e) then
     check.fail("%s: an expression of the unknowns expected, such as f(x) or a variable, not %s", who, check.describe(e))
@@ -296,21 +305,27 @@ local function question(s, who, e)
     of.parts[i] = copy(part, { place = places[part.unknown] })
   end
   function of.values() return values_of(s, e) end
-  return Question.new(who, of, Solution.posterior(Solution.inside(s), list))
+  return Question.new(who, of, Solution.posterior(inside, list)), e
 end
 
 ---@param s Solution
 ---@param e Expression
 ---@param options? table
 ---@return number|Array
-function methods.stderr(s, e, options) return shaped(e, question(s, "stderr", e):stderr(options)) end
+function methods.stderr(s, e, options)
+  local parameters = Solution.inside(s).problem.parameters
+  if parameters and parameters.undetermined[e] then return math.huge end
+  local asked, own = question(s, "stderr", e)
+  return shaped(own, asked:stderr(options))
+end
 
 ---@param s Solution
 ---@param e Expression
 ---@return number|Array
 function methods.covariance(s, e)
-  local C = question(s, "covariance", e):covariance()
-  return e.shape == "number" and C:get(1, 1) or C
+  local asked, own = question(s, "covariance", e)
+  local C = asked:covariance()
+  return own.shape == "number" and C:get(1, 1) or C
 end
 
 ---@param s Solution
@@ -319,8 +334,9 @@ end
 ---@param options? table
 ---@return number|Array, number|Array
 function methods.band(s, e, level, options)
-  local low, high = question(s, "band", e):band(level, options)
-  return shaped(e, low), shaped(e, high)
+  local asked, own = question(s, "band", e)
+  local low, high = asked:band(level, options)
+  return shaped(own, low), shaped(own, high)
 end
 
 ---@param s Solution
@@ -334,6 +350,9 @@ function methods.sample(s, e, count, rng) return question(s, "sample", e):sample
 ---@return Fitted
 function methods.predictor(s)
   local inside = Solution.inside(s)
+  if inside.problem.parameters then
+    check.fail "predictor: a model with parameters is your own function: take its values as s[function(p) ... end]"
+  end
   local states = inside.answer.states
   local basis, list, names = predictor.basis(predictor.main_loss(inside.answer.errors), states)
   if basis:is_plain() then return fitted_of(s, list[1]) end
@@ -365,6 +384,8 @@ function Solution.__index(s, key)
   if unknowns.is_function(key) then return fitted_of(s, key) end
   if Auto.is(key) then return auto_value(s, key) end
   if terms.is_term(key) then return term_value(s, key) end
+  local parameters = Solution.inside(s).problem.parameters
+  if parameters and type(key) == "function" then key = require("model.derived").plain(parameters, key) end
   if expression.is(key) then return shaped(key, values_of(s, key)) end
   for _, name in ipairs(FIELDS) do
     if key == name then return nil end

@@ -25,7 +25,9 @@ end
 ---@param over Auto
 ---@return Mark[], string name
 local function scores(s, over)
-  local profile = tune.profile(compile.problem("plot.criterion", statement(s), {}), over)
+  local inside = Solution.inside(s)
+  local linearized = inside.problem.parameters and inside.answer.errors.problem
+  local profile = tune.profile(linearized or compile.problem("plot.criterion", statement(s), {}), over)
   local x, y, errors = arrays.zeros(#profile), arrays.zeros(#profile), arrays.zeros(#profile)
   for i, sample in ipairs(profile) do
     local value, spread = profile.rule.shown(sample, profile.rows)
@@ -43,6 +45,9 @@ end
 ---@param over Auto
 ---@return Solution[]
 local function swept(s, over)
+  if s.parameters then
+    check.fail("plot.criterion: the rule %q needs a sweep, which takes no parameters", s.criterion)
+  end
   local spec = statement(s)
   spec.over, spec.values = over, s[over] * arrays.geomspace(1e-3, 1e3, 25)
   return require("model.minimize").sweep(spec)

@@ -3,6 +3,7 @@ local Solution = require "model.solution"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local codes = require "data.codes"
+local derived = require "model.derived"
 local expression = require "model.expression"
 local functions = require "plot.functions"
 local layers = require "plot.layers"
@@ -17,6 +18,9 @@ local MOST_PANELS, MOST_NAMES, MOST_SITES = 64, 40, 4000
 -- The most points of a band, which is finer than any figure; and the most entries of a signal whose errors are worked
 -- out for one, which takes about a second.
 local MOST_BAND, LONGEST_SIGNAL = 2400, 2e6
+
+local OFFSET = "plot: where no unknown multiplies the parameters' part, the fit cannot be told from the data; draw "
+  .. "plot.points(x, y) and plot.line(x, s[function(p) ... end])"
 
 ---One loss, read as fit - data. Rows that were deleted are missing in all three arrays.
 ---@class Observed
@@ -352,6 +356,8 @@ end
 ---@return Panel
 local function whole_fit(s, data)
   local x, wish = abscissa(data)
+  local parameters = Solution.inside(s).problem.parameters
+  if parameters and parameters.offsets[data.clause] and not data.eta then check.fail(OFFSET) end
   local y = { name = data.wish.name or "data", dates = data.wish.dates }
   if not x then
     local low, high = arrays.column_ranges(data.fit)
@@ -362,7 +368,9 @@ local function whole_fit(s, data)
   local order = known:take(arrays.order(x:take(known)))
   local line = { kind = "line", x = x:take(order), y = data.fit:take(order), label = "fit" }
   local marks = { dots(x, data.y, "data"), line }
-  local e = data.eta or expression.new(data.e.parts, false, data.e.length):times(1 / data.scale)
+  local e = data.eta or expression.new(data.e.parts, false, data.e.length)
+  if parameters then e = derived.with_slopes(parameters, e, parameters.slopes[data.clause]) end
+  e = e:times(1 / data.scale)
   local shade = e.length == #x and band(s, e, order, x, "95% band")
   if shade and data.mean then
     shade.y = data.mean(shade.y)
@@ -389,7 +397,8 @@ function solutions.layer(s)
     end
     -- One curve under a likelihood would only repeat the whole fit.
     if all[1] and all[1].eta and #unknowns == 1 and abscissa(all[1]) then return { whole_fit(s, all[1]) } end
-    if all[1] and (not shown or drawn > 1 and abscissa(all[1])) then table.insert(panels, 1, whole_fit(s, all[1])) end
+    local several = drawn > 1 or problem.parameters
+    if all[1] and (not shown or several and abscissa(all[1])) then table.insert(panels, 1, whole_fit(s, all[1])) end
     return #panels > 0 and panels or { solutions.stems(arrays.array(scalars)) }
   end)
 end

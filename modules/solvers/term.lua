@@ -9,6 +9,7 @@ local operator = require "linalg.operator"
 ---@field who string the function that the user called
 ---@field unknowns Unknown[]
 ---@field terms Term[] the objective's first
+---@field singles Term[] the same before they were gathered, one for each clause
 ---@field autos Auto[]
 ---@field notes string[]
 ---@field tolerance number
@@ -175,7 +176,7 @@ local function key_of(term)
     if term.role == "penalty" and part.differences then return term end
     long = long or part.map ~= nil and operator.entries(part.map) > LONG * part.map.rows
   end
-  local unknown = term.role == "penalty" and term.parts[1].unknown or nil
+  local unknown = term.role == "penalty" and term.parts[1] and term.parts[1].unknown or nil
   return ("%s %s %p %s %p"):format(term.loss.key, term.role, term.auto, long, unknown)
 end
 

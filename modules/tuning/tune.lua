@@ -251,6 +251,30 @@ function tune.solve(session, given)
   check.fail(sentence, session.problem.who) ---@diagnostic disable-line: missing-return
 end
 
+---Whether a problem leaves anything to be chosen: a lambda, its noise, or a function's basis.
+---@param problem Problem
+---@return boolean
+function tune.open(problem)
+  for _, unknown in ipairs(problem.unknowns) do
+    if unknown.is_function then return true end
+  end
+  return any_term(problem, function(term) return term.auto or term.loss.close or term.raw or term.varies end)
+end
+
+---The fit of a problem without autos, on bases that have been chosen.
+---@param problem Problem
+---@param setting? Setting the first by default
+---@return Fit?, string? why there is none
+function tune.held(problem, setting)
+  local session = Session.new(problem)
+  local model = session:model(setting or session:first_setting(1), task_for(session, {}):with { tunes = false })
+  local fit = model:fit(model:multipliers {})
+  fit = fit and fit:certified()
+  if not fit then return nil, "the problem is ill-conditioned" end
+  if fit.infeasible then return nil, "the constraints are infeasible" end
+  return fit
+end
+
 ---The search for one auto, with the others as they were chosen.
 ---@param model Model
 ---@param task Task
