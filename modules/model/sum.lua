@@ -156,6 +156,18 @@ function Sum:breaks(axis)
   return arrays.stack(list)
 end
 
+---@param axis integer
+---@return number
+function Sum:farthest(axis)
+  local least = math.huge
+  for _, summand in ipairs(self.summands) do
+    for _, along in ipairs(summand.columns and arrays.where(summand.columns, axis - 1, axis):totable() or {}) do
+      least = math.min(least, self.bases[summand.place]:farthest(math.floor(along)))
+    end
+  end
+  return least
+end
+
 ---@return Array
 function Sum:covers() return self.extents end
 

@@ -128,9 +128,11 @@ local function map(g, view, style)
   for k, side in ipairs { "x", "y" } do
     local low, high, wish = extent(g, k, view[side])
     local margin = (g.basis.kind == "grid" or view[side].range) and 0 or (high - low) * 0.03
-    local half = (high - low + 2 * margin) / (2 * MAP_SIDE)
-    mark[side], panel[side], wish.tight = arrays.array { low - margin, high + margin }, wish, true
-    nodes[k] = arrays.linspace(low - margin + half, high + margin - half, MAP_SIDE)
+    low = math.max(low - margin, -g.basis:farthest(k))
+    high = math.min(high + margin, g.basis:farthest(k))
+    local half = (high - low) / (2 * MAP_SIDE)
+    mark[side], panel[side], wish.tight = arrays.array { low, high }, wish, true
+    nodes[k] = arrays.linspace(low + half, high - half, MAP_SIDE)
   end
   mark.z = arrays.reshape(values_at(g, arrays.mesh(nodes[1], nodes[2]), style), MAP_SIDE, MAP_SIDE)
   local ratio = (mark.y[2] - mark.y[1]) / (mark.x[2] - mark.x[1])

@@ -211,6 +211,11 @@ function Basis:breaks(_axis) return arrays.zeros(0) end -- luacheck: ignore self
 ---@return integer?
 function Basis:piece_degree() return nil end -- luacheck: ignore self
 
+---The largest magnitude that a coordinate can have.
+---@param _axis integer
+---@return number
+function Basis:farthest(_axis) return math.huge end -- luacheck: ignore self
+
 ---Sites whose box is the range that it was made for, if it remembers one.
 ---@return Array?
 function Basis:covers() return nil end -- luacheck: ignore self

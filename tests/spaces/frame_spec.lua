@@ -75,6 +75,21 @@ describe("the sphere", function()
     near(g(Q), in_space(Q, 1):col(3) ^ 2, 1e-9)
   end)
 
+  it("is drawn and bounded from pole to pole", function()
+    local X = data.mesh(data.linspace(-180, 150, 6), data.linspace(-90, 90, 5))
+    local f, offset = space.rbf(kernel.matern(3 / 2, 1), { sphere = true }), variable()
+    local y = in_space(X, 1):col(3)
+    local s = minimize { loss.squared(f(X) + offset - y) + reg.smoothness(f) }
+    support.temporary_folder(function(folder)
+      for _, layer in ipairs { s, s[f], s:predictor() } do
+        plot { layer, file = folder .. "/map.svg" }
+        assert.truthy(support.read_file(folder .. "/map.svg"):find "<svg")
+      end
+    end)
+    local g = minimize({ loss.squared(f(X) - y) + 1e-3 * reg.smoothness(f), f:at_most(0.5) })[f]
+    near(select(2, g:maximum()), 0.5, 1e-3)
+  end)
+
   it("refuses what is no longitude and latitude", function()
     raises(function() fit(data.eye(3), { 1, 2, 3 }, { sphere = true }) end, "longitude")
     raises(function() fit({ { 0, 0 }, { 10, 120 } }, { 1, 2 }, { sphere = true }) end, "latitude", "120")

@@ -322,6 +322,10 @@ function Rbf:breaks(axis)
   return arrays.stack(list)
 end
 
+---@param axis integer
+---@return number
+function Rbf:farthest(axis) return self.frame.sphere and axis == 2 and 90 or math.huge end
+
 ---@return string
 function Rbf:describe()
   local degree = self.polynomial.degree
