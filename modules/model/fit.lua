@@ -37,6 +37,14 @@ local function misfit(who, X, y, options, outputs)
   return f, residual, loss --[[@as Sum]]
 end
 
+---@param g Fitted|Outputs
+---@param s Solution|Several
+---@return Fitted|Outputs, Solution|Several
+local function announced(g, s)
+  minimize.announce { s }
+  return g, s
+end
+
 ---Fits one column of values, or several.
 ---@param who string
 ---@param solve fun(X: Array, y: Array, options: table, outputs?: Array): Fitted, Solution
@@ -52,18 +60,11 @@ local function of_columns(who, solve, at, values, options)
   local Y = arrays.array(values)
   if X.rows ~= Y.rows then check.fail("%s: %d sites but %d values", who, X.rows, Y.rows) end
   if Y.cols == 0 then check.fail("%s: the values have no columns", who) end
-  local g ---@type any
-  local s ---@type any
-  if Y.cols == 1 then
-    g, s = solve(X, Y, options)
-  else
-    -- A solution may fit again later, by when the user may have changed the arrays.
-    local kept = captions.carry(X:copy(), X)
-    local function fit(...) return solve(kept, ...) end
-    g, s = require("model.several").fit(who, fit, Y:copy(), copy(options), sites.names(values))
-  end
-  minimize.announce { s }
-  return g, s
+  if Y.cols == 1 then return announced(solve(X, Y, options)) end
+  -- A solution may fit again later, by when the user may have changed the arrays.
+  local kept = captions.carry(X:copy(), X)
+  local function fit(...) return solve(kept, ...) end
+  return announced(require("model.several").fit(who, fit, Y:copy(), copy(options), sites.names(values)))
 end
 
 ---@param X Array

@@ -38,6 +38,9 @@ local REGIONS, THINNED_REGIONS, THINNING = 32, 12, 16
 -- The share of the data's squares that rounding leaves in the errors, where every kernel is exact.
 local ROUNDING = 1e-24
 
+-- The least share of the errors that is taken to be more than noise: the holes cannot measure a smaller one.
+local LEAST_EXCESS = 0.02
+
 ---@param points Array of a core, whose middle comes first
 ---@param most number sites in a hole
 ---@param label string
@@ -104,8 +107,9 @@ end
 ---@param basis RbfBasis on all the centers
 ---@param lambda number
 ---@param totals table<string, Array> by class, for each output
+---@param counts table<string, integer> of the sites in them
 ---@return boolean whether rounding has left them all determined
-function Gaps:add(region, basis, lambda, totals)
+function Gaps:add(region, basis, lambda, totals, counts)
   local weights = self.weights:take(region.sites)
   local smoother = Dense.new(basis:on_centers(region.sites), weights, { tolerance = 1 })
   local inverse = #weights > smoother.nullity + 1 and smoother:at(lambda, true)
@@ -116,12 +120,14 @@ function Gaps:add(region, basis, lambda, totals)
   local c = inverse.apply(self.values:take(region.sites):take(smoother.order)):take(core)
   if region.singly then
     local errors = arrays.scale_rows(c, 1 / arrays.diagonal(Pi))
+    counts.one = (counts.one or 0) + region.core
     totals.one = arrays.plus(totals.one, arrays.column_squares(errors, arrays.rows(weights, 0, region.core)))
   end
   for _, hole in ipairs(region.holes) do
     local L = arrays.take_columns(Pi, hole.sites):take(hole.sites)
     if not dense.cholesky(L, 0, 0) then return false end
     local errors = dense.solve_triangle(L, "L'", dense.solve_triangle(L, "L", c:take(hole.sites)))
+    counts[hole.class] = (counts[hole.class] or 0) + #hole.sites
     totals[hole.class] = arrays.plus(totals[hole.class], arrays.column_squares(errors, weights:take(hole.sites)))
   end
   return true
@@ -130,18 +136,23 @@ end
 ---The mean logarithm of the squared errors, over the classes of hole and the outputs.
 ---@param basis RbfBasis on all the centers
 ---@param lambda number
----@return number
+---@return number score
+---@return number excess the share of those errors that single sites do not have, and so is no noise
 function Gaps:score(basis, lambda)
-  local totals, logs = {}, {}
+  local totals, counts, logs = {}, {}, {}
   for _, region in ipairs(self.regions) do
-    if not self:add(region, basis, lambda, totals) then return math.huge end
+    if not self:add(region, basis, lambda, totals, counts) then return math.huge, 1 end
   end
-  local rounding = ROUNDING * arrays.column_squares(self.values, self.weights)
+  local rounding = ROUNDING * arrays.column_squares(self.values, self.weights) + arrays.TINY
+  ---@param class string
+  ---@return number
+  local function mean_log(class) return arrays.log((totals[class] + rounding) / counts[class]):mean() end
   for i, class in ipairs(check.sorted_keys(totals)) do
-    logs[i] = arrays.log(totals[class] + rounding + arrays.TINY):mean()
+    logs[i] = mean_log(class)
   end
   local score = arrays.array(logs):mean()
-  return score == score and score or math.huge
+  if score ~= score then return math.huge, 1 end
+  return score, math.max(1 - math.exp(mean_log "one" - score), LEAST_EXCESS)
 end
 
 return Gaps

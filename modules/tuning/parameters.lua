@@ -2,7 +2,9 @@
 -- pilot sample of them does nearly all the trials.
 local Excerpt = require "tuning.excerpt"
 local Gaps = require "tuning.gaps"
+local Search = require "tuning.search"
 local Trials = require "tuning.trials"
+local arrays = require "linalg.arrays"
 local copy = require "base.copy"
 local multipliers = require "tuning.multipliers"
 
@@ -19,27 +21,96 @@ local FEW, FOLLOWED = 1500, 5000
 -- cannot. Its trials are cheap, too.
 local AVERAGING = 0.1
 
--- A kernel takes the place of an earlier, simpler one if its squared errors are less by this share. Other holes in the
--- same data move them by about as much.
-local CLEARLY = 0.02
+-- A kernel takes the place of an earlier, simpler one if it lessens the squared errors, noise apart, by this share.
+-- Other holes in the same data move them by about as much; and among n sites, by at least 1 / sqrt(n).
+local CLEARLY = 0.04
 
----@param task Task
----@return Task under a rule whose scores compare across kernels, as likelihoods with other polynomials do not
-local function comparing(task) return task.rule.name == "reml" and task:by "gcv" or task end
+-- A pilot sees a signal if it scores this much better than the polynomial alone. Fitted to noise, it gains below 10.
+local SEEN = 40
 
----What scores a kernel by the gaps in an excerpt.
+-- By this much in its logarithm an interpolant's width may be narrowed from a pilot's, and still predict as well.
+local NARROWED = 0.5
+
+---One of a function's candidates, as a pilot has tuned it and the gaps have scored it.
+---@class Scored
+---@field options table
+---@field score number
+---@field margin number by which it must be better than a simpler one
+---@field parameters? number[]
+
+---Whether the noise hides the signal from a pilot, though all the sites together may show it.
+---@param pilot Session
 ---@param excerpt Excerpt
----@return fun(options: table): number
-local function by_gaps(excerpt)
-  local pilot, gaps = excerpt:pilot(FOR_CHOICE), nil
-  return function(options)
+---@param best Choice
+---@return boolean
+local function blind(pilot, excerpt, best)
+  if not excerpt.task.autos[1] or #pilot.problem.terms[1].b == #excerpt.group then return false end
+  local search = Search.of(pilot:model(best.setting, excerpt.task), excerpt.task)
+  return search.high[1] and search:sample({ search.high[1] }).score < best.score + SEEN
+end
+
+---@param excerpt Excerpt
+---@param candidates table[]
+---@return Scored[]? nil if the pilot is blind
+local function by_gaps(excerpt, candidates)
+  local pilot, list, gaps = excerpt:pilot(FOR_CHOICE), {}, nil
+  local share = math.max(CLEARLY, 1 / math.sqrt(excerpt.basis.centers.rows))
+  for i, options in ipairs(candidates) do
     local best = Trials.new(pilot, excerpt.task, pilot:with_options(pilot:first_setting(1), 1, options)):search(true)
-    if best.score == math.huge then return math.huge end
-    local basis = pilot:bind(best.setting)[1] --[[@as RbfBasis]]
-    basis = basis.new(basis.kernel, excerpt.basis.centers, basis.frame, basis.polynomial)
-    gaps = gaps or Gaps.new(basis.points, excerpt:merged())
-    return gaps:score(basis, best.multipliers[2])
+    if i == 1 and blind(pilot, excerpt, best) then return nil end
+    local score, excess = math.huge, 1
+    if best.score < math.huge then
+      local basis = pilot:bind(best.setting)[1] --[[@as RbfBasis]]
+      basis = basis.new(basis.kernel, excerpt.basis.centers, basis.frame, basis.polynomial)
+      gaps = gaps or Gaps.new(basis.points, excerpt:merged())
+      score, excess = gaps:score(basis, best.multipliers[2])
+    end
+    list[i] = { options = options, score = score, margin = share * excess, parameters = best.setting.parameters[1] }
   end
+  return list
+end
+
+---The scores on the whole problem, under a rule that compares kernels: likelihoods with other polynomials do not. Many
+---sites make each trial dear, and then try only the kernels that have no width to search for.
+---@param session Session
+---@param task Task
+---@param setting Setting
+---@param j integer
+---@return Scored[]
+local function by_rule(session, task, setting, j)
+  local list, comparing = {}, task.rule.name == "reml" and task:by "gcv" or task
+  for _, options in ipairs(session.tunables[j].candidates) do
+    local own = session:with_options(setting, j, options)
+    local tunable = session:tunable(own, j)
+    if #list == 0 or session.uses[j].sites.rows <= FEW or not (tunable and tunable.together) then
+      list[#list + 1] =
+        { options = options, score = Trials.new(session, comparing, own):search(true).score, margin = 0 }
+    end
+  end
+  return list
+end
+
+---@param list Scored[] the simpler first
+---@return integer
+local function winner(list)
+  local best = 1
+  for i, own in ipairs(list) do
+    if own.score < list[best].score - own.margin then best = i end
+  end
+  return best
+end
+
+---Whether all the sites can be interpolated at about a pilot's width. A smooth kernel that is much narrower would pass
+---through them, but predict poorly.
+---@param trials Trials
+---@param j integer
+---@param values? number[]
+---@return boolean
+local function reachable(trials, j, values)
+  local all, tunable = trials.setting.parameters, trials.tunables[j]
+  if trials:try(copy(all, { [j] = values })) < math.huge then return true end
+  if not (values and tunable.together) then return false end
+  return trials:try(copy(all, { [j] = (arrays.array(values) - NARROWED):totable() })) < math.huge
 end
 
 ---The setting with the best of one function's candidates.
@@ -50,21 +121,14 @@ end
 ---@param excerpt? Excerpt
 ---@return Setting
 local function with_kernel(session, task, setting, j, excerpt)
-  ---@param options table
-  ---@return number
-  local function by_rule(options)
-    local best = Trials.new(session, comparing(task), session:with_options(setting, j, options)):search(true)
-    return best.score / #session.problem.terms[session:model(best.setting, task).main].b
+  local list = excerpt and by_gaps(excerpt, assert(session.tunables[j].candidates))
+    or by_rule(session, task, setting, j)
+  local doubtful = excerpt and not excerpt.penalty and excerpt.basis.centers.rows > FOR_CHOICE
+  while true do
+    local best = table.remove(list, winner(list))
+    local own = session:with_options(setting, j, best.options)
+    if not (doubtful and list[1]) or reachable(Trials.new(session, task, own), j, best.parameters) then return own end
   end
-  local score, candidates = excerpt and by_gaps(excerpt) or by_rule, assert(session.tunables[j].candidates)
-  local best, least = candidates[1], math.huge
-  for _, options in ipairs(candidates) do
-    local own = score(options)
-    if own < least - CLEARLY then
-      best, least = options, own
-    end
-  end
-  return session:with_options(setting, j, best)
 end
 
 ---The choice on all the sites, from a pilot's.
@@ -72,11 +136,12 @@ end
 ---@param task Task
 ---@param setting Setting
 ---@param excerpt Excerpt
----@return Choice
+---@return Choice? nil if the pilot is blind
 local function from_pilot(session, task, setting, excerpt)
   local j, pilot = excerpt.place, excerpt:pilot(PILOT)
   local start = pilot:with_options(pilot:first_setting(1), 1, session:options(setting, j))
   local found = Trials.new(pilot, excerpt.task, start):search()
+  if blind(pilot, excerpt, found) then return nil end
   local trials = Trials.new(session, task, setting)
   local values = copy(setting.parameters, { [j] = found.setting.parameters[1] })
   local n = excerpt.basis.centers.rows
@@ -102,7 +167,8 @@ function parameters.choose(session, task, setting)
   local j = tuned[1]
   local alone = #tuned == 1 and session.uses[j].sites.rows > FEW
   local excerpt = alone and (excerpts[j] or Excerpt.of(session, task, setting, j))
-  if excerpt and excerpt.basis.centers.rows > FEW then return from_pilot(session, task, setting, excerpt) end
+  local choice = excerpt and excerpt.basis.centers.rows > FEW and from_pilot(session, task, setting, excerpt)
+  if choice then return choice end
   local trials = Trials.new(session, task, setting)
   trials:search()
   return trials:finished(task)

@@ -15,14 +15,23 @@ end
 local function is_rough(k) return k.power == 1 or k.nu == 0.5 end
 
 describe("kernel = auto()", function()
-  it("takes a smooth kernel for a smooth field, and a rough one for a rough field", function()
+  it("beats the thin plate on a smooth field, and is about as good as the true kernel on a rough one", function()
     for seed, n in ipairs { 150, 900 } do
       local rng = data.random(seed)
       local X, T = rng:uniform(n, 2), rng:uniform(300, 2)
       local y = waves(X) + 0.01 * rng:normal(n)
       assert.is_true(rms(fit(X, y, { kernel = auto() })(T) - waves(T)) < 0.6 * rms(fit(X, y)(T) - waves(T)))
-      assert.is_true(is_rough(fit(X, field(kernel.matern(0.5, 0.5), X, rng), { kernel = auto() }).kernel))
     end
+    local chosen, best = 0, 0
+    for seed = 1, 6 do
+      local rng, truth = data.random(seed), kernel.matern(0.5, 0.5)
+      local all = rng:uniform(500, 2)
+      local z = field(truth, all, rng)
+      local X, y, T = all:slice(1, 150), z:slice(1, 150), all:slice(151, 500)
+      chosen = chosen + rms(fit(X, y, { kernel = auto() })(T) - z:slice(151, 500))
+      best = best + rms(interpolate(X, y, { kernel = truth })(T) - z:slice(151, 500))
+    end
+    near(chosen / best, 1, 0.03)
   end)
 
   it("serves both gaps and neighbours, on a rough field that is blurred", function()
@@ -108,6 +117,13 @@ describe("tuning on many sites", function()
     for _, factor in ipairs { 0.85, 1.15 } do
       assert.is_true(select(2, fit(S, z, { kernel = kernel.matern(1.5, factor * s.width) })).score > s.score - 0.25)
     end
+  end)
+
+  it("finds a signal that is too weak for a pilot to see", function()
+    local S = rng:uniform(6000, 2)
+    local z = waves(S) + 3 * rng:normal(6000)
+    near(select(2, fit(S, z, { kernel = kernel.gaussian() })).width, 0.2, 0.1)
+    near(rms(fit(S, z, { kernel = auto() })(S) - waves(S)), 0, 0.27)
   end)
 
   it("narrows a pilot's width until all the sites can be interpolated", function()
