@@ -9,10 +9,6 @@ local native = require "spaces.native"
 -- The standard errors by which a fit may have moved, and the most intervals in which it is watched.
 local MOVE, PROBES = 0.2, 1500
 
--- Once the knots are as close as the bandwidth, the error falls at least with the square of their gaps. So a long step
--- may leave no more than this many standard errors, however far it moved the fit.
-local LEFT = 0.15
-
 -- Residuals have a pattern if neighbouring bins agree by this many standard deviations: chance does that about once in
 -- 30,000 fits, over all the bins' sizes.
 local SIGNIFICANT = 4.5
@@ -51,8 +47,6 @@ local function wanted(spline, evidence)
   local moves = evidence.moves(arrays.stack { knots:take(picks), (knots:take(picks) + knots:take(picks + 1)) / 2 })
   if moves and moves:max() < MOVE then return nil end
   local growth = BEYOND * evidence.slack ^ (1 / (2 * spline.description.order))
-  local resolved = moves and growth < BEYOND
-  if resolved and moves:max() * (evidence.before.basis.size / spline.size) ^ 2 < LEFT then return nil end
   return math.ceil(spline.size * clamp(growth, LEAST, MOST))
 end
 
