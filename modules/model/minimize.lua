@@ -35,7 +35,7 @@ local function has_parameters(spec)
 end
 
 ---Prints each note of the solutions once.
----@param solutions Solution[]
+---@param solutions { notes: string[] }[]
 function minimize.announce(solutions)
   local told = {}
   for _, s in ipairs(solutions) do

@@ -12,6 +12,7 @@ local misuse = require "model.misuse"
 ---@alias FitOne fun(y: Array, options: table, outputs?: Array): Fitted, Solution
 
 ---@class Several
+---@field notes string[]
 ---@field inside { parts: { columns: Array, s: Solution }[], g: Outputs, alone: fun(j: integer): Solution }
 local Several = { __name = "a solution for several outputs" }
 local methods = {}
