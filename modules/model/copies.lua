@@ -90,12 +90,19 @@ local function firsts_by(parts, b, alone)
   return firsts:take(arrays.order(firsts))
 end
 
+---@param b Array
+---@return boolean whether a fair sample of the values has none twice
+local function untied(b)
+  local some = b:take(arrays.drawn(b, MOST_READ / #b))
+  return 2 * #some >= math.min(MOST_READ, #b) and #some == #select(2, arrays.distinct(some))
+end
+
 ---A join may bring in a covariate that differs between the copies. One function's sites then settle the response, and
 ---that function could meet every row.
 ---@param term Term of one clause
 ---@return Array? the first of each set of equal rows, if some are copies
 function copies.firsts(term)
-  if #term.b <= 2 then return nil end
+  if #term.b <= 2 or untied(term.b) then return nil end
   local fewest = firsts_by(term.parts, term.b)
   for _, part in ipairs(#term.parts > 1 and term.parts or {}) do
     local own = part.sites and firsts_by({ part }, term.b, true)

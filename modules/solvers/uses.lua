@@ -45,6 +45,7 @@ local function unused(problem, unknown, facts)
     folds = facts.folds,
     leverages = facts.leverages,
     additive = facts.functions > 1,
+    autos = #problem.autos,
     pointwise = facts.pointwise,
     single = facts.pointwise,
     plain_equalities = true,

@@ -22,6 +22,7 @@ local operator = require "linalg.operator"
 ---@field who string and the rest is true of the whole problem
 ---@field solver? string the one that the user forces
 ---@field additive boolean whether it has other functions
+---@field autos integer how many it leaves open
 ---@field quadratic boolean whether every term is
 ---@field smooth boolean whether every term is quadratic, or else smooth
 ---@field bounded boolean whether a term has a bound

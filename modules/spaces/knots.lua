@@ -4,6 +4,7 @@
 local arrays = require "linalg.arrays"
 local clamp = require "base.clamp"
 local contacts = require "spaces.contacts"
+local forecast = require "spaces.forecast"
 local native = require "spaces.native"
 
 -- The standard errors by which a fit may have moved, and the most intervals in which it is watched.
@@ -47,6 +48,9 @@ local function wanted(spline, evidence)
   local moves = evidence.moves(arrays.stack { knots:take(picks), (knots:take(picks) + knots:take(picks + 1)) / 2 })
   if moves and moves:max() < MOVE then return nil end
   local growth = BEYOND * evidence.slack ^ (1 / (2 * spline.description.order))
+  -- Each further solve of an additive model is dear.
+  local foreseen = evidence.use.additive and growth <= LEAST and forecast(spline, evidence)
+  if foreseen and foreseen < MOVE then return nil end
   return math.ceil(spline.size * clamp(growth, LEAST, MOST))
 end
 

@@ -10,6 +10,9 @@ local placement = {}
 local MOST_KNOTS, MOST_ADDITIVE_KNOTS = 2000, 300
 local FIRST_KNOTS, FIRST_ADDITIVE_KNOTS = 160, 32
 
+-- The same limit in an additive model with several lambdas to choose, whose search takes hundreds of dense factors.
+local MOST_SEARCHED_KNOTS = 60
+
 -- By order, lower limits of the same kind: on closer knots the highest derivatives, which carry the function beyond
 -- the data, would be mostly rounding.
 local MOST_STABLE_KNOTS = { [5] = 300, [6] = 100, [7] = 50, [8] = 36 }
@@ -107,6 +110,7 @@ end
 function placement.first_count(sites, order, use)
   local stable = MOST_STABLE_KNOTS[order] or MOST_KNOTS
   local most = math.min(use.additive and MOST_ADDITIVE_KNOTS or MOST_KNOTS, stable)
+  if use.additive and use.autos > 1 then most = math.min(most, MOST_SEARCHED_KNOTS) end
   if not use.penalized or use.losses == 0 or #sites <= most then return nil end
   return math.min(use.additive and FIRST_ADDITIVE_KNOTS or FIRST_KNOTS, stable // 2)
 end

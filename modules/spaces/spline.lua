@@ -117,6 +117,12 @@ function Spline.bind(options, use, setting)
   return self
 end
 
+---@param more Array
+---@return SplineBasis
+function Spline:with_knots(more)
+  return new(placement.union({ self.knots, more }, self.period), self.order_wanted, self.period)
+end
+
 ---@return integer
 function Spline:row_cost() return 4 * self.description.order end
 

@@ -8,6 +8,7 @@ local operator = require "linalg.operator"
 ---@field use Use
 ---@field moves? fun(X: Array): Array? how far the function moved when it last grew, in standard errors; nil before
 ---that. Only least squares has standard errors to go by
+---@field errors? fun(X: Array): Array its standard errors now, likewise
 ---@field infeasible? boolean whether no answer was found within the constraints; if so nothing more is known
 ---@field state fun(): State the function now
 ---@field coefficients fun(): Array the block's own
@@ -130,24 +131,34 @@ function evidence.exact(fit)
 end
 
 ---@param fit Fit
+---@param basis Basis
+---@param covariance? Covariance of its coefficients
+---@param X Array
+---@return Array the standard errors of its values
+local function errors_at(fit, basis, covariance, X)
+  local model, size = fit.model, 0
+  local b = model.terms[model.main].b
+  for _, block in ipairs(model.blocks) do
+    size = size + block.size
+  end
+  local variance = fit:rss() / math.max(model.rows > PLENTY * size and model.rows or fit:rdf(), 1)
+  -- Without a covariance, a function is taken to use a quarter of its coefficients.
+  local forms = covariance and covariance:forms(basis:design(X)) or basis.size / 4 / model.rows * arrays.ones(X.rows)
+  return arrays.sqrt(arrays.abs(variance * forms)) + LEAST_ERROR * (b:max() - b:min()) + arrays.TINY
+end
+
+---@param fit Fit
 ---@param j integer
 ---@param earlier? Earlier
 ---@return fun(X: Array): Array?
 local function mover(fit, j, earlier)
-  local model, old = fit.model, earlier and earlier.states[j]
+  local old = earlier and earlier.states[j]
   return function(X)
     if not (earlier and old) then return nil end
-    local new, b, size = fit:state(j), model.terms[model.main].b, 0
+    local new = fit:state(j)
     if new.basis.size <= old.basis.size then return arrays.zeros(X.rows) end
-    for _, block in ipairs(model.blocks) do
-      size = size + block.size
-    end
-    local variance = fit:rss() / math.max(model.rows > PLENTY * size and model.rows or fit:rdf(), 1)
-    -- Without a covariance, a function is taken to use a quarter of its coefficients.
-    local forms = earlier.covariances[j] and earlier.covariances[j]:forms(old.basis:design(X))
-      or old.basis.size / 4 / model.rows * arrays.ones(X.rows)
-    local errors = arrays.sqrt(arrays.abs(variance * forms)) + LEAST_ERROR * (b:max() - b:min()) + arrays.TINY
-    return arrays.abs(new.basis:values(new.z, X) - old.basis:values(old.z, X)) / errors
+    local move = new.basis:values(new.z, X) - old.basis:values(old.z, X)
+    return arrays.abs(move) / errors_at(fit, old.basis, earlier.covariances[j], X)
   end
 end
 
@@ -274,6 +285,7 @@ function evidence.of(session, choice, fit, earlier)
     return {
       use = session.uses[j],
       moves = direct and mover(fit, j, earlier),
+      errors = direct and function(X) return errors_at(fit, model.blocks[j], fit:covariance(j), X) end,
       state = lazy(function() return fit:state(j) end),
       before = earlier and earlier.states[j],
       edf = function() return edf_of(fit, j) end,
@@ -285,7 +297,7 @@ function evidence.of(session, choice, fit, earlier)
       slack = relative > 0 and 1 / relative or 1,
       lambda = lambda,
       weight = main.weights and main.weights:sum() or #main.b,
-      pulls = function() return telling and at_sites(session.uses[j], main, pull()) or nil end,
+      pulls = lazy(function() return telling and at_sites(session.uses[j], main, pull()) or nil end),
       searched = #task.autos > 0,
       fallback = session:has_fallback(choice.setting),
     }
