@@ -97,7 +97,7 @@ bt_array *bt_push_like(lua_State *L, const bt_array *shape) {
 
 bt_array *bt_push_zeros(lua_State *L, size_t rows, size_t cols, bool is_matrix) {
   bt_array *a = push_array(L, rows, cols, is_matrix);
-  memset(a->data, 0, bt_count(a) * sizeof(double));
+  bt_fill(a->data, bt_count(a), 0);
   return a;
 }
 

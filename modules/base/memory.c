@@ -26,6 +26,12 @@ void bt_copy(void *to, const void *from, size_t bytes) {
     memcpy((char *)to + at, (const char *)from + at, bt_min(PIECE, bytes - at));
 }
 
+void bt_fill(double *to, size_t count, double value) {
+  enum { THREADED = 1 << 18 };
+#pragma omp parallel for simd if (parallel : count > THREADED)
+  for (size_t i = 0; i < count; i++) to[i] = value;
+}
+
 void bt_advise_large(void *block, size_t bytes) {
 #ifdef MADV_HUGEPAGE
   if (bytes < (size_t)3 << 20) return;

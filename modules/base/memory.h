@@ -12,4 +12,7 @@ void bt_advise_large(void *block, size_t bytes);
 /* memcpy, on all threads if the block is large: they share the faults on its new pages. */
 void bt_copy(void *to, const void *from, size_t bytes);
 
+/* Likewise sets each of some numbers to a value. */
+void bt_fill(double *to, size_t count, double value);
+
 #endif

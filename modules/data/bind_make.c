@@ -82,7 +82,7 @@ static int l_columns(lua_State *L) {
 
 static int push_filled(lua_State *L, const char *who, double value) {
   bt_array *a = bt_data_push_sized(L, 1, who);
-  for (size_t i = 0; i < bt_count(a); i++) a->data[i] = value;
+  bt_fill(a->data, bt_count(a), value);
   return 1;
 }
 

@@ -55,6 +55,22 @@ double bt_reduce_dot(const double *x, const double *y, size_t n) {
   return sum_of((bt_reduce_terms){.kind = BT_TERMS_PRODUCTS, .x = x, .y = y}, n);
 }
 
+double bt_reduce_magnitude(const double *x, const double *y, size_t n) {
+  return sum_of((bt_reduce_terms){.kind = BT_TERMS_MAGNITUDES, .x = x, .y = y}, n);
+}
+
+double bt_reduce_largest_share(const double *x, const double *sizes, size_t n) {
+  const bt_reduce_kernels *kernels = BT_SIMD(bt_reduce_table);
+  if (n < THREADED) return kernels->largest_share(x, sizes, n);
+  double most[PARTS];
+#pragma omp parallel for schedule(static)
+  for (size_t k = 0; k < PARTS; k++) {
+    const size_t first = part_start(n, k);
+    most[k] = kernels->largest_share(x + first, sizes + first, part_start(n, k + 1) - first);
+  }
+  return kernels->range(most, PARTS).high;
+}
+
 /* For values whose sum overflows, or that are not finite. */
 static double mean_of_shares(const double *x, size_t n) {
   bt_reduce_total total = {0, 0};

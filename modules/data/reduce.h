@@ -14,6 +14,12 @@ double bt_reduce_min(const double *x, size_t n);
 double bt_reduce_max(const double *x, size_t n);
 double bt_reduce_dot(const double *x, const double *y, size_t n);
 
+/* |x|'|y| */
+double bt_reduce_magnitude(const double *x, const double *y, size_t n);
+
+/* The largest |x| / size, where a size of 0 counts as 1; 0 of nothing. */
+double bt_reduce_largest_share(const double *x, const double *sizes, size_t n);
+
 /* For p >= 1, or infinite. It overflows or underflows only if the result does. */
 double bt_reduce_norm(const double *x, size_t n, double p);
 
@@ -26,9 +32,9 @@ double bt_reduce_quantile(const double *x, size_t n, double p);
 /* out[i] = x[0] + ... + x[i] */
 void bt_reduce_running_sum(const double *x, size_t n, double *out);
 
-/* The terms of a sum: x, x y, or |(x - center) / unit|^p. */
+/* The terms of a sum: x, x y, |x y|, or |(x - center) / unit|^p. */
 typedef struct {
-  enum { BT_TERMS_VALUES, BT_TERMS_PRODUCTS, BT_TERMS_POWERS } kind;
+  enum { BT_TERMS_VALUES, BT_TERMS_PRODUCTS, BT_TERMS_MAGNITUDES, BT_TERMS_POWERS } kind;
   const double *x, *y;
   double center, unit, p;
 } bt_reduce_terms;
@@ -52,6 +58,7 @@ static inline void bt_reduce_add(bt_reduce_total *total, double term) {
 typedef struct {
   bt_reduce_total (*total)(const bt_reduce_terms *terms, size_t start, size_t end);
   bt_reduce_range (*range)(const double *x, size_t n); /* n > 0 */
+  double (*largest_share)(const double *x, const double *sizes, size_t n);
 } bt_reduce_kernels;
 
 BT_SIMD_DECLARE(bt_reduce_kernels, bt_reduce_table);

@@ -4,12 +4,13 @@
 /* Independent running results, enough to hide the latency of one operation. */
 #define CHAINS ((size_t)4)
 
-typedef enum { VALUES, PRODUCTS, PLAIN_SQUARES, POWERS } form;
+typedef enum { VALUES, PRODUCTS, MAGNITUDES, PLAIN_SQUARES, POWERS } form;
 
 BT_INLINE bt_lanes term(form kind, const bt_reduce_terms *terms, size_t i, size_t count) {
   bt_lanes x = bt_load(terms->x + i, count);
   if (kind == VALUES) return x;
   if (kind == PRODUCTS) return x * bt_load(terms->y + i, count);
+  if (kind == MAGNITUDES) return bt_magnitude(x * bt_load(terms->y + i, count));
   x -= terms->center;
   if (kind == PLAIN_SQUARES) return x * x;
   if (terms->unit != 1) x /= terms->unit;
@@ -46,6 +47,7 @@ BT_INLINE bt_reduce_total total_of(form kind, const bt_reduce_terms *terms, size
 static bt_reduce_total total(const bt_reduce_terms *terms, size_t start, size_t end) {
   if (terms->kind == BT_TERMS_VALUES) return total_of(VALUES, terms, start, end);
   if (terms->kind == BT_TERMS_PRODUCTS) return total_of(PRODUCTS, terms, start, end);
+  if (terms->kind == BT_TERMS_MAGNITUDES) return total_of(MAGNITUDES, terms, start, end);
   if (terms->p == 2 && terms->unit == 1) return total_of(PLAIN_SQUARES, terms, start, end);
   return total_of(POWERS, terms, start, end);
 }
@@ -76,4 +78,16 @@ static bt_reduce_range range(const double *x, size_t n) {
   return result;
 }
 
-const bt_reduce_kernels BT_SIMD_NAME(bt_reduce_table) = {total, range};
+static double largest_share(const double *x, const double *sizes, size_t n) {
+  bt_lanes most = {0};
+  for (size_t i = 0; i < n; i += BT_LANES) {
+    const bt_lanes size = bt_load(sizes + i, n - i);
+    const bt_lanes share = bt_magnitude(bt_load(x + i, n - i)) / bt_select(size == 0, bt_splat(1), size);
+    most = bt_select((share > most) | (share != share), share, most); /* NOLINT(misc-redundant-expression) */
+  }
+  bt_reduce_range result = {0, 0};
+  for (size_t lane = 0; lane < BT_LANES; lane++) widen(&result, most[lane]);
+  return result.high;
+}
+
+const bt_reduce_kernels BT_SIMD_NAME(bt_reduce_table) = {total, range, largest_share};

@@ -41,6 +41,12 @@ function arrays.sample_of(v) return v:take(arrays.spread(#v, math.min(#v, SAMPLE
 ---@return Array A
 function arrays.add(A, B, multiple) return arrays.place(A, B, 0, 0, multiple or 1) end
 
+---A product, which is the array itself if the factor is 1.
+---@param v Array
+---@param factor number|Array
+---@return Array
+function arrays.times(v, factor) return factor == 1 and v or v * factor end
+
 ---A sum with one more term.
 ---@param sum? Array nil if it has none yet
 ---@param term Array

@@ -2,11 +2,13 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "data/elementwise.h"
 #include "data/reduce.h"
 #include "linalg/binding.h"
 
-enum { THREADED = 200000 };
+/* Entries that are worth threads, and those of a long column that one takes at a time. */
+enum { THREADED = 200000, PIECE = 16384 };
 
 /* empty(rows [, cols]) -> an uninitialized array: pages that are never written cost no memory */
 static int l_empty(lua_State *L) {
@@ -15,6 +17,14 @@ static int l_empty(lua_State *L) {
     bt_push_vector(L, rows);
   else
     bt_push_matrix(L, rows, bt_opt_size(L, 2));
+  return 1;
+}
+
+/* constant(n, value) -> a vector of it */
+static int l_constant(lua_State *L) {
+  const double value = luaL_checknumber(L, 2);
+  const bt_array *out = bt_push_vector(L, bt_opt_size(L, 1));
+  bt_fill(out->data, out->rows, value);
   return 1;
 }
 
@@ -42,16 +52,18 @@ static int l_place(lua_State *L) {
   bool adds = !lua_isnoneornil(L, 5);
   double factor = luaL_optnumber(L, 5, 1);
   BT_NEED(L, row + B->rows <= A->rows && col + B->cols <= A->cols);
-#pragma omp parallel for if (B->cols > 1 && A != B && bt_count(B) > THREADED)
-  for (size_t j = 0; j < B->cols; j++) {
-    double *to = bt_column(A, col + j) + row;
-    const double *from = bt_column(B, j);
+  const size_t pieces = B->rows / PIECE + 1;
+#pragma omp parallel for if (A != B && bt_count(B) > THREADED)
+  for (size_t job = 0; job < pieces * B->cols; job++) {
+    const size_t j = job / pieces, first = job % pieces * PIECE, count = bt_min(PIECE, B->rows - first);
+    double *to = bt_column(A, col + j) + row + first;
+    const double *from = bt_column(B, j) + first;
     if (!adds) {
-      memmove(to, from, B->rows * sizeof *to);
+      memmove(to, from, count * sizeof *to);
       continue;
     }
 #pragma omp simd
-    for (size_t i = 0; i < B->rows; i++) to[i] += factor * from[i];
+    for (size_t i = 0; i < count; i++) to[i] += factor * from[i];
   }
   lua_settop(L, 1);
   return 1;
@@ -164,6 +176,19 @@ static int l_column_ranges(lua_State *L) {
   return 2;
 }
 
+static int reduce_pair(lua_State *L, double (*reduce)(const double *, const double *, size_t)) {
+  const bt_array *a = bt_check_array(L, 1), *b = bt_check_array(L, 2);
+  BT_NEED(L, bt_count(a) == bt_count(b));
+  lua_pushnumber(L, reduce(a->data, b->data, bt_count(a)));
+  return 1;
+}
+
+/* magnitude(a, b) -> |a|'|b| */
+static int l_magnitude(lua_State *L) { return reduce_pair(L, bt_reduce_magnitude); }
+
+/* largest_share(v, sizes) -> the largest |v| / size, where a size of 0 counts as 1 */
+static int l_largest_share(lua_State *L) { return reduce_pair(L, bt_reduce_largest_share); }
+
 static int choose(lua_State *L, bt_each_op op) {
   const double bound = lua_tonumber(L, 2);
   const bt_array *A = bt_check_array(L, 1), *B = lua_isnumber(L, 2) ? NULL : bt_check_array(L, 2);
@@ -181,6 +206,7 @@ static int l_greater(lua_State *L) { return choose(L, BT_EACH_GREATER); }
 int bt_open_blocks(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"empty", l_empty},
+      {"constant", l_constant},
       {"cut", l_cut},
       {"place", l_place},
       {"diagonal", l_diagonal},
@@ -190,6 +216,8 @@ int bt_open_blocks(lua_State *L) {
       {"row_products", l_row_products},
       {"column_squares", l_column_squares},
       {"column_ranges", l_column_ranges},
+      {"magnitude", l_magnitude},
+      {"largest_share", l_largest_share},
       {"lesser", l_lesser},
       {"greater", l_greater},
       {NULL, NULL},

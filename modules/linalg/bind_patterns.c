@@ -24,16 +24,19 @@ static int l_selection(lua_State *L) {
 
 /* stencil(rows, cols, taps [, shift]) -> row i has the taps from column i + shift on, as far as they fit */
 static int l_stencil(lua_State *L) {
-  size_t rows = bt_opt_size(L, 1), cols = bt_opt_size(L, 2), count = 0;
+  size_t rows = bt_opt_size(L, 1), cols = bt_opt_size(L, 2);
   const bt_array *taps = bt_check_array(L, 3);
-  size_t shift = (size_t)luaL_optinteger(L, 4, 0); /* a negative one wraps, and so fails the test below */
-  bt_sparse *A = bt_push_sparse(L, rows, cols, rows * bt_min(taps->rows, cols));
-  for (size_t i = 0; i < rows; i++) {
-    for (size_t k = 0; k < taps->rows; k++)
-      if (i + shift + k < cols) put(A, &count, i + shift + k, taps->data[k]);
-    A->start[i + 1] = count;
-  }
+  const ptrdiff_t shift = (ptrdiff_t)luaL_optinteger(L, 4, 0);
+  BT_NEED(L, taps->rows > 0);
+  memcpy(bt_push_stencil(L, rows, cols, taps->rows, shift)->taps, taps->data, taps->rows * sizeof(double));
   return 1;
+}
+
+/* taps(A) -> those of a stencil; nothing for any other operator */
+static int l_taps(lua_State *L) {
+  const bt_stencil *S = bt_test_stencil(L, 1);
+  if (S) bt_push_copy(L, &(bt_array){S->count, 1, false, S->taps});
+  return S != NULL;
 }
 
 /* kronecker(A, B) -> their Kronecker product: B's index runs fastest */
@@ -148,6 +151,7 @@ int bt_open_patterns(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"selection", l_selection},
       {"stencil", l_stencil},
+      {"taps", l_taps},
       {"kronecker", l_kronecker},
       {"row_kronecker", l_row_kronecker},
       {"from_dense", l_from_dense},

@@ -1,7 +1,9 @@
 /* linalg.sparse: the sparse matrix as a Lua value, with the fields rows, cols and entries, and its algebra.
  */
+#include <math.h>
 #include <string.h>
 
+#include "data/reduce.h"
 #include "linalg/binding.h"
 #include "linalg/gram.h"
 #include "linalg/products.h"
@@ -14,9 +16,13 @@ static int l_index(lua_State *L) {
   return 1;
 }
 
-bt_sparse *bt_push_sparse(lua_State *L, size_t rows, size_t cols, size_t entries) {
+void bt_check_sparse_size(lua_State *L, size_t rows, size_t cols) {
   if (rows > INT32_MAX || cols > INT32_MAX)
     bt_error(L, "a problem may have at most %d rows or unknowns", INT32_MAX);
+}
+
+bt_sparse *bt_push_sparse(lua_State *L, size_t rows, size_t cols, size_t entries) {
+  bt_check_sparse_size(L, rows, cols);
   bt_sparse *A = bt_push_block(L, sizeof *A / 4 + 2 * (rows + 1) + 3 * entries, 4);
   size_t *start = (size_t *)(A + 1);
   double *value = (double *)(start + rows + 1);
@@ -58,6 +64,14 @@ static int l_join(lua_State *L) {
 
 /* product(A, B [, weights]) -> A diag(weights) B */
 static int l_product(lua_State *L) {
+  const bt_stencil *S = bt_test_stencil(L, 1), *T = bt_test_stencil(L, 2);
+  if (S && T && bt_stencil_whole(S) && bt_stencil_whole(T) && lua_isnoneornil(L, 3)) {
+    BT_NEED(L, S->cols == T->rows);
+    bt_stencil *both = bt_push_stencil(L, S->rows, T->cols, S->count + T->count - 1, S->shift + T->shift);
+    for (size_t a = 0; a < S->count; a++)
+      for (size_t b = 0; b < T->count; b++) both->taps[a + b] += S->taps[a] * T->taps[b];
+    return 1;
+  }
   const bt_sparse *A = bt_check_sparse(L, 1), *B = bt_check_sparse(L, 2);
   const bt_array *w = bt_opt_array(L, 3);
   BT_NEED(L, A->cols == B->rows && (!w || bt_count(w) == B->rows));
@@ -87,6 +101,7 @@ static int l_gram_pieces(lua_State *L) {
 
 /* transpose(A) -> A' */
 static int l_transpose(lua_State *L) {
+  if (bt_test_stencil(L, 1)) return bt_push_oriented(L, bt_test_stencil(L, 1), true) != NULL;
   const bt_sparse *A = bt_check_sparse(L, 1);
   bt_sparse_transpose(A, bt_push_sparse(L, A->cols, A->rows, bt_entries(A)));
   return 1;
@@ -94,9 +109,16 @@ static int l_transpose(lua_State *L) {
 
 /* apply(A, X [, transpose]) -> A X, or A'X, for dense X */
 static int l_apply(lua_State *L) {
-  const bt_sparse *A = bt_check_sparse(L, 1);
   const bt_array *X = bt_check_array(L, 2);
   bool transpose = lua_toboolean(L, 3);
+  if (bt_test_stencil(L, 1)) {
+    const bt_stencil *S = bt_push_oriented(L, bt_test_stencil(L, 1), transpose);
+    BT_NEED(L, X->rows == S->cols);
+    const bt_array *Y = bt_push_rows(L, S->rows, X);
+    for (size_t j = 0; j < X->cols; j++) bt_stencil_apply(S, bt_column(X, j), bt_column(Y, j));
+    return 1;
+  }
+  const bt_sparse *A = bt_check_sparse(L, 1);
   BT_NEED(L, X->rows == (transpose ? A->rows : A->cols));
   bt_sparse_apply(A, transpose, X, bt_push_rows(L, transpose ? A->cols : A->rows, X));
   return 1;
@@ -124,17 +146,24 @@ static int l_add_gram(lua_State *L) {
   return 0;
 }
 
-/* scale_rows(A, d) -> diag(d) A */
+/* scale_rows(A, d) -> diag(d) A, for a number or a vector d */
 static int l_scale_rows(lua_State *L) {
+  const double factor = lua_tonumber(L, 2);
+  const bt_array *d = lua_isnumber(L, 2) ? NULL : bt_check_array(L, 2);
+  if (!d && bt_test_stencil(L, 1)) {
+    const bt_stencil *S = bt_push_oriented(L, bt_test_stencil(L, 1), false);
+    for (size_t k = 0; k < S->count; k++) S->taps[k] *= factor;
+    return 1;
+  }
   const bt_sparse *A = bt_check_sparse(L, 1);
-  const bt_array *d = bt_check_array(L, 2);
-  BT_NEED(L, bt_count(d) == A->rows);
+  BT_NEED(L, !d || bt_count(d) == A->rows);
   bt_sparse *out = bt_push_sparse(L, A->rows, A->cols, bt_entries(A));
   out->run = A->run;
   memcpy(out->start, A->start, (A->rows + 1) * sizeof *A->start);
   memcpy(out->column, A->column, bt_entries(A) * sizeof *A->column);
   for (size_t i = 0; i < A->rows; i++)
-    for (size_t k = A->start[i]; k < A->start[i + 1]; k++) out->value[k] = d->data[i] * A->value[k];
+    for (size_t k = A->start[i]; k < A->start[i + 1]; k++)
+      out->value[k] = (d ? d->data[i] : factor) * A->value[k];
   return 1;
 }
 
@@ -155,8 +184,15 @@ static int l_columns(lua_State *L) {
 
 /* column_squares(A [, weights]) -> each column's weighted sum of squares */
 static int l_column_squares(lua_State *L) {
-  const bt_sparse *A = bt_check_sparse(L, 1);
   const bt_array *w = bt_opt_array(L, 2);
+  if (bt_test_stencil(L, 1)) {
+    const bt_stencil *S = bt_push_oriented(L, bt_test_stencil(L, 1), true);
+    BT_NEED(L, !w || bt_count(w) == S->cols);
+    for (size_t k = 0; k < S->count; k++) S->taps[k] *= S->taps[k];
+    bt_stencil_apply(S, w ? w->data : NULL, bt_push_vector(L, S->rows)->data);
+    return 1;
+  }
+  const bt_sparse *A = bt_check_sparse(L, 1);
   BT_NEED(L, !w || bt_count(w) == A->rows);
   double *out = bt_push_zeros(L, A->cols, 1, false)->data;
   for (size_t i = 0; i < A->rows; i++)
@@ -167,6 +203,11 @@ static int l_column_squares(lua_State *L) {
 
 /* width(A) -> the longest span of columns in one row */
 static int l_width(lua_State *L) {
+  const bt_stencil *S = bt_test_stencil(L, 1);
+  if (S && S->rows > 0 && bt_stencil_whole(S)) {
+    lua_pushinteger(L, (lua_Integer)S->count);
+    return 1;
+  }
   const bt_sparse *A = bt_check_sparse(L, 1);
   size_t widest = A->run, rows = A->run ? 0 : A->rows;
 #pragma omp parallel for reduction(max : widest) if (rows > 50000)
@@ -181,6 +222,10 @@ static int l_width(lua_State *L) {
 
 /* is_identity(A) -> whether A is square and stores just a diagonal of ones */
 static int l_is_identity(lua_State *L) {
+  if (bt_test_stencil(L, 1)) {
+    lua_pushboolean(L, bt_stencil_is_identity(bt_test_stencil(L, 1)));
+    return 1;
+  }
   const bt_sparse *A = bt_check_sparse(L, 1);
   bool so_far = A->rows == A->cols && bt_entries(A) == A->rows;
   for (size_t i = 0; so_far && i < A->rows; i++)
@@ -194,8 +239,15 @@ static int l_is_identity(lua_State *L) {
 static int l_add_extended(lua_State *L) {
   bt_array *y = bt_check_array(L, 1);
   const bt_array *x = bt_check_array(L, 3), *D = bt_test_array(L, 2);
-  const bt_sparse *A = D ? NULL : bt_check_sparse(L, 2);
   bool transpose = lua_toboolean(L, 4);
+  if (bt_test_stencil(L, 2)) {
+    const bt_stencil *S = bt_push_oriented(L, bt_test_stencil(L, 2), transpose);
+    BT_NEED(L, x->cols == 2 && y->cols == 2 && x->rows == S->cols && y->rows == S->rows);
+    BT_SIMD(bt_products)->stencil_extended(S, x, y);
+    lua_settop(L, 1);
+    return 1;
+  }
+  const bt_sparse *A = D ? NULL : bt_check_sparse(L, 2);
   BT_NEED(L, x->cols == 2 && (transpose ? y : x)->rows == (D ? D->cols : A->cols));
   BT_NEED(L, y->cols == 2 && (transpose ? x : y)->rows == (D ? D->rows : A->rows));
   if (D)
@@ -215,6 +267,16 @@ static int l_scale_extended(lua_State *L) {
   return 0;
 }
 
+/* is_finite(A) -> whether all its entries are */
+static int l_is_finite(lua_State *L) {
+  const bt_stencil *S = bt_test_stencil(L, 1);
+  const bt_sparse *A = S ? NULL : bt_check_sparse(L, 1);
+  const size_t count = S ? S->count : bt_entries(A);
+  const bt_reduce_range range = bt_reduce_extent(S ? S->taps : A->value, count);
+  lua_pushboolean(L, count == 0 || (isfinite(range.low) && isfinite(range.high)));
+  return 1;
+}
+
 int bt_open_sparse(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"join", l_join},
@@ -229,6 +291,7 @@ int bt_open_sparse(lua_State *L) {
       {"column_squares", l_column_squares},
       {"width", l_width},
       {"is_identity", l_is_identity},
+      {"is_finite", l_is_finite},
       {"add_extended", l_add_extended},
       {"scale_extended", l_scale_extended},
       {NULL, NULL},

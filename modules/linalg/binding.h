@@ -5,6 +5,7 @@
 
 #include "base/binding.h"
 #include "linalg/sparse.h"
+#include "linalg/stencil.h"
 
 #define BT_NEED(L, condition)                                                                                \
   do {                                                                                                       \
@@ -41,8 +42,24 @@ static inline const bt_array *bt_check_indices(lua_State *L, int index, size_t l
 /* Pushes an uninitialized sparse matrix with room for the entries. */
 bt_sparse *bt_push_sparse(lua_State *L, size_t rows, size_t cols, size_t entries);
 
+/* Raises if a sparse matrix cannot count so many rows or columns. */
+void bt_check_sparse_size(lua_State *L, size_t rows, size_t cols);
+
+/* Pushes a stencil whose taps are zeros. */
+bt_stencil *bt_push_stencil(lua_State *L, size_t rows, size_t cols, size_t count, ptrdiff_t shift);
+
+/* Pushes a copy of a stencil, or of its transpose. */
+bt_stencil *bt_push_oriented(lua_State *L, const bt_stencil *S, bool transpose);
+
+/* The stencil at the index, or NULL if it is anything else. */
+const bt_stencil *bt_test_stencil(lua_State *L, int index);
+
+/* Likewise a sparse matrix, which for a stencil is that of its entries. */
+bt_sparse *bt_test_sparse(lua_State *L, int index);
+
 static inline bt_sparse *bt_check_sparse(lua_State *L, int index) {
-  return luaL_checkudata(L, index, BT_SPARSE_TYPE);
+  bt_sparse *A = bt_test_sparse(L, index);
+  return A ? A : luaL_checkudata(L, index, BT_SPARSE_TYPE);
 }
 
 #endif

@@ -1,4 +1,4 @@
--- A linear map that keeps its structure: a dense matrix; a sparse one, of which the identity, selections and bands are
+-- A linear map that keeps its structure: a dense matrix; a sparse one, of which selections, bands and stencils are
 -- cases; or an implicit one, which is a table of methods (see operators/). Operators are never changed once made.
 local arrays = require "linalg.arrays"
 local dense = require "linalg.dense"
@@ -146,7 +146,8 @@ function operator.compose(A, B)
   if is_dense(B) then
     return operator.apply(A, B --[[@as Array]])
   end
-  if is_large(A) and operator.is_identity(B) then return A end
+  if (is_large(A) or patterns.taps(B)) and operator.is_identity(B) then return A end
+  if patterns.taps(A) and operator.is_identity(A) then return B end
   if is_dense(A) then return sparse.apply_right(A, B) end
   return sparse.product(A, B)
 end
@@ -177,12 +178,12 @@ end
 ---@return Operator
 function operator.scale_rows(A, d)
   if d == 1 then return A end
+  if operator.is_sparse(A) then return sparse.scale_rows(A, d) end
   if type(d) == "number" then d = d * arrays.ones(A.rows) end
   if is_implicit(A) then
     return (A --[[@as Implicit]]):scale_rows(d)
   end
-  if is_dense(A) then return arrays.scale_rows(A, d) end
-  return sparse.scale_rows(A, d)
+  return arrays.scale_rows(A, d)
 end
 
 ---@param A Operator
@@ -228,7 +229,7 @@ local known_squares = setmetatable({}, { __mode = "k" })
 ---@return Array
 function operator.column_squares(A, weights)
   local squares = is_dense(A) and arrays.column_squares or sparse.column_squares
-  if weights or not is_large(A) then return squares(A, weights) end
+  if weights or not is_large(A) or patterns.taps(A) then return squares(A, weights) end
   known_squares[A] = known_squares[A] or squares(A)
   return known_squares[A]:copy()
 end

@@ -4,6 +4,7 @@
 
 #include "base/simd.h"
 #include "linalg/sparse.h"
+#include "linalg/stencil.h"
 
 /* An extended vector is a matrix of two columns: entry i is their unevaluated sum, good to about 30 digits.
  */
@@ -11,6 +12,7 @@ typedef struct {
   /* y += A x, or A'x, for extended x and y */
   void (*dense_extended)(const bt_array *A, bool transpose, const bt_array *x, bt_array *y);
   void (*sparse_extended)(const bt_sparse *A, bool transpose, const bt_array *x, bt_array *y);
+  void (*stencil_extended)(const bt_stencil *S, const bt_array *x, bt_array *y);
   /* x_i *= factor w_i for extended x; w may be NULL */
   void (*scale_extended)(bt_array *x, double factor, const double *w);
   /* The lower triangle of G, p by p, gains X'diag(w)X for `count` rows of A from `first` on. w may be NULL.

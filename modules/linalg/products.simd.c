@@ -13,15 +13,17 @@ BT_INLINE void add_product(double *high, double *low, double a, double x, double
 }
 
 /* Moves into the high part all that it can hold. */
-static void normalize(bt_array *y) {
+static void normalize_rows(bt_array *y, size_t first, size_t last) {
   double *high = y->data, *low = high + y->rows;
 #pragma omp simd
-  for (size_t i = 0; i < y->rows; i++) {
+  for (size_t i = first; i < last; i++) {
     double rest = low[i];
     low[i] = 0;
     add_product(high + i, low + i, 1, rest, 0);
   }
 }
+
+static void normalize(bt_array *y) { normalize_rows(y, 0, y->rows); }
 
 static void dense_transposed(const bt_array *A, const bt_array *x, bt_array *y) {
 #pragma omp parallel for if (bt_count(A) > THREADED_ENTRIES)
@@ -101,12 +103,32 @@ static void sparse_extended(const bt_sparse *A, bool transpose, const bt_array *
   normalize(y);
 }
 
+static void stencil_extended(const bt_stencil *S, const bt_array *x, bt_array *y) {
+#pragma omp parallel for if (S->rows * S->count > THREADED_ENTRIES)
+  for (size_t first = 0; first < S->rows; first += STRIP) {
+    const bt_span strip = {first, bt_min(first + STRIP, S->rows)};
+    for (size_t k = 0; k < S->count; k++) {
+      const bt_span rows = bt_tap_rows(S, k, strip);
+      if (rows.first == rows.last) continue;
+      const double tap = S->taps[k], *x_high = x->data + bt_tap_column(S, k, rows.first),
+                   *x_low = x_high + x->rows;
+      double *high = y->data + rows.first, *low = high + y->rows;
+#pragma omp simd
+      for (size_t i = 0; i < rows.last - rows.first; i++)
+        add_product(high + i, low + i, tap, x_high[i], x_low[i]);
+    }
+    normalize_rows(y, strip.first, strip.last);
+  }
+}
+
 static void scale_extended(bt_array *x, double factor, const double *w) {
+  double *x_high = x->data, *x_low = x_high + x->rows;
+#pragma omp parallel for simd if (parallel : x->rows > THREADED_ENTRIES)
   for (size_t i = 0; i < x->rows; i++) {
     double high = 0, low = 0;
-    add_product(&high, &low, w ? factor * w[i] : factor, x->data[i], x->data[x->rows + i]);
-    x->data[i] = high;
-    x->data[x->rows + i] = low;
+    add_product(&high, &low, w ? factor * w[i] : factor, x_high[i], x_low[i]);
+    x_high[i] = high;
+    x_low[i] = low;
   }
 }
 
@@ -276,6 +298,6 @@ static double band_inverse_trace(const bt_array *L, double *window) {
   return trace;
 }
 
-const bt_product_loops BT_SIMD_NAME(bt_products) = {dense_extended, sparse_extended, scale_extended,
-                                                    add_gram,       gather,          scatter,
-                                                    cross,          triangulate,     band_inverse_trace};
+const bt_product_loops BT_SIMD_NAME(bt_products) = {
+    dense_extended, sparse_extended, stencil_extended, scale_extended,    add_gram, gather,
+    scatter,        cross,           triangulate,      band_inverse_trace};

@@ -9,8 +9,9 @@
 static inline bool has_top(const bt_box *box) { return box->high < INFINITY; }
 static inline bool has_bottom(const bt_box *box) { return box->low > -INFINITY; }
 
-/* Rows above which threads share a loop. Sums are left to one, so that their number does not show. */
-enum { THREADED = 30000 };
+/* Rows above which threads share a loop. A sum that they share has a fixed number of parts, so that theirs
+ * does not show. */
+enum { THREADED = 30000, PARTS = 16 };
 
 static inline double slope(const bt_box *box, size_t i, double size) {
   return box->scale[i] * box->power * pow(size, box->power - 1);
@@ -199,19 +200,11 @@ static void certify_barrier(const bt_box *box, double scale, double x, double y,
   sum->violation += room > 0 ? 0 : room * room;
 }
 
-static bt_balance box_certify(const bt_box *box, const double *r, double *y) {
-  bt_balance sum = {0};
+static bt_balance certify_rows(const bt_box *box, size_t first, size_t last, const double *r, double *y) {
   const double shift = box->shift, q = box->q, least = box->low, most = box->high, *scale = box->scale;
-  if (box->power > 0 || box->barrier > 0) {
-    for (size_t i = 0; i < box->n; i++) {
-      if (box->barrier > 0) y[i] = bt_clip(y[i], scale[i] * least, scale[i] * most);
-      (box->power > 0 ? certify_power : certify_barrier)(box, scale[i], r[i] - shift, y[i], &sum);
-    }
-    return sum;
-  }
   double value = 0, gap = 0, violation = 0;
 #pragma omp simd reduction(+ : value, gap, violation)
-  for (size_t i = 0; i < box->n; i++) {
+  for (size_t i = first; i < last; i++) {
     double x = r[i] - shift, soft = q / scale[i], low = scale[i] * least, high = scale[i] * most;
     double own = bt_clip(y[i], low, high), best = bt_clip(x == 0 ? 0 : x / soft, low, high);
     bool outside = fabs(best) == INFINITY;
@@ -221,6 +214,26 @@ static bt_balance box_certify(const bt_box *box, const double *r, double *y) {
     gap += outside ? fabs(own * x) : (best - own) * (x - soft * (best + own) / 2);
   }
   return (bt_balance){value, gap, violation};
+}
+
+static bt_balance box_certify(const bt_box *box, const double *r, double *y) {
+  bt_balance sum = {0};
+  const double shift = box->shift, least = box->low, most = box->high, *scale = box->scale;
+  if (box->power > 0 || box->barrier > 0) {
+    for (size_t i = 0; i < box->n; i++) {
+      if (box->barrier > 0) y[i] = bt_clip(y[i], scale[i] * least, scale[i] * most);
+      (box->power > 0 ? certify_power : certify_barrier)(box, scale[i], r[i] - shift, y[i], &sum);
+    }
+    return sum;
+  }
+  const size_t parts = box->n > THREADED ? PARTS : 1;
+  bt_balance own[PARTS];
+#pragma omp parallel for if (parts > 1)
+  for (size_t k = 0; k < parts; k++)
+    own[k] = certify_rows(box, box->n * k / parts, box->n * (k + 1) / parts, r, y);
+  for (size_t k = 0; k < parts; k++)
+    sum = (bt_balance){sum.value + own[k].value, sum.gap + own[k].gap, sum.violation + own[k].violation};
+  return sum;
 }
 
 static void box_derivatives(const bt_box *box, const double *r, double damping, double *y, double *W) {

@@ -112,11 +112,12 @@ end
 ---@param e Expression changed in place
 ---@param by_row? boolean whether something else has an entry for each of its rows
 function derivatives.settle(e, by_row)
-  local boxed, plain = false, not by_row and uniform(e.constant)
+  local boxed = false
   for _, part in ipairs(e.parts) do
     boxed = boxed or is_one_box(part)
   end
   if not boxed then return end
+  local plain = not by_row and uniform(e.constant)
   local first = expression.taken(e, arrays.ones(1), "number")
   for i, part in ipairs(e.parts) do
     plain = plain and repeats(part)

@@ -182,8 +182,12 @@ local repetitions = setmetatable({}, { __mode = "k" })
 local function repeated(e, like)
   local last = repetitions[e]
   if last and last.rows == like.rows and last.cols == like.cols and last.shape == like.shape then return last end
+  if not e.parts[1] then
+    local function spread(c) return arrays.constant(like.length, c[1]) end
+    return carried(new({}, false, like.rows, like.shape, like.cols), e, spread)
+  end
   last = taken(e, arrays.ones(like.length), like.shape, like.cols)
-  repetitions[e] = e.parts[1] and last
+  repetitions[e] = last
   return last
 end
 

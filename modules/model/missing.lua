@@ -3,7 +3,7 @@ local arrays = require "linalg.arrays"
 local check = require "base.check"
 local copy = require "base.copy"
 local operator = require "linalg.operator"
-local patterns = require "linalg.patterns"
+local sparse = require "linalg.sparse"
 
 local missing = {}
 
@@ -19,8 +19,7 @@ end
 ---@return Array? flaws by row
 local function map_flaws(map)
   if operator.is_dense(map) then return arrays.flaws(map) end
-  -- A few entries of a long vector must not cost a pass over all of it.
-  if map.entries < map.cols and not arrays.flaws((select(3, patterns.triplets(map)))) then return nil end
+  if operator.is_sparse(map) and sparse.is_finite(map) then return nil end
   return arrays.flaws(operator.apply(map, arrays.ones(map.cols)))
 end
 

@@ -6,6 +6,7 @@
 -- must also meet the constraints and have a small A'y. Complementarity alone would prove nothing, and G is never
 -- taken relative to |x|: a wrong answer with a large x would pass.
 local arrays = require "linalg.arrays"
+local copy = require "base.copy"
 local operator = require "linalg.operator"
 
 ---Rows A x - b, under the sum of some atoms.
@@ -27,6 +28,9 @@ local operator = require "linalg.operator"
 ---@field imbalance number A'y, relative
 ---@field residuals Array[] by stage
 ---@field pull Array A'y
+---@field magnitude number the objective with no cancellation between terms
+---@field misses number[] by stage, how far its constraints are from holding
+---@field sizes Array of the terms of A'y, in a strict verdict
 
 ---What counts as nothing: in the objective, in each entry of A'y, and in x.
 ---@alias Floors { value: number, pull: Array|number, size: number }
@@ -77,28 +81,31 @@ end
 ---@param known? table<integer, Array> for some stages, vectors with the same total as their products
 ---@return Array pull, Array sizes
 function certificate.pull(stages, of, linear, known)
-  local total = arrays.zeros(stages[1].A.cols)
-  local sizes = arrays.zeros(stages[1].A.cols)
+  local total = linear and linear:copy()
+  local sizes = linear and arrays.abs(linear)
   for k, stage in ipairs(stages) do
-    local sum
+    local sum, size = nil, 0
     for i in ipairs(stage.atoms) do
       local y = of(k, i)
       if y then
         sum = arrays.plus(sum, y)
-        arrays.add(sizes, stage.sizes, math.sqrt(arrays.squares(y)))
+        size = size + math.sqrt(arrays.squares(y))
       end
     end
-    if sum then arrays.add(total, known and known[k] or operator.apply(stage.A, sum, true)) end
+    if sum then
+      local own = known and known[k] and known[k]:copy() or operator.apply(stage.A, sum, true)
+      total = total and arrays.add(total, own) or own
+      sizes = sizes and arrays.add(sizes, stage.sizes, size) or size * stage.sizes
+    end
   end
-  if linear then return total + linear, sizes + arrays.abs(linear) end
-  return total, sizes
+  return total or arrays.zeros(stages[1].A.cols), sizes or arrays.zeros(stages[1].A.cols)
 end
 
 ---The largest entry of a pull, each relative to its size.
 ---@param pull Array
 ---@param sizes Array
 ---@return number
-function certificate.imbalance(pull, sizes) return arrays.largest(pull * arrays.reciprocal(sizes)) end
+function certificate.imbalance(pull, sizes) return arrays.largest_share(pull, sizes) end
 
 ---@param top number
 ---@param bottom number
@@ -108,66 +115,88 @@ local function ratio(top, bottom)
   return top / bottom
 end
 
----The atoms' figures, added up. `rounding` is the part of the excess that rounding the residuals could cause, `work`
----is |y|'|b|, and `magnitude` is the objective with no cancellation between terms.
----@param stages Stage[]
----@param x Array
----@param y Array[][]
----@param floors Floors
----@param residuals Array[]
----@return { value: number, excess: number, violation: number, rounding: number, work: number, magnitude: number }
-local function totals(stages, x, y, floors, residuals)
-  local sum = { value = 0, excess = 0, violation = 0, rounding = 0, work = 0, magnitude = 0 }
-  for k, stage in ipairs(stages) do
-    local data = math.sqrt(arrays.squares(stage.b))
-    local size = data + (stage.sizes * x):norm()
-    for i, atom in ipairs(stage.atoms) do
-      local value, gap, violation = atom:certify(residuals[k], y[k][i])
-      sum.value = sum.value + value
-      sum.excess = sum.excess + gap
-      sum.violation = math.max(sum.violation, ratio(math.sqrt(violation), size + floors.size * stage.sizes:norm()))
-      sum.rounding = sum.rounding + arrays.EPSILON * size * atom:slopes(y[k][i])
-      if data > 0 then sum.work = sum.work + arrays.abs(y[k][i]):dot(arrays.abs(stage.b)) end
-      if not atom.barrier then sum.magnitude = sum.magnitude + math.abs(value) end
-    end
+---@param verdict Verdict
+---@return Verdict the same, which fails any test if some figure is not a number
+local function defined(verdict)
+  if verdict.gap ~= verdict.gap or verdict.imbalance ~= verdict.imbalance then
+    verdict.gap = math.huge
+    verdict.imbalance = math.huge
   end
-  return sum
+  return verdict
 end
 
+---The verdict with no allowance for rounding, or for an objective near zero. Any violation fails it.
 ---@param stages Stage[]
 ---@param x Array
 ---@param y Array[][] by stage and atom; moved into the conjugates' domains
----@param floors Floors
 ---@param residuals? Array[] at x, if they are known
 ---@param linear? Array the slope of a linear term in the objective
 ---@param pulls? table<integer, Array> A'y of stages whose y is sure to be in its domain, if that is known
 ---@return Verdict
-function certificate.of(stages, x, y, floors, residuals, linear, pulls)
-  residuals = residuals or certificate.residuals(stages, x)
-  local sum = totals(stages, x, y, floors, residuals)
-  local pull, sizes = certificate.pull(stages, function(k, i) return y[k][i] end, linear, pulls)
-  local excess = sum.excess + arrays.abs(x):dot(arrays.abs(pull))
-  local imbalance = certificate.imbalance(pull, sizes + floors.pull)
-  local magnitude = math.max(sum.magnitude, math.abs(sum.value))
-  local gap = ratio(math.max(excess - sum.rounding, 0), magnitude + DATA_SHARE * sum.work)
+function certificate.strict(stages, x, y, residuals, linear, pulls)
+  local verdict = { value = 0, excess = 0, magnitude = 0, violation = 0, misses = {} }
+  verdict.residuals = residuals or certificate.residuals(stages, x)
+  for k, stage in ipairs(stages) do
+    verdict.misses[k] = 0
+    for i, atom in ipairs(stage.atoms) do
+      local value, gap, violation = atom:certify(verdict.residuals[k], y[k][i])
+      verdict.value = verdict.value + value
+      verdict.excess = verdict.excess + gap
+      verdict.misses[k] = math.max(verdict.misses[k], math.sqrt(violation))
+      if violation > 0 then verdict.violation = math.huge end
+      if not atom.barrier then verdict.magnitude = verdict.magnitude + math.abs(value) end
+    end
+  end
+  verdict.pull, verdict.sizes = certificate.pull(stages, function(k, i) return y[k][i] end, linear, pulls)
+  verdict.excess = verdict.excess + arrays.magnitude(x, verdict.pull)
+  verdict.magnitude = math.max(verdict.magnitude, math.abs(verdict.value))
+  verdict.gap = ratio(math.max(verdict.excess, 0), verdict.magnitude)
+  verdict.imbalance = certificate.imbalance(verdict.pull, verdict.sizes)
+  return defined(verdict)
+end
+
+---A strict verdict with those allowances.
+---@param strict Verdict
+---@param stages Stage[]
+---@param x Array
+---@param y Array[][]
+---@param floors Floors
+---@return Verdict
+function certificate.allowing(strict, stages, x, y, floors)
+  local verdict = copy(strict, { violation = 0, sizes = false })
+  local rounding, work = 0, 0 -- what rounding the residuals could add to the excess; |y|'|b|
+  for k, stage in ipairs(stages) do
+    local data = math.sqrt(arrays.squares(stage.b))
+    local size = data + (stage.sizes * x):norm()
+    if strict.misses[k] > 0 then
+      local violation = strict.misses[k] / (size + floors.size * stage.sizes:norm())
+      verdict.violation = math.max(verdict.violation, violation)
+    end
+    for i, atom in ipairs(stage.atoms) do
+      rounding = rounding + arrays.EPSILON * size * atom:slopes(y[k][i])
+      if data > 0 then work = work + arrays.magnitude(y[k][i], stage.b) end
+    end
+  end
+  verdict.imbalance = certificate.imbalance(strict.pull, strict.sizes + floors.pull)
+  verdict.gap = ratio(math.max(strict.excess - rounding, 0), strict.magnitude + DATA_SHARE * work)
   -- No term is below zero, so a tiny objective is itself a bound; then no y is needed.
-  if floors.value > 0 and magnitude / floors.value < math.max(gap, imbalance) then
-    gap = magnitude / floors.value
-    imbalance = 0
+  if floors.value > 0 and strict.magnitude / floors.value < math.max(verdict.gap, verdict.imbalance) then
+    verdict.gap = strict.magnitude / floors.value
+    verdict.imbalance = 0
   end
-  if gap ~= gap or imbalance ~= imbalance then
-    gap = math.huge
-    imbalance = math.huge
-  end
-  return {
-    value = sum.value,
-    excess = excess,
-    gap = gap,
-    violation = sum.violation,
-    imbalance = imbalance,
-    residuals = residuals,
-    pull = pull,
-  }
+  return defined(verdict)
+end
+
+---@param stages Stage[]
+---@param x Array
+---@param y Array[][]
+---@param floors Floors
+---@param residuals? Array[]
+---@param linear? Array
+---@param pulls? table<integer, Array>
+---@return Verdict
+function certificate.of(stages, x, y, floors, residuals, linear, pulls)
+  return certificate.allowing(certificate.strict(stages, x, y, residuals, linear, pulls), stages, x, y, floors)
 end
 
 ---How many times the tolerance the worst of a verdict's three figures is.

@@ -46,6 +46,9 @@ local Specialist = require "base.class"()
 -- The share of its size below which a column is a combination of the others.
 local DEPENDENT = 1e-10
 
+-- An answer within this share of the tolerance needs no allowances, which take longer than a signal's whole solve.
+local AMPLE = 1e-4
+
 ---@param loss Loss
 ---@return boolean whether it is half the absolute value
 local function is_median(loss) return loss.kind == "quantile" and loss.parameter == 0.5 end
@@ -97,14 +100,15 @@ end
 ---@param flat Flat
 ---@return boolean
 local function undetermined(flat)
-  local held, rows = arrays.zeros(flat.size), {}
+  local held, rows = nil, {}
   for _, term in ipairs(flat.terms) do
+    if operator.is_identity(term.A) and term.kind == "squared" then return false end
     local sparse = not operator.is_dense(term.A)
     local kinked = term.kind == "absolute" or term.role == "bound"
     local holds = term.role == "penalty" or sparse and (kinked or operator.width(term.A) <= 1)
-    if holds then held = held + operator.column_squares(term.A) end
+    if holds then held = arrays.plus(held, operator.column_squares(term.A)) end
   end
-  local free = arrays.zeros_of(held)
+  local free = held and arrays.zeros_of(held) or arrays.range(1, flat.size)
   if #free < 2 then return false end
   for _, term in ipairs(flat.terms) do
     if term.role == "loss" then rows[#rows + 1] = operator.dense(operator.take_columns(term.A, free)) end
@@ -148,7 +152,10 @@ function Specialist:fit(found, multipliers)
     y[k] = arrays.is_array(found.y[k]) and { found.y[k] } or found.y[k]
   end
   local r = certificate.residuals(stages, found.z, found.residuals)
-  local verdict = certificate.of(stages, found.z, y, certificate.floors(stages), r, nil, found.pulls)
+  local verdict = certificate.strict(stages, found.z, y, r, nil, found.pulls)
+  if certificate.shortfall(verdict, model.tolerance) > AMPLE then
+    verdict = certificate.allowing(verdict, stages, found.z, y, certificate.floors(stages))
+  end
   local z, residuals, values, at = {}, {}, {}, 0
   for j, block in ipairs(model.blocks) do
     z[j] = arrays.rows(found.z, at, block.size)
@@ -164,7 +171,7 @@ function Specialist:fit(found, multipliers)
     z = z,
     residuals = residuals,
     values = values,
-    verdict = copy(verdict, { residuals = false, pull = false }),
+    verdict = copy(verdict, { residuals = false, pull = false, sizes = false }),
     steps = found.steps,
     later_edf = lazy(found.edf),
     solver = self.name,

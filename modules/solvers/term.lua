@@ -161,8 +161,8 @@ function Term:costs() return self.role == "loss" or self.role == "penalty" end
 ---@param rows? integer how many stand for it, if they have been shortened and its weights taken in
 ---@return ConvexAtom[]
 function Term:atoms(multiplier, rows)
-  local scale = not rows and self.weights or arrays.ones(rows or #self.b)
-  return self.loss.atoms(multiplier * scale, self)
+  local weights = not rows and self.weights
+  return self.loss.atoms(weights and multiplier * weights or arrays.constant(rows or #self.b, multiplier), self)
 end
 
 ---Terms with the same key can be one. A penalty with a polynomial null space stays apart from others, and so do a few

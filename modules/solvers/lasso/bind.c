@@ -18,7 +18,7 @@ static const double *check_values(lua_State *L, int index, size_t count) {
 
 /* A dense matrix, or the transpose of a sparse one, whose rows are the compressed columns. */
 static bt_columns check_columns(lua_State *L, int index) {
-  const bt_sparse *T = luaL_testudata(L, index, BT_SPARSE_TYPE);
+  const bt_sparse *T = bt_test_sparse(L, index);
   if (T) return (bt_columns){T->cols, T->rows, &bt_sparse_columns, T->value, T->start, T->column};
   const bt_array *A = bt_check_array(L, index);
   return (bt_columns){A->rows, A->cols, BT_SIMD(bt_dense_columns), A->data, NULL, NULL};

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "data/reduce.h"
 #include "linalg/binding.h"
 #include "solvers/variation/image.h"
 #include "solvers/variation/signal.h"
@@ -59,32 +60,35 @@ static void check_some_data(lua_State *L, const double *weight, size_t n) {
   BT_NEED(L, first < n);
 }
 
-/* signal(weight, target, cost, lambda) -> z, slope, tension, the number of stretches that hold data */
-static int l_signal(lua_State *L) {
+static bt_signal_answer push_signal_answer(lua_State *L, size_t n) {
+  bt_signal_answer answer = {.z = bt_push_vector(L, n)->data};
+  answer.slope = bt_push_vector(L, n)->data;
+  answer.tension = bt_push_vector(L, n - 1)->data;
+  return answer;
+}
+
+static int solve_signal(lua_State *L, size_t (*solve)(const bt_signal *, void *, bt_signal_answer),
+                        size_t (*scratch_for)(size_t)) {
   const bt_array *weight = bt_check_array(L, 1), *target = bt_check_array(L, 2), *cost = bt_check_array(L, 3);
   const size_t n = bt_count(weight);
   const bt_signal signal = {n, weight->data, target->data, cost->data, luaL_checknumber(L, 4)};
   BT_NEED(L, bt_count(target) == n && bt_count(cost) + 1 == n);
   check_some_data(L, signal.weight, n);
-  void *scratch = bt_push_block(L, bt_signal_scratch(n), 1);
-  double *z = bt_push_vector(L, n)->data, *slope = bt_push_vector(L, n)->data;
-  double *tension = bt_push_vector(L, n - 1)->data;
-  lua_pushinteger(L, (lua_Integer)bt_solve_signal(&signal, scratch, z, slope, tension));
+  void *scratch = bt_push_block(L, scratch_for(n), 1);
+  const bool gaps = !(bt_reduce_min(signal.weight, n) > 0);
+  const bt_signal closed = gaps ? bt_close_gaps(&signal, bt_push_block(L, 3 * n, sizeof(double))) : signal;
+  const bt_signal_answer found = push_signal_answer(L, closed.n);
+  const size_t stretches = solve(&closed, scratch, found);
+  if (gaps) bt_open_gaps(&signal, &closed, found, push_signal_answer(L, n));
+  lua_pushinteger(L, (lua_Integer)stretches);
   return 4;
 }
 
-/* rising(weight, target) -> z, slope, tension, the number of levels */
-static int l_rising(lua_State *L) {
-  const bt_array *weight = bt_check_array(L, 1);
-  const size_t n = bt_count(weight);
-  const bt_signal signal = {.n = n, .weight = weight->data, .target = check_values(L, 2, n)};
-  check_some_data(L, signal.weight, n);
-  size_t *ends = bt_push_block(L, n, sizeof *ends);
-  double *z = bt_push_vector(L, n)->data, *slope = bt_push_vector(L, n)->data;
-  double *tension = bt_push_vector(L, n - 1)->data;
-  lua_pushinteger(L, (lua_Integer)bt_solve_rising(&signal, ends, z, slope, tension));
-  return 4;
-}
+/* signal(weight, target, cost, lambda) -> z, slope, tension, the number of stretches that hold data */
+static int l_signal(lua_State *L) { return solve_signal(L, bt_solve_signal, bt_signal_scratch); }
+
+/* rising(weight, target, cost, lambda) -> the same */
+static int l_rising(lua_State *L) { return solve_signal(L, bt_solve_rising, bt_rising_scratch); }
 
 /* trend(weight, target, cost, lambda, tension to start from, present) -> z, slope, tension, rank, steps */
 static int l_trend(lua_State *L) {

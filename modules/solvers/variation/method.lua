@@ -59,6 +59,11 @@ local function observe(loss)
     delta = loss.parameter / math.sqrt(sizes[1])
     weights = 2 * loss.parameter * (weights or arrays.ones(#sizes))
   end
+  if operator.is_identity(sparse) then
+    local function weighed(slope) return arrays.times(slope, weights or 1) end
+    local weight = weights or arrays.ones(#loss.b)
+    return { absolute = absolute, delta = delta, weight = weight, target = loss.b, duals = weighed }
+  end
   local places, gain, weight, target, repeated = native.entries(sparse, loss.b, weights, absolute)
   if not places then return nil, lack end
   if repeated and absolute then return nil, "at most one value for each entry under an absolute loss" end
@@ -135,7 +140,9 @@ local function recognize(flat)
 
   local function solve(_, multipliers, tolerance)
     local found = minimize(multipliers[p] / multipliers[l], tolerance)
-    local y = { [l] = multipliers[l] * observed.duals(found.slope), [p] = multipliers[p] * found.tension }
+    local y = {}
+    y[l] = arrays.times(observed.duals(found.slope), multipliers[l])
+    y[p] = arrays.times(found.tension, multipliers[p])
     if next(bounds) then
       -- A bound bears what is left over on the entries that touch it.
       local rest = -operator.apply(terms[l].A, y[l], true) - operator.apply(terms[p].A, y[p], true)

@@ -3,118 +3,148 @@
  *
  *     p_j = sum_{i <= j} weight_i (z_i - target_i)
  *
- * stays within cap_j = lambda cost_j / 2, and equals cap_j times the sign of a jump after j. */
+ * stays within cap_j = lambda cost_j / 2, and equals cap_j times the sign of a jump after j. The programme
+ * runs from both ends at once, and meets in the middle. */
 #include "solvers/variation/signal.h"
 
 #include <float.h>
 #include <math.h>
 
 #include "base/clamp.h"
+#include "data/reduce.h"
 
-/* An entry that holds data. */
+enum { THREADED = 20000 };
+
+/* A signal with no entry missing. */
 typedef struct {
-  size_t at;
-  double value;     /* its target, less the origin */
-  double cap;       /* the least from here to the next node */
-  double low, high; /* its level is the next node's, clamped to these */
-  double flow;      /* where a jump follows, that jump's flow; else 0 */
-} node;
+  bt_signal s;
+  double origin; /* the point of the data's range nearest to zero: subtracting it costs no value any digits */
+  double
+      ceiling; /* which no flow reaches; a higher cap would only push knots far out, where they lose digits */
+} chain;
+
+static inline double cap_of(const chain *c, size_t j) {
+  return bt_lesser(c->s.lambda / 2 * c->s.cost[j], c->ceiling);
+}
 
 /* A point at which a piecewise linear function's slope grows by `bend`. */
 typedef struct {
   double x, bend;
 } knot;
 
-/* The nodes before `end`, back to the stretch before. Their level is the last one's value plus `shift`. */
+/* The derivative of the least cost of some entries, given the next one's level. It rises from -cap to cap. */
+typedef struct {
+  knot *left, *right;
+  double cap;
+} message;
+
+/* The entries before `end`, back to the stretch before. Their level is the last one's target plus `shift`,
+ * and `flow` is that of the jump after them. */
 typedef struct {
   size_t end;
-  double weight, shift;
+  double weight, shift, flow;
 } stretch;
 
-size_t bt_signal_scratch(size_t n) { return n * (sizeof(node) + 2 * sizeof(knot)); }
+typedef struct {
+  double value, weight, cap;
+} entry;
 
-/* Lists the nodes, and returns their number. The origin is the point of the data's range nearest to zero, so
- * that subtracting it costs no value any digits. */
-static size_t gather(const bt_signal *s, node *nodes) {
-  size_t count = 0;
-  double least = INFINITY, most = -INFINITY, total = 0;
-  for (size_t i = 0; i < s->n; i++) {
-    if (s->weight[i] > 0) {
-      nodes[count++] = (node){.at = i, .value = s->target[i], .cap = INFINITY};
-      least = bt_lesser(least, s->target[i]);
-      most = bt_greater(most, s->target[i]);
-      total += s->weight[i];
-    }
-    if (count > 0 && i + 1 < s->n)
-      nodes[count - 1].cap = bt_lesser(nodes[count - 1].cap, s->lambda / 2 * s->cost[i]);
-  }
-  /* No flow reaches the ceiling; a higher cap would only push knots far out, where they lose digits. */
-  const double origin = bt_clamp(0, least, most), ceiling = total * (most - least);
-  for (size_t k = 0; k < count; k++) {
-    nodes[k].value -= origin;
-    nodes[k].cap = k + 1 < count ? bt_lesser(nodes[k].cap, ceiling) : 0;
-  }
-  return count;
-}
+size_t bt_signal_scratch(size_t n) { return n * sizeof(stretch); }
 
 /* The knots from *end to `last`, in steps of `side`, are those of an increasing function that starts out flat
- * at -side * before. Adds the node's line to it, and returns the point where the sum is -side * cap, with the
- * slope there. The knots outside that point are dropped. */
-static inline knot cut(knot **end, const knot *last, int side, double before, const node *at, double weight) {
-  double x = at->value, height = -side * before, slope = weight;
+ * at -side * before. Adds the entry's line to it, and returns the point where the sum is -side * cap, with
+ * the slope there. The knots outside that point are dropped. */
+static inline knot cut(knot **end, const knot *last, int side, double before, entry at) {
+  double x = at.value, height = -side * before, slope = at.weight;
   for (; side * (last - *end) >= 0; *end += side) {
     const double next = height + slope * ((*end)->x - x);
-    if (side * next > -at->cap) break;
+    if (side * next > -at.cap) break;
     x = (*end)->x;
     height = next;
-    slope = bt_greater(slope + side * (*end)->bend, weight);
+    slope = bt_greater(slope + side * (*end)->bend, at.weight);
   }
-  return (knot){x + (-side * at->cap - height) / slope, side * slope};
+  return (knot){x + (-side * at.cap - height) / slope, side * slope};
 }
 
-/* The knots are those of the derivative of the least cost of the nodes so far, given the next one's level. */
-static void find_jumps(const bt_signal *s, node *nodes, size_t count, knot *knots) {
-  knot *left = knots + count, *right = left - 1;
+/* Passes `count` entries from one end, with room for twice as many knots. Each one's level is the next one's,
+ * clamped to its `low` and `high`. */
+static message sweep(const chain *c, bool forward, size_t count, knot *room, double *low, double *high) {
+  message m = {room + count, room + count - 1, 0};
   for (size_t k = 0; k < count; k++) {
-    const double before = k > 0 ? nodes[k - 1].cap : 0, weight = s->weight[nodes[k].at];
-    const knot low = cut(&left, right, 1, before, nodes + k, weight);
-    const knot high = cut(&right, left, -1, before, nodes + k, weight);
-    *--left = low;
-    *++right = (knot){bt_greater(high.x, low.x), high.bend};
-    nodes[k].low = left->x;
-    nodes[k].high = right->x;
+    const size_t i = forward ? k : c->s.n - 1 - k;
+    const entry at = {c->s.target[i] - c->origin, c->s.weight[i], cap_of(c, forward ? i : i - 1)};
+    const knot least = cut(&m.left, m.right, 1, m.cap, at);
+    const knot most = cut(&m.right, m.left, -1, m.cap, at);
+    low[i] = least.x;
+    high[i] = bt_greater(most.x, least.x);
+    *--m.left = least;
+    *++m.right = (knot){high[i], most.bend};
+    m.cap = at.cap;
   }
-  double level = nodes[count - 1].low;
-  for (size_t k = count - 1; k-- > 0;) {
-    nodes[k].flow = level > nodes[k].high ? nodes[k].cap : level < nodes[k].low ? -nodes[k].cap : 0;
-    level = bt_clamp(level, nodes[k].low, nodes[k].high);
+  return m;
+}
+
+/* The level of the entry between two messages. */
+static double meet(const chain *c, size_t i, message a, message b) {
+  double x = c->s.target[i] - c->origin, height = -a.cap - b.cap, slope = c->s.weight[i];
+  while (a.left <= a.right || b.left <= b.right) {
+    const bool first = b.left > b.right || (a.left <= a.right && a.left->x < b.left->x);
+    const knot *own = first ? a.left++ : b.left++;
+    const double next = height + slope * (own->x - x);
+    if (next > 0) break;
+    x = own->x;
+    height = next;
+    slope = bt_greater(slope + own->bend, c->s.weight[i]);
+  }
+  return x - height / slope;
+}
+
+/* Fills `jumps` with the sign of each difference. `low` and `high` are scratch. */
+static void find_jumps(const chain *c, knot *room, double *low, double *high, double *jumps) {
+  const size_t n = c->s.n, middle = n / 2, counts[2] = {middle, n - 1 - middle};
+  message sides[2];
+#pragma omp parallel for if (n > THREADED)
+  for (size_t side = 0; side < 2; side++)
+    sides[side] = sweep(c, side == 0, counts[side], room + side * 2 * middle, low, high);
+  const double centre = meet(c, middle, sides[0], sides[1]);
+#pragma omp parallel for if (n > THREADED)
+  for (size_t side = 0; side < 2; side++) {
+    double level = centre;
+    for (size_t k = 1; k <= counts[side]; k++) {
+      const size_t i = side == 0 ? middle - k : middle + k;
+      const int above = (level > high[i]) - (level < low[i]);
+      jumps[i - side] = side == 0 ? above : -above;
+      level = bt_clamp(level, low[i], high[i]);
+    }
   }
 }
 
-/* The stretch that starts at a node. */
-static stretch measure(const bt_signal *s, const node *nodes, size_t first, size_t count) {
+/* The stretch that starts at an entry, into which `inflow` flows. */
+static stretch measure(const chain *c, const double *jumps, size_t first, double inflow) {
+  const bt_signal *s = &c->s;
   size_t last = first;
-  while (last + 1 < count && nodes[last].flow == 0) last++;
-  double weight = 0, excess = 0;
-  for (size_t k = first; k <= last; k++) {
-    weight += s->weight[nodes[k].at];
-    excess += s->weight[nodes[k].at] * (nodes[k].value - nodes[last].value);
+  double weight = s->weight[first], excess = 0;
+  for (; last + 1 < s->n && jumps[last] == 0; last++) {
+    weight += s->weight[last + 1];
+    excess += s->weight[last + 1] * (s->target[last + 1] - s->target[first]);
   }
-  return (stretch){last + 1, weight,
-                   (excess + (nodes[last].flow - (first ? nodes[first - 1].flow : 0))) / weight};
+  const double flow = last + 1 < s->n ? jumps[last] * cap_of(c, last) : 0;
+  const double shift = (excess + (flow - inflow)) / weight + (s->target[first] - s->target[last]);
+  return (stretch){last + 1, weight, shift, flow};
 }
 
 /* Lists the stretches, and returns their number. A jump that is only rounding is closed. */
-static size_t find_levels(const bt_signal *s, const node *nodes, size_t count, stretch *stretches) {
+static size_t find_levels(const chain *c, const double *jumps, stretch *stretches) {
+  const double *target = c->s.target;
   size_t found = 0;
-  for (size_t first = 0; first < count; first = stretches[found++].end) {
-    stretch next = measure(s, nodes, first, count);
+  for (size_t first = 0; first < c->s.n; first = stretches[found++].end) {
+    stretch next = measure(c, jumps, first, found > 0 ? stretches[found - 1].flow : 0);
     for (; found > 0; found--) {
       const stretch *before = stretches + found - 1;
-      const node *edge = nodes + before->end - 1;
-      const double apart = nodes[next.end - 1].value - edge->value, jump = apart + next.shift - before->shift;
-      const double size = fabs(apart) + fabs(next.shift) + fabs(before->shift) + fabs(edge->value);
-      if ((edge->flow > 0 ? jump : -jump) > 4 * DBL_EPSILON * size) break;
+      const double edge = target[before->end - 1], apart = target[next.end - 1] - edge;
+      const double jump = apart + next.shift - before->shift;
+      const double size = fabs(apart) + fabs(next.shift) + fabs(before->shift) + fabs(edge - c->origin);
+      if ((before->flow > 0 ? jump : -jump) > 4 * DBL_EPSILON * size) break;
       next.weight += before->weight;
       next.shift -= jump * before->weight / next.weight;
     }
@@ -123,45 +153,31 @@ static size_t find_levels(const bt_signal *s, const node *nodes, size_t count, s
   return found;
 }
 
-/* Gives the differences from one node to the next their flow, and the missing entries between their values.
- */
-static void bridge(const bt_signal *s, size_t from, size_t to, double flow, double *z, double *tension) {
-  double least = INFINITY, cheapest = 0, passed = 0;
-  for (size_t j = from; j < to; j++) {
-    tension[j] = bt_clamp(flow / (s->lambda / 2 * s->cost[j]), -1, 1);
-    least = bt_lesser(least, s->cost[j]);
-  }
-  least *= 1 + 4 * DBL_EPSILON;
-  for (size_t j = from; j < to; j++) cheapest += s->cost[j] <= least;
-  for (size_t j = from; j + 1 < to; j++) {
-    passed += s->cost[j] <= least;
-    z[j + 1] = passed == cheapest ? z[to] : z[from] + (z[to] - z[from]) * (passed / cheapest);
+static void fill_stretch(const chain *c, const stretch *run, size_t first, double flow,
+                         bt_signal_answer out) {
+  const bt_signal *s = &c->s;
+  const double base = s->target[run->end - 1];
+  for (size_t i = first; i < run->end; i++) {
+    const bool last = i + 1 == run->end;
+    const double sum = flow + s->weight[i] * (base - s->target[i] + run->shift),
+                 cap = last ? 0 : cap_of(c, i);
+    const double next = last ? run->flow : bt_clamp(sum, -cap, cap);
+    out.z[i] = base + run->shift;
+    out.slope[i] = 2 * (next - flow) / s->weight[i];
+    if (i + 1 < s->n) out.tension[i] = bt_clamp(next / (s->lambda / 2 * s->cost[i]), -1, 1);
+    flow = next;
   }
 }
 
-size_t bt_solve_signal(const bt_signal *s, void *scratch, double *z, double *slope, double *tension) {
-  node *nodes = scratch;
-  void *rest = nodes + s->n; /* the knots, and then the stretches */
-  const size_t count = gather(s, nodes);
-  find_jumps(s, nodes, count, rest);
-  const size_t found = find_levels(s, nodes, count, rest);
-
-  for (size_t i = 0; i < s->n; i++) slope[i] = 0;
-  double flow = 0;
-  size_t k = 0;
-  for (const stretch *run = rest; k < count; run++) {
-    const node *last = nodes + run->end - 1;
-    for (; k < run->end; k++) {
-      const size_t i = nodes[k].at;
-      z[i] = s->target[last->at] + run->shift;
-      if (k > 0) bridge(s, nodes[k - 1].at, i, flow, z, tension);
-      const double sum = flow + s->weight[i] * (last->value - nodes[k].value + run->shift);
-      const double next = k + 1 == run->end ? last->flow : bt_clamp(sum, -nodes[k].cap, nodes[k].cap);
-      slope[i] = 2 * (next - flow) / s->weight[i];
-      flow = next;
-    }
-  }
-  for (size_t i = nodes[0].at; i-- > 0; tension[i] = 0) z[i] = z[i + 1];
-  for (size_t i = nodes[count - 1].at; i + 1 < s->n; tension[i++] = 0) z[i + 1] = z[i];
+size_t bt_solve_signal(const bt_signal *s, void *scratch, bt_signal_answer out) {
+  const bt_reduce_range range = bt_reduce_extent(s->target, s->n);
+  const double ceiling = bt_reduce_sum(s->weight, s->n) * (range.high - range.low);
+  const chain c = {*s, bt_clamp(0, range.low, range.high), ceiling};
+  find_jumps(&c, scratch, out.z, out.slope, out.tension);
+  const stretch *runs = scratch; /* in the place of the knots */
+  const size_t found = find_levels(&c, out.tension, scratch);
+#pragma omp parallel for if (s->n > THREADED)
+  for (size_t k = 0; k < found; k++)
+    fill_stretch(&c, runs + k, k > 0 ? runs[k - 1].end : 0, k > 0 ? runs[k - 1].flow : 0, out);
   return found;
 }

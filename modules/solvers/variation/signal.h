@@ -4,7 +4,10 @@
 #ifndef BT_SOLVERS_SIGNAL_H
 #define BT_SOLVERS_SIGNAL_H
 
+#include <stdbool.h>
 #include <stddef.h>
+
+#include "base/sizes.h"
 
 typedef struct {
   size_t n;
@@ -13,17 +16,26 @@ typedef struct {
   double lambda;
 } bt_signal;
 
-/* The bytes of scratch that a signal of n entries needs. */
+/* z, and the derivatives that prove it optimal: `slope` (n) of each square, and `tension` (n - 1) of each
+ * absolute value. */
+typedef struct {
+  double *z, *slope, *tension;
+} bt_signal_answer;
+
+/* Solves a signal with no entry missing, and returns the number of its flat stretches. The second function
+ * gives the bytes of scratch. */
+size_t bt_solve_signal(const bt_signal *signal, void *scratch, bt_signal_answer out);
 size_t bt_signal_scratch(size_t n);
 
-/* Fills z, and the derivatives that prove it optimal: `slope` (n) of each square, and `tension` (n - 1,
- * within
- * [-1, 1]) of each absolute value. Missing entries share a jump evenly among its cheapest differences.
- * Returns the number of flat stretches that hold data. */
-size_t bt_solve_signal(const bt_signal *signal, void *scratch, double *z, double *slope, double *tension);
+/* The same, where only a fall costs, and without bound: the tensions are at most 0. */
+size_t bt_solve_rising(const bt_signal *signal, void *scratch, bt_signal_answer out);
+size_t bt_rising_scratch(size_t n);
 
-/* The same loss over the z that never fall, without lambda and the costs. Fills z and `slope` as above, and
- * `tension` with the duals of the differences, which are at most 0. `ends` is scratch for n entries. */
-size_t bt_solve_rising(const bt_signal *signal, size_t *ends, double *z, double *slope, double *tension);
+/* The signal without its missing entries, in `room` for 3 n numbers. */
+bt_signal bt_close_gaps(const bt_signal *signal, double *room);
+
+/* The whole answer from that one's. Missing entries share a jump evenly among its cheapest differences. */
+void bt_open_gaps(const bt_signal *signal, const bt_signal *closed, bt_signal_answer found,
+                  bt_signal_answer out);
 
 #endif

@@ -3,12 +3,13 @@
 local arrays = require "linalg.arrays"
 local native = require "solvers.variation.native"
 local operator = require "linalg.operator"
+local patterns = require "linalg.patterns"
 
 ---A penalty's rows as differences of one order.
 ---@class Differences
----@field places Array by row, which difference it is
----@field gain Array by row, what turns that difference's tension into the row's dual
 ---@field cost Array by difference
+---@field gain Array|number by row, what turns its difference's tension into its dual
+---@field duals fun(tension: Array): Array which does that
 
 -- The weight that ties a missing entry to its last value, as a share of the least that a datum has. Each move of the
 -- ties gains about that factor, so few of the most are used.
@@ -48,7 +49,7 @@ local function trend(observed, differences)
       if tie * move:norm() <= SLACK * (weight * slope):norm() then break end
       target = target + move
     end
-    local by_row = differences.gain * tension:take(differences.places)
+    local by_row = differences.duals(tension)
     return { z = z, slope = slope, tension = by_row, steps = total, edf = function() return rank end }
   end
 end
@@ -59,10 +60,11 @@ end
 ---@return VariationSolver
 local function monotone(observed, differences, way)
   return function(lambda)
-    local z, slope, tension, levels = native.rising(observed.weight, way * observed.target)
-    local by_row = way / lambda * differences.gain * (tension / differences.cost):take(differences.places)
-    z = way * z + 0 -- which turns -0 into 0
-    return { z = z, slope = way * slope, tension = by_row, steps = 1, edf = function() return levels end }
+    local target = arrays.times(observed.target, way)
+    local z, slope, tension, levels = native.rising(observed.weight, target, differences.cost, lambda)
+    if way < 0 then z = 0 - z end -- where -z would turn 0 into -0
+    local by_row = differences.duals(arrays.times(tension, way))
+    return { z = z, slope = arrays.times(slope, way), tension = by_row, steps = 1, edf = function() return levels end }
   end
 end
 
@@ -72,9 +74,27 @@ end
 local function stepwise(observed, differences)
   return function(lambda)
     local z, slope, tension, stretches = native.signal(observed.weight, observed.target, differences.cost, lambda)
-    local by_row = differences.gain * tension:take(differences.places)
+    local by_row = differences.duals(tension)
     return { z = z, slope = slope, tension = by_row, steps = 1, edf = function() return stretches end }
   end
+end
+
+---@param penalty VariationRows
+---@return Differences?
+local function differences_of(penalty)
+  local A, weights = operator.sparse(penalty.A), penalty.weights
+  local taps = patterns.taps(A)
+  if not taps then
+    local places, gain, cost = native.differences(A, penalty.b, weights)
+    return places and { cost = cost, gain = gain, duals = function(tension) return gain * tension:take(places) end }
+  end
+  -- One row tells what they all are.
+  if #taps ~= A.cols - A.rows + 1 or A.entries ~= A.rows * #taps or arrays.largest(penalty.b) > 0 then return nil end
+  local places, sign, size = native.differences(patterns.stencil(1, #taps, taps), arrays.zeros(1))
+  if not places or #size > 1 then return nil end
+  local gain = weights and arrays.times(weights, sign[1]) or sign[1]
+  local cost = weights and arrays.times(weights, size[1]) or arrays.constant(A.rows, size[1])
+  return { cost = cost, gain = gain, duals = function(tension) return arrays.times(tension, gain) end }
 end
 
 ---@param observed Observations
@@ -83,13 +103,15 @@ end
 ---@return string
 ---@return boolean? knotted whether it is a trend filter
 return function(observed, penalty)
-  local places, gain, cost = native.differences(operator.sparse(penalty.A), penalty.b, penalty.weights)
-  if not places then return nil, "a penalty on all differences of one order up to 4, and on nothing else" end
-  local differences = { places = places, gain = gain, cost = cost }
-  local order = #observed.weight - #cost
+  local differences = differences_of(penalty)
+  if not differences then return nil, "a penalty on all differences of one order up to 4, and on nothing else" end
+  local order = #observed.weight - #differences.cost
   if penalty.kind ~= "absolute" then
-    if order > 1 or gain:min() ~= gain:max() or #gain ~= #cost then return nil, "first differences of one sign" end
-    local way = penalty.kind == "at_least" and gain[1] or -gain[1]
+    local gains = type(differences.gain) == "number" and arrays.array { differences.gain } or differences.gain
+    if order > 1 or gains:min() ~= gains:max() or #penalty.b ~= #differences.cost then
+      return nil, "first differences of one sign"
+    end
+    local way = penalty.kind == "at_least" and gains[1] or -gains[1]
     return monotone(observed, differences, way), "a squared loss on a monotone signal"
   end
   if order <= 1 then return stepwise(observed, differences), "a squared loss with the total variation of a signal" end
