@@ -264,17 +264,22 @@ function clip(x, low, high) end
 ---@return Array
 function diff(a, k) end
 
----The convolution of an array or an expression with centred taps of odd length. It is as long as a, which counts as
----zero beyond its ends. A vector of taps runs down each column of a matrix, and a matrix of taps works in two
----dimensions. An expression must be a vector.
+---@class convolve.options
+---@field edge? "zero"|"periodic"|"reflect" # what lies beyond the ends of a; reflection is c b a | a b c (default: "zero")
+
+---The convolution of a vector or an image, as an array or an expression, with centred taps of odd length. It has the
+---size of a. A vector of taps runs down each column of a matrix, and a matrix of taps works in two dimensions. A large
+---one goes through the Fourier transform.
 ---```lua
+---print(convolve({ 1, 2, 3 }, { 1, 1, 1 }, { edge = "reflect" })) --> [4, 6, 8]
 ---print(convolve({ 0, 1, 0, 0 }, { 1, 2, 3 })) --> [1, 2, 3, 0]
 ---```
----@overload fun(e: Expression, taps: ArrayLike): Expression
+---@overload fun(e: Expression, taps: ArrayLike, options?: Options): Expression
 ---@param a ArrayLike
 ---@param taps ArrayLike
+---@param options? convolve.options
 ---@return Array
-function convolve(a, taps) end
+function convolve(a, taps, options) end
 
 ---A vector or a matrix of doubles. `v[i]` reads or sets an element of a vector, and `#a` counts rows. `+ - * / ^` work
 ---element by element, on arrays of one size or with a number, except that `*` with a matrix on the left and an array on
@@ -1899,6 +1904,17 @@ function solver.coordinate_descent() end
 ---```
 ---@return Solver
 function solver.total_variation() end
+
+---For variables seen through a convolution or a sparse matrix that is too large to factor, where it is the default: it
+---only multiplies by the operators. It takes the squared, absolute, quantile, Huber, insensitive, hinge and norm
+---losses, Poisson's under the identity link, every regularizer of an expression, bounds and equalities. Its tolerance
+---is 1e-5, and its degrees of freedom and standard errors are estimates.
+---```lua
+---local v = variable(2)
+---print(minimize{ loss.squared(v - { 0, 4 }) + 2 * reg.l1(v), solver = solver.first_order() }.solver) --> first_order
+---```
+---@return Solver
+function solver.first_order() end
 
 ---For one rbf function at very many sites, under a squared or Huber loss: conjugate gradients on fast sums in up to 3
 ---dimensions, and a growing subset of centers in more. It is the default above 5,000 sites. Its tolerance is 1e-6, and

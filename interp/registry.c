@@ -24,9 +24,11 @@
   X("linalg.indices", bt_open_indices) \
   X("linalg.patterns", bt_open_patterns) \
   X("linalg.sparse", bt_open_sparse) \
+  X("linalg.transform", bt_open_transform) \
   X("losses.box", bt_open_box) \
   X("losses.cones", bt_open_cones) \
   X("losses.special", bt_open_special) \
+  X("losses.steps", bt_open_steps) \
   X("plot.native", bt_open_plot) \
   X("solvers.lasso.native", bt_open_lasso) \
   X("solvers.native", bt_open_solvers) \

@@ -71,5 +71,4 @@ return {
   clip = native.clip,
   pi = math.pi,
   diff = native.diff,
-  convolve = native.convolve,
 }

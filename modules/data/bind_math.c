@@ -179,11 +179,8 @@ static int l_diff(lua_State *L) {
 }
 
 static int l_convolve(lua_State *L) {
-  if (call_metamethod(L, 1, "__convolve")) return 1;
   const bt_array *a = bt_check_array(L, 1), *taps = bt_check_array(L, 2);
-  if (taps->rows % 2 == 0 || taps->cols % 2 == 0)
-    bt_error(L, "convolve: the taps need an odd length, to have a centre, but are %s",
-             bt_data_shape_of(taps).text);
+  luaL_argcheck(L, taps->rows % 2 == 1 && taps->cols % 2 == 1, 2, "an odd length expected");
   bt_check_status(L, bt_array_convolve(a, taps, bt_push_like(L, a)));
   return 1;
 }

@@ -1,4 +1,4 @@
--- Gives arrays the methods that factor them, and `data` its sparse matrices.
+-- Gives arrays the methods that factor them, and `data` its sparse matrices. Its one global is `convolve`.
 local algebra = require "linalg.algebra"
 local methods = require("data.native").methods
 
@@ -13,4 +13,14 @@ rawset(
 )
 require("data.formats").mtx = function() return (require "linalg.mtx") end
 
-return {}
+---@param a ArrayLike|Expression
+---@param taps ArrayLike
+---@param options? table
+---@return Array|Expression
+local function convolve(a, taps, options)
+  local meta = getmetatable(a)
+  if type(meta) == "table" and meta.__convolve then return meta.__convolve(a, taps, options) end
+  return require("linalg.operators.convolution").of_array(a --[[@as ArrayLike]], taps, options)
+end
+
+return { convolve = convolve }

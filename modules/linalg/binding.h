@@ -37,6 +37,14 @@ static inline const bt_array *bt_check_indices(lua_State *L, int index, size_t l
   return indices;
 }
 
+/* The numbers of an array that must have `count` of them. */
+static inline double *bt_check_numbers(lua_State *L, int index, size_t count) {
+  const bt_array *a = bt_check_array(L, index);
+  BT_NEED(L, bt_count(a) == count);
+  return a->data;
+}
+
+#define BT_TRANSFORM_TYPE "batten.transform"
 #define BT_SPARSE_TYPE "batten.sparse"
 
 /* Pushes an uninitialized sparse matrix with room for the entries. */

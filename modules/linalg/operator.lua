@@ -19,7 +19,7 @@ local sparse = require "linalg.sparse"
 ---@field take_rows fun(self: Implicit, indices: Array): Implicit
 ---@field scale_rows fun(self: Implicit, d: Array): Implicit
 
----@alias Operator Array|Sparse|Implicit
+---@alias Operator Array|Sparse|Implicit|Free
 
 local operator = { is_dense = arrays.is_array, selection = patterns.selection, kronecker = patterns.kronecker }
 local is_dense = operator.is_dense
@@ -32,6 +32,25 @@ local TALL, THICK, MANY_ENTRIES = 150, 6, 1e5
 local function is_implicit(A) return type(A) == "table" end
 
 operator.is_implicit = is_implicit
+
+---@param A Operator
+---@return Free? A itself, if it is matrix-free: see operators/free.lua
+local function free(A)
+  return is_implicit(A) and A.free and A --[[@as Free]] or nil
+end
+
+operator.free = free
+
+---@param A Operator
+---@return Operator the same, but not matrix-free
+function operator.stored(A)
+  local own = free(A)
+  return own and own:stored() or A
+end
+
+---@param A Operator
+---@return Lattice?
+function operator.lattice(A) return free(A) and A.lattice end
 
 ---@param A Operator
 ---@return boolean
@@ -85,13 +104,14 @@ end
 ---@param A Operator
 ---@return Sparse
 function operator.sparse(A)
+  A = operator.stored(A)
   if is_dense(A) then return patterns.from_dense(A) end
   return A --[[@as Sparse]]
 end
 
 ---@param A Operator
 ---@return integer
-function operator.entries(A) return operator.is_sparse(A) and A.entries or A.rows * A.cols end
+function operator.entries(A) return (operator.is_sparse(A) or free(A)) and A.entries or A.rows * A.cols end
 
 ---The longest span of columns in one row.
 ---@param A Operator
@@ -143,6 +163,8 @@ end
 ---@param B Operator
 ---@return Operator
 function operator.compose(A, B)
+  local own = free(B) or not is_dense(B) and free(A)
+  if own then return own.compose(A, B) end
   if is_dense(B) then
     return operator.apply(A, B --[[@as Array]])
   end
@@ -168,6 +190,8 @@ end
 ---@param A Operator
 ---@return Operator
 function operator.transpose(A)
+  local own = free(A)
+  if own then return own:transposed() end
   if is_dense(A) then return operator.dense(A):t() end
   return sparse.transpose(A)
 end
@@ -208,7 +232,7 @@ function operator.placement(indices, n) return sparse.transpose(patterns.selecti
 ---@return Operator
 function operator.take_columns(A, indices)
   if is_dense(A) then return arrays.take_columns(A, indices) end
-  return sparse.product(A, operator.placement(indices, A.cols))
+  return operator.compose(A, operator.placement(indices, A.cols))
 end
 
 ---`count` columns, after the first `skip`.
@@ -218,6 +242,7 @@ end
 ---@return Operator
 function operator.columns(A, skip, count)
   if count == A.cols then return A end
+  if free(A) then return operator.take_columns(A, arrays.range(skip + 1, skip + count)) end
   if is_dense(A) then return arrays.cut(A, 0, skip, A.rows, count) end
   return sparse.columns(A, skip, count)
 end
@@ -228,6 +253,8 @@ local known_squares = setmetatable({}, { __mode = "k" })
 ---@param weights? Array
 ---@return Array
 function operator.column_squares(A, weights)
+  local own = free(A)
+  if own then return own:column_squares(weights) end
   local squares = is_dense(A) and arrays.column_squares or sparse.column_squares
   if weights or not is_large(A) or patterns.taps(A) then return squares(A, weights) end
   known_squares[A] = known_squares[A] or squares(A)
@@ -239,7 +266,7 @@ end
 ---@return Array
 function operator.row_squares(A, weights)
   if is_dense(A) then return arrays.row_products(A, A, weights) end
-  return sparse.column_squares(sparse.transpose(A), weights)
+  return operator.column_squares(operator.transpose(A), weights)
 end
 
 ---The sum of operators placed in a larger one. It is dense if the dense parts fill a fair share of it.
@@ -251,6 +278,7 @@ function operator.join(parts, rows, cols)
   if #parts == 1 and parts[1][1].rows == rows and parts[1][1].cols == cols then return parts[1][1] end
   local filled = 0
   for _, part in ipairs(parts) do
+    if free(part[1]) then return part[1].join(parts, rows, cols) end
     if is_dense(part[1]) then filled = filled + operator.entries(part[1]) end
   end
   if filled > DENSE_SHARE * rows * cols then

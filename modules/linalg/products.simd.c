@@ -3,7 +3,7 @@
 
 #include "base/lanes.h"
 
-enum { STRIP = 1024, THREADED_ENTRIES = 100000, SHORT_RESULT = 4096, WAYS = 16 };
+enum { STRIP = 1024, THREADED_ENTRIES = 100000, SHORT_RESULT = 4096, WAYS = 16, LONG_ROW = 32 };
 
 /* (high, low) += a (x + x_low) */
 BT_INLINE void add_product(double *high, double *low, double a, double x, double x_low) {
@@ -178,8 +178,16 @@ static void gather(const bt_sparse *A, const double *restrict x, double *restric
       k += 4;
       continue;
     }
+    const size_t end = A->start[i + 1];
     double sum = 0;
-    for (size_t end = A->start[i + 1]; k < end; k++) sum += value[k] * x[column[k]];
+    if (end - k >= LONG_ROW) { /* separate sums need not wait for each other */
+      quad sums = {0};
+      for (; k + 4 <= end; k += 4)
+        sums += *(const quad *)(value + k) *
+                (quad){x[column[k]], x[column[k + 1]], x[column[k + 2]], x[column[k + 3]]};
+      sum = (sums[0] + sums[2]) + (sums[1] + sums[3]);
+    }
+    for (; k < end; k++) sum += value[k] * x[column[k]];
     y[i] = sum;
   }
 }

@@ -11,6 +11,8 @@ local Box = require "losses.atoms.box"
 ---@field value fun(r: Array, weights?: Array, labels?: Array): number
 ---@field steepness fun(size: number, rows: integer): number about how steep it is at residuals of that size
 ---@field atoms? fun(scale: Array, term: Term): ConvexAtom[] whose sum it is, where each row is multiplied by its scale
+---@field split? fun(multiplier: number, term: Term): ConvexAtom[] in their place for the first-order method, on
+---rows that are not arranged
 ---@field working? fun(facts: WorkingFacts): Working the least-squares problem that agrees with it near a fit
 ---@field level? number the quantile of the noise that it aims for, if its working model needs the noise's local scale
 ---@field score? fun(r: Array, weights?: Array): number what judges held-out rows, if not its value

@@ -1,4 +1,5 @@
 -- Poisson's deviance, with the mean exp(eta), or eta itself.
+local Counts = require "losses.atoms.counts"
 local Smooth = require "losses.atoms.smooth"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
@@ -84,7 +85,11 @@ function poisson.new(_, options)
   ---@param term Term
   ---@return Term
   local function arrange(term) return term:scaled(1 / linear.centre(term.labels)) end
-  return likelihood.new({ kind = "poisson", edged = true, arrange = arrange, atoms = linear_atoms }, linear)
+  local fields = { kind = "poisson", edged = true, arrange = arrange, atoms = linear_atoms }
+  function fields.split(multiplier, term)
+    return { Counts.new(multiplier * (term.weights or arrays.ones(#term.b)), term.labels, linear.centre(term.labels)) }
+  end
+  return likelihood.new(fields, linear)
 end
 
 return poisson

@@ -57,6 +57,9 @@ local function weights_of(who, given, e)
   local weights = expression.lift(e and type(given) == "number" and given * arrays.ones(e.rows, e.cols) or given)
   if #weights.parts > 0 then check.fail("%s: weights must be numbers, not unknowns", who) end
   if e and (weights.rows ~= e.rows or weights.cols ~= e.cols) then
+    if weights.length == e.rows * e.cols then
+      check.fail("%s: the weights must be %d by %d, as the values are; see reshape", who, e.rows, e.cols)
+    end
     check.fail("%s: %d values but %d weights", who, e.rows * e.cols, weights.length)
   end
   local w = weights.constant:copy()

@@ -10,11 +10,13 @@ local derivatives = require "model.derivatives"
 local expression = require "model.expression"
 local missing = require "model.missing"
 local solver = require "model.solver"
+local suits_first_order = require "solvers.first_order.suits"
 local terms = require "model.terms"
 
 local compile = {}
 
--- The default tolerance; and that for total variation in two or three dimensions, which is not worth the last digits.
+-- The default tolerance; and that for total variation in two or three dimensions and for problems too large to
+-- factor, which are not worth the last digits.
 local TOLERANCE, TOLERANCE_OF_IMAGES = 1e-8, 1e-5
 
 ---A clause's term on some of its rows.
@@ -232,15 +234,15 @@ local function role_of(item, objective)
 end
 
 ---@param problem Problem
----@return number
-local function default_tolerance(problem)
+---@return boolean whether it has total variation in two or three dimensions
+local function varies_in_space(problem)
   for _, term in ipairs(problem.terms) do
     local clause = term.members[1].clause
     local of_image = clause.shown and clause.shown.shape == "image"
     local of_field = clause.unknown and (clause.unknown.dimension or 1) > 1
-    if clause.kind == "tv" and (of_image or of_field) then return TOLERANCE_OF_IMAGES end
+    if clause.kind == "tv" and (of_image or of_field) then return true end
   end
-  return TOLERANCE
+  return false
 end
 
 ---@param who string
@@ -279,7 +281,9 @@ function compile.problem(who, spec, extra)
   problem.names = coordinates.settle(problem)
   list_unknowns(problem)
   problem.tolerance_given = spec.tolerance ~= nil
-  problem.tolerance = check.positive(who, "the tolerance", spec.tolerance or default_tolerance(problem))
+  problem.iterates = suits_first_order(problem, varies_in_space(problem))
+  local usual = (problem.iterates or varies_in_space(problem)) and TOLERANCE_OF_IMAGES or TOLERANCE
+  problem.tolerance = check.positive(who, "the tolerance", spec.tolerance or usual)
   if problem.missing > 0 then
     problem.notes[1] = ("%d %s dropped"):format(
       problem.missing,

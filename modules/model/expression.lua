@@ -370,15 +370,16 @@ function Expression.__diff(e, k)
   return result
 end
 
-function Expression.__convolve(e, taps)
-  taps = arrays.array(taps)
-  if e.shape == "image" or taps.cols > 1 or #taps % 2 == 0 or arrays.flaws(taps) then
-    check.fail "convolve: a vector and an odd number of finite taps expected"
+function Expression.__convolve(e, taps, options)
+  local Convolution = require "linalg.operators.convolution"
+  local A = Convolution.written(e.rows, e.cols, taps, options)
+  local result = sided(mapped(new(e.parts, false, e.length), A, e.shape == "image" and "image" or nil, e.cols), e.side)
+  refuse_infinite(e.constant)
+  if e.constant then
+    local values = arrays.reshape(e.constant, e.rows, e.cols)
+    result.constant = arrays.flat(Convolution.of_array(values, taps, options))
   end
-  return mapped(
-    e,
-    patterns.stencil(e.length, e.length, taps:take(#taps + 1 - arrays.range(1, #taps)), -(#taps // 2))
-  )
+  return result
 end
 
 ---@param e Expression

@@ -20,6 +20,7 @@ end
 local function map_flaws(map)
   if operator.is_dense(map) then return arrays.flaws(map) end
   if operator.is_sparse(map) and sparse.is_finite(map) then return nil end
+  if operator.free(map) then return arrays.flaws(operator.row_squares(map)) end
   return arrays.flaws(operator.apply(map, arrays.ones(map.cols)))
 end
 

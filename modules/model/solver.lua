@@ -11,7 +11,7 @@ local solver = {}
 -- Singular values below this share of the largest have fewer than four digits, and are cut off by default.
 local RCOND = 1e-12
 
-for _, name in ipairs { "direct", "newton", "interior_point", "coordinate_descent", "total_variation", "krylov" } do
+for name in ("direct newton interior_point coordinate_descent total_variation krylov first_order"):gmatch "%S+" do
   solver[name] = function() return setmetatable({ name = name }, Solver) end
 end
 

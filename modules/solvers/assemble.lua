@@ -121,6 +121,7 @@ function Assembly:of_parts(term)
   for _, piece in ipairs(pieces) do
     local placed = by_block[piece.block]
     piece.A = operator.join(placed, #term.b, self.blocks[piece.block].size)
+    if not self.problem.iterates then piece.A = operator.stored(piece.A) end
     piece.low = piece.A == placed[1][1] and placed[1].low or nil
   end
   local bound = term:with { pieces = pieces }

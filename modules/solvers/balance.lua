@@ -49,6 +49,15 @@ local function pull(term, size)
   return (term.weights and arrays.typical(term.weights) or 1) * term.loss.steepness(size, math.max(#term.b, 1) / norms)
 end
 
+---The noise in data that an operator has smoothed, from their second differences. Where solves are dear, a search
+---starts at residuals of that size.
+---@param b Array
+---@return number?
+local function roughness(b)
+  local size = #b > 2 and noise.of(arrays.sample_of(arrays.diff(b, 2))) / math.sqrt(6) or 0
+  return size > noise.least(b) and size or nil
+end
+
 ---The multiplier of term k at which it pulls on a coefficient as hard as the main loss does, when both are
 ---disturbed by the data's spread. Only coefficients that both reach count, so that it follows any change of unit.
 ---@param model Model
@@ -65,6 +74,7 @@ return function(model, k)
   local ratio = math.sqrt(arrays.typical(shared * theirs) / arrays.typical(shared * ours))
   local spread = noise.spread(model.terms[model.main].b)
   local size = spread * ratio * math.sqrt(math.max(arrays.sign(theirs):sum(), 1) / math.max(#other.b, 1))
-  local multiplier = pull(data, spread) / (ratio * pull(other, size))
+  local misfit = model.iterates and roughness(model.terms[model.main].b) or spread
+  local multiplier = pull(data, misfit) / (ratio * pull(other, size))
   return multiplier > 0 and multiplier < math.huge and multiplier or 1
 end

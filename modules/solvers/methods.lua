@@ -9,10 +9,12 @@
 ---@field module string
 ---@field forced table<string, boolean> the names in `solver` that allow it
 ---@field general? boolean whether it works on any back end
+---@field matrix_free? boolean whether it only multiplies by the operators, and so takes what is too large to factor
 
 ---@type MethodEntry[]
 return {
   { module = "solvers.direct", forced = { direct = true, svd = true, krylov = true } },
+  { module = "solvers.first_order.method", forced = { first_order = true }, matrix_free = true },
   { module = "solvers.reweighting", forced = { newton = true, coordinate_descent = true, total_variation = true } },
   { module = "solvers.variation.method", forced = { total_variation = true } },
   { module = "solvers.lasso.method", forced = { coordinate_descent = true } },

@@ -25,6 +25,7 @@ local wild = require "solvers.wild"
 ---@field main integer the term whose multiplier is 1
 ---@field rows integer of the losses
 ---@field quadratic boolean whether least squares can take it as it is
+---@field iterates? boolean whether it is too large to factor
 ---@field carriers integer[]
 ---@field mean fun(block: integer): Array
 ---@field tolerance number
@@ -69,6 +70,7 @@ function Model.new(problem, uses, bases, blocks, purpose)
     carriers = assembly:carriers(),
     mean = function(j) return assembly:mean(j) end,
     tolerance = tolerance,
+    iterates = problem.iterates,
     purpose = purpose,
   }
 end
@@ -129,7 +131,8 @@ function Model:solver(entry)
   if self.solvers[entry.module] ~= nil then return self.solvers[entry.module] end
   local forced = self.purpose.solver and self.purpose.solver.name
   local solver, lack
-  if (not forced or entry.forced[forced]) and (entry.general or not self.purpose.general) then
+  local allowed = (not forced or entry.forced[forced]) and (entry.general or not self.purpose.general)
+  if allowed and not self.iterates == not entry.matrix_free then
     solver, lack = require(entry.module).accepts(self)
   end
   if forced and forced ~= "krylov" and lack then check.fail("%s: solver.%s cannot do %s", self.who, forced, lack) end

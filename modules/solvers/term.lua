@@ -14,6 +14,7 @@ local operator = require "linalg.operator"
 ---@field notes string[]
 ---@field tolerance number
 ---@field tolerance_given? boolean
+---@field iterates? boolean whether it is too large to factor, and left to the first-order method
 ---@field bound? { limit: number } on the terms that have it for their auto
 ---@field solver? { name: string, rcond?: number }
 ---@field sigma? number the noise, if the user knows it
@@ -88,7 +89,10 @@ end
 ---@param M Operator
 ---@param A Operator
 ---@return Operator
-local function product(M, A) return operator.compose(M, operator.is_implicit(A) and operator.dense(A) or A) end
+local function product(M, A)
+  A = operator.stored(A)
+  return operator.compose(M, operator.is_implicit(A) and operator.dense(A) or A)
+end
 
 ---The parts of an operator times some rows.
 ---@generic P: Part

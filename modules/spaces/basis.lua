@@ -55,6 +55,7 @@ local operator = require "linalg.operator"
 ---@field kind string the space's name
 ---@field design fun(self: Basis, X: Array, functional?: Functional, extended?: boolean): Operator, Array?
 ---@field integrates? boolean whether that takes means over boxes; those of any other come from its values
+---@field cols? integer if its coefficients are an image
 ---@field finite? boolean whether it is finite at any finite site
 ---@field periods? table<integer, number> by axis
 ---@field labels? table<integer, Labels> by axis, where a coordinate is labels

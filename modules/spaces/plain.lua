@@ -5,10 +5,11 @@ local arrays = require "linalg.arrays"
 ---@class PlainBasis: Basis
 local Plain = Basis.class "variable"
 
----@param options { size: integer, scalar: boolean }
+---@param options { size: integer, scalar: boolean, cols?: integer }
 ---@return PlainBasis
 function Plain.bind(options)
-  return setmetatable({ size = options.size, dimension = 0, constant = options.scalar and 1 or nil }, Plain)
+  local self = { size = options.size, cols = options.cols, dimension = 0, constant = options.scalar and 1 or nil }
+  return setmetatable(self, Plain)
 end
 
 ---The polynomials in the index, which differences annihilate.

@@ -145,7 +145,7 @@ end
 ---@return boolean
 function Task.workable(problem)
   local main = problem.terms[Term.main(problem.terms)]
-  if problem.bound or main.role ~= "loss" or not Fit.workable(problem) then return false end
+  if problem.bound or problem.iterates or main.role ~= "loss" or not Fit.workable(problem) then return false end
   return main.loss.quadratic or not main.loss.partial or arrays.largest(main.b) > 0
 end
 
@@ -171,12 +171,18 @@ function Task:on_kinks(model)
   if model.rows < 2 then check.fail("%s: one row of data cannot choose anything", self.who) end
   if not self.options.default then
     if self.rule.name ~= "reml" then return self end
+    if model.iterates then
+      check.fail('%s: the rule "reml" needs a factor, and this problem is too large for one; use auto()', self.who)
+    end
     check.fail(
       '%s: the rule "reml" needs every regularizer to be quadratic, and a loss that is a sum; use auto(), '
         .. '"cv" or "bic"',
       self.who
     )
   end
+  local main = model.terms[model.main]
+  local known_noise = #main.b == model.rows and (main.loss.quadratic or main.loss.family)
+  if model.iterates and known_noise then return self:by "risk" end
   if Task.isolated(model) then return self:by "sure" end
   if model.rows >= LONG and model:knotted() then return self:by "gcv" end
   return self:by("cv", { rule = "cv", default = true, one_se = #self.autos == 1 and scarce(model) or nil })

@@ -35,6 +35,10 @@ local problems = {
     local v = variable(50)
     return { loss.squared(v - data.random(1):normal(50)) + reg.tv(v) }
   end,
+  blurred = function()
+    local u, taps = variable(6, 7), data.matrix { { 0, 1, 2 }, { 1, 5, 3 }, { 0, 2, 2 } } / 16
+    return { loss.squared(convolve(u, taps) - data.random(1):normal(6, 7)) + 0.1 * reg.tv(u), u:at_least(-0.5) }
+  end,
   counts = function()
     local r, v = regression(40, 8)
     return { loss.poisson(r, data.random(2):poisson(3 * data.ones(40))) + 2 * reg.l1(v) }
@@ -46,8 +50,13 @@ local problems = {
   end,
 }
 
-local function model_of(name)
-  local session = internal("tuning.tune").session(internal("model.compile").problem("minimize", problems[name](), {}))
+-- A matrix-free method takes only what is too large for the others, unless it is forced.
+local FORCED = { ridge = true, equality = true, lasso = true, huber = true, signal = true, blurred = true }
+
+local function model_of(name, entry)
+  local spec = problems[name]()
+  if entry and entry.matrix_free and FORCED[name] then spec.solver = solver[next(entry.forced)]() end
+  local session = internal("tuning.tune").session(internal("model.compile").problem("minimize", spec, {}))
   local bases, blocks = session:bind(session:first_setting(1))
   return internal("solvers.model").new(session.problem, session.uses, bases, blocks, { solves = 1 })
 end
@@ -71,7 +80,7 @@ for _, entry in ipairs(methods) do
     it("reaches the optimum of each problem that it takes, and takes some", function()
       local solved = 0
       for _, name in ipairs(names) do
-        local model = model_of(name)
+        local model = model_of(name, entry)
         local multipliers = model:multipliers {}
         local solver, lack = internal(entry.module).accepts(model)
         assert.is_true(lack == nil or type(lack) == "string" and not solver, name)

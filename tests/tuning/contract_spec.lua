@@ -26,6 +26,11 @@ local implied = {
     end
     return { loss.squared(blur * v - unit * (blur * truth + (y - truth) / 10)) + auto() * reg.ridge(v) }, v
   end,
+  risk = function(unit)
+    local v, taps = variable(n), { 0.25, 0.5, 0.25 }
+    local seen = unit * (convolve(truth, taps) + y - truth)
+    return { loss.squared(convolve(v, taps) - seen) + auto() * reg.ridge(diff(v)), solver = solver.first_order() }, v
+  end,
   sure = function(unit)
     local v = variable(n)
     local spikes = data.zeros(n)

@@ -1,6 +1,7 @@
 -- The box atom of atoms.h: squared, absolute, quantile and Huber losses, powers below 2, bounds and barriers.
 local arrays = require "linalg.arrays"
 local native = require "losses.box"
+local steps = require "losses.steps"
 
 ---How some rows enter a Newton step: dy = W (dr + e), from y.
 ---@class Form
@@ -30,6 +31,8 @@ local native = require "losses.box"
 ---@field move fun(self: ConvexAtom, alpha: number)
 ---@field certify fun(self: ConvexAtom, r: Array, y: Array): number, number, number value, gap, violation
 ---@field active_form fun(self: ConvexAtom, r: Array, form: Form): Form the exact conditions on the active set
+---@field step? fun(self: ConvexAtom, y: Array, Ax: Array, b: Array, rho: number, relaxation: number) see steps.h
+---@field held? fun(self: ConvexAtom, r: Array, y: Array): Array 1 where such a y puts its row at a kink or a bound
 ---@field barrier? number the weight of its logarithm, if it is a barrier
 ---@field state? Array its slacks and the step being tried, as C keeps them
 ---@field recenter? fun(self: ConvexAtom, alpha: number, target: number, e: Array) Gondzio's corrector
@@ -80,7 +83,19 @@ function Box.new(scale, fields)
   self.huber = sides == 2 and self.q > 0
   self.kinked = sides == 2 and self.q == 0 and not self.power
   if sides > 0 and not (self.power or self.barrier) then self.recenter = native.recenter end
+  if not (self.power or self.barrier) then self.step = steps.box end
   return self
+end
+
+---@param r Array
+---@param y Array
+---@return Array
+function Box:held(r, y)
+  if self.q > 0 then return 0 * y end
+  local held = y:above(self.low * self.scale) * y:below(self.high * self.scale)
+  if self.high == math.huge then held = arrays.greater(held, r:above(0)) end
+  if self.low == -math.huge then held = arrays.greater(held, r:below(0)) end
+  return held
 end
 
 ---@param size Array

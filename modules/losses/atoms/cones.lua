@@ -3,6 +3,7 @@ local Box = require "losses.atoms.box"
 local arrays = require "linalg.arrays"
 local native = require "losses.cones"
 local operator = require "linalg.operator"
+local steps = require "losses.steps"
 
 ---@class Cones: ConvexAtom
 ---@field starts Array
@@ -19,6 +20,7 @@ Cones.aim = native.aim
 Cones.products = native.products
 Cones.move = native.move
 Cones.certify = native.certify
+Cones.step = steps.cones
 
 -- A few roundings, which keep the room left to y above zero when y is at its bound.
 local LEAST_ROOM = 1e-15

@@ -27,5 +27,6 @@ return {
   lcurve = "tuning.rules.lcurve",
   loo = "tuning.rules.loo",
   reml = "tuning.rules.reml",
+  risk = "tuning.rules.risk",
   sure = "tuning.rules.sure",
 }
