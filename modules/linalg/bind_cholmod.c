@@ -29,6 +29,12 @@ static int l_analyze(lua_State *L) {
   return 1;
 }
 
+/* operations(factor) -> how many a factorization takes */
+static int l_operations(lua_State *L) {
+  lua_pushnumber(L, bt_sparse_operations(*check_handle(L)));
+  return 1;
+}
+
 /* factorize(factor, H) -> the pivots, or nil if H is not positive definite */
 static int l_factorize(lua_State *L) {
   bt_sparse_factor *factor = *check_handle(L);
@@ -69,8 +75,8 @@ static int l_trace(lua_State *L) {
 
 int bt_open_cholmod(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"analyze", l_analyze}, {"factorize", l_factorize}, {"solve", l_solve},
-      {"forms", l_forms},     {"trace", l_trace},         {NULL, NULL},
+      {"analyze", l_analyze}, {"factorize", l_factorize},   {"solve", l_solve}, {"forms", l_forms},
+      {"trace", l_trace},     {"operations", l_operations}, {NULL, NULL},
   };
   luaL_newmetatable(L, FACTOR_TYPE);
   lua_pushcfunction(L, l_release);

@@ -84,6 +84,8 @@ double bt_sparse_bytes(const bt_sparse_factor *factor) {
   return 8.0 * (double)(factor->L->xsize + factor->L->ssize);
 }
 
+double bt_sparse_operations(const bt_sparse_factor *factor) { return factor->common.fl; }
+
 bt_status bt_sparse_factorize(bt_sparse_factor *factor, const bt_sparse *H, double *pivots) {
   free(factor->inverse);
   factor->inverse = NULL;

@@ -17,6 +17,9 @@ size_t bt_sparse_size(const bt_sparse_factor *factor);
 /* What L will occupy. */
 double bt_sparse_bytes(const bt_sparse_factor *factor);
 
+/* The floating-point operations of one factorization. */
+double bt_sparse_operations(const bt_sparse_factor *factor);
+
 /* Factors a matrix of the analyzed pattern. `pivots` receives L's diagonal, in H's order. */
 bt_status bt_sparse_factorize(bt_sparse_factor *factor, const bt_sparse *H, double *pivots);
 

@@ -72,7 +72,8 @@ end
 ---@return boolean whether each lambda is dear
 function Direct:costly()
   local quick = self.spectral and not self.model.purpose.leverages
-  return self.system.plan.cost > COSTLY and not quick
+  local backend = self.system.backend
+  return math.max(self.system.plan.cost, backend.cost and backend:cost() or 0) > COSTLY and not quick
 end
 
 ---Between which multipliers of a term the fit changes, if the back end knows; and where to start.

@@ -39,6 +39,9 @@ local MOST_DOWN, MOST_UP = 4, 5
 -- The slope, in standard errors of t, at which the search has arrived; the steps that it may take, and their shares.
 local ARRIVED, MOST_STEPS, SHARES = 2e-3, 30, { 1, 0.3, 0.05 }
 
+-- The same slope where each step is dear.
+local NEARLY = 0.03
+
 -- Scores that count as equal; and the most that NLopt is told of a rise, which keeps its models finite.
 local EQUAL, MOST_RISE = 1e-6, 1e6
 
@@ -107,7 +110,7 @@ local function fixed_point(search, here)
       steps[j] = step
       steepest = math.max(steepest, slope)
     end
-    if steepest < ARRIVED then return here, true end
+    if steepest < (assert(search.direct):costly() and NEARLY or ARRIVED) then return here, true end
     local new
     for _, share in ipairs(SHARES) do
       new = visit(search, (arrays.array(here.t) + share * steps):totable())
@@ -201,13 +204,15 @@ end
 ---line follows, or along every line where that is cheap.
 ---@param search Search
 ---@param best Visit
+---@param thorough boolean
 ---@return Visit
-local function past_plateaus(search, best)
+local function past_plateaus(search, best, thorough)
+  local cheap = thorough and #best.t <= FEW and not assert(search.direct):costly()
   for j in ipairs(best.t) do
     if best.score == math.huge then break end
     with_slopes(search, best)
     local flat = best.fall[j] < 1
-    if flat or not search.costly and #best.t <= FEW then
+    if flat or cheap then
       local path = search:along(j, best.t)
       if flat then path.start = search.start[j] end
       best = scanned(search, best, path)
@@ -257,7 +262,10 @@ function joint.choose(search, start)
   end
   local likelihood = Search.new(search.model, search.task:by "reml", search.base, search.axes)
   local best = by_slopes(likelihood, first)
-  if not search.task.resumed then best = past_shared_plateau(likelihood, past_plateaus(likelihood, best)) end
+  if not search.task.resumed then
+    local thorough = not (start and search.task.trial)
+    best = past_shared_plateau(likelihood, past_plateaus(likelihood, best, thorough))
+  end
   if rule.slopes and rule ~= likelihood.task.rule and search:separate() then
     best = by_slopes(search, best.t)
   elseif rule ~= likelihood.task.rule then

@@ -70,21 +70,33 @@ local function by_gaps(excerpt, candidates)
   return list
 end
 
----The scores on the whole problem, under a rule that compares kernels: likelihoods with other polynomials do not. Many
----sites make each trial dear, and then try only the kernels that have no width to search for.
+---A setting's best score on the whole problem, under a rule that compares kernels: likelihoods with other polynomials
+---do not. Several lambdas are far sooner found by REML all the same.
+---@param session Session
+---@param task Task
+---@param setting Setting
+---@return number
+local function compared(session, task, setting)
+  local comparing = task.rule.name == "reml" and task:by "gcv" or task
+  if #task.autos < 2 or comparing == task then return Trials.new(session, comparing, setting):search(true).score end
+  local best = Trials.new(session, task, setting):search(true)
+  local search = Search.of(session:viewed(best.setting, task), comparing)
+  return search:sample(assert(search:place(best.values))).score
+end
+
+---Many sites make each trial dear, and then try only the kernels that have no width to search for.
 ---@param session Session
 ---@param task Task
 ---@param setting Setting
 ---@param j integer
 ---@return Scored[]
 local function by_rule(session, task, setting, j)
-  local list, comparing = {}, task.rule.name == "reml" and task:by "gcv" or task
+  local list = {}
   for _, options in ipairs(session.tunables[j].candidates) do
     local own = session:with_options(setting, j, options)
     local tunable = session:tunable(own, j)
     if #list == 0 or session.uses[j].sites.rows <= FEW or not (tunable and tunable.together) then
-      list[#list + 1] =
-        { options = options, score = Trials.new(session, comparing, own):search(true).score, margin = 0 }
+      list[#list + 1] = { options = options, score = compared(session, task, own), margin = 0 }
     end
   end
   return list

@@ -4,6 +4,7 @@ local arrays = require "linalg.arrays"
 local Search = require "tuning.search"
 local copy = require "base.copy"
 local evidence = require "tuning.evidence"
+local gradients = require "tuning.gradients"
 local multipliers = require "tuning.multipliers"
 local parameters = require "tuning.parameters"
 
@@ -48,8 +49,8 @@ local RISE = 1e-4
 ---@param earlier? table<Auto, number>
 ---@return Choice
 function resolution.choose(session, task, setting, earlier)
-  if task.tunes then return parameters.choose(session, task, setting) end
-  return copy(multipliers(session:viewed(setting, task), task, earlier), { setting = setting })
+  if task.tunes then return gradients(session, parameters.choose(session, task, setting)) end
+  return gradients(session, copy(multipliers(session:viewed(setting, task), task, earlier), { setting = setting }))
 end
 
 ---@param model Model
@@ -145,11 +146,10 @@ end
 
 ---Scores compare only on one basis.
 ---@param choice Choice whose model has grown
----@param task Task
 ---@return Choice
-local function rescored(choice, task)
+local function rescored(choice)
   if not (choice.score and choice.model:direct()) then return choice end
-  local search = Search.of(choice.model, task)
+  local search = Search.of(choice.model, choice.task)
   return copy(choice, { score = search:sample(assert(search:place(choice.values))).score })
 end
 
@@ -190,7 +190,7 @@ function resolution.settle(session, task, setting, values)
     if round >= TUNED_ROUNDS then task = task:with { tunes = false } end
     if slight and #task.autos > 1 and not task.tunes then
       choice.model = session:viewed(choice.setting, task)
-      if not next((wishes(session, choice, round < STALLED_ROUNDS, earlier))) then return rescored(choice, task) end
+      if not next((wishes(session, choice, round < STALLED_ROUNDS, earlier))) then return rescored(choice) end
     end
     choice = resolution.choose(session, task, choice.setting, choice.values)
   end

@@ -200,7 +200,7 @@ end
 function Trials:finished(task)
   local best = assert(self.best)
   local model = self.session:viewed(best.setting, task:with { autos = {} })
-  if model:approximate() or self.kinked then
+  if model:approximate() or self.kinked or #task.autos > 1 then
     return copy(multipliers(model, task, best.values), { setting = best.setting })
   end
   return copy(best, { model = model, task = task })

@@ -16,6 +16,7 @@
 ---@field factor fun(self: Backend, weights: Weights): Factor? nil if H is singular
 ---@field stiffness number how many times more than the other rows equalities may weigh
 ---@field patience? number the steps of an iterative method that one factorization costs, if not by the columns
+---@field cost? fun(self: Backend): number nanoseconds for a factorization, where it may know better than the plan
 ---@field inexact? boolean whether its solves are iterative, and its factors only approximate
 ---@field penalty? integer for a dual form, which slab stands for the kernel's norm
 ---@field limits? fun(self: Backend, k: integer, sides: Array[]): Limits? for the multiplier of that slab

@@ -91,6 +91,9 @@ Sparse.patience = 6
 -- The share of its column's norm below which a pivot of the normal equations is rounding.
 local LEAST_PIVOT = 1e-6
 
+-- Nanoseconds for each operation of a large factorization, with the assembly that goes with it.
+local OPERATION = 0.04
+
 ---@param slabs Slab[]
 ---@param shape BackendShape
 ---@return SparseBackend
@@ -106,6 +109,10 @@ function Sparse.new(slabs, shape)
   local self = { slabs = slabs, size = shape.inner, parts = parts, shared = shape.shared or {}, least = least }
   return setmetatable(self, Sparse)
 end
+
+---Rows that join blocks at random fill a factor far more than a plan supposes.
+---@return number nanoseconds for a factorization, once the first has shown them
+function Sparse:cost() return self.shared.factor and OPERATION * cholmod.operations(self.shared.factor) or 0 end
 
 ---Brings a part's products up to its weights, and returns the number that still multiplies them.
 ---@param part table

@@ -5,6 +5,7 @@ local arrays = require "linalg.arrays"
 local copy = require "base.copy"
 local folds = require "tuning.folds"
 local noise = require "losses.noise"
+local noises = require "tuning.noises"
 
 ---@class CrossValidation: Rule
 local cv = { name = "cv", label = "held-out loss per row" }
@@ -84,18 +85,34 @@ local function held_out(search, fold, multipliers)
   end
   local loss = 0
   sample.held = {}
+  sample.by_term = {}
   for k in ipairs(fold.model.terms) do
     local held = fold.held[k]
     if held then
       local r = held:residual(fit:coefficients())
       sample.held[k] = not search.direct and { r = r, weights = held.weights, labels = held.labels } or nil
       if wild[k] then r = arrays.clip(r, -wild[k], wild[k]) end
-      loss = loss + multipliers[k] * (held.loss.score or held.loss.value)(r, held.weights, held.labels)
+      sample.by_term[k] = (held.loss.score or held.loss.value)(r, held.weights, held.labels)
+      loss = loss + multipliers[k] * sample.by_term[k]
     end
   end
   sample.sound = loss == loss
   if sample.sound then sample.score = loss end
   return sample
+end
+
+---The logarithm of the held-out loss, as a mean over the noises.
+---@param search Search
+---@param multipliers number[]
+---@param by_term Array the losses, summed over the folds
+---@return number
+local function mean_log(search, multipliers, by_term)
+  local known, sum = constants(search), 0
+  for _, own in ipairs(noises.of(search.model, search.task)) do
+    local total = math.abs(noises.total(own, multipliers, function(k) return by_term[k] end))
+    sum = sum + own.rows * math.log(math.max(total, own.main and known.enough or 0) + known.floor)
+  end
+  return sum / search.model.rows
 end
 
 ---@param search Search
@@ -109,12 +126,16 @@ function cv.sample(search, t, count, given)
   local fold_of, all = folds.of(search.model, given)
   count = math.min(count or all, all)
   local sample = { losses = arrays.zeros(count), held = {}, sound = true, folds = all }
+  local by_term = arrays.zeros(#multipliers)
   for fold = 1, count do
     local key = ("%s %d "):format(type(given) == "number" and given or "labels", fold) .. table.concat(multipliers, " ")
     local own = known.done[key] or held_out(search, fold_of(fold), multipliers)
     if not search.direct then known.done[key] = own end
     sample.losses[fold] = own.score
     sample.held[fold] = own.held
+    for k, loss in pairs(own.by_term or {}) do
+      by_term[k] = by_term[k] + loss
+    end
     sample.sound = sample.sound and own.sound
     sample.penalty = own.penalty and (sample.penalty or 0) + own.penalty
     sample.crushed = sample.crushed or own.crushed
@@ -122,7 +143,8 @@ function cv.sample(search, t, count, given)
     sample.capacity = sample.capacity or own.capacity
   end
   local total = math.max(math.abs(sample.losses:sum()), known.enough)
-  sample.score = sample.sound and search.model.rows * count / all * math.log(total + known.floor) or math.huge
+  local rows = search.model.rows * count / all
+  sample.score = sample.sound and rows * mean_log(search, multipliers, by_term) or math.huge
   sample.perfect = not search.direct and total < known.floor / 100
   return sample
 end

@@ -1,5 +1,6 @@
--- Generalized cross-validation: n log(RSS / (n - edf)^2).
+-- Generalized cross-validation: n log(RSS / (n - edf)^2), summed over the noises.
 local arrays = require "linalg.arrays"
+local noises = require "tuning.noises"
 local reml = require "tuning.rules.reml"
 
 ---@type Rule
@@ -11,9 +12,34 @@ local STEP = 1e-2
 -- Under kinks the degrees of freedom are counts, so less than this many are none.
 local NO_FREEDOM = 0.5
 
----@param fit Fit|DirectFit
+-- One loss's share of the degrees of freedom is a difference, which below this much for each row is mostly rounding.
+local LEAST_SHARE = 1e-6
+
+---@param fit DirectFit
+---@param noise Noise
 ---@return number
-function gcv.score(fit)
+local function score_of(fit, noise)
+  local rdf = 0
+  for _, k in ipairs(noise.terms) do
+    rdf = rdf + select(2, fit:share(k))
+  end
+  if rdf <= LEAST_SHARE * noise.rows then return math.huge end
+  local rss = noises.total(noise, fit.multipliers, function(k) return fit:value(k) end)
+  return noise.rows * (math.log(rss + fit.direct.rounding) - 2 * math.log(rdf))
+end
+
+---@param fit Fit|DirectFit
+---@param task Task
+---@return number
+function gcv.score(fit, task)
+  if not fit.direct then noises.need_one(fit.model, task) end
+  local list, total = noises.of(fit.model, task), 0
+  if #list > 1 then
+    for _, noise in ipairs(list) do
+      total = total + score_of(fit --[[@as DirectFit]], noise)
+    end
+    return total
+  end
   local rdf = fit:rdf()
   if rdf <= (fit.direct and 0 or NO_FREEDOM) then return math.huge end
   return fit:rows() * (math.log(fit:rss() + (fit.direct and fit.direct.rounding or arrays.TINY)) - 2 * math.log(rdf))

@@ -2,6 +2,7 @@
 -- any other problem is fitted again for each row.
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local noises = require "tuning.noises"
 local cv = require "tuning.rules.cv"
 
 ---@type Rule
@@ -14,17 +15,23 @@ local MOST_ROWS = 1000
 local GUARD = 1e-16
 
 ---@param fit DirectFit
+---@param task Task
 ---@return number
-function loo.score(fit)
-  local total = cv.ROUNDINGS * fit.direct.rounding
-  for k, term in ipairs(fit.model.terms) do
-    if fit.direct.system.data[k] then
-      local r, slack = fit:leverages(k)
-      local guard = GUARD * (term.weights and term.weights:min() / term.weights or 1)
-      total = total + fit.multipliers[k] * arrays.squares(r / (arrays.abs(slack) + guard))
-    end
+function loo.score(fit, task)
+  ---@param k integer
+  ---@return number
+  local function held_out(k)
+    if not fit.direct.system.data[k] then return 0 end
+    local weights, r, slack = fit.model.terms[k].weights, fit:leverages(k)
+    local guard = GUARD * (weights and weights:min() / weights or 1)
+    return arrays.squares(r / (arrays.abs(slack) + guard))
   end
-  return fit:rows() * math.log(total)
+  local score = 0
+  for _, noise in ipairs(noises.of(fit.model, task)) do
+    local total = noises.total(noise, fit.multipliers, held_out) + cv.ROUNDINGS * fit.direct.rounding
+    score = score + noise.rows / fit.model.rows * math.log(total)
+  end
+  return fit:rows() * score
 end
 
 ---@param search Search
