@@ -92,6 +92,10 @@ static size_t split(const double *x, size_t n, uint64_t *items, uint64_t *spare)
 }
 
 bt_status bt_order(const double *x, size_t n, double *order) {
+  size_t rising = 0; /* series come sorted */
+  for (; rising < n && (rising == 0 || key_of(x[rising - 1]) <= key_of(x[rising])); rising++)
+    order[rising] = (double)(int64_t)rising + 1;
+  if (rising == n) return BT_OK;
   uint64_t *items = n <= INDEX ? malloc((2 * n + 1) * sizeof *items) : NULL;
   if (!items) return BT_NO_MEMORY;
   bt_advise_large(items, 2 * n * sizeof *items);

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "data/reduce.h"
 #include "linalg/dense.h"
 
 enum { BATCH = 512, AHEAD = 16 };
@@ -121,25 +122,60 @@ void bt_band_turn(const bt_array *turns, const double *starts, bool back, double
   }
 }
 
-static void solve_forward(const bt_array *R, double *x) {
+/* Pivots are multiplied together for as long as the product stays far inside a double's range. */
+double bt_band_logdet(const bt_array *R) {
+  const double range = 1e100;
+  bt_reduce_total total = {0, 0};
+  double product = 1;
   for (size_t j = 0; j < R->cols; j++) {
-    const double *r = bt_column(R, j), value = x[j] *= 1 / r[0];
-    for (size_t k = 1; k < bt_min(R->rows, R->cols - j); k++) x[j + k] -= r[k] * value;
+    product *= bt_column(R, j)[0];
+    if (product < range && product > 1 / range) continue;
+    bt_reduce_add(&total, log(product));
+    product = 1;
+  }
+  return 2 * (total.sum + total.error + log(product));
+}
+
+/* Each entry waits for the one before it only through one product, which is taken last. */
+INLINE void solve_forward(const bt_array *R, size_t width, double *x) {
+  double last = 0;
+  for (size_t j = 0; j < R->cols; j++) {
+    const double *r = R->data + j * width, inverse = 1 / r[0];
+    double sum = x[j];
+    for (size_t k = 2; k < width; k++)
+      if (k <= j) sum -= (r - k * width)[k] * x[j - k];
+    const double link = width > 1 && j > 0 ? (r - width)[1] * inverse : 0;
+    last = width > 1 ? sum * inverse - link * last : sum * inverse;
+    x[j] = last;
   }
 }
 
-static void solve_backward(const bt_array *R, double *x) {
+INLINE void solve_backward(const bt_array *R, size_t width, double *x) {
+  double last = 0;
   for (size_t j = R->cols; j-- > 0;) {
-    const double *r = bt_column(R, j);
+    const double *r = R->data + j * width, inverse = 1 / r[0];
     double sum = x[j];
-    for (size_t k = bt_min(R->rows, R->cols - j); --k > 0;) sum -= r[k] * x[j + k];
-    x[j] = sum * (1 / r[0]);
+    for (size_t k = width; k-- > 2;)
+      if (j + k < R->cols) sum -= r[k] * x[j + k];
+    last = width > 1 ? sum * inverse - r[1] * inverse * last : sum * inverse;
+    x[j] = last;
   }
+}
+
+INLINE void solve_either(const bt_array *R, size_t width, bool transpose, double *x) {
+  if (transpose) return solve_forward(R, width, x);
+  solve_backward(R, width, x);
+}
+
+static void solve_column(const bt_array *R, bool transpose, double *x) {
+  if (R->rows == 3) return solve_either(R, 3, transpose, x); /* the usual widths, as constants */
+  if (R->rows == 4) return solve_either(R, 4, transpose, x);
+  solve_either(R, R->rows, transpose, x);
 }
 
 void bt_band_solve(const bt_array *R, bool transpose, bt_array *B) {
 #pragma omp parallel for if (B->cols > 1 && bt_count(R) * B->cols > 50000)
-  for (size_t j = 0; j < B->cols; j++) (transpose ? solve_forward : solve_backward)(R, bt_column(B, j));
+  for (size_t j = 0; j < B->cols; j++) solve_column(R, transpose, bt_column(B, j));
 }
 
 /* U U' is the covariance of w consecutive entries of R^-1 (white noise); U is upper triangular, by columns.

@@ -17,6 +17,36 @@ static int l_qr(lua_State *L) {
   return keep ? 5 : 3;
 }
 
+/* add_gram(H, A, weights): adds A'W A to a band, for one weight or one a row */
+static int l_add_gram(lua_State *L) {
+  bt_array *H = bt_check_array(L, 1);
+  const bt_stencil *S = bt_test_stencil(L, 2);
+  const bt_sparse *A = S ? NULL : bt_check_sparse(L, 2);
+  const bt_array *w = lua_isnumber(L, 3) ? NULL : bt_check_array(L, 3);
+  const double factor = w ? 1 : lua_tonumber(L, 3);
+  BT_NEED(L, H->cols == (S ? S->cols : A->cols) && (!w || w->rows == (S ? S->rows : A->rows)));
+  if (S)
+    bt_band_add_stencil_gram(H, S, factor, w ? w->data : NULL);
+  else
+    bt_band_add_gram(H, A, factor, w ? w->data : NULL);
+  return 0;
+}
+
+/* cholesky(H, most) -> whether H has become its factor, which it does if its condition is below `most` */
+static int l_cholesky(lua_State *L) {
+  bt_array *H = bt_check_array(L, 1);
+  const double most = luaL_checknumber(L, 2);
+  lua_pushboolean(L,
+                  bt_band_factor_normal(H, most, bt_push_block(L, H->rows * (H->rows + 2), sizeof(double))));
+  return 1;
+}
+
+/* logdet(R) -> that of R'R */
+static int l_logdet(lua_State *L) {
+  lua_pushnumber(L, bt_band_logdet(bt_check_array(L, 1)));
+  return 1;
+}
+
 /* turn(turns, starts, top, rows, back): in place in top and rows */
 static int l_turn(lua_State *L) {
   bt_array *top = bt_check_array(L, 3), *rows = bt_check_array(L, 4);
@@ -67,8 +97,16 @@ static int l_to_sparse(lua_State *L) {
 
 int bt_open_band(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"qr", l_qr},         {"turn", l_turn},           {"solve", l_solve}, {"forms", l_forms},
-      {"starts", l_starts}, {"to_sparse", l_to_sparse}, {NULL, NULL},
+      {"qr", l_qr},
+      {"turn", l_turn},
+      {"solve", l_solve},
+      {"forms", l_forms},
+      {"starts", l_starts},
+      {"add_gram", l_add_gram},
+      {"cholesky", l_cholesky},
+      {"logdet", l_logdet},
+      {"to_sparse", l_to_sparse},
+      {NULL, NULL},
   };
   luaL_newlib(L, functions);
   return 1;

@@ -58,6 +58,10 @@ local CANCELLED = 1e-4
 -- A band's triangle has a row for each column. It pays from this many times as many rows, and that many more.
 local BAND_SAVING, BAND_OVERHEAD = 1.25, 8
 
+-- A band is shortened through its normal equations from so many entries and so many rows a column, if their condition
+-- is below the last. That of B-splines with data between all their knots is under a hundred.
+local NORMAL_ENTRIES, NORMAL_ROWS, FIRM = 4e4, 4, 1e3
+
 -- Rows are folded by cells from this many entries each, where a cell has at least that many of them on average.
 local CELL_ENTRIES, CELL_ROWS = 12, 40
 
@@ -319,6 +323,22 @@ local function by_diagonal(rows, A, others)
   return arrays.reshape(roots, 1, #roots), arrays.beside({ T, t }):t(), rest
 end
 
+---The same for a band that its data hold firmly, from its normal equations. The rest comes from residuals.
+---@param A Sparse
+---@param right Array the other columns, and b
+---@param weights? Array
+---@return Array? R, Array? top, Array? rest
+local function by_normal(A, right, weights)
+  local R = arrays.zeros(operator.width(A), A.cols)
+  band.add_gram(R, A, weights or 1)
+  if not band.cholesky(R, FIRM) then return nil end
+  local top = band.solve(R, operator.apply(A, operator.scale_rows(right, weights or 1), true), true)
+  local residuals = arrays.add(operator.apply(A, band.solve(R, top)), right, -1)
+  local rest = arrays.zeros(right.cols, right.cols)
+  dense.fold_rows(rest, operator.scale_rows(residuals, weights and arrays.sqrt(weights) or 1))
+  return R, arrays.reshape(top, top.rows, top.cols):t(), rest
+end
+
 ---To a band in one block, whose columns are taken in the given order, and dense columns in the others.
 ---@param rows Rows
 ---@param block integer
@@ -349,7 +369,13 @@ function compress.banded(rows, block, order)
   if not (R and top) then
     local right = rows.b
     if #others > 0 then right = dense_rows({ b = rows.b, pieces = {} }, others, 0, #rows.b) end
-    R, top, rest = band.qr(A, right, math.max(operator.width(A), 1), rows.weights and arrays.sqrt(rows.weights))
+    if A.entries > NORMAL_ENTRIES and A.rows > NORMAL_ROWS * A.cols then
+      R, top, rest = by_normal(A, right, rows.weights or nil)
+      noise = R and FIRM * arrays.EPSILON
+    end
+    if not R then
+      R, top, rest = band.qr(A, right, math.max(operator.width(A), 1), rows.weights and arrays.sqrt(rows.weights))
+    end
   end
   local short = pieces_of(others, arrays.stack { top:t(), rest })
   short.noise = noise

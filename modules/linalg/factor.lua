@@ -67,8 +67,29 @@ end
 ---@param size integer
 ---@return Operator, Array
 function Factor.split(slab, size)
+  if size == slab.A.cols then return slab.A, arrays.empty(slab.A.rows, 0) end
   local border = operator.dense(operator.columns(slab.A, size, slab.A.cols - size))
   return operator.columns(slab.A, 0, size), border
+end
+
+---A slab that is not long, with its place among them all.
+---@class ShortSlab
+---@field k integer
+---@field A Sparse its columns in the block
+---@field B Array those in the border
+
+---@param slabs Slab[]
+---@param size integer of the block
+---@return ShortSlab[]
+function Factor.short_parts(slabs, size)
+  local parts = {}
+  for k, slab in ipairs(slabs) do
+    if not slab.long then
+      local A, B = Factor.split(slab, size)
+      parts[#parts + 1] = { k = k, A = operator.sparse(A), B = B }
+    end
+  end
+  return parts
 end
 
 ---@param weights number|Array
@@ -155,6 +176,23 @@ function Factor.bordered(slabs, weights, inner, X, rest)
   return Factor.new(fields)
 end
 
+---The same from a factor of the block's normal equations. The border's Schur complement comes from residuals, so the
+---block's rounding enters it only squared.
+---@param slabs Slab[]
+---@param weights Weights
+---@param parts ShortSlab[]
+---@param inner Root
+---@param cross Array A'W B
+---@return Factor?
+function Factor.of_normal(slabs, weights, parts, inner, cross)
+  local X = cross.cols > 0 and inner:back(inner:half(cross)) or cross
+  local rest = arrays.zeros(X.cols, X.cols)
+  for _, part in ipairs(X.cols > 0 and parts or {}) do
+    dense.fold_rows(rest, operator.scale_rows(part.B - operator.apply(part.A, X), Factor.roots(weights[part.k])))
+  end
+  return Factor.bordered(slabs, weights, inner, X, rest)
+end
+
 ---H^-1 g
 ---@param g Array
 ---@return Array
@@ -162,9 +200,10 @@ function Factor:solve(g)
   local inner, border = self.inner, self.border
   if not inner then return border:back(border:half(g)) end
   local top = arrays.rows(g, 0, inner.size)
-  local beta = border:back(border:half(arrays.rows(g, inner.size, self.X.cols) - dense.product(self.X, top, true)))
   local u = inner:back(Covariance.reduce(self --[[@as any]], inner:half(top)))
-  return arrays.stack { u - self.X * beta, beta }
+  if self.X.cols == 0 then return u end
+  local beta = border:back(border:half(arrays.rows(g, inner.size, self.X.cols) - dense.product(self.X, top, true)))
+  return arrays.stack { arrays.add(u, self.X * beta, -1), beta }
 end
 
 ---By right side, A_k'b_k and |b_k|^2 for each slab: a search asks for them at every lambda.
@@ -178,8 +217,11 @@ function Factor:pull(sides)
   local known = pulled[sides]
   local total, size = arrays.zeros(self.slabs[1].A.cols), 0
   for k, slab in ipairs(self.slabs) do
-    known[k] = known[k] or { pull = operator.apply(slab.A, sides[k], true), size = arrays.squares(sides[k]) }
-    if known[k].size > 0 then arrays.place(total, known[k].pull, 0, 0, self.weights[k]) end
+    if not known[k] then
+      known[k] = { size = arrays.squares(sides[k]) }
+      known[k].pull = known[k].size > 0 and operator.apply(slab.A, sides[k], true)
+    end
+    if known[k].pull then arrays.add(total, known[k].pull, self.weights[k]) end
     size = size + self.weights[k] * known[k].size
   end
   return total, size

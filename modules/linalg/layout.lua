@@ -133,6 +133,24 @@ function Layout.new(blocks, terms, plan, carriers)
   return self
 end
 
+---The layout in which x is the coefficients of the one block, as they are.
+---@param block Block
+---@param terms Rows[] without weights
+---@return Layout
+function Layout.plain(block, terms)
+  local same = operator.identity(block.size)
+  local self = { blocks = { block }, rows = terms, inner = block.size, size = block.size, lost = 0, outputs = { same } }
+  for _, name in ipairs { "seen", "constants", "shifts", "maps", "sides", "slabs" } do
+    self[name] = {}
+  end
+  for k, rows in ipairs(terms) do
+    self.maps[k] = { same }
+    self.sides[k] = rows.b
+    self.slabs[k] = { A = rows.pieces[1].A, data = rows.role == "loss" }
+  end
+  return setmetatable(self, Layout)
+end
+
 ---The block that is solved in its dual form. There must be one.
 ---@return KernelBlock
 function Layout:kernel_block()

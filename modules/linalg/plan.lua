@@ -233,6 +233,7 @@ local function suits_sparse(structure, best, banded)
   local p = structure.p
   if not next(structured) then return false end
   if not all_bands then return true end
+  if #structure.blocks == 1 and structure.widths[1] <= NARROW then return false end
   if p > LEAST_SPARSE and best.cost > CHEAP and best.method ~= "sparse" and in_step(structure) then return true end
   if p > MANY and best.method == "dense" then return true end
   return banded ~= nil and banded.cost > DEAR and p > 2 * MANY
@@ -293,6 +294,20 @@ local function dual(setting, j)
     chosen.long[k] = not chosen.interpolates and (rows.role == "equality" or rows.constrains)
   end
   return chosen
+end
+
+---Whether the problem is one long and narrow band, as it stands.
+---@param setting SystemSetting
+---@return boolean
+function plan.is_band(setting)
+  local block = setting.blocks[1]
+  if #setting.blocks > 1 or block.size <= LEAST_SPARSE or block.smoother or setting.rcond then return false end
+  for _, rows in ipairs(setting.rows) do
+    local A = rows.pieces[1] and rows.pieces[1].A
+    local narrow = A and operator.is_sparse(A) and operator.width(A) <= NARROW
+    if rows.role == "equality" or not narrow then return false end
+  end
+  return true
 end
 
 ---@param setting SystemSetting

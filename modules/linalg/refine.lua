@@ -41,8 +41,11 @@ end
 ---A x, for extended x.
 ---@param A Operator
 ---@param x Array
----@return Array
-function refine.apply(A, x) return sparse.add_extended(arrays.zeros(A.rows, 2), A, x) end
+---@return Array which may be x itself
+function refine.apply(A, x)
+  if operator.is_identity(A) then return x end
+  return sparse.add_extended(arrays.zeros(A.rows, 2), A, x)
+end
 
 ---A x - b
 ---@param rows Rows
@@ -104,8 +107,9 @@ end
 local function add_descent(g, rows, maps, weight, r)
   sparse.scale_extended(r, -weight, rows.weights)
   for i, piece in ipairs(rows.pieces) do
-    local by_block = add_piece(arrays.zeros(piece.A.cols, 2), piece, r, true)
-    sparse.add_extended(g, maps[i], by_block, true)
+    local same = operator.is_identity(maps[i])
+    local by_block = add_piece(same and g or arrays.zeros(piece.A.cols, 2), piece, r, true)
+    if not same then sparse.add_extended(g, maps[i], by_block, true) end
   end
 end
 
@@ -139,8 +143,9 @@ function refine.solution(terms, maps, factor, estimate)
       end
       add_descent(g, rows, maps[k], factor.weights[k], r)
     end
-    local change = factor:solve(g:col(1))
-    local energy = math.abs(change:dot(g:col(1)))
+    local descent = g:col(1)
+    local change = factor:solve(descent)
+    local energy = math.abs(change:dot(descent))
     result.error = energy == 0 and 0 or math.sqrt(energy / (size + equalities_size))
     if result.error >= before or result.error ~= result.error then break end
     sparse.add_extended(x, identity, extended(change))
@@ -158,7 +163,7 @@ end
 function refine.residual(rows, maps, x)
   local r
   for i, piece in ipairs(rows.pieces) do
-    local part = operator.apply(piece.A, operator.apply(maps[i], x))
+    local part = operator.apply(piece.A, operator.is_identity(maps[i]) and x or operator.apply(maps[i], x))
     r = r and arrays.add(r, part) or part
   end
   return arrays.add(r, rows.b, -1)

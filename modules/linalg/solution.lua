@@ -1,6 +1,7 @@
 -- A system's answer to its tolerance. It tries the quickest factor first, and surer ones as long as refinement does
 -- not settle.
 local Dense = require "linalg.backends.dense"
+local System = require "linalg.system"
 local check = require "base.check"
 local lazy = require "base.lazy"
 local refine = require "linalg.refine"
@@ -23,6 +24,8 @@ local refine = require "linalg.refine"
 ---@field notes? string[]
 ---@field trouble? string
 ---@field stiff? fun(at_least: boolean): string?
+
+local solution = {}
 
 -- How many times heavier equalities are made when their usual weight does not hold them: under QR and under CHOLMOD's
 -- normal equations.
@@ -82,15 +85,10 @@ local function later_factor(system, multipliers, known)
   )
 end
 
----@param system System
+---@param found { system: System, factor: Factor, refined: Refined }
 ---@param multipliers number[]
----@param spectral? SpectralBackend
----@param searched fun(): { factor: Factor, estimate: Estimate }? what a search has, or would have, factored
----@return Solved?, System the one that gave it
-return function(system, multipliers, spectral, searched)
-  if system.backend.solve then return system.backend:solve(system:weights(multipliers), system.layout.sides), system end
-  local found = settle(system, multipliers, spectral, searched)
-  if not found then return nil, system end
+---@return Solved, System
+local function solved(found, multipliers)
   local factor, refined, data = found.factor, found.refined, found.system.data
   local method = found.system.plan.method
   return {
@@ -106,3 +104,28 @@ return function(system, multipliers, spectral, searched)
   },
     found.system
 end
+
+---@param system System
+---@param multipliers number[]
+---@param spectral? SpectralBackend
+---@param searched fun(): { factor: Factor, estimate: Estimate }? what a search has, or would have, factored
+---@return Solved?, System the one that gave it
+function solution.of(system, multipliers, spectral, searched)
+  if system.backend.solve then return system.backend:solve(system:weights(multipliers), system.layout.sides), system end
+  local found = settle(system, multipliers, spectral, searched)
+  if not found then return nil, system end
+  return solved(found, multipliers)
+end
+
+---The answer without a system's preparations, where it needs none.
+---@param setting SystemSetting
+---@param multipliers number[]
+---@return Solved?, System?
+function solution.plain(setting, multipliers)
+  local system, factor = System.plain(setting, multipliers)
+  local found = system and attempt(system, factor)
+  if not (found and found.accurate) then return nil end
+  return solved(found, multipliers)
+end
+
+return solution

@@ -173,6 +173,28 @@ function System.new(setting, chosen)
   return self
 end
 
+---A long band under no equalities, in its own coordinates. That is all it needs at multipliers which leave it well
+---conditioned: no direction is then open, and no null space has to be kept exact.
+---@param setting SystemSetting
+---@param multipliers number[]
+---@return System?, Factor?
+function System.plain(setting, multipliers)
+  if not plan.is_band(setting) then return nil end
+  local block, short = setting.blocks[1], {}
+  local chosen = { method = "banded", structured = { true }, long = {}, main = 1, cost = 0 }
+  local self = { setting = setting, plan = chosen, rows = setting.rows, data = {}, unknowns = block.size }
+  for k, rows in ipairs(setting.rows) do
+    self.data[k] = rows.role == "loss"
+    short[k] = copy(rows, compress.weigh(rows))
+  end
+  self.layout = Layout.plain(block, short)
+  self.backend = setmetatable(self, System):backend_for(self.layout.slabs)
+  local backend = self.backend --[[@as BandedBackend]]
+  local factor = backend.normal and backend:by_cholesky(multipliers)
+  if not factor then return nil end
+  return self, factor
+end
+
 ---Whether the dense back end, which can find any rank, would be a change, and the problem is small enough for it.
 ---@return boolean
 function System:fits_densely()

@@ -55,7 +55,7 @@ local function by_leverages(fit, squares)
   local model = squares.model:with { purpose = copy(squares.model.purpose, { leverages = true }) }
   local direct = model:fit(squares.multipliers) --[[@as DirectFit]]
   if not direct.factored() then check.fail "held_out: the problem is too ill-conditioned for leverages; give folds" end
-  local dual, variance = direct.direct.system.layout.dual, squares.variance
+  local dual, variance = direct.direct.system().layout.dual, squares.variance
   -- An interpolant is scored at the least lambda, and REML then gives the noise that goes with it.
   if dual and variance == 0 then variance = direct:objective() / (direct:rows() - direct:nullity()) end
   local residuals, variances = {}, {}

@@ -14,7 +14,9 @@ local solution = require "linalg.solution"
 
 ---@class Direct: Solver
 ---@field model Model
----@field system System
+---@field setting SystemSetting
+---@field system fun(): System
+---@field prepared? boolean whether that has been made
 ---@field spectral? SpectralBackend which stands in for the system's back end in a search
 ---@field prior fun(): Prior
 ---@field rounding number the objective that rounding alone would leave
@@ -33,6 +35,15 @@ local COSTLY = 2e7
 -- The share of the data's squares that rounding leaves in the residuals: that of a hundred roundings in each.
 local ROUNDING = 1e-28
 
+---A structured system that may be singular is tried once, and gives way to the dense one, which can find its rank.
+---@param setting SystemSetting
+---@return System
+local function system_for(setting)
+  local system = System.new(setting)
+  if system.sure or system:factor(system.reference) then return system end
+  return system:densely() or system
+end
+
 ---@param model Model
 ---@return Direct?, string? lack
 function Direct.accepts(model)
@@ -44,7 +55,7 @@ function Direct.accepts(model)
     return nil, what .. ": it solves only squared terms under equalities. Leave the solver out"
   end
   local purpose = model.purpose
-  local system = System.new {
+  local setting = {
     blocks = model.blocks,
     rows = model.terms,
     main = model.main,
@@ -55,13 +66,15 @@ function Direct.accepts(model)
     leverages = purpose.leverages,
     rcond = purpose.solver and purpose.solver.rcond,
   }
-  -- A structured system that may be singular is tried once, and gives way to the dense one, which can find its rank.
-  if not (system.sure or system:factor(system.reference)) then system = system:densely() or system end
-  local self = { model = model, system = system, full = {}, rounding = arrays.TINY }
-  self.prior = lazy(function() return Prior(system) end)
-  if purpose.solves > 1 then self.spectral = system:spectral() end
-  for k, term in ipairs(model.terms) do
-    if system.data[k] then
+  local self = { model = model, setting = setting, full = {}, rounding = arrays.TINY }
+  self.system = lazy(function()
+    self.prepared = true
+    return system_for(setting)
+  end)
+  self.prior = lazy(function() return Prior(self.system()) end)
+  if purpose.solves > 1 then self.spectral = self.system():spectral() end
+  for _, term in ipairs(model.terms) do
+    if term.role == "loss" or term.role == "equality" and model.rows == 0 then
       local weight = term.weights and arrays.sample_of(term.weights):median() or 1
       self.rounding = self.rounding + ROUNDING * weight * arrays.squares(term.b)
     end
@@ -72,15 +85,15 @@ end
 ---@return boolean whether each lambda is dear
 function Direct:costly()
   local quick = self.spectral and not self.model.purpose.leverages
-  local backend = self.system.backend
-  return math.max(self.system.plan.cost, backend.cost and backend:cost() or 0) > COSTLY and not quick
+  local system = self.system()
+  return math.max(system.plan.cost, system.backend.cost and system.backend:cost() or 0) > COSTLY and not quick
 end
 
 ---Between which multipliers of a term the fit changes, if the back end knows; and where to start.
 ---@param k integer
 ---@return Limits|{ start: number }
 function Direct:limits(k)
-  local system = self.system
+  local system = self.system()
   local limits = self.spectral and k ~= self.model.main and self.spectral:limits() or system:limits(k)
   return copy(limits or {}, { start = limits and limits.start or system.reference[k] })
 end
@@ -88,9 +101,9 @@ end
 ---@param multipliers number[]
 ---@return DirectFit
 function Direct:solve(multipliers)
-  local system = self.system
   local fit = { model = self.model, direct = self, multipliers = multipliers }
   fit.factored = lazy(function()
+    local system = self.system()
     local quick = not self.model.purpose.leverages and self.spectral
     local factor = quick and quick:factor(multipliers) or system:factor(multipliers)
     local estimate = factor and factor:fit(system.layout.sides)
@@ -128,7 +141,7 @@ function DirectFit:nullity() return self.direct.prior().nullity end
 
 ---@return integer the most degrees of freedom that the penalties could give up
 function DirectFit:capacity()
-  local layout = self.direct.system.layout
+  local layout = self.direct.system().layout
   return math.min(self:rows(), layout.size) - self:nullity()
 end
 
@@ -146,7 +159,7 @@ function DirectFit:objective() return arrays.array(select(2, self:parts()).value
 function DirectFit:rss()
   local total, values = 0, select(2, self:parts()).values
   for k, value in ipairs(values) do
-    if self.direct.system.data[k] then total = total + value end
+    if self.direct.system().data[k] then total = total + value end
   end
   return total
 end
@@ -155,7 +168,7 @@ DirectFit.loss = DirectFit.rss
 
 ---@return number
 function DirectFit:rdf()
-  self.spare = self.spare or self:parts():rdf(self.direct.system.data, self:rows())
+  self.spare = self.spare or self:parts():rdf(self.direct.system().data, self:rows())
   return self.spare
 end
 
@@ -179,7 +192,7 @@ end
 
 ---@return Array[]
 function DirectFit:coefficients()
-  self.z = self.z or self.direct.system.layout:coefficients(self:x())
+  self.z = self.z or self.direct.system().layout:coefficients(self:x())
   return self.z
 end
 
@@ -187,7 +200,7 @@ end
 ---@return Array
 function DirectFit:residual(k)
   local term = self.model.terms[k]
-  self.residuals[k] = self.residuals[k] or refine.residual(term, self.direct.system.layout.maps[k], self:x())
+  self.residuals[k] = self.residuals[k] or refine.residual(term, self.direct.system().layout.maps[k], self:x())
   return self.residuals[k]
 end
 
@@ -197,11 +210,11 @@ end
 function DirectFit:leverages(k)
   local direct, term = self.direct, self.model.terms[k]
   local factor, estimate = self:parts()
-  local layout = direct.system.layout
+  local layout = direct.system().layout
   if layout.dual then
     return (factor --[[@as KernelFactor]]):leverages(k, estimate)
   end
-  if not factor.inverse then factor = assert(direct.system:factor(self.multipliers)) end
+  if not factor.inverse then factor = assert(direct.system():factor(self.multipliers)) end
   direct.full[k] = direct.full[k] or layout.in_coordinates(term, layout.maps[k])
   local weights = term.weights or arrays.ones(#term.b)
   local r = arrays.sqrt(weights) * (operator.apply(direct.full[k], self:x()) - term.b)
@@ -212,7 +225,7 @@ end
 ---@param j integer
 ---@return Covariance?
 function DirectFit:covariance(j)
-  local system, factor = self.direct.system, self:parts()
+  local system, factor = self.direct.system(), self:parts()
   if system.layout.dual then return nil end
   local invertible = factor.inverse and factor or system:factor(self.multipliers)
   return invertible and posterior.covariance(system.layout, invertible, { j })
@@ -222,7 +235,7 @@ end
 ---@param demand Demand
 ---@return boolean
 function DirectFit:sharpen(demand)
-  local system = self.direct.system
+  local system = self.direct.system()
   local changed = system.backend.sharpen
     and system.backend:sharpen(system:weights(self.multipliers), system.layout.sides, demand)
   if changed then self.model:forget() end
@@ -232,8 +245,14 @@ end
 ---@return Fit?
 function DirectFit:certified()
   local direct, model = self.direct, self.model
-  local solved, system = solution(direct.system, self.multipliers, direct.spectral, self.factored)
-  if not solved then return nil end
+  local solved, system
+  if not direct.prepared then
+    solved, system = solution.plain(direct.setting, self.multipliers)
+  end
+  if not solved then
+    solved, system = solution.of(direct.system(), self.multipliers, direct.spectral, self.factored)
+  end
+  if not (solved and system) then return nil end
   local layout, x = system.layout, solved.x
   local fit = {
     model = model,

@@ -66,6 +66,9 @@ local BY_ROW = { "b", "weights", "labels", "coefficients", "near", "outputs" }
 -- Entries a row from which rows are long, and spoil the structure of any that they are stacked with.
 local LONG = 64
 
+-- Rows from which a term costs more to stack with others than to treat apart.
+local MANY_ROWS = 1e4
+
 ---@param fields table
 ---@return Term
 function Term.new(fields) return setmetatable(fields, Term) end
@@ -170,14 +173,14 @@ function Term:atoms(multiplier, rows)
 end
 
 ---Terms with the same key can be one. A penalty with a polynomial null space stays apart from others, and so do a few
----rows that touch many unknowns.
+---rows that touch many unknowns, and the differences of a long signal.
 ---@param term Term
 ---@return any
 local function key_of(term)
   if term.unknown or not term.loss.key or term.image or term.raw or term.varies then return term end
   local long = false
   for _, part in ipairs(term.parts) do
-    if term.role == "penalty" and part.differences then return term end
+    if part.differences and (term.role == "penalty" or #term.b >= MANY_ROWS) then return term end
     long = long or part.map ~= nil and operator.entries(part.map) > LONG * part.map.rows
   end
   local unknown = term.role == "penalty" and term.parts[1] and term.parts[1].unknown or nil

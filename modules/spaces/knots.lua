@@ -14,7 +14,8 @@ local MOVE, PROBES = 0.2, 1500
 -- 30,000 fits, over all the bins' sizes.
 local SIGNIFICANT = 4.5
 
--- Knots grow by a factor between these. Less would not show whether the fit moves.
+-- Knots grow by a factor between these. Less would not show whether the fit moves. More is safe only where lambda is
+-- given, and so does not depend on them.
 local LEAST, MOST = 1.4, 8
 
 -- Knots about as far apart as the smoother's bandwidth are usually enough, so growth aims this far beyond that.
@@ -51,7 +52,7 @@ local function wanted(spline, evidence)
   -- Each further solve of an additive model is dear.
   local foreseen = evidence.use.additive and growth <= LEAST and forecast(spline, evidence)
   if foreseen and foreseen < MOVE then return nil end
-  return math.ceil(spline.size * clamp(growth, LEAST, MOST))
+  return math.ceil(spline.size * clamp(growth, LEAST, evidence.searched and MOST or spline.available))
 end
 
 ---@param spline SplineBasis

@@ -92,7 +92,7 @@ end
 ---@return (fun(): boolean)?
 function evidence.hidden(session, choice)
   local model = choice.model
-  if not model.quadratic or model:direct().system.plan.interpolates then return nil end
+  if not model.quadratic or model:direct().system().plan.interpolates then return nil end
   local term, bases = model.terms[model.main], model.bases
   local pull = pull_of(assert(model:fit(choice.multipliers)))
   local main = term:with { pieces = false }
@@ -272,14 +272,14 @@ function evidence.of(session, choice, fit, earlier)
   end
   local pull = lazy(function()
     -- A corner smooths so much that its residuals have a pattern on any knots: a rough fit's are tested instead.
-    return pull_of(direct and task.rule.goal and assert(model:fit(direct.system.reference)) or fit)
+    return pull_of(direct and task.rule.goal and assert(model:fit(direct.system().reference)) or fit)
   end)
   return function(j)
     local lambda, relative = 0, 0
     for k, term in ipairs(model.terms) do
       if term.role == "penalty" and of_function(term, j) then
         lambda = lambda + fit.multipliers[k]
-        relative = relative + (direct and fit.multipliers[k] / direct.system.reference[k] or 0)
+        relative = relative + (direct and fit.multipliers[k] / direct.system().reference[k] or 0)
       end
     end
     return {

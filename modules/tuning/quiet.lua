@@ -34,7 +34,7 @@ local function suspect(choice)
   local open = task.options.default and task.rule.name == "reml" and #task.autos > 0 and not task.variance
   if not (open and model:direct()) or task.view or model.rows < FEWEST then return nil end
   if #model.terms[model.main].b < model.rows or model.terms[model.main].outputs then return nil end
-  if model:direct().system.layout.dual and model.rows > MOST_OF_KERNEL then return nil end
+  if model:direct().system().layout.dual and model.rows > MOST_OF_KERNEL then return nil end
   local fit = model:fit(choice.multipliers) --[[@as DirectFit]]
   return fit.factored() and fit:rss() < MOST_SHARE * fit:objective() and fit or nil
 end
@@ -43,7 +43,7 @@ end
 ---@param roots Array of the rows' weights
 ---@return boolean
 local function peaked(model, roots)
-  local multipliers = (SMOOTHER * arrays.array(model:direct().system.reference)):totable()
+  local multipliers = (SMOOTHER * arrays.array(model:direct().system().reference)):totable()
   multipliers[model.main] = 1
   local fit = model:fit(multipliers) --[[@as DirectFit]]
   local r = fit.factored() and roots * fit:residual(model.main)

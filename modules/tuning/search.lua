@@ -79,7 +79,7 @@ function Search.new(model, task, base, axes)
   local direct = model:direct()
   local self =
     { model = model, task = task, direct = direct, base = base, axes = axes, start = {}, low = {}, high = {} }
-  self.costly = direct and direct:costly() or not direct and not small(model)
+  if #axes > 0 then self.costly = direct and direct:costly() or not direct and not small(model) end
   for j, raised in ipairs(axes) do
     self.low[j], self.high[j] = false, false
     for k in ipairs(model.terms) do

@@ -1,8 +1,10 @@
--- Least squares with a banded block and a dense border, by Givens QR: time and memory are linear in the rows.
+-- Least squares with a banded block and a dense border: time and memory are linear in the rows. A long band takes
+-- Cholesky's method where its condition allows, and any other Givens QR.
 local Factor = require "linalg.factor"
 local arrays = require "linalg.arrays"
 local band = require "linalg.band"
 local dense = require "linalg.dense"
+local lazy = require "base.lazy"
 local operator = require "linalg.operator"
 
 ---@class BandRoot: Root
@@ -14,10 +16,7 @@ local WIDEST_WINDOW = 64
 
 ---@param R Array
 ---@return BandRoot
-function Root.new(R)
-  local logdet = 2 * arrays.log(R:row(1)):sum()
-  return setmetatable({ band = R, size = R.cols, logdet = logdet }, Root)
-end
+function Root.new(R) return setmetatable({ band = R, size = R.cols, logdet = band.logdet(R) }, Root) end
 
 ---@param B Array
 ---@return Array
@@ -37,14 +36,21 @@ end
 ---@return table
 function Root:saved() return { band = self.band } end
 
----@class BandedBackend: Backend
----@field slabs Slab[]
----@field A Sparse the block's columns, of all slabs but the long ones
+---All the short slabs' rows, in the order in which they are rotated in: every QR reads them straight through.
+---@class Stacked
+---@field A Sparse the block's columns
 ---@field B Array the border's
----@field width integer
 ---@field order Array of the slabs' rows in A
 ---@field starts? Array
 ---@field slab_of Array for each row
+
+---@class BandedBackend: Backend
+---@field slabs Slab[]
+---@field parts ShortSlab[] the short ones
+---@field size integer of the block
+---@field width integer
+---@field stacked fun(): Stacked
+---@field normal boolean whether Cholesky's method is worth a try
 ---@field least? Array the pivots below which the block is singular
 local Banded = require "base.class"()
 Banded.Root = Root
@@ -58,43 +64,68 @@ Banded.patience = 1
 -- The share of its column's norm below which a pivot is rounding.
 local LEAST_PIVOT = 1e-11
 
+-- Columns from which the normal equations save more than a tenth of a millisecond.
+Banded.LONG = 2000
+
+-- Up to this condition they keep half the digits, which is enough for scores and errors. Answers are refined.
+local MOST_CONDITION = 1e8
+
+---@param parts ShortSlab[]
+---@return Stacked
+local function stack(parts)
+  local blocks, borders, owners = {}, {}, {}
+  for i, part in ipairs(parts) do
+    blocks[i] = part.A
+    borders[i] = part.B
+    owners[i] = arrays.constant(part.A.rows, part.k)
+  end
+  local A = operator.stack(blocks)
+  local order = arrays.order(band.starts(A))
+  local B = arrays.stack(borders):take(order)
+  return { A = operator.take_rows(A, order), B = B, order = order, slab_of = arrays.stack(owners):take(order) }
+end
+
 ---@param slabs Slab[]
 ---@param shape BackendShape
 ---@return BandedBackend
 function Banded.new(slabs, shape)
-  local blocks, borders, owners = {}, {}, {}
-  for k, slab in ipairs(slabs) do
-    if not slab.long then
-      local A, B = Factor.split(slab, shape.inner)
-      blocks[#blocks + 1] = operator.sparse(A)
-      borders[#borders + 1] = B
-      owners[#owners + 1] = k * arrays.ones(A.rows)
-    end
+  local parts = Factor.short_parts(slabs, shape.inner)
+  local self = { slabs = slabs, parts = parts, size = shape.inner, width = 1, normal = shape.inner >= Banded.LONG }
+  for _, part in ipairs(parts) do
+    self.width = math.max(self.width, operator.width(part.A))
+    if slabs[part.k].hard then self.normal = false end
   end
-  -- In the order in which they are rotated in, every factorization reads the rows straight through.
-  local A = operator.stack(blocks)
-  local order = arrays.order(band.starts(A))
-  return setmetatable({
-    slabs = slabs,
-    A = operator.take_rows(A, order),
-    B = arrays.stack(borders):take(order),
-    width = math.max(operator.width(A), 1),
-    order = order,
-    slab_of = arrays.stack(owners):take(order),
-    least = shape.sizes and LEAST_PIVOT * shape.sizes,
-  }, Banded)
+  self.stacked = lazy(function() return stack(parts) end)
+  self.least = shape.sizes and LEAST_PIVOT * shape.sizes
+  return setmetatable(self, Banded)
+end
+
+---@param weights Weights
+---@return Factor? nil unless the block is well conditioned
+function Banded:by_cholesky(weights)
+  local H = arrays.zeros(self.width, self.size)
+  for _, part in ipairs(self.parts) do
+    band.add_gram(H, part.A, weights[part.k])
+  end
+  if not band.cholesky(H, MOST_CONDITION) then return nil end
+  local cross = arrays.zeros(self.size, self.parts[1].B.cols)
+  for _, part in ipairs(cross.cols > 0 and self.parts or {}) do
+    arrays.add(cross, operator.apply(part.A, operator.scale_rows(part.B, weights[part.k]), true))
+  end
+  return Factor.of_normal(self.slabs, weights, self.parts, Root.new(H), cross)
 end
 
 ---The root of each row's weight.
 ---@param weights Weights
 ---@return Array
 function Banded:scales(weights)
-  if type(weights[1]) == "number" then return arrays.sqrt(arrays.array(weights)):take(self.slab_of) end
+  local rows = self.stacked()
+  if type(weights[1]) == "number" then return arrays.sqrt(arrays.array(weights)):take(rows.slab_of) end
   local short = {}
-  for k, slab in ipairs(self.slabs) do
-    if not slab.long then short[#short + 1] = weights[k] end
+  for i, part in ipairs(self.parts) do
+    short[i] = weights[part.k]
   end
-  return arrays.sqrt(arrays.stack(short)):take(self.order)
+  return arrays.sqrt(arrays.stack(short)):take(rows.order)
 end
 
 ---The rotations give the residuals of heavy rows to their own precision, which multiplying by x cannot.
@@ -104,30 +135,31 @@ end
 ---@param left Array what the rotations left of those columns
 ---@return fun(e: Array, g: Array): Array, Array
 function Banded:projector(factor, top, turns, left)
-  local inner, border = assert(factor.inner), factor.border
-  self.starts = self.starts or band.starts(self.A)
+  local inner, border, rows = assert(factor.inner), factor.border, self.stacked()
+  rows.starts = rows.starts or band.starts(rows.A)
   return function(e, g)
     local along = arrays.zeros(inner.size)
-    local v = e:take(self.order)
-    band.turn(turns, self.starts, along, v, false)
+    local v = e:take(rows.order)
+    band.turn(turns, rows.starts, along, v, false)
     local h = inner:half(arrays.rows(g, 0, inner.size))
     local side = arrays.rows(g, inner.size, top.cols) - dense.product(top, h, true) + dense.product(left, v, true)
     local beta = -border:back(border:half(side))
     local u = -inner:back(along + h + top * beta)
-    band.turn(turns, self.starts, -h, arrays.place(v, left * beta, 0, 0, 1), true)
-    return arrays.stack { u, beta }, arrays.accumulate(v, self.order, #v)
+    band.turn(turns, rows.starts, -h, arrays.place(v, left * beta, 0, 0, 1), true)
+    return arrays.stack { u, beta }, arrays.accumulate(v, rows.order, #v)
   end
 end
 
 ---Weights by row grow far apart, so such a factor keeps its rotations, unless long rows come on top of them.
 ---@param weights Weights
 ---@return Factor?
-function Banded:factor(weights)
+function Banded:by_rotations(weights)
   local keeps = type(weights[1]) ~= "number"
   for _, slab in ipairs(self.slabs) do
     keeps = keeps and not slab.long
   end
-  local R, top, rest, turns, left = band.qr(self.A, self.B, self.width, self:scales(weights), keeps)
+  local rows = self.stacked()
+  local R, top, rest, turns, left = band.qr(rows.A, rows.B, self.width, self:scales(weights), keeps)
   local inner = Root.new(R)
   if inner.logdet - inner.logdet ~= 0 or (self.least and (R:row(1) - self.least):min() <= 0) then return nil end
   top = top:t()
@@ -135,5 +167,9 @@ function Banded:factor(weights)
   if factor and keeps then factor.project = self:projector(factor, top, turns, left) end
   return factor
 end
+
+---@param weights Weights
+---@return Factor?
+function Banded:factor(weights) return self.normal and self:by_cholesky(weights) or self:by_rotations(weights) end
 
 return Banded

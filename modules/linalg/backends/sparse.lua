@@ -1,9 +1,7 @@
--- Least squares with a sparse block and a dense border, by CHOLMOD's factor of the block's normal equations. The
--- border's Schur complement comes from residuals, so the block's rounding enters it only squared.
+-- Least squares with a sparse block and a dense border, by CHOLMOD's factor of the block's normal equations.
 local Factor = require "linalg.factor"
 local arrays = require "linalg.arrays"
 local cholmod = require "linalg.cholmod"
-local dense = require "linalg.dense"
 local operator = require "linalg.operator"
 local sparse = require "linalg.sparse"
 
@@ -75,8 +73,7 @@ function Root:saved() return { precision = self.H } end
 ---@class SparseBackend: Backend
 ---@field slabs Slab[]
 ---@field size integer of the block
----@field parts { k: integer, A: Sparse, B: Array, weights?: Array, gram?: Sparse, cross?: Array }[] the short
----slabs
+---@field parts (ShortSlab|{ weights?: Array, gram?: Sparse, cross?: Array })[]
 ---@field shared table
 ---@field least? Array the pivots below which the block is singular
 local Sparse = require "base.class"()
@@ -98,13 +95,7 @@ local OPERATION = 0.04
 ---@param shape BackendShape
 ---@return SparseBackend
 function Sparse.new(slabs, shape)
-  local parts = {}
-  for k, slab in ipairs(slabs) do
-    if not slab.long then
-      local A, B = Factor.split(slab, shape.inner)
-      parts[#parts + 1] = { k = k, A = operator.sparse(A), B = B }
-    end
-  end
+  local parts = Factor.short_parts(slabs, shape.inner)
   local least = shape.sizes and LEAST_PIVOT * shape.sizes
   local self = { slabs = slabs, size = shape.inner, parts = parts, shared = shape.shared or {}, least = least }
   return setmetatable(self, Sparse)
@@ -141,12 +132,7 @@ function Sparse:factor(weights)
   end
   local inner, pivots = Root.new(sparse.join(grams, self.size, self.size), self.shared)
   if not inner or (self.least and (pivots - self.least):min() <= 0) then return nil end
-  local X = q > 0 and inner:back(inner:half(cross)) or cross
-  local rest = arrays.zeros(q, q)
-  for _, part in ipairs(self.parts) do
-    dense.fold_rows(rest, operator.scale_rows(part.B - sparse.apply(part.A, X), Factor.roots(weights[part.k])))
-  end
-  local factor = Factor.bordered(self.slabs, weights, inner, X, rest)
+  local factor = Factor.of_normal(self.slabs, weights, self.parts, inner, cross)
   if factor then factor.grams = by_slab end
   return factor
 end

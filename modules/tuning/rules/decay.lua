@@ -25,7 +25,7 @@ local STEP = 0.25
 ---@return Array?
 local function from_spectrum(search, spectral)
   local direct = assert(search.direct)
-  local spectrum, values = spectral:spectrum(direct.system.layout.sides), spectral.values + arrays.TINY
+  local spectrum, values = spectral:spectrum(direct.system().layout.sides), spectral.values + arrays.TINY
   local limits, rows = spectral:limits(), search.model.rows - #spectral.free
   local low, high = math.log(limits.low), math.log(values:max())
   local cuts = arrays.linspace(low, high, math.max(math.ceil((high - low) / STEP), 2))
@@ -65,7 +65,7 @@ local function from_fits(search)
   local constant = line.samples[#line.samples].determinant
   if best.limit or not constant or best.score - constant > plain.score - CLEARLY then return nil end
   local factor, estimate = (search.model:fit(search:multipliers { best.t }) --[[@as DirectFit]]):parts()
-  local layout, x = direct.system.layout, estimate.x()
+  local layout, x = direct.system().layout, estimate.x()
   local rest = copy(layout.sides, { [main] = layout.sides[main] - operator.apply(layout.slabs[main].A, x) })
   return x + factor:fit(rest).x()
 end
@@ -77,14 +77,14 @@ end
 function decay.task(model, task)
   local search = Search.of(model, task)
   local direct = search.direct
-  if not direct or direct.system.layout.dual then return nil end
+  if not direct or direct.system().layout.dual then return nil end
   local x
   if direct.spectral then
     x = from_spectrum(search, direct.spectral)
   else
     x = from_fits(search)
   end
-  return x and task:with { rule = decay, target = direct.system.layout:coefficients(x)[1] }
+  return x and task:with { rule = decay, target = direct.system().layout:coefficients(x)[1] }
 end
 
 ---@param fit DirectFit

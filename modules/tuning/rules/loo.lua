@@ -21,7 +21,7 @@ function loo.score(fit, task)
   ---@param k integer
   ---@return number
   local function held_out(k)
-    if not fit.direct.system.data[k] then return 0 end
+    if not fit.direct.system().data[k] then return 0 end
     local weights, r, slack = fit.model.terms[k].weights, fit:leverages(k)
     local guard = GUARD * (weights and weights:min() / weights or 1)
     return arrays.squares(r / (arrays.abs(slack) + guard))
