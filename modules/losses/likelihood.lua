@@ -21,12 +21,15 @@ local samples = require "base.samples"
 ---@field shapes? integer how many other parameters have been estimated
 ---@field endless? string what it means if eta runs off without end
 ---@field separable? boolean whether a perfect fit that does so is no answer at all
----@field remark? fun(pearson: number, rdf: number): string? on the size of Pearson's chi-square
+---@field wider? string what models counts that vary more than this law says
 
 local likelihood = {}
 
 -- The largest pseudo-residual. A row whose curvature has all but vanished gets more, which does not move the answer.
 local FARTHEST = 1e3
+
+-- The standard errors by which a ratio of variances is clearly above 1.
+local CLEARLY = 3
 
 -- The range in which a shape or a dispersion is sought, the step of its logarithm and the accuracy of that.
 local LEAST, MOST, STEP, ACCURACY = 1e-8, 1e8, 2, 1e-5
@@ -84,6 +87,38 @@ function likelihood.dispersion(family, facts)
   return likelihood.best(score, usual)
 end
 
+---@param family Family
+---@param facts WorkingFacts
+---@return number Pearson's chi-square for each residual degree of freedom
+function likelihood.pearson(family, facts)
+  local y = assert(facts.labels)
+  local mu = family.mean(facts.r + family.centre(y))
+  local deviations = arrays.sqrt(family.variance(arrays.abs(mu)) + arrays.EPSILON)
+  return arrays.squares((y - mu) / deviations, facts.weights) / math.max(#y - facts.edf, 1)
+end
+
+---@param ratio number of variances
+---@param facts WorkingFacts
+---@return boolean
+local function clearly_above_one(ratio, facts)
+  return ratio > 1 + CLEARLY * math.sqrt(2 / math.max(#facts.r - facts.edf, 1))
+end
+
+---How many times more than their law says the counts vary, if they clearly do. A few rare events can swell Pearson's
+---measure, and small counts the deviance, so the lesser is taken.
+---@param family Family
+---@param facts WorkingFacts
+---@return number?
+function likelihood.excess(family, facts)
+  local y, rdf = assert(facts.labels), #facts.r - facts.edf
+  -- Beside whole responses, weights may count equal rows. And a yes or no has no variance but its law's.
+  local whole = (facts.weights or family.separable) and arrays.largest(y - arrays.floor(y)) == 0
+  if not family.wider or whole or rdf < 1 then return nil end
+  local deviance = family.deviance(facts.r + family.centre(y), y) * (facts.weights or 1)
+  local ratio = math.min(likelihood.pearson(family, facts), deviance:sum() / rdf)
+  return clearly_above_one(ratio, facts) and ratio or nil
+end
+
 ---Half the slope and the curvature of each row's weighted deviance.
 ---@param family Family
 ---@param eta Array
@@ -115,7 +150,10 @@ function likelihood.new(fields, family)
   local own = { family = family, key = tostring(family), centre = family.centre }
   function own.working(facts)
     local r, weights = likelihood.squares(family, facts.r, assert(facts.labels), facts.weights)
-    return { r = r, weights = weights, variance = likelihood.dispersion(family, facts), known = true }
+    local variance = facts.dispersed and likelihood.excess(family, facts) or likelihood.dispersion(family, facts)
+    local moment = family.scaled and likelihood.pearson(family, facts)
+    local heavy = moment and clearly_above_one(moment / variance, facts)
+    return { r = r, weights = weights, variance = variance, moment = heavy and moment or nil, known = true }
   end
   function own.atoms(scale, term)
     local y = assert(term.labels)

@@ -24,6 +24,7 @@ local family = {
     return ways:sum() + w:dot(likelihood.y_log_y(y) + likelihood.y_log_y(1 - y))
   end,
   separable = true,
+  wider = "a random effect for each row",
   endless = "the classes are separated, so the log odds have no finite best value",
 }
 

@@ -14,7 +14,7 @@ local Box = require "losses.atoms.box"
 ---@field split? fun(multiplier: number, term: Term): ConvexAtom[] in their place for the first-order method, on
 ---rows that are not arranged
 ---@field working? fun(facts: WorkingFacts): Working the least-squares problem that agrees with it near a fit
----@field level? number the quantile of the noise that it aims for, if its working model needs the noise's local scale
+---@field level? number the quantile of the noise that it aims for
 ---@field score? fun(r: Array, weights?: Array): number what judges held-out rows, if not its value
 ---@field robust? boolean whether its slope is bounded
 ---@field delta? number where it turns from a square into a line

@@ -31,7 +31,7 @@ local function family_at(theta)
       local ways = log_gamma(y + theta) - log_gamma(y + 1) - log_gamma(arrays.array { theta })[1]
       return w:dot(ways + likelihood.y_log_y(y) + theta * math.log(theta) - likelihood.y_log_y(y + theta))
     end,
-    remark = false,
+    wider = false,
   })
 end
 

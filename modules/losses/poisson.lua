@@ -10,9 +10,6 @@ local loss = require "losses.loss"
 
 local poisson = { pair = "the log means and the counts, as in loss.poisson(f(x), y)", options = { "link" } }
 
--- Counts are far more spread than Poisson's at this ratio of variances, if it is that many standard errors above 1.
-local SPREAD, CLEARLY = 2, 4
-
 -- Under the identity link a working model takes the mean to be at least this, and a count of 0 has a barrier this weak.
 local LEAST_MEAN, NO_COUNT = 0.01, 1e-12
 
@@ -29,12 +26,7 @@ poisson.family = {
   skew = function(eta) return arrays.ones(#eta) end,
   saturated = function(y, w) return w:dot(likelihood.y_log_y(y) - y - log_gamma(y + 1)) end,
   endless = "all the counts of some group are zero, so its log mean has no finite best value",
-  remark = function(pearson, rdf)
-    if pearson / rdf < math.max(SPREAD, 1 + CLEARLY * math.sqrt(2 / rdf)) then return nil end
-    local sentence = "the counts vary %.3g times as much as Poisson's would, so the errors are too small and a chosen "
-      .. "curve too rough; try loss.negative_binomial"
-    return sentence:format(pearson / rdf)
-  end,
+  wider = "loss.negative_binomial",
 }
 
 -- The curvature is its expectation, since the observed one is 0 at a count of 0.

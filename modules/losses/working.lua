@@ -12,6 +12,7 @@ local noise = require "losses.noise"
 ---@field edf number the fit's degrees of freedom among these rows
 ---@field floor number the least that the noise can be
 ---@field labels? Array the responses, under a likelihood
+---@field dispersed? boolean whether counts may vary more than their law says
 ---@field spent? number how many of the smallest residuals the fit has used up
 ---@field scales? Array by row, the noise's size relative to the others'
 
@@ -19,6 +20,7 @@ local noise = require "losses.noise"
 ---@field r Array fitted less pseudo-data
 ---@field weights? Array which keep the term's size beside the others
 ---@field variance number of pseudo-data of weight 1
+---@field moment? number the same from their squares, where the tails are clearly heavier than the loss's law
 ---@field known? boolean whether that follows from the loss itself, and not from the residuals
 
 local working = {}
@@ -28,6 +30,9 @@ local WINDOW = 1.8
 
 -- The window widens by this factor, at most so many times, until it finds the loss's bend.
 local WIDER, MOST_WIDENINGS = 2, 60
+
+-- Where the noise is larger, a robust loss bends less. Its mean bend is about its secant's over this many deviations.
+local SECANT = 1.25
 
 -- The share of the rows, those nearest the fit, over which a kink is rounded off. Pseudo-data then move with the fit
 -- and do not jump, and their variance hardly changes.
@@ -57,6 +62,17 @@ function working.precision_power(r, weights, usual)
   return clamp(-2 * x:dot(logs) / x:dot(x), 0, 2)
 end
 
+---@param facts WorkingFacts
+---@param slope fun(r: Array): Array
+---@param w Array
+---@return Array|number each row's mean psi', relative to that of all
+local function local_bends(facts, slope, w)
+  if not facts.scales then return 1 end
+  local reach = SECANT * math.max(noise.of(facts.r / facts.scales), facts.floor) * facts.scales
+  local secants = (slope(reach) - slope(-reach)) / reach
+  return secants * w:sum() / w:dot(secants)
+end
+
 ---For any loss that is a sum over the rows.
 ---@param facts WorkingFacts
 ---@param slope fun(r: Array): Array
@@ -78,9 +94,10 @@ function working.smooth(facts, slope)
   then
     return { r = r, weights = facts.weights, variance = arrays.squares(r, facts.weights) / rdf(facts) }
   end
-  local pseudo = slope(r) / bend
+  local bends = local_bends(facts, slope, w)
+  local pseudo = slope(r) / (bend * bends)
   local precisions = w ^ working.precision_power(r, facts.weights, 1)
-  local weights = bend / 2 * w:sum() / precisions:sum() * precisions
+  local weights = bend / 2 * w:sum() / precisions:sum() * precisions * bends
   -- Weights that are not the precisions waste some of the data.
   local waste = (w * w / precisions):sum() * precisions:sum() / w:sum() ^ 2
   local variance = waste * arrays.squares(pseudo, weights) / rdf(facts)

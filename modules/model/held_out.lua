@@ -236,7 +236,7 @@ local function as_observed(answer, k, residuals, variances)
     local eta = residuals[k] + family.centre(term.labels)
     local mu = family.mean(eta)
     residuals[k] = mu - term.labels
-    noise = answer.variance() * family.variance(arrays.abs(mu))
+    noise = answer.errors.dispersion * answer.variance() * family.variance(arrays.abs(mu))
     if variances then variances[k] = variances[k] * ((family.mean(eta + NUDGE) - mu) / NUDGE) ^ 2 end
   end
   if variances then

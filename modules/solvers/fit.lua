@@ -196,7 +196,7 @@ function Fit:working(scales)
       if not term.loss.quadratic then
         local working = term.loss.working(Fit.facts(term, r, share * self:edf(), scales[k]))
         pseudo[k] = { b = term.b + r - working.r, weights = working.weights }
-        own = working.variance
+        own = working.moment or working.variance
       end
       variance = variance + share * self.multipliers[k] * own
     end

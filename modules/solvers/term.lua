@@ -163,6 +163,28 @@ end
 ---@return boolean whether it is part of the objective, and no constraint
 function Term:costs() return self.role == "loss" or self.role == "penalty" end
 
+---@return boolean
+function Term:penalizes() return self.role == "penalty" end
+
+---@return boolean
+function Term:bounds() return self.role == "bound" end
+
+---@return boolean whether its loss is a deviance
+function Term:likely() return self.loss.family ~= nil end
+
+---@return boolean whether its loss leaves a parameter to the noise
+function Term:unclosed() return self.loss.close ~= nil end
+
+---@param terms Term[]
+---@param test fun(term: Term): any
+---@return Term? the first that passes
+function Term.find(terms, test)
+  for _, term in ipairs(terms) do
+    if test(term) then return term end
+  end
+  return nil
+end
+
 ---The atoms of an arranged term.
 ---@param multiplier number
 ---@param rows? integer how many stand for it, if they have been shortened and its weights taken in

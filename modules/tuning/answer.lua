@@ -1,8 +1,10 @@
 -- What a solution is made from: a fit, in terms of the unknowns and clauses that the user wrote. It holds neither the
 -- design nor a kernel's matrix.
 local Errors = require "tuning.errors"
+local Fit = require "solvers.fit"
 local arrays = require "linalg.arrays"
 local lazy = require "base.lazy"
+local likelihood = require "losses.likelihood"
 local noise = require "losses.noise"
 local outputs = require "solvers.outputs"
 local remarks = require "solvers.remarks"
@@ -34,6 +36,11 @@ local remarks = require "solvers.remarks"
 ---@field outputs? Columns|{ norm?: number } where the loss has several
 ---@field trouble? string why it is not to be trusted
 ---@field infeasible? boolean
+
+-- Counts get a note where their errors ignore a ratio of variances above this.
+local MOST_EXCESS = 2
+
+local SPREAD = "the counts vary %.3g times as much as their law says, and %s; %s would model it"
 
 ---@param fit Fit
 ---@return table<table, number>
@@ -73,7 +80,8 @@ end
 ---What a fit under a likelihood has to say: the dispersion, Akaike's criterion, and remarks.
 ---@param answer Answer
 ---@param fit Fit
-local function of_likelihood(answer, fit)
+---@param dispersion? number that the choice of lambda found in counts
+local function of_likelihood(answer, fit, dispersion)
   local term = fit.model.terms[fit.model.main]:with { pieces = false }
   local family, r = term.loss.family, fit:residual(fit.model.main)
   ---@cast family -?
@@ -83,18 +91,18 @@ local function of_likelihood(answer, fit)
     if answer.rows > #r then return nil end
     return measures()[1] + 2 * (answer.edf() + (family.shapes or 0) + (family.scaled and 1 or 0))
   end
-  if not (family.remark or family.separable) or fit.infeasible then return end
-  local mu = family.mean(r + family.centre(term.labels))
+  if fit.infeasible then return end
   local y = assert(term.labels)
-  if term:has_classes() and arrays.largest(y - mu) < 0.5 and not fit.trouble then
-    answer.notes[#answer.notes + 1] = "the fit separates the classes, so only the regularizer keeps the log odds finite"
+  if term:has_classes() and not fit.trouble and arrays.largest(y - family.mean(r + family.centre(y))) < 0.5 then
+    table.insert(answer.notes, "the fit separates the classes, so only the regularizer keeps the log odds finite")
   end
-  if not family.remark then return end
-  local pearson =
-    arrays.squares((term.labels - mu) / arrays.sqrt(family.variance(arrays.abs(mu)) + arrays.EPSILON), term.weights)
-  -- The degrees of freedom may be dear, and most fits are far from a remark without them.
-  if pearson > #r and answer.rows - answer.edf() >= 1 then
-    answer.notes[#answer.notes + 1] = family.remark(pearson, answer.rows - answer.edf())
+  -- The degrees of freedom may be dear, and most fits are far from a note without them.
+  local suspect = family.wider and not dispersion and likelihood.pearson(family, Fit.facts(term, r, 0)) > 1
+  local excess = suspect and likelihood.excess(family, Fit.facts(term, r, answer.edf() * #r / answer.rows))
+  if dispersion then
+    table.insert(answer.notes, SPREAD:format(dispersion, "lambda and the errors allow for that", family.wider))
+  elseif excess and excess > MOST_EXCESS then
+    table.insert(answer.notes, SPREAD:format(excess, "the errors are too small", family.wider))
   end
 end
 
@@ -154,7 +162,7 @@ return function(problem, fit, choice, tuned)
   local errors = Errors.new(problem, fit, choice, answer.variance)
   answer.errors = errors
   answer.aic = function() return aic(errors, rss) end
-  if loss.family then of_likelihood(answer, fit) end
+  if loss.family then of_likelihood(answer, fit, choice.dispersion) end
   answer.trouble, answer.infeasible = remarks.on_verdict(fit)
   answer.trouble = answer.trouble or remarks.on_cancellation(fit, model.tolerance)
   if model.terms[model.main].outputs and not answer.trouble then

@@ -6,7 +6,6 @@
 -- first, and stands if it leaves white noise: a rough one then has nothing to explain.
 local Fit = require "solvers.fit"
 local Session = require "tuning.session"
-local Task = require "tuning.task"
 local Term = require "solvers.term"
 local arrays = require "linalg.arrays"
 local evidence = require "tuning.evidence"
@@ -48,7 +47,7 @@ local function rho_at(t) return 1 - 2 / (math.exp(2 * t) + 1) end
 ---@return Task
 local function task_for(session, stand_ins)
   local problem = session.problem
-  local task = Task.new(problem, {}, session.parameter_autos, next(session.tunables) ~= nil):by "reml"
+  local task = session:task():by "reml"
   if session.quadratic then return task end
   ---@param term Term
   ---@param k integer

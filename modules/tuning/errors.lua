@@ -22,6 +22,8 @@ local noise = require "losses.noise"
 ---@field losses Loss[] by term, with what was left to the noise filled in
 ---@field main integer
 ---@field rows integer
+---@field dispersion number how many times more than their law says the counts vary
+---@field repeats number the rows for each that is no copy
 ---@field squares boolean whether every loss is squared
 ---@field variance fun(): number of the noise, as least squares estimate it
 ---@field why? string there are no errors, as far as that is known
@@ -84,6 +86,8 @@ function Errors.new(problem, fit, choice, variance)
   local model = fit.model
   local self = { problem = problem, setting = choice.setting, task = choice.task:with { view = false } }
   self.main = model.main
+  self.dispersion = choice.dispersion or 1
+  self.repeats = choice.repeats or 1
   self.rows = model.rows
   self.variance = variance
   self.noises = {}
@@ -161,7 +165,7 @@ function Errors:working(fit)
   if self.squares then return working, self.variance() end
   local seen = self.problem.sigma and self:scatter(self.main) or 0
   if seen > 0 then variance = variance * self.variance() / seen end
-  return working, variance
+  return working, self.dispersion * variance
 end
 
 ---@return Source? nil if there is none, and `why` then says why
@@ -179,7 +183,7 @@ end
 function Errors:posterior(blocks)
   local source = self:least_squares()
   if not source then return nil, self.why end
-  local posterior = source.posterior(blocks, source.variance)
+  local posterior = source.posterior(blocks, self.repeats * source.variance)
   local kriging = posterior.krigings[1]
   local noiseless = not posterior.covariance and kriging.scale == kriging.scale
   if not (self.problem.sigma or noiseless or self.rows - self.fit.later_edf() > Errors.NO_FREEDOM) then

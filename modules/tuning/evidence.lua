@@ -1,4 +1,5 @@
 -- What a fit says of whether a function's basis is fine enough.
+local Term = require "solvers.term"
 local arrays = require "linalg.arrays"
 local lazy = require "base.lazy"
 local noise = require "losses.noise"
@@ -266,10 +267,8 @@ end
 ---@return fun(j: integer): Evidence
 function evidence.of(session, choice, fit, earlier)
   local model, task, direct = fit.model, choice.task, fit.model:direct()
-  local main, telling = model.terms[model.main], #task.autos > 0 and not task.rule.steers
-  for _, term in ipairs(model.terms) do
-    telling = telling and term.role ~= "bound"
-  end
+  local main = model.terms[model.main]
+  local telling = #task.autos > 0 and not (task.rule.steers or Term.find(model.terms, Term.bounds))
   local pull = lazy(function()
     -- A corner smooths so much that its residuals have a pattern on any knots: a rough fit's are tested instead.
     return pull_of(direct and task.rule.goal and assert(model:fit(direct.system().reference)) or fit)

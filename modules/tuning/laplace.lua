@@ -1,6 +1,7 @@
 -- Laplace's approximation to REML, for the losses of a likelihood. REML on the working model is the same but for one
 -- thing: it takes the weights as fixed, where they change with the fit and so with lambda.
 local Fit = require "solvers.fit"
+local arrays = require "linalg.arrays"
 local copy = require "base.copy"
 local likelihood = require "losses.likelihood"
 
@@ -9,6 +10,10 @@ local laplace = {}
 -- The data's information for each degree of freedom beyond which that moves the fit by less than a hundredth of its
 -- standard error.
 local PLENTY = 300
+
+-- A first order holds only while the weight changes little within eta's error. Larger shifts would pass for signal,
+-- and send lambda to 0.
+local MOST_VARIANCE = 2
 
 ---Whether the weights' change matters to a fit of the working model.
 ---@param fit DirectFit
@@ -38,6 +43,7 @@ function laplace.shifted(fit, terms, fitted, variance)
     if family and family.skew then
       local _, slack = exact:leverages(k)
       local uncertainty = variance * (1 - slack) / (fit.multipliers[k] * own.weights)
+      uncertainty = arrays.lesser(uncertainty, MOST_VARIANCE)
       pseudo[k].b = own.b - family.skew(fitted[k] - term.b + family.centre(term.labels)) * uncertainty / 2
     end
   end

@@ -1,6 +1,7 @@
 -- Chooses the multipliers of one model. Where its scores are estimates, the search is repeated while the back end finds
 -- its approximation too rough, and while an exact fit shows the score to be off.
 local Search = require "tuning.search"
+local Term = require "solvers.term"
 local joint = require "tuning.joint"
 local operator = require "linalg.operator"
 
@@ -13,7 +14,10 @@ local operator = require "linalg.operator"
 ---@field setting Setting
 ---@field task Task
 ---@field notes? string[]
+---@field closed? Loss what the working model made of one that left a parameter to the noise
 ---@field near? table<integer, Array> by term, residuals close to those of the answer
+---@field dispersion? number how many times more than their law says the counts vary, where they do
+---@field repeats? number the rows for each that is no copy, where some are
 ---@field unsettled? boolean whether a basis stopped growing while its fit still moved
 
 -- Each correction costs an exact solve, and leaves a tenth of the error before it.
@@ -25,10 +29,8 @@ local MOST_CORRECTIONS = 4
 ---@return boolean
 local function hopeless(search, t)
   local model = search.model
-  local limited = model.purpose.bound ~= nil
-  for _, term in ipairs(model.terms) do
-    limited = limited or not term:costs() or term.loss.reach ~= nil
-  end
+  local function limits(term) return not term:costs() or term.loss.reach end
+  local limited = model.purpose.bound or Term.find(model.terms, limits)
   local fit = limited and not search.direct and model:fit(search:multipliers(t), 1e-6)
   return fit and fit.infeasible or false
 end

@@ -47,14 +47,15 @@ local function size_of(r, term, weights) return math.max(noise.of(r * (weights o
 ---From a signal's differences; or from the residuals of the fit by REML; or from held-out errors.
 ---@param model Model
 ---@param task Task
----@param by_reml fun(): Fit
+---@param by_reml fun(): Choice
 ---@return number
 function pilot.sigma(model, task, by_reml)
   local main = model.terms[model.main]
   local sigma = task.variance and math.sqrt(task.variance) or noise.of_signal(main)
   if sigma then return sigma end
   if model.quadratic then
-    local fit = by_reml()
+    local choice = by_reml()
+    local fit = assert(choice.model:fit(choice.multipliers))
     return size_of(fit:residual(model.main), main, main.weights) * math.sqrt(model.rows / math.max(fit:rdf(), 1))
   end
   if Task.isolated(model) then return size_of(main.b, main, main.weights) end

@@ -1,7 +1,8 @@
 -- The outer loop of tuning: resolution > parameters > multipliers. Each block that has fewer knots or centers than it
 -- could is shown the evidence, and grows until it has enough.
-local arrays = require "linalg.arrays"
 local Search = require "tuning.search"
+local Term = require "solvers.term"
+local arrays = require "linalg.arrays"
 local copy = require "base.copy"
 local evidence = require "tuning.evidence"
 local gradients = require "tuning.gradients"
@@ -53,15 +54,6 @@ function resolution.choose(session, task, setting, earlier)
   return gradients(session, copy(multipliers(session:viewed(setting, task), task, earlier), { setting = setting }))
 end
 
----@param model Model
----@return boolean
-local function constrained(model)
-  for _, term in ipairs(model.terms) do
-    if not term:costs() then return true end
-  end
-  return false
-end
-
 ---What each block wants next.
 ---@param session Session
 ---@param choice Choice
@@ -78,9 +70,10 @@ local function wishes(session, choice, hopeful, earlier)
   local fit = growing and model:fit(choice.multipliers) --[[@as DirectFit]]
   if not fit or fit.factored and not fit.factored() then return wanted end
   -- Least squares finds out that its equalities cannot be met only when it is certified.
-  local infeasible = (constrained(model) and fit:certified() or fit).infeasible
+  local constrained = Term.find(model.terms, function(term) return not term:costs() end)
+  local infeasible = (constrained and fit:certified() or fit).infeasible
   local failed = infeasible or not fit:settled(model.tolerance)
-  if failed and not (constrained(model) and (infeasible or hopeful)) then return wanted, fit, true end
+  if failed and not (constrained and (infeasible or hopeful)) then return wanted, fit, true end
   if not failed and evidence.exact(fit) then return wanted end
   local of = failed and evidence.of_none(session) or evidence.of(session, choice, fit, earlier)
   for j, block in ipairs(model.blocks) do

@@ -1,4 +1,4 @@
--- The size of the noise along the sites, which the working model of a quantile needs.
+-- The size of the noise along the sites, which the working model of a robust loss needs.
 local Fit = require "solvers.fit"
 local Search = require "tuning.search"
 local arrays = require "linalg.arrays"
@@ -9,7 +9,7 @@ local noise = require "losses.noise"
 -- happen to be tiny from ruling the scale; and as at most that many times the noise, which keeps outliers from it.
 local SCALE_FLOOR, SCALE_CEILING = 0.3, 10
 
----The noise's local scale for each loss that aims for a quantile: the exponential of a smooth of its residuals'
+---The noise's local scale for each robust loss: the exponential of a smooth of its residuals'
 ---logarithms, in the model's own spaces, shrunk as far as chance would explain it.
 ---@param model Model
 ---@param task Task

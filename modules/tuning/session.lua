@@ -1,5 +1,6 @@
 -- A problem with its models: it makes the bases for any setting, and keeps what the next lambda of a sweep can use.
 local Model = require "solvers.model"
+local Task = require "tuning.task"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local copy = require "base.copy"
@@ -45,6 +46,12 @@ function Session.new(problem, many, uses)
     end
   end
   return setmetatable(self, Session)
+end
+
+---@param given? table<Auto, number> values for some of the autos
+---@return Task to choose all else that is open
+function Session:task(given)
+  return Task.new(self.problem, given or {}, self.parameter_autos, next(self.tunables) ~= nil)
 end
 
 ---@return Session? that of the problem without its copied rows, if it has any

@@ -4,11 +4,12 @@ local Answer = require "tuning.answer"
 local Search = require "tuning.search"
 local Session = require "tuning.session"
 local Task = require "tuning.task"
+local Term = require "solvers.term"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local choose = require "tuning.choose"
 local copy = require "base.copy"
 local quiet = require "tuning.quiet"
-local resolution = require "tuning.resolution"
 
 local tune = { session = Session.new }
 
@@ -18,158 +19,11 @@ local SWEEP_MARGIN, SWEEP_TRIM = 0.05, 1e-3
 -- The points of a rule's profile: under least squares, and under kinks where solves are cheap and where they are dear.
 local POINTS, POINTS_CHEAP, POINTS_DEAR = 60, 40, 20
 
--- What stands for the multiplier of every regularizer, where a problem has no auto() but needs its noise estimated.
-local COMMON = {}
-
 local QUIET = "the curve bends far more sharply in some places than in others, so sigma comes from the quiet rows, and "
   .. "the fit follows their noise closely"
 
 local COPIES = "%d %s others exactly, in sites and response, as after a join or a resample; copies were counted once "
-  .. "in choosing lambda, but the fit and its errors take all rows for new data"
-
----@param session Session
----@param given table<Auto, number>
----@return Task
-local function task_for(session, given)
-  return Task.new(session.problem, given, session.parameter_autos, next(session.tunables) ~= nil)
-end
-
----@param problem Problem
----@param has fun(term: Term): any
----@return boolean
-local function any_term(problem, has)
-  for _, term in ipairs(problem.terms) do
-    if has(term) then return true end
-  end
-  return false
-end
-
----The task that the working model takes. It has the user's own rule only where real fits will not do: they are too
----dear, or a likelihood's, whose deviance vanishes long before its residual degrees of freedom do.
----@param session Session
----@param task Task
----@param setting Setting
----@return Task
-local function for_working(session, task, setting)
-  if task.rule.name == "reml" or not task.rule.of_squares then return task:by "reml" end
-  local likely = any_term(session.problem, function(term) return term.loss.family end)
-  return (likely or session:model(setting, task):approximate()) and task or task:by "reml"
-end
-
----The choice on the working model with every lambda open. It gives a loss's open parameter once for all lambdas.
----@param session Session
----@param setting Setting
----@return Choice|{ closed?: Loss }|false
-local function free_choice(session, setting)
-  local key = "free " .. setting.attempt
-  if session.kept[key] ~= nil then return session.kept[key] end
-  local task = task_for(session, {})
-  task = for_working(session, task, setting)
-  if #task.autos == 0 then
-    local function common(term) return term.role == "penalty" and term:with { auto = COMMON } or term end
-    local penalized = any_term(session.problem, function(term) return term.role == "penalty" end)
-    task = task:with { autos = { penalized and COMMON or nil }, view = function(model) return model:edited(common) end }
-  end
-  local choice = require("tuning.working").choose(session, task, setting)
-  session.kept[key] = choice and copy(choice, { model = false }) or false
-  return session.kept[key]
-end
-
----What closes the losses that leave a parameter to the noise.
----@param session Session
----@param task Task
----@param known? Loss
----@return fun(model: Model): Model
-local function closing(session, task, known)
-  return function(model)
-    return model:keep(closing, function()
-      local sizes = {}
-      for j, block in ipairs(model.blocks) do
-        sizes[j] = block.available and block.size or 0
-      end
-      -- What too few knots took for noise says nothing of it on more. Scores compare only under one parameter.
-      local key = "closed " .. table.concat(sizes, " ")
-      session.kept[key] = known or session.kept[key] or require("tuning.pilot").closed(model, task)
-      return model:edited(function(term) return term.loss.close and term:with { loss = session.kept[key] } or term end)
-    end)
-  end
-end
-
----What gives the terms residuals to start from, after another view.
----@param view? fun(model: Model): Model
----@param near? table<integer, Array> by term
----@return (fun(model: Model): Model)?
-local function starting(view, near)
-  if not (near and next(near)) then return view end
-  return function(model)
-    return (view and view(model) or model):edited(function(term, k) return term:with { near = near[k] } end)
-  end
-end
-
----The task with its rule ready for the model that it will see.
----@param session Session
----@param task Task
----@param setting Setting
----@return Task
-local function readied(session, task, setting)
-  if not task:open() or session.quadratic and not task.rule.needs_sigma then return task end
-  local model = session:viewed(setting, task)
-  if not model:direct() then task = task:on_kinks(model) end
-  if not task.rule.needs_sigma then return task end
-  ---@return Fit
-  local function by_reml()
-    local choice = resolution.choose(session, task:by "reml", setting)
-    return assert(choice.model:fit(choice.multipliers))
-  end
-  return task:with { sigma = require("tuning.pilot").sigma(model, task, by_reml) }
-end
-
----Chooses for a problem that least squares cannot take as it is.
----@param session Session
----@param task Task
----@param setting Setting
----@return Choice
-local function choose_convex(session, task, setting)
-  local problem = session.problem
-  local workable = Task.workable(problem)
-  local penalized = any_term(problem, function(term) return term.role == "penalty" end)
-  local open = any_term(problem, function(term) return term.loss.close end)
-  local first, closed
-  local likely = any_term(problem, function(term) return term.loss.family end)
-  if workable and open and (penalized or task.tunes or likely) then
-    closed = (free_choice(session, setting) or {}).closed
-  end
-  if workable and task:open() and not next(task.given) then
-    first = free_choice(session, setting)
-  elseif workable and task:open() then
-    local own = for_working(session, task, setting)
-    first = require("tuning.working").choose(session, own, setting, closed)
-  end
-  if open then task = task:with { view = closing(session, task, closed) } end
-  if not first then
-    setting = closed and free_choice(session, setting).setting or setting
-    return resolution.settle(session, readied(session, task, setting), setting)
-  end
-  task = task:with { tunes = false }
-  if first.task.options.rule ~= task.options.rule then
-    return resolution.settle(session, readied(session, task, first.setting), first.setting, first.values)
-  end
-  local fixed = task:with { autos = {}, given = copy(task.given, first.values), view = starting(task.view, first.near) }
-  -- The working model has settled the bases, but has not seen the inequalities.
-  local bounded = any_term(problem, function(term) return term.role == "bound" end)
-  local last = (bounded and resolution.settle or resolution.choose)(session, fixed, first.setting)
-  return copy(first, { model = last.model, multipliers = last.multipliers, setting = last.setting })
-end
-
----@param session Session
----@param given table<Auto, number>
----@param attempt integer
----@return Choice
-local function choose_on_all(session, given, attempt)
-  local task, setting = task_for(session, given), session:first_setting(attempt)
-  if not session.quadratic then return choose_convex(session, task, setting) end
-  return resolution.settle(session, readied(session, task, setting), setting)
-end
+  .. "in choosing lambda, and the errors allow for them"
 
 ---The session in which a task is done. Copies of rows agree with each other, which a rule would take for data without
 ---noise, so it sees each once. A wanted edf is the whole fit's.
@@ -177,7 +31,7 @@ end
 ---@param task Task
 ---@return Session
 local function chooser(session, task)
-  local needs_noise = task:open() or any_term(session.problem, function(term) return term.loss.close end)
+  local needs_noise = task:open() or Term.find(session.problem.terms, Term.unclosed)
   return needs_noise and not task.options.edf and session:distinct() or session
 end
 
@@ -185,10 +39,10 @@ end
 ---@param given table<Auto, number>
 ---@param attempt integer
 ---@return Choice
-local function choose(session, given, attempt)
-  local task = task_for(session, given)
+local function choose_without_copies(session, given, attempt)
+  local task = session:task(given)
   local own = chooser(session, task)
-  local choice = choose_on_all(own, given, attempt)
+  local choice = choose(own, own:task(given), own:first_setting(attempt))
   if own == session then return choice end
   local terms = choice.model.terms
   local model = session:model(choice.setting, task:with { autos = {}, tunes = false })
@@ -197,7 +51,9 @@ local function choose(session, given, attempt)
   end
   local notes = { table.unpack(choice.notes or {}) }
   notes[#notes + 1] = COPIES:format(own.problem.copies, own.problem.copies == 1 and "row repeats" or "rows repeat")
-  return copy(choice, { model = model, multipliers = model:multipliers(copy(given, choice.values)), notes = notes })
+  local multipliers = model:multipliers(copy(given, choice.values))
+  local repeats = model.rows / (model.rows - own.problem.copies)
+  return copy(choice, { model = model, multipliers = multipliers, notes = notes, repeats = repeats })
 end
 
 ---The choice on the first forms, if it was made on one that stands in for them.
@@ -223,13 +79,13 @@ end
 ---@return Answer, Choice
 function tune.solve(session, given)
   given = given or {}
-  local task = task_for(session, given)
+  local task = session:task(given)
   -- Only REML's one lambda is corrected against the full system, and so comes out as the first forms would have it.
   local corrected = session.quadratic and task.rule.name == "reml" and #task.autos == 1
-  local several = any_term(session.problem, function(term) return term.outputs end)
+  local several = Term.find(session.problem.terms, function(term) return term.outputs end)
   local attempt = corrected and not (session.many or several) and 0 or 1
   while true do
-    local choice = choose(session, given, attempt)
+    local choice = choose_without_copies(session, given, attempt)
     local sigma = quiet(choice)
     if sigma then
       local answer, again = tune.solve(Session.new(copy(session.problem, { sigma = sigma })), given)
@@ -258,7 +114,8 @@ function tune.open(problem)
   for _, unknown in ipairs(problem.unknowns) do
     if unknown.is_function then return true end
   end
-  return any_term(problem, function(term) return term.auto or term.loss.close or term.raw or term.varies end)
+  local function open(term) return term.auto or term:unclosed() or term.raw or term.varies end
+  return Term.find(problem.terms, open) ~= nil
 end
 
 ---The fit of a problem without autos, on bases that have been chosen.
@@ -267,7 +124,7 @@ end
 ---@return Fit?, string? why there is none
 function tune.held(problem, setting)
   local session = Session.new(problem)
-  local model = session:model(setting or session:first_setting(1), task_for(session, {}):with { tunes = false })
+  local model = session:model(setting or session:first_setting(1), session:task():with { tunes = false })
   local fit = model:fit(model:multipliers {})
   fit = fit and fit:certified()
   if not fit then return nil, "the problem is ill-conditioned" end
@@ -291,10 +148,10 @@ end
 ---@param over Auto
 ---@return number low, number high
 function tune.range(session, over)
-  local task, setting, values = task_for(session, {}), session:first_setting(1), {}
+  local task, setting, values = session:task(), session:first_setting(1), {}
   local model = session:model(setting, task)
   local plain = #task.autos == 1 and not task.tunes and (session.quadratic or not Task.workable(session.problem))
-  plain = plain and not any_term(session.problem, function(term) return term.loss.close end)
+  plain = plain and not Term.find(session.problem.terms, Term.unclosed)
   for _, block in ipairs(model.blocks) do
     plain = plain and not block.finer
   end
@@ -324,7 +181,7 @@ end
 ---@return Profile
 function tune.profile(problem, over)
   local session = Session.new(problem)
-  session = chooser(session, task_for(session, {}))
+  session = chooser(session, session:task())
   local _, choice = tune.solve(session)
   local task = choice.task
   local search, path = search_over(session:viewed(choice.setting, task), task, choice.values, over)

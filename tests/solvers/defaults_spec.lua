@@ -19,6 +19,7 @@ describe("copies of rows", function()
       assert.near(0, rms(g(x) - h(x)), 1e-5)
       assert.near(2, s.lambda / once.lambda, 1e-3)
       assert.near(rms(h(x) - y) * math.sqrt(600 / (600 - s.edf)), s.sigma, 1e-8)
+      assert.near(1, h:stderr(0.5) / g:stderr(0.5), 0.02) -- sigma has twice the rows for the same edf
       assert.is_true(noted(s, "300 rows repeat"))
     end
   end)

@@ -33,6 +33,77 @@ describe("few events", function()
   end)
 end)
 
+local function coverage(g, x, truth) return abs((g(x) - truth) / g:stderr(x)):below(1.96):mean() end
+
+describe("classes along a skewed covariate", function()
+  it("get a smooth curve, though its tail is all one class", function()
+    for seed = 5, 8 do
+      local rng = data.random(seed)
+      local x = exp(1.5 * rng:normal(500))
+      local y = (logistic(log(x)) - rng:uniform(500)):above(0)
+      local g, s = smoothed(function(f) return loss.logistic(f(x), y) end)
+      assert.is_true(s.edf < 12 and rms(logistic(g(x)) - logistic(log(x))) < 0.08)
+    end
+  end)
+end)
+
+describe("responses that vary more than their law says", function()
+  local rng = data.random(2)
+  local x = rng:uniform(300)
+  local truth, extra = sin(6 * x), 0.5 * rng:normal(300)
+  local counts = rng:poisson(exp(3 + truth + extra - 0.125))
+
+  it("get a smooth curve and a band that holds, as counts and as shares", function()
+    local chances = data.columns { logistic(truth + extra) } * data.ones(1, 100)
+    local shares = (chances - rng:uniform(300, 100)):above(0):mean(2)
+    for _, misfit in ipairs {
+      function(f) return loss.poisson(f(x) + 3, counts) end,
+      function(f) return loss.logistic(f(x), shares, { weights = 100 }) end,
+    } do
+      local g, s = smoothed(misfit)
+      local r, errors = s:held_out()
+      assert.is_true(s.edf < 12 and rms(g(x) - truth) < 0.16 and coverage(g, x, truth) > 0.8 and noted(s, "allow for"))
+      near(rms(r / errors), 1, 0.15)
+    end
+  end)
+
+  it("keep their law under a named rule, and where a random effect has the excess", function()
+    local f, effect, row = space.spline(), space.levels(), data.linspace(1, 300, 300)
+    assert.is_true(minimize { loss.poisson(f(x), counts) + auto "reml" * reg.smoothness(f) }.edf > 50)
+    local lambda = auto()
+    local penalty = auto() * reg.smoothness(f) + lambda * reg.ridge(effect)
+    local s = minimize { loss.poisson(f(x) + effect(round(row)), counts) + penalty }
+    near(s[lambda] ^ -0.5, 0.5, 0.07)
+    assert.is_false(noted(s, "vary"))
+  end)
+
+  it("are not seen in weights that count equal rows", function()
+    local age, plain = round(10 * x), rng:poisson(exp(truth))
+    local _, s = smoothed(function(f) return loss.poisson(f(age), plain, { weights = 20 }) end)
+    assert.is_false(noted(s, "vary"))
+  end)
+
+  it("have errors of the right size under loss.gamma", function()
+    local covered = 0
+    for seed = 1, 8 do
+      local y = exp(truth + 1.5 * data.random(seed):normal(300) - 1.125)
+      covered = covered + coverage(smoothed(function(f) return loss.gamma(f(x), y) end), x, truth) / 8
+    end
+    assert(covered > 0.85, covered)
+  end)
+end)
+
+describe("Huber's band", function()
+  it("holds where the noise grows", function()
+    local x, covered = data.linspace(0, 1, 400), 0
+    for seed = 1, 12 do
+      local y = sin(6 * x) + (0.03 + x ^ 2) * data.random(seed):normal(400)
+      covered = covered + coverage(smoothed(function(f) return loss.huber(f(x) - y) end), x, sin(6 * x)) / 12
+    end
+    assert(covered > 0.86, covered)
+  end)
+end)
+
 describe("a narrow peak", function()
   local x = data.linspace(0, 1, 200)
   local truth = exp(-((x - 0.5) / 0.015) ^ 2)

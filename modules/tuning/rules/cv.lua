@@ -217,6 +217,8 @@ function cv.choose(search, path, line)
   if options.default and path.axis and classes and Fit.workable(search.model) then
     local smoothest = line:at(search.start[path.axis] + SMOOTHEST)
     if not smoothest.sound then return { t = smoothest.t, score = smoothest.score, limit = "upper" } end
+    -- Among fits that separate the classes, held-out losses have dips that lead nowhere.
+    if smoothest.score < line:at(path.start).score then path = copy(path, { start = smoothest.t }) end
   end
   if not search.direct then
     local start = search.costly and not path.near and scout(search, path).t or path.start
