@@ -93,6 +93,17 @@ describe("responses that vary more than their law says", function()
   end)
 end)
 
+describe("a quantile of many rows", function()
+  it("is the same from its working model's residuals as from scratch", function()
+    local rng, f = data.random(3), space.spline { knots = 150 }
+    local x = rng:uniform(9000)
+    local misfit = loss.quantile(f(x), round(10 * sin(7 * x) + (1 + 2 * x) * rng:normal(9000)), 0.9)
+    local s = minimize { misfit + auto() * reg.smoothness(f) }
+    near(s.objective / minimize { misfit + s.lambda * reg.smoothness(f) }.objective, 1, 1e-8)
+    assert.matches("near a kink", tostring(s))
+  end)
+end)
+
 describe("Huber's band", function()
   it("holds where the noise grows", function()
     local x, covered = data.linspace(0, 1, 400), 0

@@ -13,6 +13,9 @@ local operator = require "linalg.operator"
 -- sqrt(n p), and at least as many as cost little beside a step's overhead.
 local SIZE_FACTOR, LEAST_SIZE = 2.5, 1500
 
+-- The same multiple where the rounds start from residuals that are within a standard error of the answer's.
+local NEAR_FACTOR = 0.7
+
 -- Screening takes several rounds, and so pays only on this many times a round's rows. After the most it gives up.
 local LEAST_SAVING, MOST_ROUNDS = 5, 10
 
@@ -64,8 +67,9 @@ local Screening = require "base.class"()
 
 ---@param system System
 ---@param stages Stage[]
+---@param terms Term[] by stage
 ---@return Screening? nil if the rows do not suit
-local function new(system, stages)
+local function new(system, stages, terms)
   local k = 1
   for i, stage in ipairs(stages) do
     if system.plan.long[i] then return nil end
@@ -73,7 +77,8 @@ local function new(system, stages)
   end
   local tall = stages[k]
   local n = #tall.b
-  local size = math.max(SIZE_FACTOR * math.sqrt(n * tall.A.cols), LEAST_SIZE)
+  local near = terms[k].near
+  local size = math.max((near and NEAR_FACTOR or SIZE_FACTOR) * math.sqrt(n * tall.A.cols), LEAST_SIZE)
   if n < LEAST_SAVING * size then return nil end
   for _, atom in ipairs(tall.atoms) do
     if not (atom.kinked or atom.huber) then return nil end
@@ -83,7 +88,9 @@ local function new(system, stages)
   local self = { system = system, stages = stages, k = k, atoms = tall.atoms, size = size, rng = arrays.sampler() }
   self.leverage = arrays.sqrt((squares / usual + 1) / 2)
   self.share = (squares / squares:mean() + 1) / 2
-  return setmetatable(self, Screening)
+  setmetatable(self, Screening)
+  if near then self:start_from(near) end
+  return self
 end
 
 ---Chances in proportion to the rows' importance, but at most 1, with a sum of about `size`.
@@ -215,6 +222,13 @@ function Screening:record(r)
   end
 end
 
+---As after a round on all the rows.
+---@param r Array residuals close to the answer's
+function Screening:start_from(r)
+  self:record(r)
+  self.move = self.move * math.sqrt(self.stages[self.k].A.cols / #r)
+end
+
 ---@param tolerance number
 ---@param rough? boolean
 ---@return Outcome? nil if the rounds do not close in
@@ -260,7 +274,7 @@ function method.accepts(model)
   return {
     solve = function(_, multipliers, tolerance, rough)
       local stages = staging:stages(multipliers)
-      local screening = new(staging.system, stages)
+      local screening = new(staging.system, stages, staging.terms)
       local outcome = screening and screening:solve(tolerance, rough)
       return staging:fit(outcome, stages, multipliers, "interior_point", "on the rows near a kink, which are few")
     end,
