@@ -43,7 +43,7 @@ local NOISE_SHARE = 1e-3
 -- Centers above which a fit that needed no dense matrix does not get one for its standard errors: 3.2 GB.
 local MOST_EXACT = 20000
 
--- Refinement ends at this share of the data, or when a step no longer halves the residual.
+-- Refinement ends at this share of the data, if their spread allows it, or when a step no longer halves the residual.
 local REFINED, MOST_REFINEMENTS = 1e-12, 30
 
 -- For many columns, whose every step is dear, it ends at this share of what they may miss their equations by.
@@ -279,6 +279,7 @@ function Dense:solve(inverse, border, y, h)
   local softness = saddle.root and lambda / saddle.root ^ 2 or lambda
   local c, a, residual, open = arrays.zeros(#y), arrays.zeros(#h), y, h
   local best, least = nil, math.huge
+  local enough = math.min(REFINED * arrays.largest(y), arrays.allowance(y, self.use.tolerance))
   for step = 1, MOST_REFINEMENTS do
     local more_c, more_a = border.correct(residual, open)
     c = c + more_c
@@ -295,7 +296,7 @@ function Dense:solve(inverse, border, y, h)
       best = { smoothed = smoothed, residual = residual, size = size }
       least = size
     end
-    if not halved or size <= REFINED * arrays.largest(y) or (inverse.factored.shifted.lost or 0) > 0 then break end
+    if not halved or size <= enough or (inverse.factored.shifted.lost or 0) > 0 then break end
   end
   return self:judged(best.smoothed, inverse.factored, y, y - border.Y * best.smoothed.a, best.residual)
 end

@@ -15,6 +15,9 @@ local outputs = {}
 -- The most outputs that have a say in a score. More would not move lambda by a percent.
 local MOST_SCORED = 50
 
+-- An objective within this many times the usual rounding is that of an exact fit.
+local EXACT = 100
+
 ---@param model Model
 ---@param column number
 ---@return Model with that output for its data
@@ -25,14 +28,21 @@ local function of_column(model, column)
   )
 end
 
----@param model Model
+---The outputs that have a say. One that the regularizer leaves free, such as a constant, is fitted exactly at any
+---lambda, and its score would only ask for the largest.
+---@param fit Fit
 ---@return Model[]
-local function scored(model)
-  local count, list = model.terms[model.main].outputs.cols, {}
-  for i, column in ipairs(arrays.spread(count, math.min(count, MOST_SCORED))) do
-    list[i] = of_column(model, column)
+local function scored(fit)
+  local model, list = fit.model, {}
+  local low, high = arrays.column_ranges(model.terms[model.main].outputs)
+  local varying = arrays.where(high - low, 0)
+  for _, place in ipairs(arrays.spread(#varying, math.min(#varying, MOST_SCORED))) do
+    local alone = of_column(model, varying[place])
+    local own = alone:fit(fit.multipliers) --[[@as DirectFit]]
+    if not own:determinant() or own:objective() > EXACT * own.direct.rounding then list[#list + 1] = alone end
+    alone:forget()
   end
-  return list
+  return list[1] and list or { of_column(model, 1) }
 end
 
 ---A fit's score, or the mean of those of its outputs. Each is a logarithm, so their units do not matter.
@@ -42,7 +52,7 @@ end
 ---@return number
 function outputs.score(score, fit, task)
   if not fit.model.terms[fit.model.main].outputs then return score(fit, task) end
-  local models, total = fit.model:keep(scored, scored), 0
+  local models, total = fit.model:keep(scored, function() return scored(fit) end), 0
   for _, model in ipairs(models) do
     local own = model:fit(fit.multipliers) --[[@as DirectFit]]
     if not own:determinant() then return math.huge end

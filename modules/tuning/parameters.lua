@@ -25,6 +25,9 @@ local AVERAGING = 0.1
 -- Other holes in the same data move them by about as much; and among n sites, by at least 1 / sqrt(n).
 local CLEARLY = 0.04
 
+-- And the errors with their noise by this over n, which the best of several kernels seldom gains on noise alone.
+local LUCK = 6
+
 -- A pilot sees a signal if it scores this much better than the polynomial alone. Fitted to noise, it gains below 10.
 local SEEN = 40
 
@@ -54,7 +57,8 @@ end
 ---@return Scored[]? nil if the pilot is blind
 local function by_gaps(excerpt, candidates)
   local pilot, list, gaps = excerpt:pilot(FOR_CHOICE), {}, nil
-  local share = math.max(CLEARLY, 1 / math.sqrt(excerpt.basis.centers.rows))
+  local n = excerpt.basis.centers.rows
+  local share = math.max(CLEARLY, 1 / math.sqrt(n))
   for i, options in ipairs(candidates) do
     local best = Trials.new(pilot, excerpt.task, pilot:with_options(pilot:first_setting(1), 1, options)):search(true)
     if i == 1 and blind(pilot, excerpt, best) then return nil end
@@ -65,7 +69,8 @@ local function by_gaps(excerpt, candidates)
       gaps = gaps or Gaps.new(basis.points, excerpt:merged())
       score, excess = gaps:score(basis, best.multipliers[2])
     end
-    list[i] = { options = options, score = score, margin = share * excess, parameters = best.setting.parameters[1] }
+    local margin = math.max(share * excess, LUCK / n)
+    list[i] = { options = options, score = score, margin = margin, parameters = best.setting.parameters[1] }
   end
   return list
 end

@@ -12,6 +12,12 @@ local CLOSE = 1e-9
 local function stacked(A, B) return data.columns { A:t(), B:t() }:t() end
 
 describe("an rbf fit", function()
+  it("takes constant data at many sites", function()
+    local sites = data.random(1):uniform(1000, 2)
+    near(fit(sites, 3 * data.ones(1000))(0.5, 0.5), 3, 1e-12)
+    near(interpolate(sites, 7.3 * data.ones(1000))(0.5, 0.5), 7.3, 1e-10)
+  end)
+
   it("solves the bordered system, on random problems", function()
     local kernels = { plate, kernel.gaussian(0.3), kernel.matern(1.5, 1), kernel.multiquadric(0.4), kernel.duchon(2) }
     for seed = 1, 30 do

@@ -34,6 +34,16 @@ describe("kernel = auto()", function()
     near(chosen / best, 1, 0.03)
   end)
 
+  it("does not take noise for a field of short range", function()
+    local total = 0
+    for seed = 1, 8 do
+      local rng = data.random(seed)
+      local X = rng:uniform(100, 2)
+      total = total + rms(fit(X, rng:normal(100), { kernel = auto() })(X))
+    end
+    assert.is_true(total / 8 < 0.2) -- the mean alone errs by 0.08, and an interpolant by 1
+  end)
+
   it("serves both gaps and neighbours, on a rough field that is blurred", function()
     local rng, axis = data.random(3), data.linspace(0, 1, 36)
     local X = data.mesh(axis, axis)
