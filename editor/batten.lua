@@ -1486,8 +1486,8 @@ function loss.quantile(fitted, y, tau, options) end
 ---@field weights? ArrayLike|number # w, the number of trials of which y is the share (default: 1)
 
 ---The binomial deviance 2 Σ w [y log(y/μ) + (1 − y) log((1 − y)/(1 − μ))] with μ = 1 / (1 + exp(−eta)): logistic
----regression, the GLM for yes or no, binary classes and proportions. y lies between 0 and 1. To predict a probability,
----take `logistic` of the fitted eta.
+---regression, the GLM for yes or no, binary classes and proportions. y lies between 0 and 1, or is two texts, of which
+---the later in sorted order counts as 1. To predict a probability, take `logistic` of the fitted eta.
 ---```lua
 ---local c = variable()
 ---print(logistic(minimize{ loss.logistic(c, { 1, 0, 0, 0 }) }[c])) --> 0.25
@@ -1503,7 +1503,7 @@ function loss.logistic(eta, y, options) end
 ---@field link? "log"|"identity" # with `"identity"`, μ is eta itself, as for photon counts behind a linear instrument (default: "log")
 
 ---Poisson's deviance 2 Σ w [y log(y/μ) − (y − μ)] with μ = exp(eta): the GLM for counts. For rates, add the logarithm
----of the exposure to eta as an offset.
+---of the exposure to eta as an offset. Under `auto()` overdispersion is estimated, as by R's quasipoisson.
 ---```lua
 ---local c = variable()
 ---print(exp(minimize{ loss.poisson(c, { 0, 2, 4 }) }[c])) --> 2.0
@@ -1549,7 +1549,8 @@ function loss.gamma(eta, y, options) end
 ---@class loss.hinge.options
 ---@field weights? ArrayLike|number # w, a factor for each element (default: 1)
 
----Σ w max(0, 1 − y·f), the loss of a support vector classifier (SVM). y is 1 or −1, and 0 counts as −1.
+---Σ w max(0, 1 − y·f), the loss of a support vector classifier (SVM). y is 1 or −1, and 0 counts as −1. Of two texts,
+---the later in sorted order is 1.
 ---```lua
 ---print(loss.hinge({ 2, 0.5 }, { 1, 0 })) --> 1.5
 ---```

@@ -3,7 +3,7 @@ local arrays = require "linalg.arrays"
 local likelihood = require "losses.likelihood"
 local loss = require "losses.loss"
 
-local hinge = { pair = "the scores and the classes, as in loss.hinge(f(x), y)" }
+local hinge = { pair = "the scores and the classes, as in loss.hinge(f(x), y)", classes = true }
 
 ---@param y Array
 ---@return Array with -1 for 0

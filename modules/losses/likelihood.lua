@@ -7,6 +7,7 @@ local check = require "base.check"
 local clamp = require "base.clamp"
 local copy = require "base.copy"
 local loss = require "losses.loss"
+local memo = require "base.memo"
 local samples = require "base.samples"
 
 ---@class Family
@@ -147,7 +148,9 @@ end
 ---@param family Family
 ---@return Loss
 function likelihood.new(fields, family)
-  local own = { family = family, key = tostring(family), centre = family.centre }
+  local own = { key = tostring(family), centre = family.centre }
+  family = copy(family, { centre = memo(family.centre) })
+  own.family = family
   function own.working(facts)
     local r, weights = likelihood.squares(family, facts.r, assert(facts.labels), facts.weights)
     local variance = facts.dispersed and likelihood.excess(family, facts) or likelihood.dispersion(family, facts)

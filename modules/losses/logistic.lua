@@ -2,8 +2,11 @@
 local arrays = require "linalg.arrays"
 local likelihood = require "losses.likelihood"
 local log_gamma = require("losses.special").log_gamma
+local memo = require "base.memo"
 
-local logistic = { pair = "the log odds and the responses, as in loss.logistic(f(x), y)" }
+local logistic = { pair = "the log odds and the responses, as in loss.logistic(f(x), y)", classes = true }
+
+local entropy = memo(function(y) return -likelihood.y_log_y(y) - likelihood.y_log_y(1 - y) end)
 
 ---@type Family
 local family = {
@@ -12,7 +15,7 @@ local family = {
   variance = function(mu) return mu * (1 - mu) end,
   deviance = function(eta, y)
     local soft = arrays.log(1 + arrays.exp(-arrays.abs(eta)))
-    return 2 * (arrays.greater(eta, 0) - y * eta + soft + likelihood.y_log_y(y) + likelihood.y_log_y(1 - y))
+    return 2 * (arrays.greater(eta, 0) - y * eta + soft - entropy(y))
   end,
   derivatives = function(eta, y)
     local mu = arrays.logistic(eta)
@@ -21,7 +24,7 @@ local family = {
   skew = function(eta) return 1 - 2 * arrays.logistic(eta) end,
   saturated = function(y, w)
     local ways = log_gamma(w + 1) - log_gamma(w * y + 1) - log_gamma(w * (1 - y) + 1)
-    return ways:sum() + w:dot(likelihood.y_log_y(y) + likelihood.y_log_y(1 - y))
+    return ways:sum() - w:dot(entropy(y))
   end,
   separable = true,
   wider = "a random effect for each row",

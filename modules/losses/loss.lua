@@ -37,6 +37,7 @@ local Box = require "losses.atoms.box"
 ---@field new fun(parameter?: any, options?: table): Loss
 ---@field options? string[] those that it takes besides weights
 ---@field check? fun(y: Array, who: string) raises for a response that cannot be
+---@field classes? boolean whether its responses may be two texts
 ---@field parameter? "required"|"optional"
 ---@field pair? string how to call it, if it takes the fit and the data and not their difference
 

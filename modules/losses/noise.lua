@@ -1,5 +1,6 @@
 -- Robust estimates of the noise's standard deviation.
 local arrays = require "linalg.arrays"
+local memo = require "base.memo"
 local operator = require "linalg.operator"
 
 local noise = {}
@@ -40,22 +41,16 @@ end
 ---@return number
 function noise.least(b) return 1e-8 * noise.spread(b) end
 
-local steps = setmetatable({}, { __mode = "k" })
-
 ---The step to which readings are rounded, or 0: if most of them share their value with others, the gap between
 ---neighbouring values.
----@param b Array
----@return number
-function noise.step(b)
-  if not steps[b] then
-    local some = b:take(arrays.spread(#b, math.min(#b, MOST_READ)))
-    local gaps = #some > 1 and arrays.diff(some:take(arrays.order(some))) or arrays.zeros(0)
-    local wide = gaps:take(arrays.where(gaps, noise.least(some)))
-    local rounded = #wide >= FEWEST_STEPS and #wide < #gaps / 2
-    steps[b] = rounded and wide:median() < EVEN * wide:min() and wide:min() or 0
-  end
-  return steps[b]
-end
+---@type fun(b: Array): number
+noise.step = memo(function(b)
+  local some = b:take(arrays.spread(#b, math.min(#b, MOST_READ)))
+  local gaps = #some > 1 and arrays.diff(some:take(arrays.order(some))) or arrays.zeros(0)
+  local wide = gaps:take(arrays.where(gaps, noise.least(some)))
+  local rounded = #wide >= FEWEST_STEPS and #wide < #gaps / 2
+  return rounded and wide:median() < EVEN * wide:min() and wide:min() or 0
+end)
 
 ---The least noise of readings that may be rounded, which errs evenly within a step.
 ---@param b Array

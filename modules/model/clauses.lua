@@ -206,7 +206,8 @@ local function written(kind, ...)
   local r, y, fields = ..., nil, nil
   if file.pair then
     if rest[file.parameter == "required" and 2 or 1] == nil then check.fail("%s takes %s", name, file.pair) end
-    y = lifted(name, table.remove(rest, 1))
+    y = table.remove(rest, 1)
+    y = lifted(name, file.classes and labelling.classes(name, y) or y)
   end
   local parameter, options = rest[1], rest[2]
   local plain = type(parameter) == "table" and not getmetatable(parameter)

@@ -180,6 +180,21 @@ local function lambdas_of(inside, unknown)
   return list
 end
 
+---The standard deviation of a random effect, where the noise's variance is that of the problem's own loss.
+---@param answer Answer
+---@param unknown Unknown
+---@return string?
+local function spread_of(answer, unknown)
+  local errors, lambda = answer.errors, 0
+  local own_noise = errors.squares or errors.losses[errors.main].family
+  if errors.why or not (own_noise and answer.states[unknown].basis.open) then return nil end
+  for k, term in ipairs(errors.problem.terms) do
+    if term:penalizes() and term.unknown == unknown then lambda = lambda + errors:multiplier(k) end
+  end
+  local variance = errors.dispersion * errors.repeats * answer.variance()
+  return lambda > 0 and ("a random effect of standard deviation %.4g"):format(math.sqrt(variance / lambda)) or nil
+end
+
 ---@param inside SolutionInside
 ---@param j integer
 ---@param has_errors boolean
@@ -191,6 +206,7 @@ local function about_unknown(inside, j, has_errors)
     if has_errors and cheap_shares(answer) then facts[1] = ("edf %.4g"):format(inside.shares()[j]) end
     if lambdas[1] then facts[#facts + 1] = "lambda " .. formulas.listed(lambdas, " and ") end
   end
+  facts[#facts + 1] = spread_of(answer, unknown)
   local lines = { facts[1] and table.concat(facts, ", ") }
   local most = state.basis.dimension == 0 and FEW or MOST_LINES
   local posterior = has_errors and legible(state.basis) and state.basis.size <= most and inside.posterior { unknown }

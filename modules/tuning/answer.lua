@@ -40,6 +40,7 @@ local remarks = require "solvers.remarks"
 -- Counts get a note where their errors ignore a ratio of variances above this.
 local MOST_EXCESS = 2
 
+local SEPARATES = "the fit separates the classes, so only the regularizer keeps the log odds finite"
 local SPREAD = "the counts vary %.3g times as much as their law says, and %s; %s would model it"
 
 ---@param fit Fit
@@ -93,8 +94,10 @@ local function of_likelihood(answer, fit, dispersion)
   end
   if fit.infeasible then return end
   local y = assert(term.labels)
-  if term:has_classes() and not fit.trouble and arrays.largest(y - family.mean(r + family.centre(y))) < 0.5 then
-    table.insert(answer.notes, "the fit separates the classes, so only the regularizer keeps the log odds finite")
+  if term:has_classes() then
+    local separates = not fit.trouble and arrays.largest(y - family.mean(r + family.centre(y))) < 0.5
+    answer.notes[#answer.notes + 1] = separates and SEPARATES or nil
+    return
   end
   -- The degrees of freedom may be dear, and most fits are far from a note without them.
   local suspect = family.wider and not dispersion and likelihood.pearson(family, Fit.facts(term, r, 0)) > 1

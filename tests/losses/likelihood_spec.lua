@@ -132,6 +132,15 @@ describe("the likelihoods", function()
     raises(function() minimize { loss.poisson(f { 1, 2 }, { 1, 2 }), sigma = 1 } end, "sigma")
   end)
 
+  it("take two texts for classes, and an empty one for a missing response", function()
+    local at = { 1, 2, 3, 4, 5 }
+    for _, write in ipairs { loss.logistic, loss.hinge } do
+      local function fitted(y) return minimize { write(f(at), y) + reg.ridge(f) }[f](at) end
+      near(fitted { "yes", "no", "", "yes", "yes" }, fitted { 1, 0, 0 / 0, 1, 1 }, 1e-12)
+      raises(function() fitted { "yes", "no", "maybe", "yes", "yes" } end, "yes")
+    end
+  end)
+
   it("name separated classes, wholly, in part and under a regularizer", function()
     raises(function() minimize { loss.logistic(f(x), x:above(0.5)) } end, "separated")
     assert.is_true(noted(minimize { loss.logistic(f { 1, 2, 2, 3 }, { 0, 0, 1, 1 }) }, "separated"))

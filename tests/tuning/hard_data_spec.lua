@@ -74,6 +74,7 @@ describe("responses that vary more than their law says", function()
     local penalty = auto() * reg.smoothness(f) + lambda * reg.ridge(effect)
     local s = minimize { loss.poisson(f(x) + effect(round(row)), counts) + penalty }
     near(s[lambda] ^ -0.5, 0.5, 0.07)
+    near(tonumber(tostring(s):match "standard deviation (%S+)"), s:stderr(effect(999)), 1e-4)
     assert.is_false(noted(s, "vary"))
   end)
 
