@@ -150,8 +150,8 @@ describe("the total variation of a signal", function()
       { "differences of one order", loss, penalty("absolute", patterns.stencil(5, 6, { 1, 1 })) },
       { "differences of one order", loss, shifted },
       { "single entries", { kind = "squared", A = patterns.stencil(5, 6, { 1, 1 }), b = data.ones(5) }, jumps(6) },
-      { "one squared loss", fit_all("absolute", b), jumps(6) },
-      { "one squared loss", loss, jumps(6), jumps(6) },
+      { "one squared loss", fit_all("absolute", b), penalty("absolute", operator.difference(6, 2)) },
+      { "one total variation", loss, jumps(6), jumps(6) },
       { "not periodic", loss, periodic },
       { "at most one value", fit("absolute", { 1, 1 }, 6, data.vector { 1, 2 }), gradient("cone", 2, 3) },
     } do

@@ -68,10 +68,10 @@ static bt_signal_answer push_signal_answer(lua_State *L, size_t n) {
 }
 
 static int solve_signal(lua_State *L, size_t (*solve)(const bt_signal *, void *, bt_signal_answer),
-                        size_t (*scratch_for)(size_t)) {
+                        size_t (*scratch_for)(size_t), const bt_robust *robust) {
   const bt_array *weight = bt_check_array(L, 1), *target = bt_check_array(L, 2), *cost = bt_check_array(L, 3);
   const size_t n = bt_count(weight);
-  const bt_signal signal = {n, weight->data, target->data, cost->data, luaL_checknumber(L, 4)};
+  const bt_signal signal = {n, weight->data, target->data, cost->data, luaL_checknumber(L, 4), robust};
   BT_NEED(L, bt_count(target) == n && bt_count(cost) + 1 == n);
   check_some_data(L, signal.weight, n);
   void *scratch = bt_push_block(L, scratch_for(n), 1);
@@ -85,16 +85,24 @@ static int solve_signal(lua_State *L, size_t (*solve)(const bt_signal *, void *,
 }
 
 /* signal(weight, target, cost, lambda) -> z, slope, tension, the number of stretches that hold data */
-static int l_signal(lua_State *L) { return solve_signal(L, bt_solve_signal, bt_signal_scratch); }
+static int l_signal(lua_State *L) { return solve_signal(L, bt_solve_signal, bt_signal_scratch, NULL); }
 
 /* rising(weight, target, cost, lambda) -> the same */
-static int l_rising(lua_State *L) { return solve_signal(L, bt_solve_rising, bt_rising_scratch); }
+static int l_rising(lua_State *L) { return solve_signal(L, bt_solve_rising, bt_rising_scratch, NULL); }
+
+/* robust(weight, target, cost, lambda, low, high, width, fall, rise) -> the same */
+static int l_robust(lua_State *L) {
+  const bt_robust loss = {luaL_checknumber(L, 5), luaL_checknumber(L, 6), luaL_checknumber(L, 7),
+                          luaL_checknumber(L, 8), luaL_checknumber(L, 9)};
+  BT_NEED(L, loss.low < 0 && loss.high > 0 && loss.width >= 0);
+  return solve_signal(L, bt_solve_robust, bt_robust_scratch, &loss);
+}
 
 /* trend(weight, target, cost, lambda, tension to start from, present) -> z, slope, tension, rank, steps */
 static int l_trend(lua_State *L) {
   const bt_array *weight = bt_check_array(L, 1), *cost = bt_check_array(L, 3), *start = bt_check_array(L, 5);
   const size_t n = bt_count(weight), order = n - bt_count(cost);
-  const bt_signal signal = {n, weight->data, check_values(L, 2, n), cost->data, luaL_checknumber(L, 4)};
+  const bt_signal signal = {n, weight->data, check_values(L, 2, n), cost->data, luaL_checknumber(L, 4), NULL};
   BT_NEED(L, order >= 2 && order <= BT_MAX_TREND_ORDER && bt_count(start) == bt_count(cost));
   const double *present = check_values(L, 6, n);
   void *scratch = bt_push_block(L, bt_trend_scratch(n), 1);
@@ -180,9 +188,11 @@ static int l_image(lua_State *L) {
 
 int bt_open_variation(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"entries", l_entries},     {"differences", l_differences}, {"signal", l_signal},
-      {"roughness", l_roughness}, {"flatten", l_flatten},         {"image", l_image},
-      {"trend", l_trend},         {"rising", l_rising},           {NULL, NULL},
+      {"entries", l_entries}, {"differences", l_differences},
+      {"signal", l_signal},   {"roughness", l_roughness},
+      {"flatten", l_flatten}, {"image", l_image},
+      {"trend", l_trend},     {"rising", l_rising},
+      {"robust", l_robust},   {NULL, NULL},
   };
   luaL_newlib(L, functions);
   return 1;

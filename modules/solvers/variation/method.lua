@@ -20,6 +20,7 @@ local signal = require "solvers.variation.signal"
 ---@class Observations
 ---@field absolute boolean whether g is the absolute value, and not the square
 ---@field delta? number within which that is rounded
+---@field level? number the quantile whose loss it is instead
 ---@field low? number
 ---@field high? number
 ---@field weight Array 0 where an entry is missing
@@ -38,6 +39,7 @@ local signal = require "solvers.variation.signal"
 
 local BOUNDS = { at_least = true, at_most = true }
 local IMAGE_LOSSES = { squared = true, absolute = true, huber = true }
+local SIGNAL_LOSSES = { squared = true, absolute = true, huber = true, quantile = true }
 
 ---@param loss VariationRows
 ---@return Observations?
@@ -52,6 +54,7 @@ local function observe(loss)
   end
   local absolute = loss.kind ~= "squared"
   local weights = loss.weights
+  local level = loss.kind == "quantile" and loss.parameter or nil
   local delta
   if loss.kind == "huber" then
     local sizes = operator.row_squares(sparse)
@@ -62,10 +65,11 @@ local function observe(loss)
   if operator.is_identity(sparse) then
     local function weighed(slope) return arrays.times(slope, weights or 1) end
     local weight = weights or arrays.ones(#loss.b)
-    return { absolute = absolute, delta = delta, weight = weight, target = loss.b, duals = weighed }
+    return { absolute = absolute, delta = delta, level = level, weight = weight, target = loss.b, duals = weighed }
   end
   local places, gain, weight, target, repeated = native.entries(sparse, loss.b, weights, absolute)
   if not places then return nil, lack end
+  if level and gain:min() < 0 then return nil, "the unknown on the side of the fit under a quantile loss" end
   if repeated and absolute then return nil, "at most one value for each entry under an absolute loss" end
 
   -- Rows that share an entry also pull against each other, by their residuals at its target. What the target's
@@ -76,7 +80,7 @@ local function observe(loss)
     scatter = scatter - gain * operator.apply(sparse, scatter, true):take(places) / weight:take(places)
   end
   local function duals(slope) return arrays.plus(scatter, gain * slope:take(places)) end
-  return { absolute = absolute, delta = delta, weight = weight, target = target, duals = duals }
+  return { absolute = absolute, delta = delta, level = level, weight = weight, target = target, duals = duals }
 end
 
 ---Whether some rows bound every entry, in order, by one value.
@@ -94,7 +98,7 @@ end
 local function suit(loss, penalty, bounded)
   if loss.image then return false end
   local varies = penalty.kind == "absolute" or BOUNDS[penalty.kind]
-  if not penalty.image then return varies and loss.kind == "squared" and not bounded end
+  if not penalty.image then return varies and SIGNAL_LOSSES[loss.kind] and not bounded end
   return (varies or penalty.kind == "cone") and IMAGE_LOSSES[loss.kind]
 end
 
@@ -126,7 +130,7 @@ local function recognize(flat)
   local roles = roles_of(terms)
   if not roles then
     return nil,
-      "one squared loss and one total variation; an image may have an absolute or Huber's loss, and constant bounds"
+      "one squared, absolute or Huber's loss and one total variation; an image may have constant bounds too"
   end
   local l, p, bounds = roles.loss, roles.penalty, roles.bounds
   local observed, lack = observe(terms[l])
@@ -161,7 +165,7 @@ local function likely(model)
   for _, term in ipairs(model.terms) do
     if term.image or term.role == "bound" and #model.terms == 2 then return true end
   end
-  return Specialist.plain(model)
+  return Specialist.plain(model, #model.blocks == 1 and SIGNAL_LOSSES or nil)
 end
 
 local method = { name = "total_variation", likely = likely, recognize = recognize }

@@ -9,11 +9,19 @@
 
 #include "base/sizes.h"
 
+/* In place of the square, a loss whose slope is x / width, held between `low` and `high`; with a width of 0
+ * it has a kink. A fall and a rise cost so many times their size, of which one may be 0 and the other
+ * infinite. */
+typedef struct {
+  double low, high, width, fall, rise;
+} bt_robust;
+
 typedef struct {
   size_t n;
   const double *weight, *target; /* n each; a weight of 0 marks a missing entry, and not all are missing */
   const double *cost;            /* n - 1, positive */
   double lambda;
+  const bt_robust *robust; /* for bt_solve_robust alone */
 } bt_signal;
 
 /* z, and the derivatives that prove it optimal: `slope` (n) of each square, and `tension` (n - 1) of each
@@ -30,6 +38,10 @@ size_t bt_signal_scratch(size_t n);
 /* The same, where only a fall costs, and without bound: the tensions are at most 0. */
 size_t bt_solve_rising(const bt_signal *signal, void *scratch, bt_signal_answer out);
 size_t bt_rising_scratch(size_t n);
+
+/* Either problem under a robust loss, in time n log n. */
+size_t bt_solve_robust(const bt_signal *signal, void *scratch, bt_signal_answer out);
+size_t bt_robust_scratch(size_t n);
 
 /* The signal without its missing entries, in `room` for 3 n numbers. */
 bt_signal bt_close_gaps(const bt_signal *signal, double *room);

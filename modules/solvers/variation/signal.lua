@@ -1,5 +1,5 @@
--- The total variation of a signal under a squared loss, solved exactly (signal.c and trend.c). A monotone
--- signal is the limit in which only the falls cost, and without bound (signal_rising.c).
+-- The total variation of a signal, solved exactly: under a squared loss (signal.c and trend.c) or a robust one
+-- (signal_robust.c). A monotone signal is the limit in which only the falls cost, and without bound (signal_rising.c).
 local arrays = require "linalg.arrays"
 local native = require "solvers.variation.native"
 local operator = require "linalg.operator"
@@ -79,6 +79,30 @@ local function stepwise(observed, differences)
   end
 end
 
+---@param observed Observations
+---@param differences Differences
+---@param way? number 1 if the signal rises, -1 if it falls
+---@return VariationSolver
+local function robust(observed, differences, way)
+  local weight, target, cost = observed.weight, observed.target, differences.cost
+  local low, high = -1, 1
+  if observed.level then
+    low = -observed.level
+    high = 1 - observed.level
+  end
+  local fall, rise = 1, 1
+  if way then
+    fall = way > 0 and math.huge or 0
+    rise = way > 0 and 0 or math.huge
+  end
+  return function(lambda)
+    local z, slope, tension, stretches =
+      native.robust(weight, target, cost, lambda, low, high, observed.delta or 0, fall, rise)
+    local by_row = differences.duals(tension)
+    return { z = z, slope = slope, tension = by_row, steps = 1, edf = function() return stretches end }
+  end
+end
+
 ---@param penalty VariationRows
 ---@return Differences?
 local function differences_of(penalty)
@@ -112,7 +136,12 @@ return function(observed, penalty)
       return nil, "first differences of one sign"
     end
     local way = penalty.kind == "at_least" and gains[1] or -gains[1]
+    if observed.absolute then return robust(observed, differences, way), "a robust loss on a monotone signal" end
     return monotone(observed, differences, way), "a squared loss on a monotone signal"
+  end
+  if observed.absolute then
+    if order > 1 then return nil, "one squared loss for a trend filter" end
+    return robust(observed, differences), "a robust loss with the total variation of a signal"
   end
   if order <= 1 then return stepwise(observed, differences), "a squared loss with the total variation of a signal" end
   if #arrays.where(observed.weight, 0) < order then return nil, "as many values as the order of the differences" end

@@ -16,7 +16,7 @@ bt_signal bt_close_gaps(const bt_signal *s, double *room) {
     }
     if (count > 0 && i + 1 < s->n) cost[count - 1] = bt_lesser(cost[count - 1], s->cost[i]);
   }
-  return (bt_signal){count, weight, target, cost, s->lambda};
+  return (bt_signal){count, weight, target, cost, s->lambda, s->robust};
 }
 
 /* Gives the differences from one datum to the next their tension, and the entries between their values. */
