@@ -56,7 +56,8 @@ static int l_join(lua_State *L) {
   bt_sparse shape = {.rows = bt_opt_size(L, 2), .cols = bt_opt_size(L, 3)};
   size_t count = lua_rawlen(L, 1), entries = 0;
   const bt_placed *parts = check_placed(L, 1, count, shape.rows, shape.cols);
-  size_t *slot = bt_push_block(L, shape.cols + count, sizeof *slot), *active = slot + shape.cols;
+  size_t *slot = count > 1 ? bt_push_block(L, shape.cols, sizeof *slot) : NULL;
+  size_t *active = bt_push_block(L, count, sizeof *active);
   bt_sparse_join(parts, count, slot, active, &shape, &entries);
   bt_sparse_join(parts, count, slot, active, bt_push_sparse(L, shape.rows, shape.cols, entries), &entries);
   return 1;

@@ -13,7 +13,7 @@ typedef struct {
 } builder;
 
 static builder start_building(bt_sparse *out, size_t *slot) {
-  memset(slot, 0, out->cols * sizeof *slot);
+  if (slot) memset(slot, 0, out->cols * sizeof *slot);
   if (out->column) out->start[0] = 0;
   return (builder){out, slot, 0, 0};
 }
@@ -21,10 +21,10 @@ static builder start_building(bt_sparse *out, size_t *slot) {
 static inline void add_row(builder *b, const bt_sparse *A, size_t i, size_t offset, double factor) {
   for (size_t k = A->start[i]; k < A->start[i + 1]; k++) {
     size_t j = (size_t)A->column[k] + offset;
-    bool fresh = b->slot[j] <= b->row_start;
-    if (fresh) b->slot[j] = ++b->count;
+    bool fresh = !b->slot || b->slot[j] <= b->row_start;
+    size_t at = fresh ? b->count++ : b->slot[j] - 1;
+    if (b->slot) b->slot[j] = at + 1;
     if (!b->out->column) continue;
-    size_t at = b->slot[j] - 1;
     b->out->column[at] = (int32_t)j;
     b->out->value[at] = (fresh ? 0 : b->out->value[at]) + factor * A->value[k];
   }

@@ -33,7 +33,8 @@ bt_status bt_sparse_product_starts(const bt_sparse *A, const bt_sparse *B, size_
 bt_status bt_sparse_product(const bt_sparse *A, const double *w, const bt_sparse *B, bt_sparse *out);
 
 /* out = the sum of the placed matrices, which are sorted by row. It runs twice: first with out->column NULL,
- * to set `*entries`, then to fill `out`. `slot` is scratch for out->cols items, and `active` for `count`. */
+ * to set `*entries`, then to fill `out`. `slot` is scratch for out->cols items, or NULL for a single matrix,
+ * and `active` for `count`. */
 void bt_sparse_join(const bt_placed *parts, size_t count, size_t *slot, size_t *active, bt_sparse *out,
                     size_t *entries);
 

@@ -1,5 +1,6 @@
 -- From what the user wrote to a problem for the solvers: checks the options, and deletes the rows that have a
 -- missing value or no weight.
+local Pool = require "model.pool"
 local Term = require "solvers.term"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
@@ -22,8 +23,9 @@ local TOLERANCE, TOLERANCE_OF_IMAGES = 1e-8, 1e-5
 ---A clause's term on some of its rows.
 ---@param term Term
 ---@param kept? Array nil for all
+---@param pool? Pool
 ---@return Term
-local function on_rows(term, kept)
+local function on_rows(term, kept, pool)
   local clause = term.members[1].clause
   local e = assert(clause.expression)
   local count = kept and #kept or e.length
@@ -37,7 +39,7 @@ local function on_rows(term, kept)
   own.image = not kept and clause.image or nil
   own.b = e.constant and -left(e.constant) or arrays.zeros(count)
   for i, part in ipairs(missing.without_idle((kept and expression.taken(e, kept) or e).parts)) do
-    own.parts[i] = copy(part, { skip = 0, count = count }) --[[@as PlacedPart]]
+    own.parts[i] = copy(pool and pool:part(part) or part, { skip = 0, count = count }) --[[@as PlacedPart]]
   end
   own.members = { { clause = clause, skip = 0, count = count, weights = own.weights, written = e.length, kept = kept } }
   own.varies = clause.varies ~= nil
@@ -60,7 +62,7 @@ local function term_of(problem, clause, fields)
   derivatives.settle(e, clause.weights ~= nil or clause.labels ~= nil)
   local kept, dropped = missing.kept_rows(problem.who, e, clause.weights)
   problem.missing = problem.missing + dropped
-  return (kept and #kept or e.length) > 0 and on_rows(term, kept) or nil
+  return (kept and #kept or e.length) > 0 and on_rows(term, kept, problem.pool) or nil
 end
 
 ---The problem with each copied row of data taken once. A loss keeps its size, so that a lambda means the same.
@@ -74,7 +76,7 @@ local function without_copies(problem, list)
     local firsts, kept = independent and copies.firsts(term), term.members[1].kept
     thinned[k] = term
     if firsts then
-      thinned[k] = on_rows(term, kept and kept:take(firsts) or firsts)
+      thinned[k] = on_rows(term, kept and kept:take(firsts) or firsts, problem.pool)
       thinned[k].weights = term.weights and term.weights:take(firsts)
       thinned[k].factor = term.factor * copies.size(term) / copies.size(thinned[k])
       count = count + #term.b - #firsts
@@ -245,11 +247,28 @@ local function varies_in_space(problem)
   return false
 end
 
+---@param objective Sum
+---@param constraints Constraint[]
+---@return (Clause|Constraint)[]
+local function all_clauses(objective, constraints)
+  local list, sums = {}, { objective }
+  for _, constraint in ipairs(constraints) do
+    table.insert(constraint.term and sums or list, constraint.term or constraint)
+  end
+  for _, sum in ipairs(sums) do
+    for _, item in ipairs(sum.items) do
+      if item.factor > 0 then list[#list + 1] = item.clause end
+    end
+  end
+  return list
+end
+
 ---@param who string
 ---@param spec any
 ---@param extra string[] other options that the caller reads
+---@param pooled? boolean whether many small variables may become one
 ---@return Problem|{ objective: Sum, constraints: Constraint[], strict: boolean }
-function compile.problem(who, spec, extra)
+function compile.problem(who, spec, extra, pooled)
   if type(spec) ~= "table" or getmetatable(spec) then
     check.fail("%s takes a table: write %s{ objective }, with braces", who, who)
   end
@@ -257,6 +276,7 @@ function compile.problem(who, spec, extra)
   local problem = { who = who, unknowns = {}, terms = {}, autos = {}, notes = {}, missing = 0 }
   problem.options = { tolerance = spec.tolerance, solver = spec.solver, sigma = spec.sigma }
   problem.objective, problem.constraints = statement(who, spec)
+  problem.pool = pooled and Pool.of(all_clauses(problem.objective, problem.constraints)) or nil
   problem.strict = check.boolean(who, "strict", spec.strict, true)
   problem.solver = solver.given(who, spec.solver)
   if spec.sigma ~= nil then problem.sigma = check.positive(who, "sigma, the noise level,", spec.sigma) end

@@ -32,6 +32,9 @@ local methods = {}
 -- A sum's parts are merged each time that they number a multiple of this, so that a short sum prints as it was written.
 local MERGE_FROM = 16
 
+-- A sum of so many parts lists them only when asked, so that one built in a loop is not copied at each step.
+local DEFER_FROM = 64
+
 -- The share of its entries up to which a matrix that multiplies an expression is kept as a sparse one.
 local SPARSE = 0.05
 
@@ -258,7 +261,7 @@ local function joined_shares(a, b, sign)
   if not (a.shares or b.shares or a.constant and b.constant and a.side ~= sign * b.side) then return nil end
   local shares = {}
   for side, share in pairs(shares_of(a)) do
-    shares[side] = #a.parts > 0 and share or captions.carry(share:copy(), share)
+    shares[side] = (rawget(a, "pending") or #a.parts > 0) and share or captions.carry(share:copy(), share)
   end
   for side, share in pairs(shares_of(b)) do
     local before = shares[sign * side]
@@ -274,7 +277,8 @@ end
 ---@return Expression
 local function sum(a, b, sign)
   a, b = alike(lift(a), lift(b), sign > 0 and "add" or "subtract")
-  local parts = table.move(a.parts, 1, #a.parts, 1, {})
+  local earlier = rawget(a, "pending") or #a.parts >= DEFER_FROM and { parts = a.parts }
+  local parts = earlier and {} or table.move(a.parts, 1, #a.parts, 1, {})
   for _, part in ipairs(b.parts) do
     parts[#parts + 1] = scaled(part, sign)
   end
@@ -285,7 +289,28 @@ local function sum(a, b, sign)
   if #parts % MERGE_FROM == 0 then parts = merged(parts, a.length) end
   local e = sided(new(parts, constant, a.rows, shape, a.cols), common_side(a.side, sign * b.side))
   e.shares = joined_shares(a, b, sign) or false
+  if earlier then
+    rawset(e, "pending", { earlier = earlier, parts = parts })
+    e.parts = nil
+  end
   return e
+end
+
+---@param e Expression a long sum
+---@return Part[]
+local function list_parts(e)
+  local lists, parts = {}, {}
+  local link = rawget(e, "pending")
+  while link do
+    lists[#lists + 1] = link.parts
+    link = link.earlier
+  end
+  for i = #lists, 1, -1 do
+    table.move(lists[i], 1, #lists[i], #parts + 1, parts)
+  end
+  rawset(e, "parts", merged(parts, e.length))
+  rawset(e, "pending", nil)
+  return e.parts
 end
 
 function Expression.__add(a, b) return sum(a, b, 1) end
@@ -475,6 +500,7 @@ for _, kind in ipairs { "equals", "at_least", "at_most" } do
 end
 
 function Expression.__index(e, key)
+  if key == "parts" then return list_parts(e) end
   if type(key) ~= "number" then
     return methods[key]
       or check.fail("an expression has no '%s'; %s", tostring(key), check.suggest(key, check.sorted_keys(methods)))

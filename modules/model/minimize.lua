@@ -53,7 +53,7 @@ end
 function minimize.quietly(who, spec)
   local _ <close> = progress.start(who)
   if has_parameters(spec) then return solution(require "model.nonlinear"(who, spec)) end
-  local problem = noise.closed(compile.problem(who, spec, { "start", "bounds" }))
+  local problem = noise.closed(compile.problem(who, spec, { "start", "bounds" }, true))
   local s = solution(problem, (tune.solve(tune.session(problem))))
   s.notes[#s.notes + 1] = readings(Solution.inside(s).answer)
   return s
@@ -79,7 +79,7 @@ end
 ---@return Solution[]
 function minimize.sweep(spec)
   if has_parameters(spec) then check.fail "sweep takes no function of parameters: call minimize for each lambda" end
-  local problem = compile.problem("sweep", spec, { "over", "values" })
+  local problem = compile.problem("sweep", spec, { "over", "values" }, true)
   local over, found = spec.over == nil and #problem.autos == 1 and problem.autos[1] or spec.over, false
   for _, auto in ipairs(problem.autos) do
     found = found or auto == over

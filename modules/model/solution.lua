@@ -99,6 +99,8 @@ end
 ---@param part Part
 ---@return Part, State
 local function checked(s, part)
+  local pool = Solution.inside(s).problem.pool
+  part = pool and pool:part(part) or part
   local state = state_of(s, part.unknown)
   if not part.sites then return part, state end
   coordinates.check("a solution", part, Solution.inside(s).problem.names[part.unknown])

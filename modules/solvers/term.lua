@@ -22,6 +22,7 @@ local operator = require "linalg.operator"
 ---@field edited fun(edit: fun(term: Term): Term): Problem the same with each clause's term as `edit` gives it back
 ---@field correlations? table<Auto, number> those that have been chosen
 ---@field variance? Variance that has been fitted
+---@field pool? Pool the one unknown that stands for many small variables
 ---@field copies? integer how many of those have been left out
 
 ---One loss, regularizer or constraint as the user wrote it, and its rows within a term.
