@@ -5,6 +5,7 @@
 -- h = A11 l / 2 - t1. Two sites have the covariance scale (G + l'h + h'l - v'v). So have two functionals,
 -- with g, p and G what they make of the kernel and the monomials.
 local Posterior = require "kriging.posterior"
+local Triangle = require "linalg.triangle"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local dense = require "linalg.dense"
@@ -13,8 +14,16 @@ local operator = require "linalg.operator"
 local pencil = require "kriging.pencil"
 local simulation = require "kriging.simulation"
 
+---The blocks of A. Both solves may overwrite their argument.
+---@class Blocks
+---@field corner Array A11
+---@field side Array A21
+---@field half fun(Z: Array): Array L^-1 Z
+---@field back fun(V: Array): Array L^-T V
+---@field system? RbfSystem
+
 ---@class ExactKriging: Kriging
----@field factored? table
+---@field factored? Blocks
 ---@field new fun(fields: table): ExactKriging
 local Kriging = Posterior.class()
 
@@ -25,22 +34,72 @@ local BATCH = 128
 -- What the subtractions leave of a covariance, relative to the prior's.
 local ROUNDING = 8 * arrays.EPSILON
 
----@return table
+-- Centers above which a Cholesky factor takes a tenth of a second. One of low rank is then quicker for each site, too,
+-- if there are that many centers for each of its columns.
+local MANY, SITES_PER_RANK = 2000, 5
+
+-- What such a factor leaves out, relative to the matrix. A smaller lambda would make errors too small.
+local LEFT_OUT = 1e-14
+
+---What the prior allows beyond the span of a basis. Under a smooth kernel a few centers have all that span.
+---@param basis RbfBasis
+---@param scale number
+---@return ExactKriging
+function Kriging.beyond(basis, scale)
+  local pivots = basis.centers.rows > MANY and basis:pivots()
+  return Kriging.new { basis = pivots and basis:on_centers(pivots) or basis, lambda = 0, scale = scale }
+end
+
+---@param saddle Saddle
+---@param lambda number
+---@return Blocks
+local function by_cholesky(saddle, lambda)
+  local n, m = saddle.n, saddle.m
+  local _, shifted, shift = saddle:factor(lambda, nil, function() return pencil.cholesky(saddle:projected(), m) end)
+  if not shifted then check.fail "the kernel matrix is too ill-conditioned for standard errors" end
+  local A = assert(saddle.store.matrix)
+  local lower = arrays.cut(A, 0, 0, m, m, "L")
+  return {
+    corner = lower + lower:t() + arrays.scale_rows(arrays.eye(m), shift - arrays.diagonal(lower)),
+    side = arrays.cut(A, m, 0, n - m, m),
+    half = function(Z) return dense.solve_triangle(A, "L", Z) end,
+    back = function(V) return dense.solve_triangle(A, "L'", V) end,
+  }
+end
+
+---With A22 = U (R R' + lambda I) U' for an orthogonal U, and R zero below its first rows. Woodbury's identity would
+---lose the variance to cancellation.
+---@param saddle Saddle
+---@param lambda number
+---@return Blocks?
+local function by_rank(saddle, lambda)
+  local top, rest = saddle:tall_factor(saddle.n // SITES_PER_RANK)
+  if not (top and rest) then return nil end
+  local shift, rank = math.max(lambda, LEFT_OUT * saddle.magnitude), rest.cols
+  local side = dense.product(rest, top, false, true)
+  local R, _, tau = Triangle.of(rest)
+  local T = Triangle.of(arrays.stack { R:t(), math.sqrt(shift) * arrays.eye(rank) })
+  ---@param Z Array
+  ---@param how "U"|"U'"
+  ---@return Array
+  local function divided(Z, how)
+    return arrays.place(Z / math.sqrt(shift), dense.solve_triangle(T, how, arrays.rows(Z, 0, rank)), 0, 0)
+  end
+  return {
+    corner = dense.product(top, top, false, true) + shift * arrays.eye(saddle.m),
+    side = side,
+    half = function(Z) return divided(dense.apply_q(Z, rest, tau, true), "U'") end,
+    back = function(V) return dense.apply_q(divided(V, "U"), rest, tau, false) end,
+  }
+end
+
+---@return Blocks
 function Kriging:factor()
   if self.factored then return self.factored end
   local system = self.basis:system(self.weights)
   local saddle = system.saddle
-  local n, m = saddle.n, saddle.m
-  local _, shifted, shift = saddle:factor(
-    self.lambda,
-    nil,
-    function() return pencil.cholesky(saddle:projected(), m) end
-  )
-  if not shifted then check.fail "the kernel matrix is too ill-conditioned for standard errors" end
-  local A = assert(saddle.store.matrix)
-  local lower = arrays.cut(A, 0, 0, m, m, "L")
-  local corner = lower + lower:t() + arrays.scale_rows(arrays.eye(m), shift - arrays.diagonal(lower))
-  self.factored = { system = system, A = A, corner = corner, side = arrays.cut(A, m, 0, n - m, m) }
+  self.factored = saddle.n > MANY and by_rank(saddle, self.lambda) or by_cholesky(saddle, self.lambda)
+  self.factored.system = system
   return self.factored
 end
 
@@ -52,7 +111,7 @@ function Kriging:terms(g, p)
   local system = factored.system
   local t1, t2 = system.saddle:split(g)
   local l = dense.solve_triangle(system.saddle.R, "U'", (system.map and p * system.map or p):t())
-  return l, factored.corner * l / 2 - t1, dense.solve_triangle(factored.A, "L", t2 - factored.side * l)
+  return l, factored.corner * l / 2 - t1, factored.half(t2 - factored.side * l)
 end
 
 ---@param X Array
@@ -63,10 +122,10 @@ function Kriging:terms_at(X) return self:terms(self:factor().system.kernels(X), 
 ---@return Array
 function Kriging:refit(Y)
   local factored = self:factor()
-  local system, A = factored.system, factored.A
+  local system = factored.system
   local saddle = system.saddle
   local top, rest = saddle:split(Y:take(system.order))
-  local u = dense.solve_triangle(A, "L'", dense.solve_triangle(A, "L", rest))
+  local u = factored.back(factored.half(rest))
   local d = dense.solve_triangle(saddle.R, "U", top - dense.product(factored.side, u, true))
   local c = arrays.accumulate(saddle:coefficients(u), system.order, Y.rows)
   return arrays.stack { c, system.map and dense.product(system.map, d) or d }

@@ -109,14 +109,22 @@ function Saddle:projected()
   return A
 end
 
+---Q'D L for G = L L', as its first m rows and the rest, if it has at most that many columns.
 ---@param most integer
----@return Pencil?
-function Saddle:low_rank(most)
+---@return Array?, Array?
+function Saddle:tall_factor(most)
   local L = self.n >= LOW_RANK_SITES and self.matrix.low_rank(most)
   if not L then return nil end
   local top, rest = self:split(L)
   self:measure(arrays.row_products(top), arrays.row_products(rest))
-  return pencil.low_rank(rest)
+  return top, rest
+end
+
+---@param most integer
+---@return Pencil?
+function Saddle:low_rank(most)
+  local _, rest = self:tall_factor(most)
+  return rest and pencil.low_rank(rest)
 end
 
 ---A factor of low rank cannot serve a lambda near its own error.

@@ -115,8 +115,9 @@ end
 
 ---@param saved Saved what has the field `kriging`
 ---@param basis RbfBasis|Basis
+---@param spanned boolean whether the coefficients have a covariance
 ---@return Kriging
-local function restored_kriging(saved, basis)
+local function restored_kriging(saved, basis, spanned)
   local k = saved:part "kriging"
   if k:has "new_variance" then
     k:require(basis.remainder and basis.labels and k:number "new_variance" >= 0, "new_variance")
@@ -124,6 +125,9 @@ local function restored_kriging(saved, basis)
   end
   saved:require(basis.kernel and k:number "lambda" >= 0 and k:number "scale" >= 0, "kriging")
   if basis.nodal then return basis.nodal:remainder()(k:number "scale") end
+  if spanned and k:number "lambda" == 0 and not (k:has "weights" or k:has "seen" or k:has "estimated") then
+    return require("kriging.exact").beyond(basis, k:number "scale")
+  end
   local centers = basis.centers
   local fields = { basis = basis, lambda = k:number "lambda", scale = k:number "scale" }
   if k:has "weights" then fields.weights = k:vector("weights", centers.rows) end
@@ -150,10 +154,10 @@ function saved_posterior.restore(saved, basis, format)
   if basis.bases then
     for _, entry in ipairs(saved:has "krigings" and saved:parts "krigings" or {}) do
       local place = entry:integer("place", 1, #basis.bases)
-      posterior.krigings[place] = restored_kriging(entry, basis.bases[place])
+      posterior.krigings[place] = restored_kriging(entry, basis.bases[place], saved:has "covariance")
     end
   elseif saved:has "kriging" then
-    posterior.krigings[1] = restored_kriging(saved, basis)
+    posterior.krigings[1] = restored_kriging(saved, basis, saved:has "covariance")
   end
   saved:require(posterior.covariance or next(posterior.krigings), "kriging")
   if saved:has "varying" then posterior.varying = restored_varying(saved:part "varying", basis.bases or { basis }) end

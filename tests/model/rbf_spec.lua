@@ -221,6 +221,31 @@ end)
 describe("the posterior of an rbf fit", function()
   local g, expected = fit(X, y, { lambda = 0.01, weights = w }), oracle.fit(plate, X, y, 0.01, { weights = w })
 
+  it("is the whole matrix's where a smooth kernel has low rank, inside the sites and beyond", function()
+    local random, k = data.random(3), kernel.gaussian(0.4)
+    local sites, at = random:uniform(2100, 2), data.matrix { { 0.5, 0.5 }, { 1, 1 }, { 1.3, 0.5 }, { 5, 5 } }
+    local values, weights = sin(4 * sites:col(1)), exp(random:normal(2100))
+    local options = { kernel = k, degree = -1, lambda = 1e-4, sigma = 1e-2, weights = weights }
+    local K, cross = k:matrix(sites), k:matrix(sites, at)
+    for i = 1, #sites do
+      K:set(i, i, 1 + 1e-4 / weights[i])
+    end
+    local explained, errors = cross:t() * K:solve(cross), data.zeros(4)
+    for i = 1, 4 do
+      errors[i] = sqrt(1 - explained:get(i, i))
+    end
+    near(fit(sites, values, options):stderr(at) / errors, data.ones(4), 1e-5)
+
+    local f = space.rbf(k, { degree = -1 })
+    local misfit, idle = loss.squared(f(sites) - values, { weights = weights }), f(0.5, 0.5):at_least(-100)
+    local plain = minimize { misfit + 1e-4 * reg.smoothness(f), idle, sigma = 1e-2 }[f] -- on a plain basis
+    near(plain:stderr(at) / errors, data.ones(4), 0.01)
+    support.with_file(".json", "", function(path)
+      data.write(path, plain)
+      near(data.read(path):stderr(at), plain:stderr(at), 1e-9)
+    end)
+  end)
+
   it("has bands at the normal quantile", function()
     local low, high = g:band(Q)
     near((high + low) / 2, g(Q), 1e-14)

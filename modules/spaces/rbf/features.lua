@@ -106,7 +106,7 @@ end
 function Features:remainder()
   local basis = self.natural
   if not (self.whitened and (basis.group or self.finer)) then return nil end
-  return function(scale) return Exact.new { basis = basis, lambda = 0, scale = scale } end
+  return function(scale) return Exact.beyond(basis, scale) end
 end
 
 ---@return Roughness
