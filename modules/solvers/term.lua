@@ -177,11 +177,11 @@ function Term:likely() return self.loss.family ~= nil end
 function Term:unclosed() return self.loss.close ~= nil end
 
 ---@param terms Term[]
----@param test fun(term: Term): any
+---@param test fun(term: Term, k: integer): any
 ---@return Term? the first that passes
 function Term.find(terms, test)
-  for _, term in ipairs(terms) do
-    if test(term) then return term end
+  for k, term in ipairs(terms) do
+    if test(term, k) then return term end
   end
   return nil
 end

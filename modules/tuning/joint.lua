@@ -5,6 +5,7 @@
 -- gradient step it keeps moving where the score flattens out. NLopt finishes what that leaves. A rule without slopes
 -- moves along one line after another.
 local Search = require "tuning.search"
+local Term = require "solvers.term"
 local arrays = require "linalg.arrays"
 local clamp = require "base.clamp"
 local native = require "solvers.native"
@@ -29,6 +30,9 @@ local SMOOTHER = 3
 -- Degrees of freedom that count as none; that are noted as none; and below which a lambda that wants to fall is taken
 -- to be on the plateau at the top of its range, however small its slope.
 local NEGLIGIBLE, NONE, PLATEAU = 2e-4, 0.02, 0.05
+
+-- The share of a block's coefficients below which a fit may have missed a pattern that the block could follow.
+local LITTLE = 0.03
 
 -- The plain step is too short by about this factor. A secant's estimate of it is kept within these bounds.
 local GAIN, LEAST_GAIN, MOST_GAIN = 1.3, 0.5, 20
@@ -222,20 +226,26 @@ local function past_plateaus(search, best, thorough)
 end
 
 ---Where two terms hold the same coefficients, as along the axes of a product, lowering either alone frees nothing. So
----all that have nothing left to smooth are scanned together, from their balance.
+---if they leave little of the block to the data, they are scanned together from their balance.
 ---@param search Search
 ---@param best Visit
+---@param block integer
 ---@return Visit
-local function past_shared_plateau(search, best)
+local function past_shared_plateau(search, best, block)
   if best.score == math.huge then return best end
   with_slopes(search, best)
-  local path, flat = { origin = {}, direction = {}, start = 0 }, 0
-  for j, t in ipairs(best.t) do
-    path.direction[j] = best.fall[j] < 1 and 1 or 0
-    path.origin[j] = best.fall[j] < 1 and search.start[j] or t
-    flat = flat + path.direction[j]
+  local path, falls = { origin = {}, direction = {}, start = 0 }, {}
+  for j, raised in ipairs(search.axes) do
+    local function on_block(term, k) return raised[k] and term.pieces[1].block == block end
+    local holds = Term.find(search.model.terms, on_block)
+    path.direction[j] = holds and 1 or 0
+    path.origin[j] = holds and search.start[j] or best.t[j]
+    falls[#falls + 1] = holds and best.fall[j]
   end
-  return flat < 2 and best or scanned(search, best, path)
+  if #falls < 2 or arrays.array(falls):sum() > math.max(#falls, LITTLE * search.model.blocks[block].size) then
+    return best
+  end
+  return scanned(search, best, path)
 end
 
 ---Under kinks every sample is a solve. The lambdas move together first, and then one at a time.
@@ -264,7 +274,10 @@ function joint.choose(search, start)
   local best = by_slopes(likelihood, first)
   if not search.task.resumed then
     local thorough = not (start and search.task.trial)
-    best = past_shared_plateau(likelihood, past_plateaus(likelihood, best, thorough))
+    best = past_plateaus(likelihood, best, thorough)
+    for block in ipairs(search.model.blocks) do
+      best = past_shared_plateau(likelihood, best, block)
+    end
   end
   if rule.slopes and rule ~= likelihood.task.rule and search:separate() then
     best = by_slopes(search, best.t)

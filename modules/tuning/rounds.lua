@@ -38,9 +38,6 @@ local Rounds = require "base.class"()
 -- Under a likelihood, the longest step in eta from the data. It keeps Newton's method from overshooting.
 local LONGEST = 3
 
--- A deviance this much above the working model's is a likelihood 150 times less.
-local SURPRISE = 10
-
 -- The share by which the noise and the degrees of freedom may still change once they have settled.
 local SETTLED = 0.02
 
@@ -48,6 +45,21 @@ local SETTLED = 0.02
 ---@param b number
 ---@return boolean
 local function alike(a, b) return math.abs(a - b) <= SETTLED * a end
+
+---@param session Session
+---@param task Task
+---@param setting Setting
+---@param terms table<integer, Term>
+---@param pseudo Pseudo to start from
+---@return Rounds
+function Rounds.new(session, task, setting, terms, pseudo)
+  local self = { session = session, task = task, terms = terms, pseudo = pseudo, fitted = {}, scales = {}, spread = 1 }
+  self.choice = { setting = setting }
+  return setmetatable(self, Rounds)
+end
+
+---@return number? how many times more than their law says the counts vary, where they do
+function Rounds:dispersion() return self.dispersed and self.known and self.spread > 1 and self.spread or nil end
 
 ---@param pseudo? Pseudo in place of the present ones
 ---@return Task
@@ -78,12 +90,12 @@ function Rounds:facts(k)
 end
 
 ---New pseudo-data from the fitted values.
----@param phase Phase
-function Rounds:refresh(phase)
+---@param loss_of fun(term: Term, facts: WorkingFacts): Loss
+function Rounds:refresh(loss_of)
   local pseudo, variance, rows, known = {}, 0, 0, true
   for k, term in pairs(self.terms) do
     local facts = self:facts(k)
-    local found = phase.loss_of(term, facts).working(facts)
+    local found = loss_of(term, facts).working(facts)
     pseudo[k] = { b = self.fitted[k] - found.r, weights = found.weights }
     variance = variance + #term.b * self.choice.multipliers[k] * found.variance
     rows = rows + #term.b
@@ -122,31 +134,10 @@ function Rounds:move(share)
   return not self.doubt
 end
 
----Whether the latest choice is so far from the fitted values that a likelihood is much worse there than its working
----model says. Where classes are well apart, that model costs little anywhere.
----@return boolean
-function Rounds:misled()
-  local surprise = 0
-  for k, term in pairs(self.terms) do
-    if term.loss.family and self.fitted[k] and self:fit().factored() then
-      local pseudo, loss = self.pseudo[k], term.loss.pilot or term.loss
-      local r, before = self:fit():residual(k), self.fitted[k] - pseudo.b
-      local promised = arrays.squares(r, pseudo.weights) - arrays.squares(before, pseudo.weights)
-      local now = loss.value(r + pseudo.b - term.b, term.weights, term.labels)
-      surprise = surprise + now - loss.value(self.fitted[k] - term.b, term.weights, term.labels) - promised
-    end
-  end
-  return surprise > SURPRISE * self.spread
-end
-
 ---A round that chooses the resolution and the parameters too, and scans the whole range of lambda.
 ---@return boolean whether there is a fit to go on from
 function Rounds:survey()
-  local task, setting, values = self:viewing(), self.choice.setting, self.choice.values
-  self.choice = resolution.settle(self.session, task, setting, values)
-  if values and self:misled() then
-    self.choice = resolution.settle(self.session, task:with { tunes = false, resumed = true }, setting, values)
-  end
+  self.choice = resolution.settle(self.session, self:viewing(), self.choice.setting, self.choice.values)
   return self:move(1)
 end
 
@@ -155,7 +146,7 @@ end
 function Rounds:settle(phase)
   for _ = 1, phase.most do
     local spread, edf = self.spread, self.edf
-    self:refresh(phase)
+    self:refresh(phase.loss_of)
     local before = self.choice
     local shifted = phase.laplace and laplace.shifted(self:fit(), self.terms, self.fitted, self.spread) or nil
     local task = self:viewing(shifted):with { tunes = false, trial = not phase.laplace, resumed = before.values ~= nil }

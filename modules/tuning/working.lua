@@ -6,6 +6,7 @@
 local Fit = require "solvers.fit"
 local Rounds = require "tuning.rounds"
 local arrays = require "linalg.arrays"
+local copy = require "base.copy"
 local doubts = require "tuning.doubts"
 local huber = require "losses.huber"
 local laplace = require "tuning.laplace"
@@ -33,13 +34,17 @@ local function robust(term, facts)
   return huber.new().close(facts)
 end
 
--- The first rounds end once the fit moves by a small part of its error. Under a kink the pseudo-data jump as it moves,
--- so it goes only half the way, and never quite rests. The last rounds of a likelihood fix lambda to a few digits.
----@type Phase, Phase, Phase
-local FIRST, KINKED, LAPLACE =
-  { loss_of = robust, most = 16, share = 1, still = 0.1 },
-  { loss_of = own, most = 6, share = 0.5, still = 0.1 },
-  { loss_of = own, most = 16, share = 1, still = 1e-4, laplace = true }
+-- The first rounds end once the weights move the fit by a small part of its error.
+---@type Phase
+local FIRST = { loss_of = robust, most = 16, share = 1, still = 0.1 }
+
+-- Under a kink the pseudo-data jump as the fit moves, so it goes only half the way, and never quite rests.
+---@type Phase
+local KINKED = { loss_of = own, most = 6, share = 0.5, still = 0.1 }
+
+-- The last rounds of a likelihood fix lambda to a few digits.
+---@type Phase
+local LAPLACE = { loss_of = own, most = 16, share = 1, still = 1e-4, laplace = true }
 
 ---The least-squares fit that stands for a fit in its errors, and the noise's variance in it.
 ---@param fit Fit
@@ -110,66 +115,71 @@ local function by_laplace(rounds)
   rounds.choice.score = laplace.score(rounds:fit(), term, rounds.fitted[main] - term.b)
 end
 
+---The rounds under Huber's loss or a likelihood, and then those under a loss with a kink.
+---@param rounds Rounds
+---@param kinked boolean
+---@param likely boolean
+local function approach(rounds, kinked, likely)
+  if not kinked then aim(rounds) end
+  rounds:settle(FIRST)
+  if rounds:dispersion() and not (rounds.doubt or overdispersed(rounds)) then
+    rounds.dispersed = false
+    rounds:settle(FIRST)
+  end
+  if rounds.doubt then return end
+  rounds.wary = rounds.wary and likely
+  if kinked then
+    aim(rounds)
+    -- Lambda has other units under another loss.
+    rounds.choice.values = nil
+    rounds:settle(KINKED)
+  end
+  rounds:refresh(own)
+end
+
+---The last choice, with what the rounds have found out about the losses.
+---@param rounds Rounds
+---@return Choice
+local function outcome(rounds)
+  local choice = copy(rounds.choice, { dispersion = rounds:dispersion(), near = {} })
+  for k, term in ipairs(rounds.session.problem.terms) do
+    local fitted = rounds.fitted[k]
+    choice.near[k] = fitted and fitted - term.b
+    if rounds.terms[k] and rounds.terms[k]:unclosed() and not choice.closed then
+      choice.closed = term.loss.close(fitted and rounds:facts(k) or Fit.facts(term, term.b, 0))
+    end
+  end
+  return choice
+end
+
 ---@param session Session
 ---@param task Task
 ---@param setting Setting
 ---@param closed? Loss in place of those that leave a parameter to the noise
 ---@return Choice? nil if the working model is in doubt
 function working.choose(session, task, setting, closed)
-  local rounds = { session = session, task = task:by "reml", terms = {}, fitted = {}, scales = {}, pseudo = {} }
-  setmetatable(rounds, Rounds)
-  rounds.spread = 1
-  rounds.choice = { setting = setting }
-  local likely, kinked, open = false, false, nil
+  local terms, pseudo, likely, kinked = {}, {}, false, false
   for k, term in ipairs(session.problem.terms) do
     if term.role == "loss" and not term.loss.quadratic then
-      rounds.terms[k] = term.loss.close and closed and term:with { loss = closed } or term
-      rounds.pseudo[k] = first_pseudo(term)
-      likely = likely or term.loss.family ~= nil
-      kinked = kinked or not (rounds.terms[k].loss.close or term.loss.family)
-      open = open or rounds.terms[k].loss.close and k
+      terms[k] = term:unclosed() and closed and term:with { loss = closed } or term
+      pseudo[k] = first_pseudo(term)
+      likely = likely or term:likely()
+      kinked = kinked or not (terms[k]:unclosed() or term:likely())
     end
   end
-  if not next(rounds.terms) then
-    rounds.task = task
-    return resolution.settle(session, rounds:viewing(), setting)
-  end
-  rounds.dispersed = task.options.default and #task.autos > 0 and task.variance == 1 and likely
+  local rounds = Rounds.new(session, task, setting, terms, pseudo)
+  if not next(terms) then return resolution.settle(session, rounds:viewing(), setting) end
+  rounds.dispersed = likely and task.variance == 1 and task.options.default and #task.autos > 0
   rounds.wary = not doubts.overruled(session.problem, task.rule.name) and (#task.autos > 0 or not likely)
   rounds.wary = rounds.wary and not session:model(setting, rounds:viewing()):approximate()
-  if rounds.wary and doubts.of_data(session.problem, rounds.pseudo) then return nil end
-  local fitted = rounds:survey()
-  if fitted and not kinked then aim(rounds) end
-  if fitted then rounds:settle(FIRST) end
-  if rounds.doubt then return nil end
-  if rounds.dispersed and rounds.known and rounds.spread > 1 and not overdispersed(rounds) then
-    rounds.dispersed = false
-    rounds:settle(FIRST)
-  end
-  rounds.wary = rounds.wary and likely
-  if fitted and kinked then aim(rounds) end
-  if fitted and kinked then
-    -- Lambda has other units under another loss.
-    rounds.choice.values = nil
-    rounds:settle(KINKED)
-  end
+  if rounds.wary and doubts.of_data(session.problem, pseudo) then return nil end
+  -- The user's rule has only the last word.
+  rounds.task = task:by "reml"
+  if rounds:survey() then approach(rounds, kinked, likely) end
   rounds.task = task
-  if fitted then rounds:refresh(KINKED) end
-  if rounds:survey() and likely and task.rule.name == "reml" then by_laplace(rounds) end
+  if not rounds.doubt and rounds:survey() and likely and task.rule.name == "reml" then by_laplace(rounds) end
   session:forget(rounds.pseudo)
-  if rounds.doubt then return nil end
-  local choice = rounds.choice
-  choice.dispersion = rounds.dispersed and rounds.known and rounds.spread > 1 and rounds.spread or nil
-  choice.near = {}
-  for k, term in pairs(rounds.terms) do
-    choice.near[k] = rounds.fitted[k] and rounds.fitted[k] - term.b
-  end
-  if open then
-    local term = rounds.terms[open]
-    choice.closed = rounds.fitted[open] and robust(term, rounds:facts(open))
-      or term.loss.close(Fit.facts(term, term.b, 0))
-  end
-  return choice
+  return not rounds.doubt and outcome(rounds) or nil
 end
 
 return working

@@ -178,3 +178,14 @@ describe("several lambdas", function()
     assert.is_true(rms(s[f(x) + g(z)] - truth) < 0.08) -- the smooth fit errs by 0.21
   end)
 end)
+
+describe("a product", function()
+  it("finds a pattern that neither axis shows alone, though its first knots could not follow it", function()
+    local rng, f = data.random(4), space.product { space.spline(), space.spline() }
+    local x, z = rng:uniform(600), rng:uniform(600)
+    local truth = 0.7 * sin(19 * x) * sin(19 * z)
+    local penalty = auto() * reg.smoothness(f, { along = 1 }) + auto() * reg.smoothness(f, { along = 2 })
+    local s = minimize { loss.squared(f(x, z) - truth - 0.3 * rng:normal(600)) + penalty }
+    assert.is_true(rms(s[f](x, z) - truth) < rms(truth) / 2)
+  end)
+end)
