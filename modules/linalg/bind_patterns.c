@@ -53,6 +53,32 @@ static int l_kronecker(lua_State *L) {
   return 1;
 }
 
+/* gradient(points, steps, periodic) -> a row for each node of a grid and each axis, the axis running fastest,
+ * and the node of each row. A row across the far edge is empty, unless that axis is periodic. */
+static int l_gradient(lua_State *L) {
+  const bt_array *points = bt_check_array(L, 1);
+  size_t axes = bt_count(points), nodes = 1, count = 0;
+  const double *steps = bt_check_numbers(L, 2, axes), *periodic = bt_check_numbers(L, 3, axes);
+  for (size_t k = 0; k < axes; k++) nodes *= (size_t)points->data[k];
+  size_t *at = memset(bt_push_block(L, axes, sizeof *at), 0, axes * sizeof *at);
+  bt_sparse *A = bt_push_sparse(L, axes * nodes, nodes, 2 * axes * nodes);
+  double *owner = bt_push_vector(L, axes * nodes)->data;
+  for (size_t node = 0, row = 0; node < nodes; node++) {
+    for (size_t k = 0, stride = 1; k < axes; k++, row++) {
+      size_t n = (size_t)points->data[k];
+      if (at[k] + 1 < n || (periodic[k] != 0 && n > 1)) {
+        put(A, &count, node, -steps[k]);
+        put(A, &count, at[k] + 1 < n ? node + stride : node - at[k] * stride, steps[k]);
+      }
+      A->start[row + 1] = count;
+      owner[row] = (double)node + 1;
+      stride *= n;
+    }
+    for (size_t k = 0; k < axes && ++at[k] == (size_t)points->data[k]; k++) at[k] = 0;
+  }
+  return 2;
+}
+
 /* row_kronecker(A, B) -> each row the Kronecker product of theirs: B's index runs fastest */
 static int l_row_kronecker(lua_State *L) {
   const bt_sparse *A = bt_check_sparse(L, 1), *B = bt_check_sparse(L, 2);
@@ -153,6 +179,7 @@ int bt_open_patterns(lua_State *L) {
       {"stencil", l_stencil},
       {"taps", l_taps},
       {"kronecker", l_kronecker},
+      {"gradient", l_gradient},
       {"row_kronecker", l_row_kronecker},
       {"from_dense", l_from_dense},
       {"to_dense", l_to_dense},

@@ -45,7 +45,8 @@ local LANCZOS_STEPS, MARGIN = 20, 1.05
 -- Entries in a row from which a sparse matrix is worth keeping by columns too.
 local LONG_ROW = 8
 
-local MOST_STEPS = 20000
+-- Far more steps than a draw takes, unless the problem is singular.
+local MOST_DRAW_STEPS = 5000
 
 ---@param block FreeBlock
 ---@param x Array its entries
@@ -243,11 +244,12 @@ end
 ---@param weights table<integer, number>
 ---@param side Array
 ---@param accuracy number of the residual, relative to the side
+---@param most integer steps
 ---@return Array x, integer steps
-function MatrixFree:solve(weights, side, accuracy)
+function MatrixFree:solve(weights, side, accuracy, most)
   local inverses, x, r = self:inverses(weights), arrays.zeros(self.size), side:copy()
   local goal, direction, before = accuracy * side:norm(), x, 1
-  for steps = 0, MOST_STEPS - 1 do
+  for steps = 0, most - 1 do
     if r:norm() <= goal then return x, steps end
     progress.detail("conjugate gradients, step %d", steps)
     local z = self:filtered(r, inverses)
@@ -260,7 +262,7 @@ function MatrixFree:solve(weights, side, accuracy)
     arrays.add(x, direction, now / bend)
     arrays.add(r, Hd, -now / bend)
   end
-  return x, MOST_STEPS
+  return x, most
 end
 
 ---A draw with the covariance H^-1.
@@ -273,7 +275,7 @@ function MatrixFree:draw(weights, rng, accuracy)
   for k, slab in ipairs(self.slabs) do
     arrays.add(side, self:pull(k, rng:normal(slab.A.rows) * (weights[k] * (slab.weights or 1)) ^ 0.5))
   end
-  return (self:solve(weights, side, accuracy))
+  return (self:solve(weights, side, accuracy, MOST_DRAW_STEPS))
 end
 
 return MatrixFree

@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "base/sizes.h"
+#include "linalg/cosines.h"
 
 /* Columns that are turned into lines together; doubles in a cache line; pixels that are worth threads. */
 enum { BLOCK = 8, ALIGNED = 8, THREADED_PIXELS = 30000 };
@@ -105,12 +106,24 @@ static int32_t source_at(const bt_transform_axis *axis, size_t i, bool extended)
 
 static void read_column(const bt_transform *t, const double *x, bool extended, double *real) {
   const bt_transform_axis *axis = &t->down;
-  if (t->cosine)
-    for (size_t i = 0; i < axis->given; i++) real[i] = x[axis->source[i]];
-  else
-    memcpy(real, x, axis->given * sizeof *x);
+  const size_t n = axis->given;
+  if (t->cosine) {
+#pragma omp simd
+    for (size_t i = 0; i < n / 2; i++) {
+      real[i] = x[2 * i];
+      real[n - 1 - i] = x[2 * i + 1];
+    }
+    if (n % 2 == 1) real[n / 2] = x[n - 1];
+  } else {
+    memcpy(real, x, n * sizeof *x);
+  }
   for (size_t i = axis->given; i < axis->length; i++)
     real[i] = source_at(axis, i, extended) < 0 ? 0 : x[axis->source[i]];
+}
+
+/* The processor does not foresee a walk across the lines. */
+static inline void fetch_next_block(const double *block) {
+  for (size_t i = 0; i < 2 * (size_t)BLOCK; i += ALIGNED) __builtin_prefetch(block + 2 * (size_t)BLOCK + i, 0, 2);
 }
 
 static void columns_to_lines(const bt_transform *t, bt_image_port in, size_t first, size_t count) {
@@ -126,16 +139,28 @@ static void columns_to_lines(const bt_transform *t, bt_image_port in, size_t fir
     fftw.execute_dft_r2c(t->down.forward, real, (fftw_complex *)(halves + j * stride));
   }
   double *lines = t->lines + 2 * first;
-  for (size_t k = 0, end = line_count(t); k < end; k++)
+  for (size_t k = 0, end = line_count(t); k < end; k++) {
+    fetch_next_block(lines + k * step);
     for (size_t j = 0; j < count; j++)
       memcpy(lines + k * step + 2 * j, halves + j * stride + 2 * k, sizeof(fftw_complex));
+  }
 }
 
 static void write_column(const bt_transform *t, const double *real, bool extended, bool adds, double *x) {
   const bt_transform_axis *axis = &t->down;
   const double share = 1 / ((double)axis->length * (double)t->across.length);
-  if (!adds)
-    for (size_t i = 0; i < axis->given; i++) x[axis->source[i]] = share * real[i];
+  const size_t n = axis->given;
+  if (t->cosine) {
+#pragma omp simd
+    for (size_t i = 0; i < n / 2; i++) {
+      x[2 * i] = share * real[i];
+      x[2 * i + 1] = share * real[n - 1 - i];
+    }
+    if (n % 2 == 1) x[n - 1] = share * real[n / 2];
+  } else if (!adds) {
+#pragma omp simd
+    for (size_t i = 0; i < n; i++) x[i] = share * real[i];
+  }
   for (size_t i = adds ? 0 : axis->given; extended && i < axis->length; i++)
     if (axis->source[i] >= 0) x[axis->source[i]] += share * real[i];
 }
@@ -144,9 +169,11 @@ static void lines_to_columns(const bt_transform *t, bt_image_port out, size_t fi
   const size_t stride = column_stride(t), step = line_stride(t);
   double *real = own_scratch(t), *halves = real + stride;
   const double *lines = t->lines + 2 * first;
-  for (size_t k = 0, end = line_count(t); k < end; k++)
+  for (size_t k = 0, end = line_count(t); k < end; k++) {
+    fetch_next_block(lines + k * step);
     for (size_t j = 0; j < count; j++)
       memcpy(halves + j * stride + 2 * k, lines + k * step + 2 * j, sizeof(fftw_complex));
+  }
   for (size_t j = 0; j < count; j++) {
     int32_t source = t->across.source[first + j];
     if (source < 0) continue;
@@ -155,38 +182,13 @@ static void lines_to_columns(const bt_transform *t, bt_image_port out, size_t fi
   }
 }
 
-typedef struct {
-  double re, im;
-} pair;
-
-static inline pair times(pair a, pair b) {
-  return (pair){a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
-}
-static inline pair conjugate(pair a) { return (pair){a.re, -a.im}; }
-
-/* With X the cosine coefficients, k' = rows - k and j' = cols - j, the turned Fourier coefficient at (k, j)
- * is X(k, j) - X(k', j') - i (X(k', j) + X(k, j')). Its place gets X(k, j) and X(k', j). */
-static void to_cosines(const bt_transform *t, size_t k, pair *line) {
-  const size_t n = t->across.length;
-  const pair own = ((const pair *)t->down.turn)[k], *turn = (const pair *)t->across.turn;
-  line[0] = conjugate(times(own, line[0]));
-  for (size_t j = 1; 2 * j <= n; j++) {
-    pair a = times(times(own, turn[j]), line[j]), b = times(times(own, turn[n - j]), line[n - j]);
-    line[j] = (pair){(a.re - b.im) / 2, -(a.im + b.re) / 2};
-    line[n - j] = (pair){(b.re - a.im) / 2, -(b.im + a.re) / 2};
-  }
-  for (size_t j = 0; k == 0 && j < n; j++) line[j].im = 0;
+static void to_cosines(const bt_transform *t, size_t k, double *line) {
+  BT_SIMD(bt_cosines)->to_cosines(t->across.length, t->down.turn + 2 * k, t->across.turn, line);
+  for (size_t j = 0; k == 0 && j < t->across.length; j++) line[2 * j + 1] = 0; /* there is no line `rows` */
 }
 
-static void from_cosines(const bt_transform *t, size_t k, pair *line) {
-  const size_t n = t->across.length;
-  const pair own = ((const pair *)t->down.turn)[k], *turn = (const pair *)t->across.turn;
-  line[0] = conjugate(times(own, line[0]));
-  for (size_t j = 1; 2 * j <= n; j++) {
-    pair a = line[j], b = line[n - j];
-    line[j] = times(conjugate(times(own, turn[j])), (pair){a.re - b.im, -(a.im + b.re)});
-    line[n - j] = times(conjugate(times(own, turn[n - j])), (pair){b.re - a.im, -(b.im + a.re)});
-  }
+static void from_cosines(const bt_transform *t, size_t k, double *line) {
+  BT_SIMD(bt_cosines)->from_cosines(t->across.length, t->down.turn + 2 * k, t->across.turn, line);
 }
 
 static void filter_line(const bt_transform *t, size_t k, bool in, bt_line_work *work, const void *context,
@@ -194,9 +196,9 @@ static void filter_line(const bt_transform *t, size_t k, bool in, bt_line_work *
   const bool plane = t->across.length > 1;
   double *line = t->lines + k * line_stride(t), *spectrum = plane ? own_scratch(t) : line;
   if (in && plane) fftw.execute_dft(t->across.forward, (fftw_complex *)line, (fftw_complex *)spectrum);
-  if (in && t->cosine) to_cosines(t, k, (pair *)spectrum);
+  if (in && t->cosine) to_cosines(t, k, spectrum);
   work(context, 2 * k * t->across.length, 2 * t->across.length, spectrum);
-  if (out && t->cosine) from_cosines(t, k, (pair *)spectrum);
+  if (out && t->cosine) from_cosines(t, k, spectrum);
   if (out && plane) fftw.execute_dft(t->across.backward, (fftw_complex *)spectrum, (fftw_complex *)line);
 }
 

@@ -12,8 +12,9 @@ local norm = {}
 local function value(r, weights, labels)
   if weights then r = r * arrays.sqrt(weights) end
   if not labels then return r:norm() end
-  local owner, first = arrays.distinct(labels)
-  return arrays.sqrt(arrays.accumulate(r * r, owner, #first)):sum()
+  -- Whole labels up to the number of rows, as an image's are, serve as they stand.
+  local owner = arrays.stray_index(labels, #labels) and arrays.distinct(labels) or labels
+  return arrays.sqrt(arrays.accumulate(r * r, owner, #owner > 0 and owner:max() or 0)):sum()
 end
 
 ---The rows of each norm together, and their weights taken in. An image has two rows a pixel, in order already.

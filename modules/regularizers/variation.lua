@@ -3,6 +3,7 @@ local absolute = require "losses.absolute"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local operator = require "linalg.operator"
+local patterns = require "linalg.patterns"
 
 local variation = {}
 
@@ -11,18 +12,12 @@ local variation = {}
 ---@param steps number[] what multiplies the differences along each
 ---@return Operator rows, Array node of each row
 function variation.gradient(axes, steps)
-  local parts, d = {}, #axes
-  for along = 1, d do
-    local A = operator.scale_rows(operator.placement(arrays.array { along }, d), steps[along])
-    for j, axis in ipairs(axes) do
-      local n = axis.points
-      local own = j == along and operator.join({ { operator.difference(n, 1, axis.periodic), 0, 0 } }, n, n)
-      A = operator.kronecker(own or operator.identity(n), A)
-    end
-    parts[along] = { A, 0, 0 }
+  local points, periodic = {}, {}
+  for j, axis in ipairs(axes) do
+    points[j] = axis.points
+    periodic[j] = axis.periodic and 1 or 0
   end
-  local nodes = parts[1][1].cols
-  return operator.join(parts, d * nodes, nodes), arrays.mesh(arrays.ones(d), arrays.range(1, nodes)):col(2)
+  return patterns.gradient(arrays.array(points), arrays.array(steps), arrays.array(periodic))
 end
 
 ---@param grid GridBasis

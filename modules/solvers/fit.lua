@@ -34,7 +34,7 @@ local squared = require "losses.squared"
 ---@field stiff? fun(at_least: boolean): string? the trouble, if rounding kept a search from a smaller lambda
 ---@field squares? number the losses' weighted sum of squares, where the method knows it better than the residuals do
 ---@field response? fun(): Response how it follows its data, where no factor tells
----@field inverse? fun(ridge: number): function? and then a rough inverse of its operator
+---@field inverse? fun(ridge: number): RoughInverse? and then of its operator
 ---@field y? Array[][] the duals, by stage
 ---@field posterior? fun(blocks: integer[], variance: number): Posterior of a least-squares fit
 local Fit = require "base.class"()

@@ -104,6 +104,7 @@ function Box:cost(size)
   if self.power then return self.scale:dot(size ^ self.power) end
   if self.barrier then return math.min(self.barrier * self.scale:sum(), arrays.squares(size, self.scale)) end
   if self.constrains then return 0 end
+  if self.fixed then return arrays.squares(size, self.scale) end
   local linear = (self.high - self.low) / 2 * self.scale:dot(size)
   if self.q == 0 then return linear end
   return math.min(linear, arrays.squares(size, self.scale))

@@ -25,19 +25,21 @@ end
 function Conjugate:moved(multipliers) return copy(self, { multipliers = multipliers }) end
 
 ---@param stages FreeStage[]
----@param floors Floors
 ---@param tolerance number
+---@param most integer steps
 ---@return Array x, Verdict, integer steps
-function Conjugate:solve(stages, floors, tolerance)
-  local steps, verdict = 0, nil
+function Conjugate:solve(stages, tolerance, most)
+  local floors, steps = certificate.floors(stages), 0
+  local verdict
   for round = 0, MOST_ROUNDS do
     local residuals, y = certificate.residuals(stages, self.x), {}
     for k, stage in ipairs(stages) do
       y[k] = { 2 * stage.atoms[1].scale * residuals[k] }
     end
     verdict = certificate.of(stages, self.x, y, floors, residuals)
-    if round == MOST_ROUNDS or round > 0 and certificate.shortfall(verdict, tolerance) <= 1 then break end
-    local change, taken = self.backend:solve(self.multipliers, verdict.pull, 1 / ROUND)
+    if round == MOST_ROUNDS or steps >= most then break end
+    if round > 0 and certificate.shortfall(verdict, tolerance) <= 1 then break end
+    local change, taken = self.backend:solve(self.multipliers, verdict.pull, 1 / ROUND, most - steps)
     self.x = self.x - change / 2
     steps = steps + taken
   end

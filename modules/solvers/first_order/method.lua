@@ -1,28 +1,19 @@
 -- The method for problems that are too large to factor. It only multiplies by their operators.
 local Conjugate = require "solvers.first_order.conjugate"
-local Covariance = require "linalg.covariance"
 local Fit = require "solvers.fit"
 local MatrixFree = require "linalg.matrix_free"
 local Splitting = require "solvers.first_order.splitting"
 local arrays = require "linalg.arrays"
-local certificate = require "solvers.certificate"
 local clamp = require "base.clamp"
 local copy = require "base.copy"
 local lazy = require "base.lazy"
-local noise = require "losses.noise"
-local note = require "base.note"
 local operator = require "linalg.operator"
+local response = require "solvers.first_order.response"
 
 ---@class FreeStage: Stage
 ---@field identity boolean whether A is
 ---@field squares boolean whether it is a sum of squares that the back end's transform diagonalizes
 ---@field variation? table for the loop over an image's total variation
-
----How a fit follows a little noise in its data.
----@class Response
----@field probe Array[] by loss, the noise, of variance 1 on a row of weight 1
----@field moved Array[] by loss, the change in the fitted values for each unit of it
----@field edf number
 
 ---@class FirstOrder: Solver
 ---@field model Model
@@ -34,13 +25,10 @@ local operator = require "linalg.operator"
 local FirstOrder = require "base.class"()
 
 -- The gap of a fit that is only to be scored. The objective itself is then within about a third of that.
-FirstOrder.ROUGH = 1e-3
+local ROUGH = 1e-3
 
--- A probe moves the data by this share of the residuals: little beside the noise, and much beside the solver's error.
-local PROBE_SIZE = 0.3
-
--- Draws that estimate a posterior: as many as these numbers hold, within these limits; and the accuracy of each.
-local DRAWN, FEWEST_DRAWS, MOST_DRAWS, DRAW_ACCURACY = 1 << 24, 50, 400, 1e-4
+-- Some ten times the steps that deblurring and tomography take, to the default tolerance and to that gap.
+local MOST_STEPS, MOST_ROUGH_STEPS = 20000, 2000
 
 ---The image or signal that a block is, if its shape or an operator says so.
 ---@param model Model
@@ -106,69 +94,13 @@ function FirstOrder:staged(multipliers)
   return stages
 end
 
----@param term Term
----@return Array|number the noise of each row, if that of a row of weight 1 is 1
-local function deviations(term)
-  local variances = term.loss.family and term.loss.family.variance(term.labels) or 1
-  return (variances / (term.weights or 1)) ^ 0.5
-end
+---@class RoughInverse
+---@field back fun(r: Array): Array the unknowns that would give such values
+---@field hidden fun(r: Array): Array what those leave of the values
 
----By one fixed random probe: Ramani, Blu and Unser, "Monte-Carlo SURE".
----@param engine Splitting|Conjugate
----@param stages FreeStage[]
----@param terms Term[]
----@param x Array
----@return Response
-local function response(engine, stages, terms, x)
-  local rng, shaken, found = arrays.sampler(), copy(stages), { probe = {}, moved = {}, edf = 0 }
-  local signs, size = {}, math.huge
-  for k, term in ipairs(terms) do
-    if term.role == "loss" then
-      local r, spread = operator.apply(stages[k].A, x) - term.b, deviations(term) * arrays.ones(#term.b)
-      signs[k] = arrays.sign(rng:uniform(#r) - 0.5) * arrays.sign(spread)
-      found.probe[k] = signs[k] * spread
-      local usual = noise.of(arrays.sample_of(r * arrays.reciprocal(spread)))
-      size = math.min(size, PROBE_SIZE * math.max(usual, 1e-3 * noise.spread(arrays.sample_of(term.b)) / spread:mean()))
-    end
-  end
-  for k, probe in pairs(found.probe) do
-    shaken[k] = copy(stages[k], { b = stages[k].b + size * probe })
-  end
-  local other = engine:moved(engine.multipliers):solve(shaken, certificate.floors(shaken), FirstOrder.ROUGH)
-  local change = (other - x) / size
-  for k, probe in pairs(found.probe) do
-    found.moved[k] = operator.apply(stages[k].A, change)
-    found.edf = found.edf + (signs[k] * arrays.reciprocal(arrays.abs(probe))):dot(found.moved[k])
-  end
-  return found
-end
-
----@param backend MatrixFree
----@param multipliers number[]
----@return fun(blocks: integer[], variance: number): Posterior
-local function posterior_of(backend, multipliers)
-  local root = lazy(function()
-    local count, rng = math.floor(clamp(DRAWN // backend.size, FEWEST_DRAWS, MOST_DRAWS)), arrays.sampler()
-    local draws = arrays.empty(backend.size, count)
-    for i = 1, count do
-      arrays.place(draws, backend:draw(multipliers, rng, DRAW_ACCURACY) / math.sqrt(count), 0, i - 1)
-    end
-    local sentence = "the problem is too large to factor, so its errors are estimated from %d draws, to about %.0f%%"
-    note(sentence:format(count, 100 / math.sqrt(2 * count)))
-    return draws
-  end)
-  return function(blocks, variance)
-    local parts = {}
-    for i, j in ipairs(blocks) do
-      parts[i] = arrays.rows(root(), backend.blocks[j].skip, backend.blocks[j].size)
-    end
-    return { covariance = Covariance.new { root = arrays.stack(parts) }, variance = variance, krigings = {} }
-  end
-end
-
----A rough inverse of the main loss's operator, which is the same for all multipliers: its adjoint over its symbol.
+---Of the main loss's operator, and the same for all multipliers: its adjoint over its symbol.
 ---@param ridge number what is added to that symbol
----@return (fun(r: Array): Array)? nil if no transform tells what the operator hides
+---@return RoughInverse? nil if no transform tells what the operator hides
 function FirstOrder:inverse(ridge)
   local backend, k = self.backend, self.model.main
   local weights, factors, known = self.terms[k].weights, {}, false
@@ -178,7 +110,8 @@ function FirstOrder:inverse(ridge)
     known = known or block.lattice ~= nil
   end
   if not known then return nil end
-  return function(r) return backend:filtered(backend:pull(k, weights and weights * r or r), factors) end
+  local function back(r) return backend:filtered(backend:pull(k, arrays.times(r, weights or 1)), factors) end
+  return { back = back, hidden = function(r) return r - operator.apply(self.stages[k].A, back(r)) end }
 end
 
 ---@return string
@@ -204,8 +137,8 @@ function FirstOrder:solve(multipliers, tolerance, rough)
   local engine = self.engine and self.engine:moved(multipliers)
     or (self.quadratic and Conjugate or Splitting).new(self.backend, stages, multipliers)
   self.engine = engine
-  if rough then tolerance = math.max(tolerance, FirstOrder.ROUGH) end
-  local x, verdict, steps = engine:solve(stages, certificate.floors(stages), tolerance)
+  if rough then tolerance = math.max(tolerance, ROUGH) end
+  local x, verdict, steps = engine:solve(stages, tolerance, rough and MOST_ROUGH_STEPS or MOST_STEPS)
   local fit = { model = model, multipliers = multipliers, z = {}, residuals = {}, steps = steps }
   fit.solver = "first_order"
   for j, block in ipairs(self.backend.blocks) do
@@ -215,12 +148,14 @@ function FirstOrder:solve(multipliers, tolerance, rough)
     if stages[k].b == term.b then fit.residuals[k] = verdict.residuals[k] end
   end
   fit.verdict = copy(verdict, { residuals = false, pull = false })
+  fit.infeasible = verdict.infeasible
   fit.why = self:describe()
-  local responded, rows = lazy(function() return response(engine, stages, terms, x) end), model.rows
+  local function again(shaken) return (engine:moved(multipliers):solve(shaken, ROUGH, MOST_ROUGH_STEPS)) end
+  local responded, rows = lazy(function() return response.of(again, stages, terms, x) end), model.rows
   fit.response = responded
   fit.inverse = function(ridge) return self:inverse(ridge) end
   fit.later_edf = function() return clamp(responded().edf, 0, math.min(rows, #x)) end
-  fit.posterior = self.quadratic and posterior_of(self.backend, multipliers) or nil
+  fit.posterior = self.quadratic and response.posterior(self.backend, multipliers) or nil
   return Fit.new(fit)
 end
 

@@ -21,14 +21,24 @@ local MOST_LEANING, MOST_CHANGE = 2, 4
 -- The pull falls in waves, so the lean stays above 1 for this many steps.
 local PATIENCE = 400
 
+-- Residuals count as at least this share of the unknown. Those of a flat answer would send rho beyond all bounds.
+local LEAST_RESIDUAL = 1e-8
+
+---@param stage FreeStage
+---@param r Array
+---@param x_size number the root mean square of x
+---@return number
+local function norm_of(stage, r, x_size) return math.max(r:norm(), LEAST_RESIDUAL * x_size * stage.sizes:norm()) end
+
 ---Each rho starts as an atom's slope over its residual; a constraint's, at the curvature that the rest have.
 ---@param stages FreeStage[]
----@param residuals Array[]
+---@param x Array
 ---@return Paces
-function Paces.new(stages, residuals)
+function Paces.new(stages, x)
+  local residuals, x_size = certificate.residuals(stages, x), x:norm() / math.sqrt(#x)
   local rho, curvature = {}, 0
   for k, stage in ipairs(stages) do
-    local size = math.sqrt(arrays.squares(residuals[k]) / #stage.b)
+    local size = norm_of(stage, residuals[k], x_size) / math.sqrt(#stage.b)
     if size == 0 then size = 1 end
     rho[k] = stage.atoms[1]:cost(size * arrays.ones(#stage.b)) / (#stage.b * size ^ 2)
     curvature = curvature + rho[k] * arrays.squares(stage.sizes)
@@ -51,6 +61,20 @@ local function lag_of(look)
   return lag == lag and lag or 1
 end
 
+---A square's best rho is near the geometric mean of its own curvature and that of the rest, where theirs is less.
+---@param stages FreeStage[]
+---@param k integer
+---@return number that mean over its own
+function Paces:support(stages, k)
+  local rest = 0
+  for j, stage in ipairs(stages) do
+    local atom = stage.atoms[1]
+    if j ~= k then rest = rest + (atom.fixed and 2 * atom.scale:mean() or self.rho[j]) * arrays.squares(stage.sizes) end
+  end
+  local own = 2 * stages[k].atoms[1].scale:mean() * arrays.squares(stages[k].sizes)
+  return math.min(math.sqrt(rest / (own + arrays.TINY)), 1)
+end
+
 ---@param stages FreeStage[]
 ---@param look Look
 ---@param steps integer
@@ -58,14 +82,15 @@ end
 function Paces:balanced(stages, look, steps)
   local change = clamp(math.sqrt(lag_of(look)), 1 / MOST_LEANING, MOST_LEANING)
   local balanced = { rho = {}, lean = math.max(change * self.lean, math.min(1, PATIENCE / steps) ^ 2) }
+  local x_size = look.x:norm() / math.sqrt(#look.x)
   for k, rho in pairs(self.rho) do
     local atom, size, share = stages[k].atoms[1], 0, balanced.lean
     if atom.constrains then share = OF_CONSTRAINT * share end
-    if atom.fixed then share = OF_SQUARE end
+    if atom.fixed then share = OF_SQUARE * self:support(stages, k) end
     for _, y in ipairs(look.y[k]) do
       size = size + arrays.squares(y)
     end
-    local wanted = share * math.sqrt(size / arrays.squares(look.verdict.residuals[k]))
+    local wanted = share * math.sqrt(size) / norm_of(stages[k], look.verdict.residuals[k], x_size)
     -- An equality's residuals vanish, and so give no scale.
     if atom.equality then wanted = rho * change end
     balanced.rho[k] = wanted == wanted and clamp(wanted, rho / MOST_CHANGE, rho * MOST_CHANGE) or rho

@@ -28,8 +28,12 @@ local RELAXATION = 1.9
 -- falls; and the most that a look multiplies the steps by, at first and in the end.
 local FIRST_LOOK, FALL, EARLY_GROWTH, LATE_GROWTH = 10, 2.5, 3, 1.7
 
--- Some ten times what deblurring and tomography take.
-local MOST_STEPS = 20000
+-- Constraints are infeasible once no x can meet them that is up to this many times the present one, whose size is
+-- not to be trusted in the first steps.
+local FAR, EARLY_STEPS = 1e3, 100
+
+-- Many times the roundings that a transform makes.
+local UNEVEN = 1024
 
 -- The first x is that of least squares under a ridge of this share of the largest curvature.
 local FIRST_RIDGE = 1e-2
@@ -64,7 +68,7 @@ function Splitting.new(backend, stages, multipliers)
   for j, block in ipairs(backend.blocks) do
     self.x[j] = MatrixFree.spectrum(block, arrays.rows(x, block.skip, block.size))
   end
-  self.pace = Paces.new(stages, certificate.residuals(stages, x))
+  self.pace = Paces.new(stages, x)
   for k in pairs(self.pace.rho) do
     self.y[k] = {}
     for i in ipairs(stages[k].atoms) do
@@ -204,6 +208,14 @@ local function leak_of(sweep, pull)
   return total
 end
 
+---Without the last bits, in which a transform leaves a flat image uneven.
+---@param x Array which is overwritten
+---@return Array
+local function rounded(x)
+  local far = arrays.constant(#x, UNEVEN * arrays.largest(x))
+  return arrays.add(arrays.add(x, far), far, -1)
+end
+
 ---@class Look
 ---@field leak number the part of the verdict's excess that is due to its pull
 ---@field x Array
@@ -216,7 +228,7 @@ end
 function Splitting:look(sweep, floors)
   local stages, parts, y, known, pulls = sweep.stages, {}, {}, {}, {}
   for j, block in ipairs(self.backend.blocks) do
-    parts[j] = MatrixFree.entries(block, self.x[j])
+    parts[j] = rounded(MatrixFree.entries(block, self.x[j]))
   end
   local plain = arrays.stack(parts)
   local x, rest = self:snapped(stages, plain), sweep.pull
@@ -241,19 +253,37 @@ function Splitting:look(sweep, floors)
   return { x = x, y = y, verdict = certificate.allowing(closer, stages, x, y, floors), leak = leak }
 end
 
+---Farkas: where constraints contradict each other, their duals grow along a ray with A'y = 0 and -b'y > 0.
+---@param stages FreeStage[]
+---@param look Look
+---@return boolean
+local function refutes(stages, look)
+  local gain, size = 0, 0
+  local pull = certificate.pull(stages, function(k, i)
+    local atom, y = stages[k].atoms[i], look.y[k][i]
+    if not atom.constrains then return nil end
+    local b = stages[k].b + (atom.shift or 0)
+    gain = gain - b:dot(y)
+    size = size + arrays.magnitude(b, y)
+    return y
+  end)
+  return gain > FAR * (arrays.largest(look.x) * pull:norm(1) + arrays.EPSILON * size)
+end
+
 ---@param steps integer
 ---@param shortfall number
 ---@return integer the step at which to look next
 local function next_look(steps, shortfall)
   local wanted = math.min(steps * shortfall ^ (1 / FALL), EARLY_GROWTH * steps, LATE_GROWTH * (steps + 2 * FIRST_LOOK))
-  return math.min(math.max(math.ceil(wanted), steps + math.max(FIRST_LOOK, steps // FIRST_LOOK)), MOST_STEPS)
+  return math.max(math.ceil(wanted), steps + math.max(FIRST_LOOK, steps // FIRST_LOOK))
 end
 
 ---@param stages FreeStage[]
----@param floors Floors
 ---@param tolerance number
----@return Array x, Verdict, integer steps
-function Splitting:solve(stages, floors, tolerance)
+---@param most integer steps
+---@return Array x, Verdict|{ infeasible?: boolean }, integer steps
+function Splitting:solve(stages, tolerance, most)
+  local floors = certificate.floors(stages)
   local sweep, steps, goal = self:sweep(stages), 0, FIRST_LOOK
   self:measure(sweep)
   while true do
@@ -264,10 +294,13 @@ function Splitting:solve(stages, floors, tolerance)
     steps = goal
     local look = self:look(sweep, floors)
     local shortfall = certificate.shortfall(look.verdict, tolerance)
-    if shortfall <= 1 or steps >= MOST_STEPS then return look.x, look.verdict, steps end
+    if shortfall <= 1 or steps >= most then return look.x, look.verdict, steps end
+    if steps > EARLY_STEPS and refutes(stages, look) then
+      return look.x, copy(look.verdict, { infeasible = true }), steps
+    end
     self.pace = self.pace:balanced(stages, look, steps)
     self:measure(sweep)
-    goal = next_look(steps, shortfall)
+    goal = math.min(next_look(steps, shortfall), most)
   end
 end
 

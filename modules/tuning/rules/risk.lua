@@ -3,14 +3,17 @@
 -- the operator, that is |B r|^2 + 2 sigma^2 trace(B J B'), up to a constant. Eldar, "Generalized SURE".
 local arrays = require "linalg.arrays"
 local copy = require "base.copy"
-local gcv = require "tuning.rules.gcv"
+local noise = require "losses.noise"
 
 ---@class Risk: Rule
 local risk = { name = "risk", label = "estimated error in the unknown" }
 
--- The inverse has a ridge of this share of the noise's variance over the unknown's. From 0.3 to 1 it chooses alike; at
--- 10 it sees too little of what the operator damps, and leaves twice the error under a ridge.
-local RIDGE = 0.5
+-- The inverse has a ridge of this share of the noise's variance over the unknown's. At ten times that it sees too
+-- little of what the operator damps, and at a tenth too much of the noise there.
+local RIDGE = 0.03
+
+-- Data are taken to have at least this share of their spread in noise. Without noise lambda would fall for ever.
+local LEAST_NOISE = 3e-4
 
 -- The error is smooth in log lambda, and hardly changes within half a step of its least value.
 local DOWNHILL = { step = 1, margin = 0, halvings = 0, interpolates = true }
@@ -18,14 +21,25 @@ local DOWNHILL = { step = 1, margin = 0, halvings = 0, interpolates = true }
 -- A looser tolerance than any model's, which leaves it to the method how rough a fit that is only scored may be.
 local ROUGH = 1e-3
 
+-- A fit with a gap above this says nothing.
+local MOST_GAP = 0.1
+
 ---@class Trial
 ---@field sample Sample without its score
 ---@field r Array fitted less observed
----@field response Response
----@field gcv number
----@field variance number of the noise, as its residuals show it
+---@field probe Array noise, of variance 1 on a row of weight 1
+---@field moved Array how the fitted values follow it
+---@field rss number with the least noise added
+---@field rdf number
 ---@field spread number of its unknowns
----@field inverse fun(ridge: number): function?
+---@field inverse fun(ridge: number): RoughInverse?
+
+---@param model Model
+---@return number the variance of the least noise on a row of weight 1
+local function least_variance(model)
+  local main = model.terms[model.main]
+  return (LEAST_NOISE * noise.spread(arrays.sample_of(main.b))) ^ 2 * (main.weights and main.weights:mean() or 1)
+end
 
 ---@param search Search
 ---@param t number[]
@@ -37,11 +51,13 @@ local function trial(search, t)
   if known[key] then return known[key] end
   local fit, main = assert(model:fit(multipliers, ROUGH)), model.terms[model.main]
   local own = { sample = search:located(fit), r = fit:residual(model.main), inverse = fit.inverse }
+  own.sample.sound = own.sample.sound and fit.gap < MOST_GAP
   if main.loss.family then own.r = own.r + main.loss.centre(main.labels) - main.labels end
-  own.response = fit.response()
-  own.gcv = gcv.score(fit, search.task)
-  own.variance = fit:rss() / math.max(fit:rdf(), 1) + arrays.TINY
-  own.spread = fit.z[1]:std()
+  own.probe = model:keep("probe", function() return fit.response().probe[model.main] end)
+  own.moved = fit.response().moved[model.main]
+  own.rss = fit:rss() + model.rows * least_variance(model)
+  own.rdf = math.max(fit:rdf(), 1)
+  own.spread = arrays.stack(fit.z):std()
   known[key] = own
   return own
 end
@@ -49,23 +65,47 @@ end
 ---@param found Trial
 ---@param score number
 ---@return Sample
-local function scored(found, score) return copy(found.sample, { score = score == score and score or math.huge }) end
+local function scored(found, score)
+  return copy(found.sample, { score = found.sample.sound and score == score and score or math.huge })
+end
 
----What all the scores share. The noise is that of the fit which GCV chooses, unless it is known.
 ---@param search Search
----@return { t: number[], variance: number, inverse: function, probe: Array }
+---@return number[] the place of least GCV, roughly
+local function by_gcv(search)
+  local path = { origin = search.start, direction = arrays.ones(#search.start):totable(), start = 0 }
+  local line = search:line(path, function(t)
+    local found = trial(search, t)
+    return scored(found, search.model.rows * math.log(found.rss / found.rdf ^ 2))
+  end)
+  line:scan(DOWNHILL.step, DOWNHILL.margin)
+  return search.point(path, line:best().t)
+end
+
+---The noise, from the part of a fit's residuals that the operator hides: there they hold nothing of the unknown.
+---@param model Model
+---@param found Trial
+---@param inverse RoughInverse
+---@return number
+local function hidden_variance(model, found, inverse)
+  local weights = model.terms[model.main].weights
+  local left = arrays.squares(inverse.hidden(found.probe - found.moved), weights)
+  return math.max(arrays.squares(inverse.hidden(found.r), weights) / (left + arrays.TINY), least_variance(model))
+end
+
+---What all the scores share.
+---@param search Search
+---@return { t: number[], variance: number, back: function, probe: Array }
 local function calibrated(search)
   return search.model:keep(risk, function(model)
-    local path = { origin = search.start, direction = arrays.ones(#search.start):totable(), start = 0 }
-    local line = search:line(path, function(t) return scored(trial(search, t), trial(search, t).gcv) end)
-    if not search.task.variance then line:scan(DOWNHILL.step, DOWNHILL.margin) end
-    line:at(0)
-    local t = search.point(path, line:best().t)
-    local found, weights = trial(search, t), model.terms[model.main].weights or 1
-    local variance, probe = search.task.variance or found.variance, found.response.probe[model.main]
-    local ridge = RIDGE * variance * (weights * probe ^ 2):mean() / (found.spread ^ 2 + arrays.TINY)
-    local inverse = found.inverse(ridge) or function(r) return weights ^ 0.5 * r end
-    return { t = t, variance = variance, inverse = inverse, probe = inverse(probe) }
+    local given, weights = search.task.variance, model.terms[model.main].weights or 1
+    local t = given and search.start or by_gcv(search)
+    local found = trial(search, t)
+    local variance = (given or found.rss / found.rdf) * (weights * found.probe ^ 2):mean()
+    local inverse = found.inverse(RIDGE * variance / (found.spread ^ 2 + arrays.EPSILON * variance + arrays.TINY))
+    -- Where no transform tells what is hidden, the error is that of the fitted values.
+    inverse = inverse or { back = function(r) return weights ^ 0.5 * r end, hidden = function(r) return r end }
+    variance = given or hidden_variance(model, found, inverse)
+    return { t = t, variance = variance, back = inverse.back, probe = inverse.back(found.probe) }
   end)
 end
 
@@ -74,8 +114,7 @@ end
 ---@return Sample
 function risk.sample(search, t)
   local known, found = calibrated(search), trial(search, t)
-  local followed = known.probe:dot(known.inverse(found.response.moved[search.model.main]))
-  local total = arrays.squares(known.inverse(found.r)) / known.variance + 2 * followed
+  local total = arrays.squares(known.back(found.r)) / known.variance + 2 * known.probe:dot(known.back(found.moved))
   return scored(found, search.model.rows * total / arrays.squares(known.probe))
 end
 
