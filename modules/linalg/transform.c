@@ -123,7 +123,8 @@ static void read_column(const bt_transform *t, const double *x, bool extended, d
 
 /* The processor does not foresee a walk across the lines. */
 static inline void fetch_next_block(const double *block) {
-  for (size_t i = 0; i < 2 * (size_t)BLOCK; i += ALIGNED) __builtin_prefetch(block + 2 * (size_t)BLOCK + i, 0, 2);
+  for (size_t i = 0; i < 2 * (size_t)BLOCK; i += ALIGNED)
+    __builtin_prefetch(block + 2 * (size_t)BLOCK + i, 0, 2);
 }
 
 static void columns_to_lines(const bt_transform *t, bt_image_port in, size_t first, size_t count) {

@@ -315,6 +315,19 @@ describe("total variation in a script", function()
     assert.is_true(count_jumps(s[v]) < 15)
   end)
 
+  it("starts wide flat regions from a coarser image, of odd sides and with missing pixels", function()
+    local rng, u = data.random(1), variable(101, 75)
+    local at = data.mesh(data.linspace(0, 1, u.rows), data.linspace(0, 1, u.cols))
+    local b = (at:col(1) + at:col(2) ^ 2):above(0.8) + 0.1 * rng:normal(#at) + 0 / rng:uniform(#at):above(0.1)
+    local function solved(forced)
+      return minimize { loss.squared(u - b:reshape(u.rows, u.cols)) + 10 * reg.tv(u), solver = forced }
+    end
+    local s = solved()
+    assert.equal("total_variation", s.solver)
+    near(s.objective / solved(solver.first_order()).objective, 1, 1e-5) -- their tolerance
+    assert.is_true(s.iterations < 2000) -- from the data themselves it takes twice that
+  end)
+
   it("takes Huber's loss, the median's and bounds on an image", function()
     local rng, u = data.random(17), variable(12, 9)
     local noisy, weights = arrays.reshape(picture(12, 9, rng), 12, 9) + 3, 1 + rng:uniform(12, 9)

@@ -11,6 +11,10 @@ local PROBE_SIZE, PROBE_TOLERANCE = 0.05, 1e-5
 -- One probe has a variance of at most twice the edf, so a small image gets several.
 local PROBED_PIXELS, MOST_PROBES = 20000, 16
 
+-- A coarser image gives the start where lambda bears the pull of so many pixels, and each side has that many. It is
+-- solved to this tolerance. The last answer is a better start within that distance in log lambda.
+local WIDE, LEAST_SIDE, COARSE_TOLERANCE, NEARBY = 5, 32, 3e-5, 0.5
+
 ---An image one pixel wide is a signal.
 ---@param observed Observations
 ---@param penalty VariationRows
@@ -53,6 +57,31 @@ local function divergence(image, fidelity, z, tension)
   return math.max(1, math.min(sum / (size * probes), present:sum()))
 end
 
+---@param image table
+---@param fidelity number
+---@return boolean whether its flat regions will be wide
+local function flattens(image, fidelity)
+  if image.cost or math.min(image.rows, image.cols) < LEAST_SIDE then return false end
+  local slope = image.absolute and 1 or native.roughness(image)
+  return math.min(image.down, image.across) > WIDE * fidelity * image.weight:mean() * slope
+end
+
+---Where a solve starts that has no answer nearby.
+---@param image table
+---@param fidelity number
+---@param level number the best constant
+---@return Array z, Array tension
+local function start(image, fidelity, level)
+  if not flattens(image, fidelity) then
+    local present = arrays.sign(image.weight)
+    return present * image.target + arrays.is_zero(present) * level, arrays.zeros(2 * #present)
+  end
+  local coarse = require "solvers.variation.image_coarse"
+  local half = coarse.image(image)
+  local z, _, tension = native.image(half, fidelity, COARSE_TOLERANCE, start(half, fidelity, level))
+  return coarse.refined(image, z, tension)
+end
+
 ---@param observed Observations
 ---@param penalty VariationRows
 ---@return VariationSolver?
@@ -77,9 +106,7 @@ return function(observed, penalty)
     target = observed.target,
   }
   local level, level_slope, flow, limit = native.flatten(image)
-  local present = arrays.sign(image.weight)
-  local last_z = present * image.target + arrays.is_zero(present) * level
-  local last_tension = arrays.zeros(#flow)
+  local last_z, last_tension, last_lambda
 
   local function minimize(lambda, tolerance)
     local fidelity = 1 / lambda
@@ -87,6 +114,10 @@ return function(observed, penalty)
       local function edf() return 1 end
       return { z = level:copy(), slope = level_slope, tension = fidelity * flow, steps = 0, edf = edf }
     end
+    if not last_z or math.abs(math.log(lambda / last_lambda)) > NEARBY and flattens(image, fidelity) then
+      last_z, last_tension = start(image, fidelity, level[1])
+    end
+    last_lambda = lambda
     local z, slope, tension, steps = native.image(image, fidelity, tolerance, last_z, last_tension)
     last_z = z
     last_tension = tension
