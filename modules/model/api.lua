@@ -1,6 +1,7 @@
 -- The public names of the modelling layer. The solvers load on first use, to keep start-up short.
 local check = require "base.check"
 local clauses = require "model.clauses"
+local reg = require "model.penalties"
 local unknowns = require "model.unknowns"
 
 require("data.formats").json = function() return (require "model.file") end
@@ -12,7 +13,7 @@ return {
   kernel = check.namespace("kernel", require "kernels.catalog"),
   loss = clauses.loss,
   minimize = function(spec) return require("model.minimize").minimize(spec) end,
-  reg = clauses.reg,
+  reg = reg,
   solver = require("model.solver").names,
   space = unknowns.space,
   sweep = function(spec) return require("model.minimize").sweep(spec) end,

@@ -1,4 +1,4 @@
--- `loss` and `reg`: each makes a term of an expression or an unknown function, or a number of plain values.
+-- Clauses, and `loss`: each makes a term of an expression, or a number of plain values.
 local Auto = require "model.auto"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
@@ -8,7 +8,6 @@ local labelling = require "model.labels"
 local noise_options = require "model.noise_options"
 local registry = require "losses.registry"
 local terms = require "model.terms"
-local unknowns = require "model.unknowns"
 
 ---One loss or regularizer as written: of an expression, or of an unknown function itself.
 ---@class Clause
@@ -35,9 +34,6 @@ local unknowns = require "model.unknowns"
 
 local clauses = {}
 
--- Differences of a higher order magnify rounding beyond any use.
-local MOST_ORDER = 16
-
 ---@param kind string
 ---@return LossFile
 local function file_of(kind) return (require("losses." .. kind)) end
@@ -46,7 +42,7 @@ local function file_of(kind) return (require("losses." .. kind)) end
 ---@param given any
 ---@param e? { rows: integer, cols: integer } the shape that they must have
 ---@return Array?
-local function weights_of(who, given, e)
+function clauses.weights_of(who, given, e)
   if given == nil then return nil end
   if Auto.is(given) then check.fail("%s: only loss.squared and fit take weights = auto()", who) end
   if type(given) == "number" and not e then
@@ -114,7 +110,7 @@ end
 ---@param who string
 ---@param argument any
 ---@return Expression
-local function lifted(who, argument)
+function clauses.lifted(who, argument)
   if argument == nil then check.fail("%s: an expression or an array expected, got nil", who) end
   return expression.lift(argument)
 end
@@ -135,7 +131,7 @@ end
 ---Rows of zero weight do not count, whatever they hold.
 ---@param clause Clause|table
 ---@return Sum|number
-local function term_of(clause)
+function clauses.term_of(clause)
   local e = clause.expression
   if not e or #e.parts > 0 or stating > 0 then return terms.of(clause) end
   return clauses.value(
@@ -153,9 +149,10 @@ end
 ---@return Sum|number
 local function loss_of(kind, g, r, given, fields)
   local name = "loss." .. kind
-  local e = lifted(name, r)
-  local weights = weights_of(name, given, e)
-  return term_of(copy({ name = name, kind = kind, role = "loss", loss = g, expression = e, weights = weights }, fields))
+  local e = clauses.lifted(name, r)
+  local weights = clauses.weights_of(name, given, e)
+  local clause = { name = name, kind = kind, role = "loss", loss = g, expression = e, weights = weights }
+  return clauses.term_of(copy(clause, fields))
 end
 
 ---The residuals of a loss that takes responses, and those as its labels.
@@ -181,18 +178,18 @@ end
 ---@param outputs? Array the data of several, of which r has a blend
 ---@return Sum|number
 function clauses.squares(who, r, options, times, outputs)
-  local e = lifted(who, r)
+  local e = clauses.lifted(who, r)
   options = check.options(who, options, { "weights", "correlation", "within" })
   local clause = { name = "loss.squared", kind = "squared", role = "loss", loss = file_of("squared").new() }
   clause.expression = e
   if Auto.is(options.weights) then
     clause.varies = noise_options.plain_auto(who, "weights", options.weights)
   else
-    clause.weights = weights_of(who, options.weights, e)
+    clause.weights = clauses.weights_of(who, options.weights, e)
   end
   clause.series = noise_options.series(who, options, e, times)
   clause.outputs = outputs
-  return term_of(clause)
+  return clauses.term_of(clause)
 end
 
 local loss = {}
@@ -207,7 +204,7 @@ local function written(kind, ...)
   if file.pair then
     if rest[file.parameter == "required" and 2 or 1] == nil then check.fail("%s takes %s", name, file.pair) end
     y = table.remove(rest, 1)
-    y = lifted(name, file.classes and labelling.classes(name, y) or y)
+    y = clauses.lifted(name, file.classes and labelling.classes(name, y) or y)
   end
   local parameter, options = rest[1], rest[2]
   local plain = type(parameter) == "table" and not getmetatable(parameter)
@@ -217,9 +214,9 @@ local function written(kind, ...)
   options = check.options(name, options, { "weights", table.unpack(file.options or {}) })
   local g = file.new(parameter, options)
   if y and g.centre then
-    r, fields = against(name, file, g, lifted(name, r), y)
+    r, fields = against(name, file, g, clauses.lifted(name, r), y)
   elseif y then
-    r = lifted(name, r) - y
+    r = clauses.lifted(name, r) - y
   end
   return loss_of(kind, g, r, options.weights, fields)
 end
@@ -243,164 +240,6 @@ function loss.custom(functions)
   end
 end
 
----The space's class if the argument is a function, unknown or fitted, after checking that it has the regularizer.
----@param name string
----@param f any
----@param family string
----@return table?
-local function space_of(name, f, family)
-  local space = type(f) == "table" and rawget(f, "basis") or unknowns.is_function(f) and f.space or nil
-  if space and not space.regularizers[family] then check.fail("%s is not defined for space.%s", name, space.kind) end
-  return space
-end
-
----@param clause Clause|table
----@param f Unknown|Fitted|table
----@return Sum|number
-local function of_function(clause, f)
-  if not unknowns.is_function(f) then return clauses.value_on(clause, f.basis, f.z) end
-  clause.unknown = f --[[@as Unknown]]
-  return term_of(clause)
-end
-
----A regularizer of an expression, or of a function's coefficients.
----@param kind string
----@param g Loss
----@param f any
----@param options any
----@param labels? Array
----@return Sum|number
-local function of_values(kind, g, f, options, labels)
-  local clause = { name = "reg." .. kind, kind = kind, role = "penalty", loss = g, labels = labels }
-  local given = check.options(clause.name, options, { "weights" }).weights
-  if space_of(clause.name, f, "ridge") then
-    clause.weights = weights_of(clause.name, given)
-    clause.rows = (kind ~= "ridge" or given) and require "regularizers.coefficients" or nil
-    return of_function(clause, f)
-  end
-  clause.expression = lifted(clause.name, f)
-  clause.weights = weights_of(clause.name, given, clause.expression)
-  if labels and #labels ~= clause.expression.length then
-    check.fail("reg.group: %d values but %d labels", clause.expression.length, #labels)
-  end
-  return term_of(clause)
-end
-
-local reg = {}
-
-for kind, convex in pairs { ridge = "squared", l1 = "absolute", l2 = "norm" } do
-  reg[kind] = function(f, options) return of_values(kind, file_of(convex).new(), f, options) end
-end
-
----@param f any
----@param given any
----@param options? table
----@return Sum|number
-function reg.group(f, given, options)
-  return of_values("group", file_of("norm").new(), f, options, labelling.numbers("reg.group", given))
-end
-
----The coefficients of a differential operator, up to the last that is not zero.
----@param given any
----@return Array
-local function operator_of(given)
-  local a = (type(given) == "table" or arrays.is_array(given)) and arrays.flat(arrays.array(given))
-  local present = a and not arrays.flaws(a) and arrays.where(arrays.abs(a), 0)
-  if not (a and present and #present > 0) then
-    check.fail "reg.smoothness: the operator lists finite factors of f, f', f'', ..., not all zero, as in { 4, 0, 1 }"
-  end
-  return a:slice(1, assert(present)[#present])
-end
-
----@param f any
----@param k? integer|table
----@param options? table
----@return Sum|number
-function reg.smoothness(f, k, options)
-  if type(k) == "table" and options == nil then
-    k, options = nil, k
-  end
-  local clause = { name = "reg.smoothness", kind = "smoothness", role = "penalty", loss = file_of("squared").new() }
-  clause.smooths = true
-  local space = space_of(clause.name, f, "smoothness")
-  if not space then
-    check.fail(
-      "reg.smoothness takes a function of a space, not %s; for a vector, write reg.ridge(diff(v, 2))",
-      check.describe(f)
-    )
-  elseif (k ~= nil or options ~= nil) and space.regularizers.smoothness == "plain" then
-    check.fail("reg.smoothness of a function in space.%s takes no order k and no other argument", space.kind)
-  end
-  options = check.options(clause.name, options, { "along", "operator" })
-  if options.operator ~= nil then
-    if k ~= nil then check.fail "reg.smoothness takes an order k or an operator, not both" end
-    clause.operator = operator_of(options.operator)
-    clause.rows = require("spaces.differential").rows
-    k = #clause.operator - 1
-  end
-  clause.order = k ~= nil and check.integer(clause.name, "the order k", k, 0, MOST_ORDER) or nil
-  ---@cast space table
-  if space.along then
-    clause.along = space.along(unknowns.is_function(f) and f.options or f.basis, options.along)
-    clause.rows = space.smoothness_of
-  elseif options.along ~= nil then
-    check.fail("reg.smoothness: along picks a factor of a space.product, and this is a space.%s", space.kind)
-  end
-  return of_function(clause, f)
-end
-
----@param clause Clause|table
----@param e Expression
----@param given any weights, by pixel
-local function image_variation(clause, e, given)
-  if (clause.order or 1) ~= 1 then check.fail "reg.tv of an image takes no order but 1" end
-  local A, nodes = require("regularizers.variation").gradient({ { points = e.rows }, { points = e.cols } }, { 1, 1 })
-  local weights, part = weights_of(clause.name, given, e), e.parts[1]
-  clause.expression = expression.mapped(e, A)
-  clause.labels = clause.loss.grouped and nodes or nil
-  clause.weights = weights and (clause.labels and weights ^ 2 or weights):take(nodes)
-  if #e.parts == 1 and not (e.constant or part.map or part.sites) and type(part.scale) == "number" then
-    clause.expression.parts[1].differences = 1
-    clause.image = { rows = e.rows, cols = e.cols, steps = { part.scale, part.scale } }
-  end
-end
-
----@param f any
----@param k? integer|table
----@param options? table
----@return Sum|number
-function reg.tv(f, k, options)
-  if type(k) == "table" and options == nil then
-    k, options = nil, k
-  end
-  options = check.options("reg.tv", options, { "anisotropic", "weights" })
-  local summed = check.boolean("reg.tv", "anisotropic", options.anisotropic, false)
-  local clause = {
-    name = "reg.tv",
-    kind = "tv",
-    role = "penalty",
-    loss = summed and file_of("absolute").new() or file_of("norm").new(),
-  }
-  clause.order = k ~= nil and check.integer(clause.name, "the order k", k, 1, MOST_ORDER) or nil
-  if space_of(clause.name, f, "tv") then
-    clause.rows = require("regularizers.variation").of_grid
-    clause.weights = weights_of(clause.name, options.weights)
-    return of_function(clause, f)
-  end
-  clause.shown = lifted(clause.name, f)
-  if clause.shown.shape == "image" then
-    image_variation(clause, clause.shown, options.weights)
-  elseif clause.shown.length <= (clause.order or 1) then
-    check.fail("reg.tv of order %d needs more values than that, and has %d", clause.order or 1, clause.shown.length)
-  else
-    clause.loss = file_of("absolute").new()
-    clause.expression = arrays.diff(clause.shown, clause.order or 1)
-    clause.weights = weights_of(clause.name, options.weights, clause.expression)
-  end
-  return term_of(clause)
-end
-
 clauses.loss = check.namespace("loss", loss)
-clauses.reg = check.namespace("reg", reg)
 
 return clauses

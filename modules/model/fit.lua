@@ -8,6 +8,7 @@ local copy = require "base.copy"
 local minimize = require "model.minimize"
 local sites = require "model.sites"
 local clauses = require "model.clauses"
+local reg = require "model.penalties"
 local space = require("model.unknowns").space
 
 local short = {}
@@ -74,7 +75,7 @@ end
 ---@return Fitted, Solution
 local function smooth(X, y, options, outputs)
   local lambda, f, _, loss = options.lambda, misfit("fit", X, y, options, outputs)
-  local objective = loss + lambda * clauses.reg.smoothness(f)
+  local objective = loss + lambda * reg.smoothness(f)
   local s = minimize.quietly(
     "fit",
     { objective, solver = options.solver, tolerance = options.tolerance, sigma = options.sigma }

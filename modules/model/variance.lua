@@ -12,6 +12,7 @@ local copy = require "base.copy"
 local kernels = require "kernels.catalog"
 local noise = require "losses.noise"
 local progress = require "base.progress"
+local reg = require "model.penalties"
 local space = require("model.unknowns").space
 local tune = require "tuning.tune"
 
@@ -85,7 +86,7 @@ local function functions_over(X, labels)
   local list, numeric = {}, {}
   for j = 1, X.cols do
     if labels[j] then
-      table.insert(list, { f = space.levels(), columns = arrays.array { j }, penalty = clauses.reg.ridge })
+      table.insert(list, { f = space.levels(), columns = arrays.array { j }, penalty = reg.ridge })
     else
       table.insert(numeric, j)
     end
@@ -93,7 +94,7 @@ local function functions_over(X, labels)
   if #numeric == 0 then return list end
   local columns = arrays.array(numeric)
   local f = smooth_over(arrays.take_columns(X, columns))
-  table.insert(list, { f = f, columns = columns, penalty = clauses.reg.smoothness })
+  table.insert(list, { f = f, columns = columns, penalty = reg.smoothness })
   return list
 end
 
