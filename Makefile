@@ -18,7 +18,7 @@ LANGUAGE = -std=gnu11 -D_GNU_SOURCE -fopenmp -Wall -Wextra $(INCLUDES)
 # Error-free sums and the random stream depend on each operation rounding as written.
 COMPILE = $(CC) $(LANGUAGE) -fPIC -fvisibility=hidden -fno-math-errno -ffp-contract=off $(CPPFLAGS) $(CFLAGS) -MMD -MP
 LIBS = -L$(BLAS_LIB) -Wl,--disable-new-dtags,-rpath,$(BLAS_LIB) -Wl,--as-needed \
-  -lopenblas -lcholmod -lsleef -lnlopt -ljansson -lmd -lpng -lunistring -lz -lminizip -lexpat -lm
+  -lopenblas -lcholmod -lsleef -lnlopt -lcminpack -ljansson -lmd -lpng -lunistring -lz -lminizip -lexpat -lm
 LUA_LIBS = $(shell pkg-config --libs $(LUA_PACKAGE))
 # Never unloaded: OpenMP's threads outlive the Lua state that started them.
 LINK_SHARED = $(CC) -shared -fopenmp -Wl,-z,nodelete $(CFLAGS) $(LDFLAGS)

@@ -1749,6 +1749,8 @@ function minimize(options) end
 ---@class sweep.options
 ---@field over? Auto # the `auto()` to vary (default: the only one)
 ---@field values? ArrayLike # its values, which may include 0 (default: 100 across the range in which the fit changes)
+---@field start? table # with such a function, each parameter's first value, by name (default: none)
+---@field bounds? table # by name, a parameter's least and greatest value, as in `{ rate = { 0, math.huge } }` (default: none)
 ---@field tolerance? number # the largest `s.gap` that is accepted (default: 1e-8, or 1e-5 for total variation in 2-D or 3-D)
 ---@field solver? Solver # such as `solver.direct()` (default: chosen from the problem)
 ---@field sigma? number # the noise's standard deviation at weight 1, where it is known: errors use it, and REML has objective / σ² in place of (n − m)·log(objective) (default: estimated)
@@ -1756,7 +1758,8 @@ function minimize(options) end
 ---@field [integer] Term|Constraint
 
 ---Solves `sweep{ objective, constraint, ..., over = lambda }` at many values of lambda, and reuses work between them.
----Any other `auto()` is chosen anew at each value.
+---Any other `auto()` is chosen anew at each value. It takes a function of parameters as `minimize` does, and starts
+---each search where the last one ended.
 ---```lua
 ---local c, lambda = variable(), auto()
 ---local path = sweep{ loss.squared(c - 6) + lambda * reg.ridge(c), over = lambda, values = { 1, 2 } }

@@ -33,6 +33,7 @@
   X("solvers.lasso.native", bt_open_lasso) \
   X("solvers.native", bt_open_solvers) \
   X("solvers.variation.native", bt_open_variation) \
+  X("tuning.nonlinear.native", bt_open_nonlinear) \
   X("study.native", bt_open_study) \
   X("spaces.native", bt_open_spaces)
 /* clang-format on */

@@ -90,7 +90,7 @@ end
 ---@param list Term[] of one clause each
 ---@return Problem|table with those terms
 local function gathered(problem, list)
-  local own = copy(problem, { terms = Term.gather(list), singles = list })
+  local own = copy(problem, { terms = Term.gather(list), singles = list, with_singles = gathered })
   function own.distinct() return without_copies(own, list) end
   function own.edited(edit)
     local edited = {}
@@ -101,8 +101,6 @@ local function gathered(problem, list)
   end
   return own
 end
-
-compile.with_terms = gathered
 
 ---@param list any[]
 ---@param seen table
@@ -318,9 +316,12 @@ end
 ---@param auto Auto
 ---@return Problem
 function compile.without(problem, auto)
-  local rest = copy(problem, { terms = {}, distinct = false })
-  for _, term in ipairs(problem.terms) do
-    rest.terms[#rest.terms + 1] = term.auto ~= auto and term or nil
+  if problem.statement then return problem.statement:without(auto):posed() end
+  local rest = copy(problem, { terms = {}, singles = {}, distinct = false })
+  for _, list in ipairs { "terms", "singles" } do
+    for _, term in ipairs(problem[list]) do
+      if term.auto ~= auto then table.insert(rest[list], term) end
+    end
   end
   local forced = problem.solver and problem.solver.name
   if forced == "coordinate_descent" or forced == "total_variation" then rest.solver = nil end

@@ -1,10 +1,10 @@
 -- A quantity that depends on a solution's parameters, as an expression that has their errors too (the delta method).
-local Slopes = require "model.slopes"
-local Statement = require "model.statement"
+local Slopes = require "tuning.nonlinear.slopes"
 local arrays = require "linalg.arrays"
+local attempt = require "base.attempt"
 local check = require "base.check"
 local expression = require "model.expression"
-local linearized = require "model.linearized"
+local linearized = require "tuning.nonlinear.linearized"
 local missing = require "model.missing"
 
 local derived = {}
@@ -18,6 +18,18 @@ function derived.with_slopes(parameters, e, slopes)
   local parts = { table.unpack(e.parts) }
   parts[#parts + 1] = { unknown = parameters.shift, map = slopes, scale = 1 }
   return expression.new(parts, e.constant, e.rows, e.shape, e.cols)
+end
+
+---@param problem Problem|table that has parameters
+---@param clause Clause
+---@return Array? the slopes of its rows as they were written
+function derived.slopes_of(problem, clause)
+  local slopes = problem.parameters.slopes[clause]
+  for _, term in ipairs(slopes and problem.singles or {}) do
+    local member = term.members[1]
+    if member.clause == clause then return missing.restored(slopes, member.kept, member.written) end
+  end
+  return nil
 end
 
 ---@param parameters Parameters
@@ -56,7 +68,7 @@ function derived.expression(parameters, given, states)
   local probe = { at = parameters.values, values = values:take(known) }
   probe.rounding = arrays.EPSILON * probe.values:norm() + arrays.TINY
   function probe.evaluate(at)
-    return Statement.attempt(function() return values_of(derived.plain(parameters, given, at)):take(known) end)
+    return attempt(function() return values_of(derived.plain(parameters, given, at)):take(known) end)
   end
   local J = arrays.scale_columns(Slopes.new(parameters.statement):matrix(probe), 1 / parameters.units)
   return derived.with_slopes(parameters, e, missing.restored(J, #known < e.length and known or nil, e.length))

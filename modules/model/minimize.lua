@@ -21,17 +21,20 @@ local POINTS = 100
 ---@return Solution
 local function solution(problem, answer, given)
   if answer.trouble and problem.strict then check.fail("%s: %s", problem.who, answer.trouble) end
-  return Solution.new(problem, answer, given or {})
+  return Solution.new(answer.problem or problem, answer, given or {})
 end
 
+---@param who string
 ---@param spec any
----@return boolean
-local function has_parameters(spec)
-  if type(spec) ~= "table" or getmetatable(spec) then return false end
-  if type(spec[1]) ~= "function" and (spec.start or spec.bounds) then
-    check.fail "start and bounds go with a function, as in minimize{ function(p) ... end, start = { rate = 1 } }"
+---@param options string[] those that the caller reads
+---@return Problem|table
+local function posed(who, spec, options)
+  local plain = type(spec) == "table" and not getmetatable(spec)
+  if plain and type(spec[1]) == "function" then return require("model.statement").new(who, spec, options):posed() end
+  if plain and (spec.start or spec.bounds) then
+    check.fail("start and bounds go with a function, as in %s{ function(p) ... end, start = { rate = 1 } }", who)
   end
-  return type(spec[1]) == "function"
+  return compile.problem(who, spec, { "start", "bounds", table.unpack(options) }, true)
 end
 
 ---Prints each note of the solutions once.
@@ -52,8 +55,7 @@ end
 ---@return Solution
 function minimize.quietly(who, spec)
   local _ <close> = progress.start(who)
-  if has_parameters(spec) then return solution(require "model.nonlinear"(who, spec)) end
-  local problem = noise.closed(compile.problem(who, spec, { "start", "bounds" }, true))
+  local problem = noise.closed(posed(who, spec, {}))
   local s = solution(problem, (tune.solve(tune.session(problem))))
   s.notes[#s.notes + 1] = readings(Solution.inside(s).answer)
   return s
@@ -78,8 +80,7 @@ end
 ---@param spec table
 ---@return Solution[]
 function minimize.sweep(spec)
-  if has_parameters(spec) then check.fail "sweep takes no function of parameters: call minimize for each lambda" end
-  local problem = compile.problem("sweep", spec, { "over", "values" }, true)
+  local problem = posed("sweep", spec, { "over", "values" })
   local over, found = spec.over == nil and #problem.autos == 1 and problem.autos[1] or spec.over, false
   for _, auto in ipairs(problem.autos) do
     found = found or auto == over

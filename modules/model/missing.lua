@@ -41,7 +41,8 @@ function missing.flaws(who, e)
     if map then total = plus(total, map_flaws(map)) end
     local scale = part.scale
     local finite = type(scale) == "number" and scale - scale == 0
-    if not finite then total = plus(total, arrays.flaws(scale * arrays.ones(e.length))) end
+    if type(scale) == "number" and not finite then scale = scale * arrays.ones(e.length) end
+    if not finite then total = plus(total, arrays.flaws(scale)) end
   end
   return total
 end

@@ -81,9 +81,11 @@ local function open_correlations(problem)
   return autos
 end
 
+---The noise of a problem with parameters waits until those have been fitted.
 ---@param problem Problem|table
 ---@return Problem|table
 function noise.closed(problem)
+  if problem.statement then return problem end
   local autos, varying = open_correlations(problem), open_variance(problem)
   local notes = problem.notes
   if autos[1] then problem = with_correlations(problem, autos) end

@@ -1,11 +1,15 @@
 -- A problem that a function states for any values of some parameters: their start and bounds, and the problem at each
 -- trial, which may differ from the first only in what its rows hold.
 local arrays = require "linalg.arrays"
+local attempt = require "base.attempt"
 local check = require "base.check"
 local clamp = require "base.clamp"
 local clauses = require "model.clauses"
 local compile = require "model.compile"
 local copy = require "base.copy"
+local noise = require "model.noise"
+local terms = require "model.terms"
+local unknowns = require "model.unknowns"
 
 ---@class Statement
 ---@field who string
@@ -15,9 +19,12 @@ local copy = require "base.copy"
 ---@field low Array
 ---@field high Array
 ---@field first Problem|table at the start
+---@field shift Unknown a change of the parameters
+---@field options string[] those that the caller reads
+---@field omitted? Auto whose terms are left out
 local Statement = require "base.class"()
 
-local OPTIONS = { "start", "bounds" }
+Statement.closed = noise.closed
 
 -- How far from the start, as a factor and as a distance, it is tried whether missing rows are the data's own.
 local FAR = 1e3
@@ -47,6 +54,19 @@ function Statement:describe(at)
   return table.concat(texts, ", ")
 end
 
+---A function that makes its auto() makes another at each trial. The first stands for them all.
+---@param objective any
+---@param first? Sum
+---@return any
+local function with_autos_of(objective, first)
+  if not (first and terms.is_term(objective)) then return objective end
+  local items = {}
+  for k, item in ipairs(objective.items) do
+    items[k] = item.auto and first.items[k] and copy(item, { auto = first.items[k].auto }) or item
+  end
+  return copy(objective, { items = items })
+end
+
 ---@param at Array
 ---@return Problem|table
 function Statement:compiled(at)
@@ -61,18 +81,19 @@ function Statement:compiled(at)
   local spec = copy(self.spec)
   table.move(self.spec, 2, #self.spec, entries.n + 1, spec)
   table.move(entries, 1, entries.n, 1, spec)
-  return compile.problem(self.who, spec, OPTIONS)
+  for i = 1, #spec do
+    spec[i] = with_autos_of(spec[i], self.first and self.first.objective)
+  end
+  local problem = compile.problem(self.who, spec, { "start", "bounds", table.unpack(self.options) })
+  return self.omitted and compile.without(problem, self.omitted) or problem
 end
 
----The results of a function at a trial, or else nil and what it raised. Ctrl-C raises again outside.
----@param f function
----@param ... any
----@return any, any
-function Statement.attempt(f, ...)
-  local ok, result, why = pcall(f, ...)
-  if ok then return result, why end
-  return nil, tostring(result)
-end
+---@return Problem|table for tuning
+function Statement:posed() return copy(self.first, { statement = self }) end
+
+---@param auto Auto
+---@return Statement with that at zero
+function Statement:without(auto) return copy(self, { omitted = auto, first = compile.without(self.first, auto) }) end
 
 ---@param a? Array
 ---@param b? Array
@@ -106,7 +127,7 @@ end
 ---@param at Array
 ---@return Problem|table|nil, string? why there is none
 function Statement:problem(at)
-  local problem, why = Statement.attempt(self.compiled, self, at)
+  local problem, why = attempt(self.compiled, self, at)
   if not problem then return nil, why end
   local who, first = self.who, self.first
   if problem.missing > first.missing then return nil, "the function gives missing values" end
@@ -145,7 +166,7 @@ function Statement:check_missing()
   for i, value in ipairs(self.first.missing > 0 and self.start or {}) do
     for _, other in ipairs { value / FAR, value * FAR, -value * FAR, value - FAR, value + FAR } do
       local at = self:moved(self.start, i, other)
-      local problem = Statement.attempt(self.compiled, self, at)
+      local problem = attempt(self.compiled, self, at)
       if problem and problem.missing < self.first.missing then self:problem(at) end
     end
   end
@@ -175,17 +196,19 @@ end
 
 ---@param who string
 ---@param spec table whose first entry is the function
+---@param options string[] others that the caller reads
 ---@return Statement
-function Statement.new(who, spec)
+function Statement.new(who, spec, options)
   local start = spec.start
   local named = type(start) == "table" and next(start) ~= nil
   for name in pairs(named and start or {}) do
     named = named and type(name) == "string"
   end
   if not named then check.fail("%s: a function needs its parameters by name, as in start = { rate = 0.1 }", who) end
-  local self = setmetatable({ who = who, spec = spec, names = check.sorted_keys(start) }, Statement)
+  local self = setmetatable({ who = who, spec = spec, options = options, names = check.sorted_keys(start) }, Statement)
   local bounds = check.options(who .. ": bounds", spec.bounds, self.names)
   self.start = arrays.zeros(#self.names)
+  self.shift = unknowns.variable(#self.names).parts[1].unknown
   self.low = self.start:copy()
   self.high = self.start:copy()
   for i, name in ipairs(self.names) do

@@ -17,6 +17,7 @@ local criterion = {}
 local function statement(s)
   local problem = Solution.inside(s).problem
   local spec = copy(problem.options, { problem.objective, table.unpack(problem.constraints) })
+  if problem.parameters then spec = copy(problem.parameters.statement.spec, { start = s.parameters }) end
   spec.strict = false
   return spec
 end
@@ -45,11 +46,9 @@ end
 ---@param over Auto
 ---@return Solution[]
 local function swept(s, over)
-  if s.parameters then
-    check.fail("plot.criterion: the rule %q needs a sweep, which takes no parameters", s.criterion)
-  end
   local spec = statement(s)
-  spec.over, spec.values = over, s[over] * arrays.geomspace(1e-3, 1e3, 25)
+  spec.over = #Solution.inside(s).problem.autos > 1 and over or nil
+  spec.values = s[over] * arrays.geomspace(1e-3, 1e3, 25)
   return require("model.minimize").sweep(spec)
 end
 

@@ -356,7 +356,8 @@ end
 ---@return Panel
 local function whole_fit(s, data)
   local x, wish = abscissa(data)
-  local parameters = Solution.inside(s).problem.parameters
+  local problem = Solution.inside(s).problem
+  local parameters = problem.parameters
   if parameters and parameters.offsets[data.clause] and not data.eta then check.fail(OFFSET) end
   local y = { name = data.wish.name or "data", dates = data.wish.dates }
   if not x then
@@ -369,7 +370,7 @@ local function whole_fit(s, data)
   local line = { kind = "line", x = x:take(order), y = data.fit:take(order), label = "fit" }
   local marks = { dots(x, data.y, "data"), line }
   local e = data.eta or expression.new(data.e.parts, false, data.e.length)
-  if parameters then e = derived.with_slopes(parameters, e, parameters.slopes[data.clause]) end
+  if parameters then e = derived.with_slopes(parameters, e, derived.slopes_of(problem, data.clause)) end
   e = e:times(1 / data.scale)
   local shade = e.length == #x and band(s, e, order, x, "95% band")
   if shade and data.mean then

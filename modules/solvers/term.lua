@@ -20,6 +20,8 @@ local operator = require "linalg.operator"
 ---@field sigma? number the noise, if the user knows it
 ---@field distinct? fun(): Problem? the same without its copied rows, if it has any
 ---@field edited fun(edit: fun(term: Term): Term): Problem the same with each clause's term as `edit` gives it back
+---@field with_singles fun(problem: Problem, singles: Term[]): Problem
+---@field statement? Statement if it is only the first of the problems that a function of parameters states
 ---@field correlations? table<Auto, number> those that have been chosen
 ---@field variance? Variance that has been fitted
 ---@field pool? Pool the one unknown that stands for many small variables

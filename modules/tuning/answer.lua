@@ -34,6 +34,7 @@ local remarks = require "solvers.remarks"
 ---@field unscaled? boolean whether the loss fixes the noise, so that there is no sigma
 ---@field theta? number of the negative binomial
 ---@field outputs? Columns|{ norm?: number } where the loss has several
+---@field problem? Problem|table the one that it is of, where parameters have made that another than the one posed
 ---@field trouble? string why it is not to be trusted
 ---@field infeasible? boolean
 

@@ -36,7 +36,7 @@ local LEAST_SQUARES = { direct = true, svd = true, krylov = true }
 function Session.new(problem, many, uses)
   local self = { problem = problem, uses = uses or uses_of(problem), many = many or false, attempts = 1, kept = {} }
   self.tunables, self.parameter_autos, self.models = {}, {}, {}
-  self.quadratic = self.uses[1].quadratic and not (problem.bound or problem.iterates)
+  self.quadratic = #self.uses > 0 and self.uses[1].quadratic and not (problem.bound or problem.iterates)
   self.quadratic = self.quadratic and (not problem.solver or LEAST_SQUARES[problem.solver.name]) or false
   for j, unknown in ipairs(problem.unknowns) do
     local tunable = unknown.space.tunable and unknown.space.tunable(unknown.options, self.uses[j])

@@ -74,11 +74,27 @@ local function scouted(session, task, choice)
   return copy(choice, { model = model, setting = setting, score = exact or choice.score })
 end
 
+---Each search for parameters starts where the session's last one ended.
+---@param session Session
+---@param given table<Auto, number>
+---@return Answer, Choice
+local function solve_nonlinear(session, given)
+  local statement = assert(session.problem.statement)
+  local function tuner(problem) return tune.solve(Session.new(problem), given) end
+  local answer, choice =
+    require "tuning.nonlinear.rounds"(statement, session.kept.start or statement.start, given, tuner)
+  local parameters = assert(answer.problem).parameters
+  local sound = not (answer.trouble or next(parameters.undetermined))
+  session.kept.start = sound and parameters.values or nil
+  return answer, choice
+end
+
 ---@param session Session
 ---@param given? table<Auto, number> values for some of the autos
 ---@return Answer, Choice
 function tune.solve(session, given)
   given = given or {}
+  if session.problem.statement then return solve_nonlinear(session, given) end
   local task = session:task(given)
   -- Only REML's one lambda is corrected against the full system, and so comes out as the first forms would have it.
   local corrected = session.quadratic and task.rule.name == "reml" and #task.autos == 1
@@ -107,31 +123,6 @@ function tune.solve(session, given)
   check.fail(sentence, session.problem.who) ---@diagnostic disable-line: missing-return
 end
 
----Whether a problem leaves anything to be chosen: a lambda, its noise, or a function's basis.
----@param problem Problem
----@return boolean
-function tune.open(problem)
-  for _, unknown in ipairs(problem.unknowns) do
-    if unknown.is_function then return true end
-  end
-  local function open(term) return term.auto or term:unclosed() or term.raw or term.varies end
-  return Term.find(problem.terms, open) ~= nil
-end
-
----The fit of a problem without autos, on bases that have been chosen.
----@param problem Problem
----@param setting? Setting the first by default
----@return Fit?, string? why there is none
-function tune.held(problem, setting)
-  local session = Session.new(problem)
-  local model = session:model(setting or session:first_setting(1), session:task():with { tunes = false })
-  local fit = model:fit(model:multipliers {})
-  fit = fit and fit:certified()
-  if not fit then return nil, "the problem is ill-conditioned" end
-  if fit.infeasible then return nil, "the constraints are infeasible" end
-  return fit
-end
-
 ---The search for one auto, with the others as they were chosen.
 ---@param model Model
 ---@param task Task
@@ -148,6 +139,7 @@ end
 ---@param over Auto
 ---@return number low, number high
 function tune.range(session, over)
+  if session.problem.statement then session = Session.new(tune.solve(session).errors.problem) end
   local task, setting, values = session:task(), session:first_setting(1), {}
   local model = session:model(setting, task)
   local plain = #task.autos == 1 and not task.tunes and (session.quadratic or not Task.workable(session.problem))

@@ -134,6 +134,32 @@ describe("nonlinear parameters", function()
     end)
   end)
 
+  it("go with a sweep, whose auto() may be made in the function", function()
+    local function at(lambda)
+      return function(p) return squares(p) + (lambda or auto()) * reg.ridge(b) end
+    end
+    for _, s in ipairs(sweep { at(), start = { rate = 0.1 }, values = { 3, 0, 0.2 } }) do
+      local alone = solve(at(s.lambda))
+      near({ s.parameters.rate, s.objective, s.edf }, { alone.parameters.rate, alone.objective, alone.edf }, 1e-6)
+    end
+  end)
+
+  it("follow a narrow curved valley under a kinked loss", function()
+    local c, z = variable(3), 0.1 * exp(-t / 8) + 0.9 * exp(-3 * t / 8) + 1.5 * exp(-5 * t / 8)
+    local function three(p) return data.columns { exp(-p.k1 * t), exp(-p.k2 * t), exp(-p.k3 * t) } * c - z end
+    local s = solve(function(p) return loss.absolute(three(p)) end, { k1 = 0.2, k2 = 0.5, k3 = 1 })
+    near({ s.parameters.k1, s.parameters.k2, s.parameters.k3 }, { 1 / 8, 3 / 8, 5 / 8 }, 1e-5)
+  end)
+
+  it("let an error out through the library's search", function()
+    local calls = 0
+    local function changing(p)
+      calls = calls + 1
+      return (calls > 4 and 2 or 1) * squares(p)
+    end
+    raises(function() solve(changing) end, "multiplier cannot depend")
+  end)
+
   it("stop at a bound, say so, and are never tried beyond it", function()
     local beyond = false
     local s = solve(function(p)
@@ -187,7 +213,6 @@ describe("nonlinear parameters", function()
     raises(function() solve(squares, nil, { rate = { 1, 2 } }) end, "outside its bounds")
     raises(function() solve(squares, nil, { rate = { 1, 0 } }) end, "a lower and a higher")
     raises(function() solve(squares, nil, { rat = { 0, 1 } }) end, "rate")
-    raises(function() sweep { squares, start = { rate = 1 } } end, "sweep takes no function")
     raises(function() solve(squares):predictor() end, "predictor")
   end)
 end)

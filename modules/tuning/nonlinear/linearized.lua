@@ -79,6 +79,28 @@ function linearized.terms(singles, J, shift)
   return list, by_clause
 end
 
+---@param problem Problem|table
+---@param singles Term[]
+---@return Problem|table? with those of them that an unknown enters; nil if there is none
+function linearized.convex_part(problem, singles)
+  local list = {}
+  for _, term in ipairs(singles) do
+    list[#list + 1] = (term.unknown or term.parts[1]) and term or nil
+  end
+  return list[1] and problem:with_singles(list)
+end
+
+---@param problem Problem|table
+---@param singles Term[] that the shift enters
+---@param shift Unknown
+---@param more Term[]
+---@return Problem|table
+function linearized.problem(problem, singles, shift, more)
+  local list, all = { table.unpack(singles) }, { table.unpack(problem.unknowns) }
+  all[#all + 1] = shift
+  return copy(problem, { unknowns = all }):with_singles(table.move(more, 1, #more, #list + 1, list))
+end
+
 ---@param shift Unknown
 ---@param fields table the term's
 ---@param map Operator
