@@ -187,7 +187,7 @@ end
 local function spread_of(answer, unknown)
   local errors, lambda = answer.errors, 0
   local own_noise = errors.squares or errors.losses[errors.main].family
-  if errors.why or not (own_noise and answer.states[unknown].basis.open) then return nil end
+  if errors.why or not (own_noise and rawget(answer.states[unknown].basis, "open")) then return nil end
   for k, term in ipairs(errors.problem.terms) do
     if term:penalizes() and term.unknown == unknown then lambda = lambda + errors:multiplier(k) end
   end

@@ -7,6 +7,7 @@ local check = require "base.check"
 local copy = require "base.copy"
 local dense = require "linalg.dense"
 local layers = require "plot.layers"
+local observed = require "plot.observed"
 local solutions = require "plot.solutions"
 
 ---@class Field
@@ -54,7 +55,7 @@ local function field_of(s)
   for _, unknown in ipairs(Solution.inside(s).problem.unknowns) do
     local basis = Solution.inside(s).answer.states[unknown].basis --[[@as RbfBasis]]
     if basis.kernel then
-      local sites, y, weights = solutions.partial_residuals(s, unknown)
+      local sites, y, weights = observed.partial_residuals(s, unknown)
       if not sites then
         check.fail("%s: no loss has the rbf's own values for its data, as loss.squared(f(x, y) - z) does", WHO)
       end

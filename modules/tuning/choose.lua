@@ -16,8 +16,8 @@ local COMMON = {}
 ---@param closed? Loss
 ---@return Choice?
 local function on_working(session, task, setting, closed)
-  local own = task.rule.name ~= "reml" and task.rule.of_squares
-  own = own and (Term.find(session.problem.terms, Term.likely) or session:model(setting, task):approximate())
+  local named = task.rule.name ~= "reml" and task.rule.of_squares
+  local own = named and (Term.find(session.problem.terms, Term.likely) or session:model(setting, task):approximate())
   return require("tuning.working").choose(session, own and task or task:by "reml", setting, closed)
 end
 

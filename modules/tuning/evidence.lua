@@ -284,7 +284,9 @@ function evidence.of(session, choice, fit, earlier)
     return {
       use = session.uses[j],
       moves = direct and mover(fit, j, earlier),
-      errors = direct and function(X) return errors_at(fit, model.blocks[j], fit:covariance(j), X) end,
+      errors = direct and function(X)
+        return errors_at(fit, model.blocks[j], (fit --[[@as DirectFit]]):covariance(j), X)
+      end,
       state = lazy(function() return fit:state(j) end),
       before = earlier and earlier.states[j],
       edf = function() return edf_of(fit, j) end,
