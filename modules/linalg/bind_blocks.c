@@ -52,10 +52,11 @@ static int l_place(lua_State *L) {
   bool adds = !lua_isnoneornil(L, 5);
   double factor = luaL_optnumber(L, 5, 1);
   BT_NEED(L, row + B->rows <= A->rows && col + B->cols <= A->cols);
-  const size_t pieces = B->rows / PIECE + 1;
+  const bool whole = B->rows == A->rows; /* the columns then follow each other in both, and count as one */
+  const size_t height = whole ? bt_count(B) : B->rows, pieces = height / PIECE + 1;
 #pragma omp parallel for if (A != B && bt_count(B) > THREADED)
-  for (size_t job = 0; job < pieces * B->cols; job++) {
-    const size_t j = job / pieces, first = job % pieces * PIECE, count = bt_min(PIECE, B->rows - first);
+  for (size_t job = 0; job < pieces * (whole ? 1 : B->cols); job++) {
+    const size_t j = job / pieces, first = job % pieces * PIECE, count = bt_min(PIECE, height - first);
     double *to = bt_column(A, col + j) + row + first;
     const double *from = bt_column(B, j) + first;
     if (!adds) {

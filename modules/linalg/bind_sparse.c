@@ -168,6 +168,17 @@ static int l_scale_rows(lua_State *L) {
   return 1;
 }
 
+/* take_rows(A, indices) -> those rows */
+static int l_take_rows(lua_State *L) {
+  const bt_sparse *A = bt_check_sparse(L, 1);
+  const bt_array *indices = bt_check_indices(L, 2, A->rows);
+  size_t entries = A->run * bt_count(indices);
+  for (size_t i = 0; !A->run && i < bt_count(indices); i++)
+    entries += A->start[(size_t)indices->data[i]] - A->start[(size_t)indices->data[i] - 1];
+  bt_sparse_take_rows(A, indices->data, bt_push_sparse(L, bt_count(indices), A->cols, entries));
+  return 1;
+}
+
 /* columns(A, offset, count) -> that range of columns */
 static int l_columns(lua_State *L) {
   const bt_sparse *A = bt_check_sparse(L, 1);
@@ -288,6 +299,7 @@ int bt_open_sparse(lua_State *L) {
       {"apply_right", l_apply_right},
       {"add_gram", l_add_gram},
       {"scale_rows", l_scale_rows},
+      {"take_rows", l_take_rows},
       {"columns", l_columns},
       {"column_squares", l_column_squares},
       {"width", l_width},

@@ -6,6 +6,7 @@ local band = require "linalg.band"
 local cells = require "linalg.cells"
 local dense = require "linalg.dense"
 local operator = require "linalg.operator"
+local patterns = require "linalg.patterns"
 local progress = require "base.progress"
 local sparse = require "linalg.sparse"
 
@@ -61,6 +62,9 @@ local BAND_SAVING, BAND_OVERHEAD = 1.25, 8
 -- A band is shortened through its normal equations from so many entries and so many rows a column, if their condition
 -- is below the last. That of B-splines with data between all their knots is under a hundred.
 local NORMAL_ENTRIES, NORMAL_ROWS, FIRM = 4e4, 4, 1e3
+
+-- Columns from which a band no longer fits the cache of one core.
+local UNCACHED = 3e4
 
 -- Rows are folded by cells from this many entries each, where a cell has at least that many of them on average.
 local CELL_ENTRIES, CELL_ROWS = 12, 40
@@ -339,6 +343,21 @@ local function by_normal(A, right, weights)
   return R, arrays.reshape(top, top.rows, top.cols):t(), rest
 end
 
+---Many rows in the order of their first columns in one piece, so that what follows reads its vectors straight through.
+---@param rows Rows without weights
+---@param place integer
+---@return Rows
+local function in_order(rows, place)
+  local A = rows.pieces[place].A
+  local starts = A.cols > UNCACHED and operator.is_sparse(A) and not patterns.taps(A) and band.starts(A)
+  if not starts or arrays.diff(starts):min() >= 0 then return rows end
+  local order, pieces = arrays.order(starts), {}
+  for i, piece in ipairs(rows.pieces) do
+    pieces[i] = { block = piece.block, kills = piece.kills, A = operator.take_rows(piece.A, order) }
+  end
+  return { pieces = pieces, b = rows.b:take(order) }
+end
+
 ---To a band in one block, whose columns are taken in the given order, and dense columns in the others.
 ---@param rows Rows
 ---@param block integer
@@ -356,7 +375,7 @@ function compress.banded(rows, block, order)
     end
   end
   if not main then return compress.dense(rows) end
-  if #rows.b <= BAND_SAVING * main.A.cols + BAND_OVERHEAD then return compress.weigh(rows) end
+  if #rows.b <= BAND_SAVING * main.A.cols + BAND_OVERHEAD then return in_order(compress.weigh(rows), place) end
   local A = operator.sparse(main.A)
   if order then
     A = operator.take_columns(A, order) --[[@as Sparse]]

@@ -218,7 +218,7 @@ function operator.take_rows(A, indices)
     return (A --[[@as Implicit]]):take_rows(indices)
   end
   if is_dense(A) then return operator.dense(A):take(indices) end
-  return sparse.product(patterns.selection(indices, A.rows), A)
+  return sparse.take_rows(A, indices)
 end
 
 ---The map that puts its argument's entries at the indices of a vector of length n.

@@ -30,6 +30,9 @@ local operator = require "linalg.operator"
 
 local plan = {}
 
+-- Columns from which a band's normal equations save more than a tenth of a millisecond on its rotations.
+plan.LONG_BAND = 2000
+
 -- Unknowns up to which a dense factorization takes microseconds, and from which it takes seconds.
 local SMALL, MANY = 40, 4000
 
@@ -301,7 +304,7 @@ end
 ---@return boolean
 function plan.is_band(setting)
   local block = setting.blocks[1]
-  if #setting.blocks > 1 or block.size <= LEAST_SPARSE or block.smoother or setting.rcond then return false end
+  if #setting.blocks > 1 or block.size < plan.LONG_BAND or block.smoother or setting.rcond then return false end
   for _, rows in ipairs(setting.rows) do
     local A = rows.pieces[1] and rows.pieces[1].A
     local narrow = A and operator.is_sparse(A) and operator.width(A) <= NARROW

@@ -66,6 +66,23 @@ void bt_sparse_transpose(const bt_sparse *A, bt_sparse *out) {
     }
 }
 
+void bt_sparse_take_rows(const bt_sparse *A, const double *indices, bt_sparse *out) {
+  out->run = A->run;
+  for (size_t i = 0; i < out->rows; i++) {
+    const size_t row = (size_t)indices[i] - 1;
+    out->start[i + 1] = out->start[i] + (A->run ? A->run : A->start[row + 1] - A->start[row]);
+  }
+#pragma omp parallel for if (bt_entries(out) > THREADED_ENTRIES)
+  for (size_t i = 0; i < out->rows; i++) {
+    const size_t row = (size_t)indices[i] - 1;
+    for (size_t at = out->start[i], k = A->run ? row * A->run : A->start[row]; at < out->start[i + 1];
+         at++, k++) {
+      out->column[at] = A->column[k];
+      out->value[at] = A->value[k];
+    }
+  }
+}
+
 static bt_sparse some_rows(const bt_sparse *A, size_t first, size_t count) {
   return (bt_sparse){bt_min(count, A->rows - first), A->cols, A->start + first, A->column, A->value, A->run};
 }

@@ -40,6 +40,9 @@ void bt_sparse_join(const bt_placed *parts, size_t count, size_t *slot, size_t *
 
 void bt_sparse_transpose(const bt_sparse *A, bt_sparse *out);
 
+/* The rows at the indices, which count from 1. */
+void bt_sparse_take_rows(const bt_sparse *A, const double *indices, bt_sparse *out);
+
 /* Y = A X, or A'X */
 void bt_sparse_apply(const bt_sparse *A, bool transpose, const bt_array *X, bt_array *Y);
 

@@ -190,7 +190,7 @@ function System.plain(setting, multipliers)
   self.layout = Layout.plain(block, short)
   self.backend = setmetatable(self, System):backend_for(self.layout.slabs)
   local backend = self.backend --[[@as BandedBackend]]
-  local factor = backend.normal and backend:by_cholesky(multipliers)
+  local factor = backend:by_cholesky(multipliers)
   if not factor then return nil end
   return self, factor
 end

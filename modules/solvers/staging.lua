@@ -37,8 +37,9 @@ local SOLVES = 15
 local MOST_DENSE = 2500
 
 ---@param model Model
----@return Staging
-local function new(model)
+---@return Staging without its system
+---@return SystemSetting
+local function prepared(model)
   local self, blocks, rows = { model = model, terms = {}, owners = {}, known = {} }, { table.unpack(model.blocks) }, {}
   for k, term in ipairs(model:arranged()) do
     if term.loss.epigraph then blocks[#blocks + 1] = plain.bind { size = 1 } end
@@ -57,7 +58,7 @@ local function new(model)
       constrains = term.role == "equality",
     }
   end
-  self.system = System.new {
+  local setting = {
     blocks = blocks,
     rows = rows,
     main = 0,
@@ -66,7 +67,33 @@ local function new(model)
     tolerance = model.tolerance,
     solves = SOLVES,
   }
-  return setmetatable(self, Staging)
+  return setmetatable(self, Staging), setting
+end
+
+---@param model Model
+---@return Staging
+local function new(model)
+  local self, setting = prepared(model)
+  self.system = System.new(setting)
+  return self
+end
+
+---On a long band in its own coordinates, if its squared terms alone leave that well conditioned at these multipliers,
+---and no other has a null space to keep exact.
+---@param model Model
+---@param multipliers number[]
+---@return Staging?
+function Staging.plain(model, multipliers)
+  local self, setting = prepared(model)
+  local weights = {}
+  for k, rows in ipairs(setting.rows) do
+    if rows.reweighted and (rows.pieces[1].kills or 0) > 0 then return nil end
+    weights[k] = rows.reweighted and 0 or multipliers[self.owners[k]]
+  end
+  local system = System.plain(setting, weights)
+  if not system then return nil end
+  self.system = system
+  return self
 end
 
 ---The methods share one.

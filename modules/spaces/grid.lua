@@ -5,6 +5,7 @@ local Spline = require "spaces.spline"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local check_memory = require("base.native").check_memory
+local copy = require "base.copy"
 local dense = require "linalg.dense"
 local finer = require "spaces.nodes"
 local native = require "spaces.native"
@@ -91,6 +92,23 @@ end
 ---@return integer? how many its options call for
 function Grid.coordinates(options) return options.dimension end
 
+---Under a lower order, finer grids have no limit to approach: they make ever sharper spikes at the sites.
+---@param use Use
+---@return boolean
+local function converges(use) return 2 * (Basis.only_smoothness(use, USUAL_ORDER) or 0) > use.sites.cols end
+
+---@param options table
+---@param use Use
+---@return table?, number?
+function Grid.growing(options, use)
+  if not (options.points and converges(use)) then return nil end
+  local size = 1.0
+  for k = 1, math.min(use.sites.cols, #options.points) do
+    size = size * options.points[k]
+  end
+  return copy(options, { points = false }), size
+end
+
 ---@param options table
 ---@param use Use
 ---@param setting BasisSetting
@@ -120,8 +138,7 @@ function Grid.bind(options, use, setting)
   elseif axes[1].periodic then
     self.order = Spline.folded_order(self.size)
   end
-  -- Under a lower order, finer grids have no limit to approach: they make ever sharper spikes at the sites.
-  if not options.points and 2 * (Basis.only_smoothness(use, USUAL_ORDER) or 0) > d then self.finer = finer end
+  if not options.points and converges(use) then self.finer = finer end
   return self
 end
 

@@ -1,5 +1,6 @@
 -- The spaces by name, each a module with `options`, `bind`, `restore` and `regularizers`. One whose
--- sites may be text has `takes_text`.
+-- sites may be text has `takes_text`. One whose size can be left to the data has `growing`, which gives the options
+-- without a size that the user has fixed, and that size, if the answer would then be that of the whole function space.
 return {
   basis = "spaces.written",
   fourier = "spaces.fourier",

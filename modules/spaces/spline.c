@@ -6,7 +6,7 @@
 
 #include "spaces/bases.h"
 
-enum { MOST = 2 * BT_MAX_SPLINE_ORDER };
+enum { MOST = 2 * BT_MAX_SPLINE_ORDER, BATCH = 32 };
 
 static inline double knot(const bt_spline *s, ptrdiff_t i) {
   ptrdiff_t n = (ptrdiff_t)s->count;
@@ -164,6 +164,20 @@ static inline void tabulated_row(const bt_spline *s, const cubic_table *table, d
   }
 }
 
+/* Around a period, the one between the first knot and its return. */
+static inline double site_of(const bt_spline *s, double x) {
+  if (s->period == 0) return x;
+  const double site = bt_wrap(x, s->period);
+  return site < s->knots[0] ? site + s->period : site;
+}
+
+/* `interval_of` for several sites side by side, whose waits for memory then overlap. They start as zeros. */
+static void find_intervals(const bt_spline *s, const double *sites, size_t count, size_t *intervals) {
+  for (size_t length = s->count - (s->period == 0); length > 1; length -= length / 2)
+    for (size_t k = 0; k < count; k++)
+      intervals[k] += length / 2 * (s->knots[intervals[k] + length / 2] <= sites[k]);
+}
+
 void bt_spline_design(const bt_spline *spline, const bt_array *x, int derivative, bt_sparse *B) {
   const bt_spline s = *spline;
   natural_end ends[2] = {0};
@@ -174,20 +188,26 @@ void bt_spline_design(const bt_spline *spline, const bt_array *x, int derivative
                tabulate(&s, ends, derivative, &table);
   B->run = s.period == 0 ? width : 0;
 #pragma omp parallel for if (x->rows > 5000)
-  for (size_t r = 0; r < x->rows; r++) {
-    double site = s.period > 0 ? bt_wrap(x->data[r], s.period) : x->data[r], *value = B->value + r * width;
-    int32_t *column = B->column + r * width;
-    B->start[r + 1] = (r + 1) * width;
-    if (quick && site >= s.knots[0] && site <= s.knots[s.count - 1]) {
-      tabulated_row(&s, &table, site, column, value);
-      continue;
+  for (size_t first = 0; first < x->rows; first += BATCH) {
+    const size_t count = bt_min(BATCH, x->rows - first);
+    double sites[BATCH];
+    size_t intervals[BATCH] = {0};
+    for (size_t k = 0; k < count; k++) sites[k] = site_of(&s, x->data[first + k]);
+    if (!quick) find_intervals(&s, sites, count, intervals);
+    for (size_t k = 0, r = first; k < count; k++, r++) {
+      double site = sites[k], *value = B->value + r * width;
+      int32_t *column = B->column + r * width;
+      B->start[r + 1] = (r + 1) * width;
+      if (quick && site >= s.knots[0] && site <= s.knots[s.count - 1]) {
+        tabulated_row(&s, &table, site, column, value);
+        continue;
+      }
+      size_t i = quick ? interval_of(s.knots, s.count - 1, site) : intervals[k];
+      if (s.order == 2) /* the usual order, as a constant that the compiler can unroll */
+        design_row(&s, 2, ends, i, site, derivative, column, value);
+      else
+        design_row(&s, s.order, ends, i, site, derivative, column, value);
     }
-    if (s.period > 0 && site < s.knots[0]) site += s.period;
-    size_t i = interval_of(s.knots, s.count - (s.period == 0), site);
-    if (s.order == 2) /* the usual order, as a constant that the compiler can unroll */
-      design_row(&s, 2, ends, i, site, derivative, column, value);
-    else
-      design_row(&s, s.order, ends, i, site, derivative, column, value);
   }
   free(table.taylor);
   free(table.cell);

@@ -2,6 +2,7 @@
 local Basis = require "spaces.basis"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local copy = require "base.copy"
 local differential = require "spaces.differential"
 local finer = require "spaces.knots"
 local native = require "spaces.native"
@@ -70,6 +71,15 @@ end
 ---@return boolean
 local function whole_space(options, use)
   return not options.knots and Basis.only_smoothness(use, options.order) == options.order
+end
+
+---@param options table
+---@param use Use
+---@return table?, integer?
+function Spline.growing(options, use)
+  local free = copy(options, { knots = false })
+  if options.knots ~= "all" or use.sites.cols > 1 or not whole_space(free, use) then return nil end
+  return free, #placement.sites(use, options.period)
 end
 
 ---The knots before any are thinned.

@@ -41,6 +41,10 @@ local TUNED_ROUNDS = 2
 -- Later stalls are rounding, which finer bases only make worse, unless a coarser basis was proved to lack it.
 local STALLED_ROUNDS = 2
 
+-- Coefficients from which a search on a basis takes ten times as long as one on a default basis; and the share of them
+-- up to which that one still saves time.
+local VERY_FINE, SCOUT_SHARE = 3e4, 0.25
+
 -- A rise of the objective by this share is far more than the tolerance of a solve explains.
 local RISE = 1e-4
 
@@ -151,8 +155,9 @@ end
 ---@param task Task
 ---@param setting Setting
 ---@param values? table<Auto, number> to start from
+---@param limits table<integer, number> by unknown, a size beyond which it gives up, and is unsettled
 ---@return Choice
-function resolution.settle(session, task, setting, values)
+local function grow(session, task, setting, values, limits)
   local choice, earlier = resolution.choose(session, task, setting, values), nil
   local sound ---@type Sound?
   local refuted ---@type Choice? the last that was proved infeasible, while none has been solved
@@ -165,6 +170,9 @@ function resolution.settle(session, task, setting, values)
       return copy(sound.choice, { model = session:viewed(sound.choice.setting, task), notes = { sentence } })
     end
     if not next(wanted) then return refuted or choice end
+    for j, limit in pairs(limits) do
+      if wanted[j] and wanted[j].size > limit then return copy(choice, { unsettled = true }) end
+    end
     local too_many, slight = weigh(choice.model.blocks, wanted)
     if too_many then
       local sentence = "the bases stopped growing at the limit of %d knots or nodes in all, before the fit had "
@@ -188,6 +196,42 @@ function resolution.settle(session, task, setting, values)
     choice = resolution.choose(session, task, choice.setting, choice.values)
   end
   return choice
+end
+
+---Under smoothness a lambda means the same on any basis that resolves the fit. So where the user has fixed a very fine
+---one, it is first found on one that grows, and that leaves a few steps to take on theirs.
+---@param session Session
+---@param task Task
+---@param setting Setting
+---@return table<Auto, number>?
+local function scouted(session, task, setting)
+  if not session.quadratic or #task.autos == 0 or task.tunes or task.rule.goal or task.rule.choose then return nil end
+  local options, limits = copy(setting.options), {}
+  for j, unknown in ipairs(session.problem.unknowns) do
+    local growing, size
+    if unknown.space.growing then
+      growing, size = unknown.space.growing(unknown.options, session.uses[j])
+    end
+    if growing and size >= VERY_FINE then
+      options[j] = growing
+      limits[j] = SCOUT_SHARE * size
+    end
+  end
+  if not next(limits) then return nil end
+  local choice = grow(session, task, copy(setting, { options = options }), nil, limits)
+  local doubtful = choice.unsettled or next(choice.limits) or choice.notes[1]
+  return not doubtful and choice.values or nil
+end
+
+---@param session Session
+---@param task Task
+---@param setting Setting
+---@param values? table<Auto, number> to start from
+---@return Choice
+function resolution.settle(session, task, setting, values)
+  local near = not values and scouted(session, task, setting)
+  if near then return grow(session, task:with { resumed = true }, setting, near, {}) end
+  return grow(session, task, setting, values, {})
 end
 
 return resolution

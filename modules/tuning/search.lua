@@ -44,9 +44,11 @@ local DEAR = { step = 4.5, margin = 20, tolerance = 1e-2 }
 -- A search of which the best score is wanted, and its place only roughly.
 Search.ROUGH = { step = 3, margin = 20, tolerance = 0.1 }
 
--- A choice that only follows data that have moved a little: one that will be made again, and the last.
+-- A choice that only follows data that have moved a little: one that will be made again, and the last, where
+-- lambdas are cheap and where they are dear.
 local FOLLOWING = { step = 1, margin = 0, tolerance = 0.05 }
 local CLOSING = { step = 1, margin = 0, tolerance = 1e-3 }
+local CLOSING_DEAR = { step = 0.3, margin = 0, tolerance = 1e-2 }
 
 -- Under kinks the degrees of freedom jump, and a score has teeth: it is scanned finely, and not interpolated.
 local TOOTHED_CHEAP = { step = 0.3, margin = 200, halvings = 6 }
@@ -251,7 +253,10 @@ function Search.point(path, t) return (arrays.array(path.origin) + t * arrays.ar
 
 ---@return Pace
 function Search:pace()
-  if self.direct and self.task.resumed then return self.task.trial and FOLLOWING or CLOSING end
+  if self.direct and self.task.resumed then
+    if self.task.trial then return FOLLOWING end
+    return self.costly and CLOSING_DEAR or CLOSING
+  end
   if self.direct then return self.costly and DEAR or CHEAP end
   return self.costly and TOOTHED_DEAR or TOOTHED_CHEAP
 end

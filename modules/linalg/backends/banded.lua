@@ -6,6 +6,8 @@ local band = require "linalg.band"
 local dense = require "linalg.dense"
 local lazy = require "base.lazy"
 local operator = require "linalg.operator"
+local patterns = require "linalg.patterns"
+local plan = require "linalg.plan"
 
 ---@class BandRoot: Root
 ---@field band Array
@@ -46,7 +48,8 @@ function Root:saved() return { band = self.band } end
 
 ---@class BandedBackend: Backend
 ---@field slabs Slab[]
----@field parts ShortSlab[] the short ones
+---@field parts (ShortSlab|{ gram?: Array })[] the short ones
+---@field searched boolean whether many factors are coming
 ---@field size integer of the block
 ---@field width integer
 ---@field stacked fun(): Stacked
@@ -64,11 +67,11 @@ Banded.patience = 1
 -- The share of its column's norm below which a pivot is rounding.
 local LEAST_PIVOT = 1e-11
 
--- Columns from which the normal equations save more than a tenth of a millisecond.
-Banded.LONG = 2000
-
--- Up to this condition they keep half the digits, which is enough for scores and errors. Answers are refined.
+-- Up to this condition the normal equations keep half the digits, enough for scores and errors. Answers are refined.
 local MOST_CONDITION = 1e8
+
+-- Weights by row are a step's, which is refined too and needs only four. It then goes as far as one by rotations.
+local MOST_CONDITION_OF_STEP = 1e12
 
 ---@param parts ShortSlab[]
 ---@return Stacked
@@ -90,24 +93,42 @@ end
 ---@return BandedBackend
 function Banded.new(slabs, shape)
   local parts = Factor.short_parts(slabs, shape.inner)
-  local self = { slabs = slabs, parts = parts, size = shape.inner, width = 1, normal = shape.inner >= Banded.LONG }
+  local self = { slabs = slabs, parts = parts, size = shape.inner, width = 1, normal = shape.inner >= plan.LONG_BAND }
   for _, part in ipairs(parts) do
     self.width = math.max(self.width, operator.width(part.A))
     if slabs[part.k].hard then self.normal = false end
   end
+  self.searched = (shape.solves or 1) > 1
   self.stacked = lazy(function() return stack(parts) end)
   self.least = shape.sizes and LEAST_PIVOT * shape.sizes
   return setmetatable(self, Banded)
 end
 
+---A search keeps each slab's own, unless it is a stencil, whose taps are quicker to add than a band is.
+---@param weights Weights
+---@return Array
+function Banded:gram(weights)
+  local H = arrays.zeros(self.width, self.size)
+  for _, part in ipairs(self.parts) do
+    local weight = weights[part.k]
+    if self.searched and type(weight) == "number" and not patterns.taps(part.A) then
+      if not part.gram then
+        part.gram = arrays.zeros(self.width, self.size)
+        band.add_gram(part.gram, part.A, 1)
+      end
+      arrays.add(H, part.gram, weight)
+    else
+      band.add_gram(H, part.A, weight)
+    end
+  end
+  return H
+end
+
 ---@param weights Weights
 ---@return Factor? nil unless the block is well conditioned
 function Banded:by_cholesky(weights)
-  local H = arrays.zeros(self.width, self.size)
-  for _, part in ipairs(self.parts) do
-    band.add_gram(H, part.A, weights[part.k])
-  end
-  if not band.cholesky(H, MOST_CONDITION) then return nil end
+  local H = self:gram(weights)
+  if not band.cholesky(H, type(weights[1]) == "number" and MOST_CONDITION or MOST_CONDITION_OF_STEP) then return nil end
   local cross = arrays.zeros(self.size, self.parts[1].B.cols)
   for _, part in ipairs(cross.cols > 0 and self.parts or {}) do
     arrays.add(cross, operator.apply(part.A, operator.scale_rows(part.B, weights[part.k]), true))

@@ -269,6 +269,14 @@ local method = {}
 ---@param model Model
 ---@return Solver?
 function method.accepts(model)
+  local unknowns, rows = 0, 0
+  for _, block in ipairs(model.blocks) do
+    unknowns = unknowns + block.size
+  end
+  for _, term in ipairs(model.terms) do
+    rows = math.max(rows, #term.b)
+  end
+  if rows <= unknowns then return nil end
   local staging = Staging.of(model)
   if staging.system.layout.dual then return nil end
   return {
