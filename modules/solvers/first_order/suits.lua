@@ -48,7 +48,7 @@ end
 ---@param term Term
 ---@return boolean
 local function thins(term)
-  local map = term.parts[1].map
+  local map = term.parts[1] and term.parts[1].map
   return term.role == "penalty" and not term.loss.smooth and (not map or operator.width(map) <= 1)
 end
 
