@@ -17,6 +17,9 @@ local FOR_CHOICE, PILOT = 600, 1100
 -- The sites up to which every trial sees them all, and up to which the pilot's result is always followed up on them.
 local FEW, FOLLOWED = 1500, 5000
 
+-- Among more parameters than this, a rough search ends too far from the best for its score to be compared.
+local FEW_PARAMETERS = 3
+
 -- A fit with fewer degrees of freedom than this share of its sites averages many of them, and so sees what a pilot
 -- cannot. Its trials are cheap, too.
 local AVERAGING = 0.1
@@ -75,21 +78,8 @@ local function by_gaps(excerpt, candidates)
   return list
 end
 
----A setting's best score on the whole problem, under a rule that compares kernels: likelihoods with other polynomials
----do not. Several lambdas are far sooner found by REML all the same.
----@param session Session
----@param task Task
----@param setting Setting
----@return number
-local function compared(session, task, setting)
-  local comparing = task.rule.name == "reml" and task:by "gcv" or task
-  if #task.autos < 2 or comparing == task then return Trials.new(session, comparing, setting):search(true).score end
-  local best = Trials.new(session, task, setting):search(true)
-  local search = Search.of(session:viewed(best.setting, task), comparing)
-  return search:sample(assert(search:place(best.values))).score
-end
-
----Many sites make each trial dear, and then try only the kernels that have no width to search for.
+---The scores on the whole problem, under its own rule. Many sites make each trial dear, and then try only the kernels
+---that have no width to search for.
 ---@param session Session
 ---@param task Task
 ---@param setting Setting
@@ -98,10 +88,11 @@ end
 local function by_rule(session, task, setting, j)
   local list = {}
   for _, options in ipairs(session.tunables[j].candidates) do
-    local own = session:with_options(setting, j, options)
+    local own = session:with_options(setting, j, options.comparable)
     local tunable = session:tunable(own, j)
     if #list == 0 or session.uses[j].sites.rows <= FEW or not (tunable and tunable.together) then
-      list[#list + 1] = { options = options, score = compared(session, task, own), margin = 0 }
+      local best = Trials.new(session, task, own):search(not tunable or tunable.count <= FEW_PARAMETERS)
+      list[#list + 1] = { options = options, score = best.score, margin = 0 }
     end
   end
   return list

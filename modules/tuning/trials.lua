@@ -16,7 +16,7 @@ local samples = require "base.samples"
 ---@field high number
 ---@field together boolean whether moving all of them alike changes the kernel's reach
 ---@field autos Auto[]
----@field candidates? table[] options, of which one is to stand for the space's own
+---@field candidates? table[] options, of which one is to stand for the space's own; each holds `comparable` ones
 
 ---@class Trials
 ---@field session Session

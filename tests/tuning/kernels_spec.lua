@@ -151,3 +151,23 @@ describe("tuning on many sites", function()
     near(g:stderr(0.5, 0.5), h:stderr(0.5, 0.5), 1e-9)
   end)
 end)
+
+describe("kernel = auto() on the whole problem", function()
+  it("finds a smooth kernel for exact gradients along axes of unlike scales", function()
+    local rng, w = data.random(4), data.vector { 2, 0.01, 0.5, 1e-4 }
+    local X, T = rng:latin(12, 4), rng:uniform(200, 4)
+    local function miss(k)
+      local f, G = space.rbf(k, { scale = auto() }), data.columns { cos(X * w) } * data.matrix { w }
+      local g = minimize { reg.smoothness(f), f(X):equals(sin(X * w)), f:gradient(X):equals(G) }[f]
+      return rms(g(T) - sin(T * w))
+    end
+    assert.is_true(miss(auto()) < 0.1 * miss(kernel.polyharmonic(3)))
+  end)
+
+  it("goes by GCV where chosen centers have no regularizer", function()
+    local rng = data.random(1)
+    local X = rng:uniform(200, 2)
+    local f = space.rbf(auto(), { centers = X:slice(1, 25) })
+    assert.equal("gcv", minimize({ loss.squared(f(X) - waves(X) - 0.1 * rng:normal(200)) }).criterion)
+  end)
+end)

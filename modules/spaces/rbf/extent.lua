@@ -272,6 +272,13 @@ local function smooth_enough(candidates, use)
   return list
 end
 
+---With no prior on c, nothing keeps a flat kernel's coefficients from cancelling, and REML's determinant would even
+---reward it.
+---@param options table
+---@param use Use
+---@return boolean
+local function unheld(options, use) return options.centers ~= nil and not (use.penalized or use.additive) end
+
 ---The parameters to tune, as logarithms relative to the sites' extent, so that units do not matter. With
 ---`together`, moving all of them alike changes the kernel's reach.
 ---@param options table
@@ -281,7 +288,8 @@ function extent.tunable(options, use)
   if options.candidates then
     local candidates = smooth_enough(options.candidates, use)
     local first = extent.tunable(candidates[1], use) or { count = 0, autos = {} }
-    return copy(first, { candidates = candidates, autos = { options.kernel_auto, table.unpack(first.autos) } })
+    local auto = unheld(options, use) and not options.kernel_auto.rule and { rule = "gcv" } or options.kernel_auto
+    return copy(first, { candidates = candidates, autos = { auto, table.unpack(first.autos) } })
   end
   local kernel, found = options.kernel, extent.survey(options, use)
   local axes, count = math.min(#found.spanned, use.sites.cols), options.rotate_auto and 1 or 0
@@ -296,16 +304,15 @@ function extent.tunable(options, use)
   local tunable = { count = count, low = -MOST_RATIO, high = MOST_RATIO, together = sized }
   tunable.autos = { options.scale_auto or kernel.auto }
   tunable.autos[#tunable.autos + 1] = options.rotate_auto
-  -- With no prior on c, nothing keeps a flat kernel's coefficients from cancelling, and REML's determinant would even
-  -- reward it.
-  local unheld = options.centers and not (use.penalized or use.additive)
-  if unheld and not (tunable.autos[1] and tunable.autos[1].rule) then tunable.autos[1] = { rule = "gcv" } end
+  if unheld(options, use) and not (tunable.autos[1] and tunable.autos[1].rule) then
+    tunable.autos[1] = { rule = "gcv" }
+  end
   if not sized then return tunable end
   local units, points = found.units or options.scale, found.unscaled:points(found.centers)
   local near, even = extent.spacing(units and arrays.scale_columns(points, 1 / units) or points)
   local spacing = found.centers.rows ^ (-1 / axes)
   tunable.low = math.log(LEAST_SHARE * spacing * (near < even and near / even or 1))
-  tunable.high = unheld and math.log(MOST_SPACINGS * spacing) or MOST_WIDTH
+  tunable.high = unheld(options, use) and math.log(MOST_SPACINGS * spacing) or MOST_WIDTH
   return tunable
 end
 

@@ -92,7 +92,8 @@ local function with_kernel(kernel, options)
   return result
 end
 
----A kernel that is to be chosen has the first candidate's options until then.
+---A kernel that is to be chosen has the first candidate's options until then. Likelihoods compare only under one
+---polynomial, which each candidate's `comparable` options have.
 ---@param kernel any
 ---@param options? table
 ---@return table
@@ -101,6 +102,13 @@ return function(kernel, options)
   local list, degree = {}, type(options) == "table" and tonumber(options.degree) or MOST_DEGREE
   for _, candidate in ipairs(candidates()) do
     if candidate.order - 1 <= math.max(degree, -1) then list[#list + 1] = with_kernel(candidate, options) end
+  end
+  local highest = -1
+  for _, own in ipairs(list) do
+    highest = math.max(highest, own.degree)
+  end
+  for _, own in ipairs(list) do
+    own.comparable = copy(own, { degree = highest })
   end
   return copy(list[1], { candidates = list, kernel_auto = kernel })
 end
