@@ -21,6 +21,34 @@ local TOGETHER = 3
 -- The ways to pick four of seven neighbours, and the expected number of such groups of outliers that is neglected.
 local MAJORITIES, UNLIKELY = 35, 0.003
 
+---On a line a site's nearest are a run of the sorted ones, which reaches back while that is nearer than going on.
+---@param x Array
+---@param b Array
+---@return Array a row for each site
+local function along_line(x, b)
+  local n, order, far = #x, arrays.order(x), arrays.constant(COUNT - 1, math.huge)
+  local sorted = x:take(order)
+  local padded, first = arrays.stack { -far, sorted, far }, arrays.range(1, n)
+  for back = 1, COUNT - 1 do
+    local behind = sorted - arrays.rows(padded, COUNT - 1 - back, n)
+    local ahead = arrays.rows(padded, 2 * COUNT - 1 - back, n) - sorted
+    arrays.add(first, (ahead - behind):above(0), -1)
+  end
+  local runs, ordered = {}, b:take(order)
+  for k = 1, COUNT do
+    runs[k] = ordered:take(first + (k - 1))
+  end
+  return arrays.accumulate(arrays.beside(runs), order, n)
+end
+
+---@param X Array
+---@param b Array
+---@return Array likewise
+local function in_space(X, b)
+  local _, columns = patterns.triplets(native.nearest(X, X:copy(), COUNT, 0))
+  return arrays.reshape(b:take(columns), COUNT, #b):t()
+end
+
 ---The values at each site's nearest sites, itself among them, from the least to the greatest.
 ---@param X Array
 ---@param b Array
@@ -30,8 +58,7 @@ local function sorted_neighbours(X, b)
   local low, high = arrays.column_ranges(X)
   X = arrays.scale_columns(X, arrays.reciprocal(high - low), low)
   X = X + 1e-10 * arrays.reshape(arrays.sampler():uniform(X.rows * X.cols), X.rows, X.cols)
-  local _, columns = patterns.triplets(native.nearest(X, X:copy(), COUNT, 0))
-  local values = arrays.reshape(b:take(columns), COUNT, #b):t()
+  local values = X.cols == 1 and #b >= COUNT and along_line(arrays.flat(X), b) or in_space(X, b)
   local sorted = {}
   for count = 1, COUNT do
     local new = values:col(count)

@@ -67,6 +67,9 @@ Banded.patience = 1
 -- The share of its column's norm below which a pivot is rounding.
 local LEAST_PIVOT = 1e-11
 
+-- A tall band counts as having a column for each so many rows.
+local ROWS_A_COLUMN = 3
+
 -- Up to this condition the normal equations keep half the digits, enough for scores and errors. Answers are refined.
 local MOST_CONDITION = 1e8
 
@@ -93,11 +96,14 @@ end
 ---@return BandedBackend
 function Banded.new(slabs, shape)
   local parts = Factor.short_parts(slabs, shape.inner)
-  local self = { slabs = slabs, parts = parts, size = shape.inner, width = 1, normal = shape.inner >= plan.LONG_BAND }
+  local self = { slabs = slabs, parts = parts, size = shape.inner, width = 1 }
+  local rows, hard = 0, false
   for _, part in ipairs(parts) do
     self.width = math.max(self.width, operator.width(part.A))
-    if slabs[part.k].hard then self.normal = false end
+    rows = rows + part.A.rows
+    hard = hard or slabs[part.k].hard or false
   end
+  self.normal = math.max(shape.inner, rows / ROWS_A_COLUMN) >= plan.LONG_BAND and not hard
   self.searched = (shape.solves or 1) > 1
   self.stacked = lazy(function() return stack(parts) end)
   self.least = shape.sizes and LEAST_PIVOT * shape.sizes
