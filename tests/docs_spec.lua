@@ -30,6 +30,16 @@ local function blocks(page)
   return found
 end
 
+-- The tutorial's blocks follow from each other.
+local function joined(list)
+  local whole = { line = list[1].line, code = "" }
+  for _, block in ipairs(list) do
+    local _, lines = whole.code:gsub("\n", "")
+    whole.code = whole.code .. block.code:sub(lines + 1)
+  end
+  return whole
+end
+
 -- In a fresh folder, so that what a script writes is thrown away; `scripts` there is the project's.
 local function assert_runs(script)
   support.temporary_folder(function(folder)
@@ -43,7 +53,7 @@ end
 
 describe("the docs", function()
   for _, page in ipairs(files "README.md docs -name '*.md' ! -name reference.md ! -name gallery.md") do
-    for _, block in ipairs(blocks(page)) do
+    for _, block in ipairs(page == "docs/tutorial.md" and { joined(blocks(page)) } or blocks(page)) do
       it(
         ("run the block at %s:%d"):format(page, block.line),
         function() support.with_file("lua", block.code, assert_runs) end

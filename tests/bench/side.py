@@ -17,6 +17,11 @@ def sites(*names):
     return np.column_stack([read(name) for name in names])
 
 
+def at_places(z):
+    """The entries of a signal that signals.lua asks for."""
+    return np.asarray(z)[read("places").astype(int) - 1]
+
+
 def in_blocks(work, count, block):
     """The results of work(slice) over range(count), on all cores."""
     slices = [slice(start, min(start + block, count)) for start in range(0, count, block)]

@@ -154,6 +154,18 @@ describe("space.spline", function()
     assert.equal(2100, #smooth({ knots = "all" }, x, sin(x), 1).knots)
   end)
 
+  it("has on very many knots the lambda that a whole search there finds, for smooth and for fine signals", function()
+    local x = rng:uniform(31000)
+    for _, rate in ipairs { 5, 4000 } do
+      local y, lambdas = sin(7 * x) + 0.3 * sin(rate * x) + 0.2 * rng:normal(#x), {}
+      for i, knots in ipairs { "all", x } do -- knots that are listed are searched from the start
+        local f = space.spline { knots = knots }
+        lambdas[i] = minimize { loss.squared(f(x) - y) + auto() * reg.smoothness(f) }.lambda
+      end
+      near(lambdas[1] / lambdas[2], 1, 0.03) -- both stop within 1% or so
+    end
+  end)
+
   it("grows until it is within a fifth of a standard error of the spline on all knots", function()
     for _, case in ipairs { { 5, auto() }, { 900, auto() }, { 900, auto "gcv" }, { 5, 1e-9 } } do
       local x = rng:uniform(5000)

@@ -1,26 +1,16 @@
+"""HiGHS on the dual, which has a row for each coefficient. The coefficients are those rows' multipliers."""
 import numpy as np
 from scipy import sparse
+from scipy.optimize import linprog
 
-import conic
 import side
 
 X, y, eps, lam = side.read("X"), side.read("y"), side.read("eps")[0], side.read("lambda")[0]
 n, p = X.shape
-rows, cols = sparse.identity(n), sparse.identity(p)
 
-# The unknowns are z, the residual r, t >= max(|r| - eps, 0) and s >= |z|; naming r keeps X to one copy.
-A = sparse.bmat(
-    [
-        [sparse.csc_matrix(X), -rows, None, None],
-        [None, rows, -rows, None],
-        [None, -rows, -rows, None],
-        [None, None, -rows, None],
-        [cols, None, None, -cols],
-        [-cols, None, None, -cols],
-        [None, None, None, cols],
-    ],
-    format="csc",
-)
-b = np.concatenate([y, np.full(2 * n, eps), np.zeros(n + 2 * p), np.ones(p)])
-q = np.concatenate([np.zeros(p + n), np.ones(n), np.full(p, lam)])
-side.report(lambda: conic.solve((len(q), len(q)), q, A, b, n), lambda x: x[:p])
+# The duals of the residuals, split by sign; those of the penalty; and those of the two bounds.
+rows, cols = sparse.csc_matrix(X.T), sparse.identity(p)
+A = sparse.hstack([rows, -rows, cols, cols, -cols], format="csc")
+costs = np.concatenate([y + eps, eps - y, np.zeros(p), np.ones(2 * p)])
+bounds = np.array([(0, 1)] * (2 * n) + [(-lam, lam)] * p + [(0, np.inf)] * (2 * p))
+side.report(lambda: linprog(costs, A_eq=A, b_eq=np.zeros(p), bounds=bounds), lambda fit: fit.eqlin.marginals)

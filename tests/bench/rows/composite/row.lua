@@ -10,8 +10,8 @@ return {
   objective = function(inputs, z)
     return loss.insensitive(inputs.X * z - inputs.y, inputs.eps[1]) + inputs.lambda[1] * reg.l1(z)
   end,
-  peer = { name = "Clarabel", script = "peer.py", packages = { "numpy", "scipy", "clarabel" } },
-  goal = 100,
+  peer = { name = "HiGHS", script = "peer.py", packages = { "numpy", "scipy" } },
+  goal = 20,
   gap = 1e-8,
-  tolerance = 1e-3, -- a twentieth of a standard error: the peer stops inside the feasible set, short of the vertex
+  tolerance = 1e-6, -- both end at the vertex
 }

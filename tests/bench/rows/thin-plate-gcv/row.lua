@@ -3,6 +3,6 @@ return {
   sizes = { 3000 },
   make = require("tests.bench.samples").surface,
   peer = { name = "R fields", script = "peer.R", packages = { "r-base", "r-fields" } },
-  goal = 8,
+  goal = 10,
   tolerance = 2e-3, -- one criterion, whose flat minimum each side finds to a few percent of lambda
 }
