@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "data/bind.h"
+#include "data/repeats.h"
 #include "data/rows.h"
 
 #define TEXT_TYPE "batten.text"
@@ -334,21 +335,19 @@ static int l_read(lua_State *L) {
 
 /* text:collect(dialect, from, places) -> the texts of a column that was read from there as places */
 static int l_collect(lua_State *L) {
-  enum { AHEAD = 16 }; /* rows, enough for the memory to answer */
   const bt_text *text = bt_data_check_text(L);
   const char *origin = check_place(L, 3, text);
   const bt_array *places = bt_check_array(L, 4);
   bt_dialect dialect = check_dialect(L);
+  size_t *earlier = bt_push_block(L, places->rows, sizeof *earlier);
+  bt_check_status(L, bt_repeats_find(&dialect, origin, places->data, places->rows, earlier));
   lua_createtable(L, places->rows < INT_MAX ? (int)places->rows : 0, 0);
   for (size_t i = 0; i < places->rows; i++) {
     if (bt_interrupted) bt_check_status(L, BT_INTERRUPTED);
-    if (i + AHEAD < places->rows && places->data[i + AHEAD] > 0)
-      __builtin_prefetch(origin + (ptrdiff_t)places->data[i + AHEAD]);
-    static const char nothing[] = "";
-    bt_field field = {{nothing, nothing}, false, false};
-    if (!isnan(places->data[i]))
-      bt_split_field(&dialect, &(const char *){origin + (ptrdiff_t)places->data[i]}, &field);
-    push_field(L, field);
+    if (earlier[i] < i)
+      lua_rawgeti(L, -1, (lua_Integer)earlier[i] + 1);
+    else
+      push_field(L, bt_field_at(&dialect, origin, places->data[i]));
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
   return 1;

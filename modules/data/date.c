@@ -207,6 +207,17 @@ static double read_stamp(const char *c, ptrdiff_t length) {
   return day + (hours * 3600 + minutes * 60 + seconds);
 }
 
+const char *bt_date_scan(const char *p, double *value) {
+  if (p[4] != '-' || p[7] != '-') return NULL;
+  const bool has_time = p[10] == 'T' || p[10] == ' ';
+  const ptrdiff_t length = has_time ? 19 + (p[19] == 'Z') : 10;
+  if (has_time)
+    *value = read_stamp(p, length);
+  else
+    *value = midnight((part){fixed_digits(p, 4), 4}, fixed_digits(p + 5, 2), fixed_digits(p + 8, 2));
+  return isnan(*value) ? NULL : p + length;
+}
+
 bt_cell_kind bt_date_read(bt_span text, unsigned reading, double *value) {
   ptrdiff_t length = text.end - text.start;
   if (length < 4 || length > LONGEST_DATE) return BT_CELL_TEXT;

@@ -13,4 +13,8 @@ bt_cell_kind bt_date_read(bt_span text, unsigned reading, double *value);
  * 09:30:00, and midnight is left out. */
 char *bt_date_write(double seconds, bool is_stamp, char *out);
 
+/* Reads 2021-03-04 or 2021-03-04T09:30:05, the usual forms in large files, and returns its end, or NULL. The
+ * text must be padded as for bt_decimal_scan. */
+const char *bt_date_scan(const char *p, double *value);
+
 #endif

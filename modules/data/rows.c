@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "data/date.h"
+
 enum { SMALLEST_PART = 1 << 18, APART = 64 /* items, so that threads share no cache line */ };
 
 bt_rows_plan bt_rows_divide(const bt_dialect *dialect, bt_span lines) {
@@ -69,10 +71,12 @@ static inline const char *scan_number(const char *p, char other_mark, bt_decimal
   return p && *p == '"' ? p + 1 : NULL;
 }
 
-/* Returns the start of the next record. A number, the usual field, is read in a single pass. */
+/* Returns the start of the next record. The usual fields, numbers and ISO dates, are read in a single pass.
+ */
 static const char *read_row(reader *r, const char *at, size_t row) {
   const char separator = r->dialect->separator, other_mark = separator == ',' ? '.' : ',';
   const size_t width = r->dialect->width;
+  const bool scans_dates = separator != ' ' && separator != ':' && r->dialect->missing_count == 0;
   bool more = true;
   size_t j = 0;
   for (; more && j < width; j++) {
@@ -84,7 +88,11 @@ static const char *read_row(reader *r, const char *at, size_t row) {
         is_likely ? scan_number(bt_split_skip_padding(at, separator), other_mark, &number) : NULL;
     if (end && bt_split_end_field(end, separator, &at, &more)) {
       r->kinds[j] |= bt_cell_of_decimal(number, column->reading, column->values + row);
-    } else {
+      continue;
+    }
+    bool is_date = scans_dates && r->kinds[j] & BT_CELL_DATE && !(column->reading & BT_READ_PLACES);
+    end = is_date ? bt_date_scan(at, column->values + row) : NULL;
+    if (!(end && bt_split_end_field(end, separator, &at, &more))) {
       const char *next = at; /* copies, so that `at` and `more` can stay in registers */
       bool goes_on;
       r->kinds[j] |= read_any_field(r, &next, &goes_on, j, column->values + row);

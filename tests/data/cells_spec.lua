@@ -184,3 +184,25 @@ describe("dates", function()
     end
   end)
 end)
+
+describe("a long column", function()
+  it("keeps each text, among repeats that differ only in quotes or in their last byte", function()
+    local roll, cells, wanted = helpers.dice(2), {}, {}
+    local quotes = { { 'a""b', 'a""b' }, { '"a""b"', 'a"b' }, { '" a"', " a" }, { " a", "a" }, { "", "" } }
+    for i = 1, 30000 do
+      local text = ("w"):rep(roll(26)) .. roll(400)
+      cells[i], wanted[i] = table.unpack(i % 3 == 0 and quotes[roll(#quotes)] or { text, text })
+    end
+    assert.same(wanted, table.move(column(cells), 1, #cells, 1, {}))
+  end)
+
+  it("reads each ISO date after the first as it would read it alone", function()
+    local cells = { "2020-02-28", "2020-02-29", "2020-02-29T10:20:30", "2020-02-29 10:20:30Z", "2020-02-29 10:20" }
+    table.move({ "2020-02-29T10:20:30.25", "2020-02-29T10:20:30+02:00", "2020-02-29T24:00:00" }, 1, 3, 6, cells)
+    local v = column(cells)
+    for i, cell in ipairs(cells) do
+      assert.equal(data.date(cell), v[i])
+    end
+    helpers.is_nan(column({ "2020-02-28", "1900-01-01" }, { missing = "1900-01-01" })[2])
+  end)
+end)
