@@ -58,24 +58,27 @@ static double *set_vector(lua_State *L, const char *field, size_t count) {
   return values;
 }
 
-/* solve(problem, lambda, ridge, pull, side, whole) -> a table with the fields of the answer */
+/* solve(problem, lambda, ridge, pull, side, whole, tolerance) -> a table with the fields of the answer */
 static int l_solve(lua_State *L) {
   const handle *problem = luaL_checkudata(L, 1, LASSO_TYPE);
   const size_t p = problem->cols;
   const bt_lasso_penalty penalty = {check_values(L, 2, p), check_values(L, 3, p), check_values(L, 4, p),
                                     check_values(L, 5, p)};
   const bool whole = lua_toboolean(L, 6);
+  const double tolerance = luaL_optnumber(L, 7, 0);
   lua_newtable(L);
   bt_lasso_answer answer = {.z = set_vector(L, "z", p), .residual = set_vector(L, "residual", problem->rows)};
   if (whole) {
     answer.correlation = set_vector(L, "correlation", p);
     answer.signs = set_vector(L, "signs", p);
   }
-  bt_check_status(L, bt_lasso_solve(problem->lasso, &penalty, whole, &answer));
+  bt_check_status(L, bt_lasso_solve(problem->lasso, &penalty, whole, tolerance, &answer));
   lua_pushinteger(L, (lua_Integer)answer.steps);
   lua_setfield(L, -2, "steps");
   lua_pushboolean(L, answer.independent);
   lua_setfield(L, -2, "independent");
+  lua_pushboolean(L, answer.descended);
+  lua_setfield(L, -2, "descended");
   lua_pushboolean(L, answer.crowded);
   lua_setfield(L, -2, "crowded");
   return 1;

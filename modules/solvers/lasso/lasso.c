@@ -15,13 +15,17 @@ enum { LEAST_CAPACITY = 2000, LEAST_INTAKE = 64, MOST_ROUNDS = 300, MOST_REFINEM
  * Gram matrix of as many as they have rows, so that gets a limit of its own. */
 enum { LEAST_SKETCHED = 200000, MOST_SPARSE_CAPACITY = 4000 };
 
+/* The steps after which descent.c gives way to the Gram matrix, if that has room for the non-zeros;
+ * and after which it gives up. Text takes a few dozen. */
+enum { PATIENT_SWEEPS = 500, MOST_SWEEPS = 20000 };
+
 /* On the way down, a round's lambda is at most this share of the last. */
 #define DESCENT 0.7
 /* Below this pivot the Gram matrix has lost digits that only the true residual can restore. */
 #define CLEAR_PIVOT 1e-6
 
 static bool is_sketched(const bt_columns *A) {
-  return A->loops->sketch && A->rows * A->cols >= LEAST_SKETCHED;
+  return A->loops->estimate && A->rows * A->cols >= LEAST_SKETCHED;
 }
 
 static void *take(char *memory, size_t *used, size_t count, size_t size) {
@@ -45,6 +49,15 @@ static size_t lay_out(bt_lasso *self, char *memory) {
   TAKE(fitted, n), TAKE(scratch, n), TAKE(screened, n), TAKE(doubt, p);
   if (is_sketched(&self->A))
     TAKE(sketch.level, n * p), TAKE(sketch.step, p), TAKE(sketch.length, p), TAKE(sketch.vector, n);
+  if (self->A.start) {
+    self->descent_state.sweeps.rows = n;
+    TAKE(descent_state.order, p), TAKE(descent_state.earlier_z, p), TAKE(descent_state.earlier_fitted, n);
+    TAKE(descent_state.rank, p), TAKE(descent_state.wanted, p), TAKE(descent_state.copied, p);
+    TAKE(descent_state.roots, n), TAKE(descent_state.lengths, p);
+    TAKE(descent_state.entries, self->A.start[p]), TAKE(descent_state.sweeps.coordinates, p);
+    TAKE(descent_state.sweeps.y, p), TAKE(descent_state.sweeps.moved, n);
+    TAKE(descent_state.sweeps.scratch, 2 * n + 4 * p);
+  }
 #undef TAKE
   self->factor.lead = m;
   return used;
@@ -65,7 +78,7 @@ static size_t list_nonzeros(bt_lasso *self) {
   return count;
 }
 
-static void refit(bt_lasso *self) {
+void bt_lasso_refit(bt_lasso *self) {
   self->A.loops->combine(&self->A, self->listed, list_nonzeros(self), self->z, self->fitted);
 }
 
@@ -76,7 +89,7 @@ bt_lasso *bt_lasso_start(void *memory, const bt_columns *A, const double *b, con
   lay_out(self, (char *)self);
   for (size_t j = 0; j < A->cols; j++) self->z[j] = z ? z[j] : 0;
   A->loops->norms(A, w, self->norm);
-  refit(self);
+  bt_lasso_refit(self);
   bt_lasso_aim(self, b, w);
   return self;
 }
@@ -86,6 +99,7 @@ void bt_lasso_aim(bt_lasso *self, const double *b, const double *w) {
   self->measured = false;
   if (w) {
     self->w = w;
+    self->descent_state.weighed = false;
     forget_members(self);
   }
   const bt_columns side = {.rows = self->A.rows, .cols = 1, .value = b};
@@ -105,8 +119,7 @@ static void correlate(bt_lasso *self, const size_t *listed, size_t count) {
   for (size_t k = 0; k < count; k++) self->doubt[listed[k]] = INFINITY; /* since it may not be a pass */
 }
 
-/* The correlations of the members and the non-zeros, and if `whole` of the others. */
-static void measure(bt_lasso *self, bool whole) {
+void bt_lasso_measure(bt_lasso *self, bool whole) {
 #pragma omp simd
   for (size_t i = 0; i < self->A.rows; i++) self->weighted[i] = self->w[i] * (self->fitted[i] - self->b[i]);
   size_t count = list_nonzeros(self);
@@ -118,7 +131,9 @@ static void measure(bt_lasso *self, bool whole) {
   self->noise = 0x1p-52 * (self->b_norm + sqrt(squares));
   for (size_t s = 0; s < self->members; s++)
     if (self->z[self->column[s]] == 0) self->listed[count++] = self->column[s];
-  correlate(self, self->listed, whole ? count + bt_lasso_screen(self, self->listed + count) : count);
+  const size_t outside = whole ? bt_lasso_screen(self, self->listed + count) : 0;
+  correlate(self, self->listed, count + outside);
+  for (size_t k = count; k < count + outside && self->A.start; k++) self->doubt[self->listed[k]] = 0;
   self->measured = true;
   if (whole) self->chosen = false;
 }
@@ -231,9 +246,9 @@ static bt_status iterate(bt_lasso *self, bool whole, bool *crowded) {
   for (size_t round = 0, refinements = 0; round < MOST_ROUNDS && !*crowded; round++) {
     self->measured = false;
     const bt_status status = solve_round(self, &ceiling, &level);
-    refit(self);
+    bt_lasso_refit(self);
     if (status != BT_OK || (!whole && level == 1)) return status;
-    measure(self, true);
+    bt_lasso_measure(self, true);
     const verdict found = level > 1 ? OUTSIDER_VIOLATES : judge(self);
     if (found == OUTSIDER_VIOLATES)
       *crowded = self->capacity < self->A.cols && self->actives + LEAST_INTAKE > self->capacity;
@@ -244,13 +259,27 @@ static bt_status iterate(bt_lasso *self, bool whole, bool *crowded) {
   return BT_OK;
 }
 
-bt_status bt_lasso_solve(bt_lasso *self, const bt_lasso_penalty *penalty, bool whole,
+/* Whether descent.c has given the answer, or the best that there will be. */
+static bool descend(bt_lasso *self, bool whole, double tolerance) {
+  if (!self->A.start || tolerance == 0) return false;
+  if (!self->stalled && bt_lasso_descend(self, whole, tolerance, PATIENT_SWEEPS)) return true;
+  const size_t nonzeros = list_nonzeros(self);
+  self->stalled = self->capacity == self->A.cols || nonzeros + nonzeros / 2 < self->capacity;
+  if (self->stalled) return false;
+  forget_members(self);
+  bt_lasso_descend(self, whole, tolerance, MOST_SWEEPS);
+  return true;
+}
+
+bt_status bt_lasso_solve(bt_lasso *self, const bt_lasso_penalty *penalty, bool whole, double tolerance,
                          bt_lasso_answer *answer) {
   self->penalty = *penalty;
   self->steps = 0;
   answer->crowded = false;
-  if (!self->measured) measure(self, self->passes == 0);
-  const bt_status status = iterate(self, whole, &answer->crowded);
+  if (self->passes == 0) bt_lasso_measure(self, true);
+  answer->descended = descend(self, whole, tolerance);
+  if (!answer->descended && !self->measured) bt_lasso_measure(self, false);
+  const bt_status status = answer->descended ? bt_poll() : iterate(self, whole, &answer->crowded);
   if (status != BT_OK) {
     forget_members(self);
     return status;
@@ -265,6 +294,6 @@ bt_status bt_lasso_solve(bt_lasso *self, const bt_lasso_penalty *penalty, bool w
     const double push = -gradient(self, j), lambda = penalty->lambda[j], z = self->z[j];
     answer->signs[j] = z == 0 && fabs(push) < lambda ? push / lambda : copysign(1, z == 0 ? push : z);
   }
-  answer->independent = bt_lasso_least_pivot(self) > CLEAR_PIVOT;
+  answer->independent = !answer->descended && bt_lasso_least_pivot(self) > CLEAR_PIVOT;
   return BT_OK;
 }

@@ -24,6 +24,7 @@ typedef struct {
   double *signs;       /* the subgradient of each |z_j| that comes nearest to proving z optimal */
   size_t steps;
   bool independent; /* true only if the columns where z is not 0 are clearly so, the ridge counted in */
+  bool descended;   /* z is from an iteration, and within the tolerance unless that gave up */
   bool crowded;     /* z is no optimum: a ridge has made the non-zeros too many for a Gram matrix */
 } bt_lasso_answer;
 
@@ -40,8 +41,9 @@ void bt_lasso_aim(bt_lasso *self, const double *b, const double *w);
 
 /* Fills the answer's arrays with the optimum, to rounding, or with the best point found within a bounded
  * number of steps. Unless `whole`, the columns outside the working set are left unchecked, and only z and the
- * residual are filled. */
-bt_status bt_lasso_solve(bt_lasso *self, const bt_lasso_penalty *penalty, bool whole,
+ * residual are filled. On compressed columns, a tolerance above 0 allows an answer that only meets the
+ * certificate at that, and a rough one unless `whole`. */
+bt_status bt_lasso_solve(bt_lasso *self, const bt_lasso_penalty *penalty, bool whole, double tolerance,
                          bt_lasso_answer *answer);
 
 #endif

@@ -9,8 +9,8 @@ local arrays = require "linalg.arrays"
 local compress = require "linalg.compress"
 local constraints = require "solvers.lasso.constraints"
 local copy = require "base.copy"
-local dense = require "linalg.dense"
 local dual = require "solvers.lasso.dual"
+local freedom = require "solvers.lasso.freedom"
 local lasso = require "solvers.lasso.native"
 local operator = require "linalg.operator"
 
@@ -32,8 +32,8 @@ local MANY_COLUMNS = 100
 -- The moves toward the equalities, at two digits each; and how much heavier those are for the degrees of freedom.
 local MOST_MOVES, HEAVIER = 12, 1e5
 
--- A pivot of the equilibrated Hessian is rounding below this many roundings for each column.
-local PIVOT_ROUNDINGS = 64
+-- Up to so many non-zeros, their rank is worth a factor.
+local MOST_FACTORED = 1000
 
 local CONSTRAINTS = { at_least = true, at_most = true, equals = true }
 
@@ -61,6 +61,7 @@ local CONSTRAINTS = { at_least = true, at_most = true, equals = true }
 ---@field bounds LassoPart[]
 ---@field equalities LassoPart[] which are among the designs
 ---@field side Array
+---@field tolerance number to which a sparse design is solved; 0 for rounding
 ---@field A Operator the designs, stacked
 ---@field b Array
 ---@field w Array
@@ -194,45 +195,24 @@ function Lasso:total(parts, field, multipliers, unit)
   return sum or arrays.zeros(self.size)
 end
 
----Half the Hessian of some squared terms, on the columns listed.
----@param parts LassoPart[]
----@param multipliers number[]
----@param columns Array
----@return Array
-local function hessian(parts, multipliers, columns)
-  local H = arrays.zeros(#columns, #columns)
-  local all = arrays.range(1, #columns)
-  for _, part in ipairs(parts) do
-    local term
-    if part.ridge then
-      term = operator.selection(all, #columns, part.ridge:take(columns))
-    else
-      local B = operator.take_columns(part.A, columns)
-      term = operator.is_dense(B) and dense.gram(B, part.weights) or operator.gram(operator.sparse(B), part.weights)
-    end
-    arrays.add(H, operator.dense(term), multipliers[part.index])
-  end
-  return H
-end
-
 ---@class LassoPoint
 ---@field z Array
 ---@field residual Array A z - b
 ---@field correlation? Array A'w times that
+---@field descended? boolean whether it is from descent.c
 ---@field crowded? boolean whether it is no answer, for want of room
 ---@field signs Array the subgradient of each |z_j|
 ---@field steps integer
 ---@field independent? boolean true if the columns of the non-zeros are known to be
 ---@field net? ElasticNet the problem, if the non-zeros far outnumber its rows
 
----The trace of the hat matrix on the active set: tr(H^+ L), where L is the losses' part of the Hessian H.
----@param z Array
+---The trace of the hat matrix on the active set.
+---@param point LassoPoint
 ---@param multipliers number[]
----@param independent? boolean
----@param net? ElasticNet
 ---@param squares LassoPart[] with their weights at z
 ---@return number
-function Lasso:edf(z, multipliers, independent, net, squares)
+function Lasso:edf(point, multipliers, squares)
+  local z, independent, net = point.z, point.independent, point.net
   local unpenalized = arrays.is_zero(self:total(self.penalties, "lambda", multipliers, 1) + arrays.abs(self.side))
   local active = arrays.where(arrays.abs(z) + unpenalized, 0)
   local losses, priors = {}, {}
@@ -249,17 +229,9 @@ function Lasso:edf(z, multipliers, independent, net, squares)
   end
   if net and designs_are_loss then return dual.edf(net, z) end
   if independent and #priors == 0 and #active == #arrays.where(arrays.abs(z), 0) then return #active end
-  local L = hessian(losses, multipliers, active)
-  local H = L + hessian(priors, multipliers, active)
-  local scale = arrays.reciprocal(arrays.sqrt(arrays.diagonal(H)))
-  dense.scale_symmetric(H, scale)
-  local order, rank = dense.pivoted_cholesky(H, PIVOT_ROUNDINGS * #active * arrays.EPSILON)
-  if #priors == 0 or rank == 0 then return rank end
-  local kept = arrays.rows(order, 0, rank)
-  local root = arrays.cut(H, 0, 0, rank, rank, "L")
-  L = arrays.scale_columns(arrays.scale_rows(L, scale), scale)
-  local half = dense.solve_triangle(root, "L", arrays.take_columns(L:take(kept), kept))
-  return arrays.diagonal(dense.solve_triangle(root, "L'", half)):sum()
+  local many = point.descended and #active > MOST_FACTORED
+  if many and #priors + #self.ridges == 0 then return freedom.directions(self.A, active) end
+  return freedom.trace(losses, priors, multipliers, active)
 end
 
 ---@param penalty LassoPenalty
@@ -272,7 +244,7 @@ function Lasso:minimize(penalty, whole)
   end
   local point, missed, steps = nil, math.huge, 0
   for _ = 1, MOST_MOVES do
-    point = lasso.solve(self.problem, penalty.lambda, penalty.ridge, penalty.pull, self.side, whole)
+    point = lasso.solve(self.problem, penalty.lambda, penalty.ridge, penalty.pull, self.side, whole, self.tolerance)
     steps = steps + point.steps
     local miss = constraints.move(self.equalities, point.z)
     if miss == 0 then break end
@@ -306,7 +278,7 @@ end
 ---@param curvatures? table<LassoPart, Array> the weights that count for the degrees of freedom, where they are others
 ---@return Found
 function Lasso:found(point, multipliers, curvatures)
-  local z, independent, net = point.z, point.independent, point.net
+  local z, kept = point.z, copy(point, { residual = false, correlation = false, signs = false })
   local found = { z = z, y = {}, steps = point.steps, stages = {}, residuals = {}, pulls = {} }
   local squares, used, unit = {}, { table.unpack(multipliers) }, self:unit(multipliers)
   for i, part in ipairs(self.squares) do
@@ -331,11 +303,10 @@ function Lasso:found(point, multipliers, curvatures)
     local pull = point.correlation - penalty.pull + penalty.lambda * point.signs
     constraints.resist(self.bounds, 2 * unit * arrays.is_zero(arrays.abs(z)) * pull, found.y)
   end
-  function found.edf() return self:edf(z, used, independent, net, squares) end
+  function found.edf() return self:edf(kept, used, squares) end
   return found
 end
 
----The answer is exact, so it takes no tolerance.
 ---@param multipliers number[]
 ---@return Found?
 function Lasso:solve(multipliers)
@@ -387,6 +358,8 @@ local function recognize(flat, model)
     matrices[i] = part.A
   end
   self.A = matrices[1] and operator.stack(matrices)
+  -- Equalities make the rows too ill-conditioned for descent.c, and so may the lack of a penalty.
+  self.tolerance = model and #self.penalties > 0 and #self.equalities == 0 and model.tolerance or 0
   self.z = model and model.purpose.start and #self.bounds == 0 and arrays.stack(model.purpose.start) or nil
   return self, #self.penalties > 0 and "a squared loss with an l1 penalty" or "an active set of the bounds"
 end

@@ -1,7 +1,7 @@
 /* A pass that reads little. Of a column outside the working set, all that matters is on which side of lambda
  * its pressure lies. Each has a correlation and a bound on its error. When the weighted residual moves by d,
  * the bound grows by |column| |d|. If that leaves the side in doubt the sketch is read, and if that does too,
- * the column itself. */
+ * the column itself. Compressed columns have no sketch. */
 #include "linalg/lapack.h"
 #include "solvers/lasso/state.h"
 
@@ -32,13 +32,14 @@ size_t bt_lasso_screen(bt_lasso *self, size_t *listed) {
   const bt_columns *A = &self->A;
   const double *lambda = self->penalty.lambda;
   size_t count = 0;
-  if (++self->passes < PASSES_BEFORE_SKETCH || !self->sketch.level) {
+  if (++self->passes < PASSES_BEFORE_SKETCH || !self->sketch.length) {
     for (size_t j = 0; j < A->cols; j++)
       if (is_outside(self, j)) listed[count++] = j;
     return count;
   }
   if (self->passes == PASSES_BEFORE_SKETCH) {
     A->loops->sketch(A, &self->sketch);
+    for (size_t j = 0; j < A->cols; j++) self->doubt[j] = INFINITY;
     cblas_dcopy((int)A->rows, self->weighted, 1, self->screened, 1);
   }
   const double distance = drift(self);
@@ -47,6 +48,7 @@ size_t bt_lasso_screen(bt_lasso *self, size_t *listed) {
     const bool held = pressure(self, j) + self->doubt[j] < NEAR * lambda[j];
     if (!held && is_outside(self, j)) listed[count++] = j;
   }
+  if (!A->loops->estimate) return count;
   const double error = A->loops->estimate(A, &self->sketch, listed, count, self->weighted, self->correlation);
   size_t left = 0;
   for (size_t k = 0; k < count; k++) {

@@ -1,4 +1,4 @@
-/* The loops over compressed columns. A pass reads few entries, so they have no sketch. */
+/* The loops over compressed columns. A pass reads few entries, so their sketch is only their lengths. */
 #include <math.h>
 #include <string.h>
 
@@ -8,9 +8,13 @@
 enum { THREADED_COLUMNS = 2000 };
 
 static double dot(const bt_columns *A, size_t j, const double *u) {
-  double sum = 0;
-  for (size_t k = A->start[j]; k < A->start[j + 1]; k++) sum += A->value[k] * u[A->row[k]];
-  return sum;
+  double sum[4] = {0};
+  size_t k = A->start[j];
+  for (; k + 4 <= A->start[j + 1]; k += 4)
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 4; i++) sum[i] += A->value[k + i] * u[A->row[k + i]];
+  for (; k < A->start[j + 1]; k++) sum[0] += A->value[k] * u[A->row[k]];
+  return (sum[0] + sum[1]) + (sum[2] + sum[3]);
 }
 
 static void norms(const bt_columns *A, const double *w, double *result) {
@@ -25,12 +29,18 @@ static void combine(const bt_columns *A, const size_t *listed, size_t count, con
   memset(y, 0, A->rows * sizeof *y);
   for (size_t s = 0; s < count; s++) {
     const size_t j = listed[s];
-    for (size_t k = A->start[j]; k < A->start[j + 1]; k++) y[A->row[k]] += z[j] * A->value[k];
+    const double factor = z[j];
+#pragma GCC unroll 4
+    for (size_t k = A->start[j]; k < A->start[j + 1]; k++) y[A->row[k]] += factor * A->value[k];
   }
 }
 
 static void correlate(const bt_columns *A, const size_t *listed, size_t count, const double *u, double *c) {
-#pragma omp parallel for if (count > THREADED_COLUMNS)
+  if (count == 1) {
+    c[*listed] = dot(A, *listed, u);
+    return;
+  }
+#pragma omp parallel for schedule(static, 64) if (count > THREADED_COLUMNS)
   for (size_t s = 0; s < count; s++) c[listed[s]] = dot(A, listed[s], u);
 }
 
@@ -46,4 +56,12 @@ static void gram(const bt_columns *A, const double *w, const bt_seating *seats, 
   }
 }
 
-const bt_column_loops bt_sparse_columns = {norms, combine, correlate, gram, NULL, NULL};
+static void lengths(const bt_columns *A, const bt_sketch *sketch) {
+  for (size_t j = 0; j < A->cols; j++) {
+    double sum = 0;
+    for (size_t k = A->start[j]; k < A->start[j + 1]; k++) sum += A->value[k] * A->value[k];
+    sketch->length[j] = sqrt(sum);
+  }
+}
+
+const bt_column_loops bt_sparse_columns = {norms, combine, correlate, gram, lengths, NULL};

@@ -8,6 +8,7 @@
 
 #include "linalg/update.h"
 #include "solvers/lasso/lasso.h"
+#include "solvers/lasso/sweeps.h"
 
 #define BT_NO_SLOT SIZE_MAX
 
@@ -15,6 +16,20 @@ typedef struct {
   size_t column;
   double ratio, gain; /* its pressure over its lambda, and over its norm */
 } bt_candidate;
+
+/* What descent.c keeps. */
+typedef struct {
+  bt_sweeps sweeps;
+  bool ordered;
+  size_t *order, *rank;    /* the columns from short to long, and each one's place among them */
+  bool *wanted;            /* by rank */
+  bt_entry *entries;       /* as they lie in A, times the roots of the weights, over their column's norm */
+  bool *copied;            /* by column, whether those are up to date */
+  double *roots, *lengths; /* the latter is room for the sketch */
+  bool weighed;            /* whether the weights are still those of the roots */
+  double total_lambda;     /* of the last solve */
+  double *earlier_z, *earlier_fitted; /* the answer at the lambda before that */
+} bt_descent;
 
 struct bt_lasso {
   bt_columns A;
@@ -48,6 +63,9 @@ struct bt_lasso {
   bt_factor factor;
   double *factored_ridge, shift;
   double *descent, *direction, *target;
+
+  bt_descent descent_state;
+  bool stalled; /* whether descent has once been too slow */
 };
 
 static inline double bt_lasso_curvature(const bt_lasso *self, size_t j) {
@@ -74,6 +92,16 @@ static inline double bt_lasso_violation(const bt_lasso *self, size_t j, double g
   const double z = self->z[j], lambda = level * self->penalty.lambda[j];
   return z != 0 ? fabs(gradient + copysign(lambda, z)) : bt_lasso_pressure(self, j, gradient) - lambda;
 }
+
+/* Makes `fitted` that of z. */
+void bt_lasso_refit(bt_lasso *self);
+
+/* The correlations of the members and the non-zeros, and if `whole` of the others. */
+void bt_lasso_measure(bt_lasso *self, bool whole);
+
+/* Solves to the tolerance, or only roughly unless `whole`; false if `most` steps do not suffice. It needs
+ * compressed columns, and no members. */
+bool bt_lasso_descend(bt_lasso *self, bool whole, double tolerance, size_t most);
 
 /* Brings the correlations outside the working set as near as they need be, but for the columns that it lists
  * and counts. */

@@ -1,0 +1,43 @@
+/* Conjugate gradients within an orthant, on a copy B of some compressed columns. From y0 it minimizes
+ *
+ *     1/2 |B (y - y0)|^2 + sum_s (slope_s (y - y0)_s + 1/2 ridge_s (y - y0)_s^2 + lambda_s |y_s|).
+ *
+ * The slopes are exact, so single precision in B is an error only in the move. Each column's squares and its
+ * ridge add up to 1. */
+#ifndef BT_LASSO_SWEEPS_H
+#define BT_LASSO_SWEEPS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+  int32_t row;
+  float value;
+} bt_entry;
+
+typedef struct {
+  const bt_entry *first, *end;
+  double gain;                /* the factor of those entries in B */
+  double start, slope, ridge; /* the first is y0 */
+  double above, below;        /* lambda on each side of zero; infinite on one that is closed */
+} bt_coordinate;
+
+typedef struct {
+  size_t rows, count;
+  bt_coordinate *coordinates;
+  double *y;       /* which starts as y0 */
+  double *moved;   /* B (y - y0), by row */
+  double *scratch; /* 2 rows + 4 count numbers */
+} bt_sweeps;
+
+/* Of the optimality conditions: the largest, and their sum with the factors |y|. */
+typedef struct {
+  double largest, sum;
+} bt_violations;
+
+/* Steps until the violations are within the goal, or that share of the first ones. Returns the number of
+ * steps, which stop at about `most`. */
+size_t bt_sweeps_run(const bt_sweeps *self, bt_violations goal, double share, size_t most);
+
+#endif

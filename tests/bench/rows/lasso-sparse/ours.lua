@@ -1,0 +1,3 @@
+local path = require "tests.bench.path"
+
+path.ours(path.squared, path.documents())

@@ -1,0 +1,2 @@
+source("tests/bench/path.R")
+report_path("gaussian", documents())

@@ -1,0 +1,68 @@
+-- The lasso on a design too sparse to be made dense, by its optimality conditions.
+local near = require("tests.support").near
+
+local n, p, count = 2500, 5000, 40000
+local rng = data.random(1)
+local rows, cols = rng:integers(count, n), floor(10 * (p / 10) ^ rng:uniform(count)) - 9
+local values = 0.2 + rng:uniform(count)
+local X, z = data.sparse(rows, cols, values, n, p), variable(p)
+local y = X * (rng:normal(p) * rng:uniform(p):below(0.1)) + rng:normal(n)
+
+-- The pull of the smooth terms is lambda times a subgradient. A gap of 1e-8 leaves about six digits of each entry.
+local function assert_optimal(s, pull, lambda, one_sided)
+  local x = s[z]
+  near(pull:dot(x) / (lambda * x:norm(1)), 1, 1e-6)
+  near((one_sided and pull or abs(pull)):max() / lambda, 1, 1e-4)
+  assert.is_true(s.gap <= 1e-8)
+end
+
+local function pull_of(s) return 2 * (X:t() * (y - X * s[z])) end
+
+describe("a sparse lasso", function()
+  it("is optimal along a path, down and up", function()
+    local values_of_lambda = data.stack { data.geomspace(100, 1, 12), data.vector { 3, 3, 50 } }
+    for _, s in ipairs(sweep { loss.squared(X * z - y) + auto() * reg.l1(z), values = values_of_lambda }) do
+      assert.equal("coordinate_descent", s.solver)
+      assert_optimal(s, pull_of(s), s.lambda)
+    end
+  end)
+
+  it("takes a ridge, weights, an intercept and bounds at zero", function()
+    local w, c = exp(data.random(2):normal(n)), variable()
+    local s = minimize { loss.squared(X * z + c - y, { weights = w }) + 4 * reg.l1(z) + 0.5 * reg.ridge(z) }
+    local r = w * (y - X * s[z] - s[c])
+    assert_optimal(s, 2 * (X:t() * r) - s[z], 4)
+    near(r:sum() / r:norm(1), 0, 1e-7)
+    s = minimize { loss.squared(X * z - y) + 2 * reg.l1(z), z:at_least(0) }
+    assert.equal(0, s[z]:min())
+    assert_optimal(s, pull_of(s), 2, true)
+  end)
+
+  it("is optimal under the logistic loss", function()
+    local classes = y:above(y:median())
+    for _, s in ipairs(sweep { loss.logistic(X * z, classes) + auto() * reg.l1(z), values = { 4, 3, 2, 1.5 } }) do
+      assert_optimal(s, 2 * (X:t() * (classes - logistic(X * s[z]))), s.lambda)
+    end
+  end)
+
+  it("counts a repeated column once in its degrees of freedom", function()
+    local twice = data.sparse(data.stack { rows, rows }, data.stack { cols, cols + p }, data.stack { values, -values })
+    local both = variable(twice.cols)
+    local s = minimize { loss.squared(twice * both - y) + reg.l1(both) }
+    local once = minimize { loss.squared(X * z - y) + reg.l1(z) }
+    near(s.objective / once.objective, 1, 1e-8)
+    near(once.edf, abs(once[z]):above(0):sum(), 0)
+    assert.is_true(once.edf > 1000)
+    near(s.edf, once.edf, 2) -- a coefficient within the tolerance of zero may be on either side
+  end)
+
+  it("is optimal on columns that are all but parallel", function()
+    local bent = values * (1 + 1e-4 * data.random(3):normal(count))
+    local few = cols - 300 * floor((cols - 1) / 300)
+    local A = data.sparse(data.stack { rows, rows }, data.stack { few, few + 300 }, data.stack { values, bent })
+    local v = variable(A.cols)
+    local s = minimize { loss.squared(A * v - y) + 1e-3 * reg.l1(v) }
+    assert.equal("coordinate_descent", s.solver)
+    near(abs(2 * (A:t() * (y - A * s[v]))):max() / 1e-3, 1, 1e-2)
+  end)
+end)
