@@ -120,7 +120,8 @@ end
 ---@param kinked boolean
 ---@param likely boolean
 local function approach(rounds, kinked, likely)
-  if not kinked then aim(rounds) end
+  -- On an iterative back end the scale would add a third to the time, and so many rows leave lambda little to gain.
+  if not (kinked or rounds.choice.model:approximate()) then aim(rounds) end
   rounds:settle(FIRST)
   if rounds:dispersion() and not (rounds.doubt or overdispersed(rounds)) then
     rounds.dispersed = false
