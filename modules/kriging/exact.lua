@@ -8,6 +8,7 @@ local Posterior = require "kriging.posterior"
 local Triangle = require "linalg.triangle"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
+local copy = require "base.copy"
 local dense = require "linalg.dense"
 local functionals = require "linalg.functionals"
 local operator = require "linalg.operator"
@@ -20,10 +21,12 @@ local simulation = require "kriging.simulation"
 ---@field side Array A21
 ---@field half fun(Z: Array): Array L^-1 Z
 ---@field back fun(V: Array): Array L^-T V
----@field system? RbfSystem
+
+---@class FactoredKriging: Blocks
+---@field system RbfSystem
 
 ---@class ExactKriging: Kriging
----@field factored? Blocks
+---@field factored? FactoredKriging
 ---@field new fun(fields: table): ExactKriging
 local Kriging = Posterior.class()
 
@@ -93,13 +96,13 @@ local function by_rank(saddle, lambda)
   }
 end
 
----@return Blocks
+---@return FactoredKriging
 function Kriging:factor()
   if self.factored then return self.factored end
   local system = self.basis:system(self.weights)
   local saddle = system.saddle
-  self.factored = saddle.n > MANY and by_rank(saddle, self.lambda) or by_cholesky(saddle, self.lambda)
-  self.factored.system = system
+  local blocks = saddle.n > MANY and by_rank(saddle, self.lambda) or by_cholesky(saddle, self.lambda)
+  self.factored = copy(blocks, { system = system }) --[[@as FactoredKriging]]
   return self.factored
 end
 

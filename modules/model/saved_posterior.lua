@@ -126,7 +126,7 @@ local function restored_kriging(saved, basis, spanned)
   saved:require(basis.kernel and k:number "lambda" >= 0 and k:number "scale" >= 0, "kriging")
   if basis.nodal then return basis.nodal:remainder()(k:number "scale") end
   if spanned and k:number "lambda" == 0 and not (k:has "weights" or k:has "seen" or k:has "estimated") then
-    return require("kriging.exact").beyond(basis, k:number "scale")
+    return require("kriging.exact").beyond(basis --[[@as RbfBasis]], k:number "scale")
   end
   local centers = basis.centers
   local fields = { basis = basis, lambda = k:number "lambda", scale = k:number "scale" }

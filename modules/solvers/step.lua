@@ -70,15 +70,23 @@ end
 ---but stiffen only as many directions as they are, and its solves lose what an equality weighs beyond them
 local function soft_diagonal(stages, weights, densely)
   local diagonal, light = arrays.zeros(stages[1].A.cols), arrays.zeros(stages[1].A.cols)
+  local costs, equalities = arrays.zeros(#diagonal), 0
   for k, stage in ipairs(stages) do
     local w = weights[k]
-    if not stage.atoms[1].equality then
+    if stage.atoms[1].equality then
+      equalities = equalities + #w
+    else
       local squares = operator.column_squares(stage.A, w)
       arrays.add(diagonal, squares)
       if densely and #w > 0 then squares = operator.column_squares(stage.A, arrays.lesser(w, w:median())) end
       arrays.add(light, squares)
+      if not stage.atoms[1].constrains then arrays.add(costs, squares) end
     end
   end
+  -- A few unknowns without a cost, such as an interpolant's polynomial, are held by the equalities. Under idle bounds
+  -- their weights vanish, and would take the equalities' with them.
+  local free = arrays.is_zero(costs)
+  if free:sum() <= equalities then light = arrays.greater(light, costs:mean() * free) end
   return arrays.filled(diagonal, 1), arrays.filled(light, 1)
 end
 

@@ -4,6 +4,7 @@ local Task = require "tuning.task"
 local Term = require "solvers.term"
 local copy = require "base.copy"
 local resolution = require "tuning.resolution"
+local uses_of = require "solvers.uses"
 
 -- What stands for the multiplier of every regularizer, where a problem has no auto() but needs its noise estimated.
 local COMMON = {}
@@ -93,12 +94,36 @@ local function adopted(session, task, first)
   return copy(first, { model = last.model, multipliers = last.multipliers, setting = last.setting })
 end
 
+---An interpolant under inequalities has no loss to score it by, so its kernel is that of the one without them.
+---@param session Session
+---@param setting Setting
+---@return Setting? nil unless equalities are the data of one function
+local function unbounded(session, setting)
+  local whole, terms = session.problem, {}
+  for _, term in ipairs(whole.terms) do
+    if term.role == "loss" then return nil end
+    if not term:bounds() then terms[#terms + 1] = term end
+  end
+  if whole.unknowns[2] or not Term.find(terms, function(term) return term.role == "equality" end) then return nil end
+  local problem = copy(whole, { terms = terms, distinct = false })
+  problem.solver = nil
+  local uses = uses_of(problem)
+  local unknown = whole.unknowns[1]
+  unknown.space.inherit(unknown.options, uses[1], session.uses[1])
+  local free = session.new(problem, false, uses)
+  if not free.quadratic then return nil end
+  local found = resolution.choose(free, free:task(), free:first_setting(1)).setting
+  return copy(setting, { parameters = found.parameters, options = found.options })
+end
+
 ---@param session Session
 ---@param task Task
 ---@param setting Setting
 ---@return Choice
 return function(session, task, setting)
   if session.quadratic then return by_real_fits(session, task, setting) end
+  local tuned = task.tunes and unbounded(session, setting)
+  if tuned then return by_real_fits(session, task:with { tunes = false }, tuned) end
   local terms, workable = session.problem.terms, Task.workable(session.problem)
   local unclosed, closed = Term.find(terms, Term.unclosed), nil
   -- A robust loss without a regularizer has a plainer way to its parameter, in pilot.lua.

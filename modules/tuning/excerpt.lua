@@ -146,7 +146,7 @@ function Excerpt:pilot(size)
   problem.solver = nil
   problem.bound = nil
   local uses = uses_of(problem)
-  unknown.space.inherit(uses[1], whole.uses[self.place])
+  unknown.space.inherit(unknown.options, uses[1], whole.uses[self.place])
   return Session.new(problem, false, uses)
 end
 

@@ -112,6 +112,23 @@ describe("an rbf on nodes", function()
 end)
 
 describe("a bound on an rbf", function()
+  it("leaves an interpolant the width that it would have without", function()
+    local S = data.random(3):uniform(15, 2)
+    local z = sin(6 * S:col(1)) ^ 2 + sin(4 * S:col(2)) ^ 2
+    for _, sloped in ipairs { false, true } do
+      local h = space.rbf(kernel.matern(5 / 2))
+      local function solve(bound)
+        local spec = { reg.smoothness(h), h(S):equals(z), bound }
+        spec[#spec + 1] = sloped and h:derivative(S, { 0, 1 }):equals(4 * sin(8 * S:col(2))) or nil
+        return minimize(spec)
+      end
+      local s = solve(h(3 * S):at_least(0))
+      assert.is_true(s[h](3 * S):min() > -1e-6)
+      support.near(s[h](S), z, 1e-6)
+      support.near(s.width / solve().width, 1, 0.02)
+    end
+  end)
+
   it("gives the best function of all, as a spline does in one dimension", function()
     local x = data.linspace(0, 1, 12)
     local y, Q = clip(sin(7 * x), 0), data.linspace(0, 1, 400)

@@ -140,9 +140,15 @@ function extent.survey(options, use)
 end
 
 ---Gives a function at some of another's sites that one's survey, so that a parameter means the same to both.
+---@param options table
 ---@param use Use
----@param whole Use whose centers are its sites
-function extent.inherit(use, whole)
+---@param whole Use
+function extent.inherit(options, use, whole)
+  if options.centers or whole.cache.representers then
+    local own = extent.survey(options, use)
+    use.cache = copy(own, { ranges = whole.cache.ranges, spanned = whole.cache.spanned, units = whole.cache.units })
+    return
+  end
   local group, first = arrays.distinct(whole.cache.unscaled:points(use.sites))
   use.cache = copy(whole.cache, { centers = use.sites:take(first), group = group })
 end
