@@ -198,7 +198,11 @@ local function scanned(search, best, path)
     if math.max(low.score, high.score) == math.huge then return false end
     return low.score - low.determinant + high.determinant > best.score - NONE
   end
-  line:scan(search:pace().step, search:pace().margin, search:separate() and hopeless or nil)
+  if search:separate() then
+    line:scan(search:pace().step, search:pace().margin, hopeless)
+  else
+    line:scan(search:pace().step, Search.ROUGH.margin) -- along a loss's weight the score rises without end
+  end
   local found = line:best()
   if found.score >= best.score - NONE then return best end
   return by_slopes(search, Search.point(path, found.t))
