@@ -236,8 +236,8 @@ bool bt_lasso_descend(bt_lasso *self, bool whole, double tolerance, size_t most)
   for (size_t round = 0; round < MOST_ROUNDS && self->steps < most && !bt_interrupted; round++) {
     gather(self, margin);
     solve_round(self, aim, share, most - self->steps);
+    if (whole || is_new) bt_lasso_measure(self, true);
     if (!whole) return self->steps < most;
-    bt_lasso_measure(self, true);
     const verdict found = judge(self, tolerance);
     if (found == OPTIMAL) return true;
     if (share == 0) aim *= TIGHTER;

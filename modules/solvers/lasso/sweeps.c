@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "base/status.h"
-#include "linalg/lapack.h"
 
 enum { AHEAD = 4 }; /* columns, enough for the memory to answer */
 enum { THREADED_COLUMNS = 400 };
@@ -35,6 +34,19 @@ static inline double dot(const bt_entry *e, const bt_entry *end, const double *u
 static inline void add(const bt_entry *e, const bt_entry *end, double factor, double *u) {
 #pragma GCC unroll 4
   for (; e < end; e++) u[e->row] += factor * e->value;
+}
+
+/* BLAS would wake its threads for this. */
+static double product(const double *a, const double *b, size_t count) {
+  enum { LANES = 8 };
+  double sums[LANES] = {0}, sum = 0;
+  size_t i = 0;
+  for (; i + LANES <= count; i += LANES)
+#pragma GCC unroll 8
+    for (size_t k = 0; k < LANES; k++) sums[k] += a[i + k] * b[i + k];
+  for (; i < count; i++) sum += a[i] * b[i];
+  for (size_t k = 0; k < LANES; k++) sum += sums[k];
+  return sum;
 }
 
 /* Of all but the l1 term. */
@@ -82,12 +94,12 @@ static bt_violations find_gradient(const bt_sweeps *self, double *gradient) {
 
 /* By Polak and Ribiere, or else straight down. A zero only follows its own gradient. */
 static void turn(const bt_sweeps *self, const search *at, bool afresh) {
-  const int k = (int)self->count;
+  const size_t k = self->count;
   double share = 0;
   if (!afresh) {
-    const double now = cblas_ddot(k, at->gradient, 1, at->gradient, 1);
-    share = (now - cblas_ddot(k, at->gradient, 1, at->earlier, 1)) /
-            cblas_ddot(k, at->earlier, 1, at->earlier, 1);
+    const double now = product(at->gradient, at->gradient, k);
+    share = (now - product(at->gradient, at->earlier, k)) /
+            product(at->earlier, at->earlier, k);
   }
   for (size_t s = 0; s < self->count; s++) {
     at->direction[s] = (share > 0 && self->y[s] != 0 ? share * at->direction[s] : 0) - at->gradient[s];
@@ -96,7 +108,7 @@ static void turn(const bt_sweeps *self, const search *at, bool afresh) {
 }
 
 static double objective(const bt_sweeps *self, const double *y, const double *moved) {
-  double sum = cblas_ddot((int)self->rows, moved, 1, moved, 1) / 2;
+  double sum = product(moved, moved, self->rows) / 2;
   for (size_t s = 0; s < self->count; s++) {
     const bt_coordinate *c = &self->coordinates[s];
     const double move = y[s] - c->start, lambda = c->above < c->below ? c->above : c->below;
@@ -107,7 +119,7 @@ static double objective(const bt_sweeps *self, const double *y, const double *mo
 
 /* Goes to the least along the direction, unless the signs that it would change make that no gain. */
 static bool advance(const bt_sweeps *self, const search *at) {
-  const int n = (int)self->rows, k = (int)self->count;
+  const size_t n = self->rows, k = self->count;
   double curvature = 0;
   memset(at->image, 0, self->rows * sizeof *at->image);
   for (size_t s = 0; s < self->count; s++) {
@@ -116,8 +128,8 @@ static bool advance(const bt_sweeps *self, const search *at) {
     if (at->direction[s] != 0) add(c->first, c->end, c->gain * at->direction[s], at->image);
     curvature += c->ridge * at->direction[s] * at->direction[s];
   }
-  curvature += cblas_ddot(n, at->image, 1, at->image, 1);
-  const double length = -cblas_ddot(k, at->gradient, 1, at->direction, 1) / curvature;
+  curvature += product(at->image, at->image, n);
+  const double length = -product(at->gradient, at->direction, k) / curvature;
   if (!(length > 0 && isfinite(length))) return false;
 #pragma omp simd
   for (size_t i = 0; i < self->rows; i++) at->moved[i] = self->moved[i] + length * at->image[i];

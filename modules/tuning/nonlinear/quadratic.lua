@@ -48,7 +48,7 @@ return function(step, height)
   R = R * (math.sqrt(gain) / (R * d):norm())
   local J = arrays.place(arrays.zeros(#d + 1, #d), R, 0, 0)
   -- Householder's reflection takes the residuals (-R d, the root of F - G) to the last axis.
-  local normal = arrays.stack { -(R * d), arrays.array { math.sqrt(height - gain) + math.sqrt(height) } }
+  local normal = arrays.stack { R * (-1 * d), arrays.array { math.sqrt(height - gain) + math.sqrt(height) } }
   local along = row(normal / normal:norm())
   return 2 * along:t() * (along * J) - J
 end

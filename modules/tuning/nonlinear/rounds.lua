@@ -3,6 +3,7 @@
 -- until the parameters stay. That problem's answer is the solution's.
 local Landscape = require "tuning.nonlinear.landscape"
 local arrays = require "linalg.arrays"
+local attempt = require "base.attempt"
 local check = require "base.check"
 local copy = require "base.copy"
 local descend = require "tuning.nonlinear.descent"
@@ -159,8 +160,9 @@ return function(statement, at, given, tuner)
     ---@cast start Point
     point, cornered, trouble = descend(landscape, start)
     problem = linearized_at(landscape, point)
-    answer, choice = tuner(problem)
     at = point.at
+    answer, choice = attempt(tuner, problem)
+    if not answer then error(("%s (the parameters had reached %s)"):format(choice, statement:describe(at)), 0) end
     compiled = point.problem
     landscape = landscape:with { held = held_by(problem, given, answer, choice) }
     local move = answer.states[statement.shift].z:norm() / point.spread * math.sqrt(#landscape.weights)

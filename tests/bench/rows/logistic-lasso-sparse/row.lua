@@ -9,5 +9,5 @@ return path.row(path.logistic, {
   depth = 100,
   peer = { name = "glmnet", script = "peer.R", packages = { "r-base", "r-glmnet" } },
   goal = 2,
-  tolerance = 5, -- the peer stops short of the optimum, and a rare word's coefficient is loosely held
+  tolerance = 0.5, -- the peer stops short of the optimum, and a rare word's coefficient is loosely held
 })
