@@ -98,8 +98,7 @@ static void turn(const bt_sweeps *self, const search *at, bool afresh) {
   double share = 0;
   if (!afresh) {
     const double now = product(at->gradient, at->gradient, k);
-    share = (now - product(at->gradient, at->earlier, k)) /
-            product(at->earlier, at->earlier, k);
+    share = (now - product(at->gradient, at->earlier, k)) / product(at->earlier, at->earlier, k);
   }
   for (size_t s = 0; s < self->count; s++) {
     at->direction[s] = (share > 0 && self->y[s] != 0 ? share * at->direction[s] : 0) - at->gradient[s];
