@@ -21,7 +21,7 @@ local function written(g)
   end)
 end
 
-local function assert_alike(g, h, tolerance, has_errors)
+local function assert_alike(g, h, tolerance, has_errors, errors)
   local X = data.random(1):uniform(7, h.dimension)
   near(g(X), h(X), tolerance)
   near(g:gradient(X), h:gradient(X), 100 * tolerance)
@@ -30,9 +30,10 @@ local function assert_alike(g, h, tolerance, has_errors)
   if not has_errors then
     return raises(function() g:stderr(X) end, "noise is unknown")
   end
-  near(g:stderr(X), h:stderr(X), math.max(tolerance, 1e-12)) -- a factor may be made anew
-  near(g:stderr(X, { noise = true }), h:stderr(X, { noise = true }), math.max(tolerance, 1e-12))
-  near(g:sample(X, 3000, data.random(2)):row(1):std() / h:stderr(X)[1], 1, 0.052) -- four standard errors
+  errors = errors or { fit = h:stderr(X), noise = h:stderr(X, { noise = true }) }
+  near(g:stderr(X), errors.fit, math.max(tolerance, 1e-12)) -- a factor may be made anew
+  near(g:stderr(X, { noise = true }), errors.noise, math.max(tolerance, 1e-12))
+  near(g:sample(X, 3000, data.random(2)):row(1):std() / errors.fit[1], 1, 0.052) -- four standard errors
 end
 
 describe("a saved function", function()
@@ -48,7 +49,8 @@ describe("a saved function", function()
       it(("of format %d still opens: %s"):format(format, name), function()
         local text = support.read_file(kept(name, format))
         assert.truthy(text:find(fits[name].holds, 1, true) and text:find('"format":' .. format, 1, true))
-        assert_alike(read(text), fits[name].fit(), 1e-8, name ~= "interpolant") -- minimize's tolerance
+        local tolerance = 1e-8 -- minimize's
+        assert_alike(read(text), fits[name].fit(), tolerance, name ~= "interpolant", fits[name].errors)
       end)
     end
 

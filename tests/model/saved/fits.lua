@@ -81,6 +81,11 @@ return {
   robust = {
     holds = '"noise"',
     since = 2,
+    -- What its writer gave at the spec's sites. A new fit has others, since it lets the noise's size vary.
+    errors = {
+      fit = { 0.2426017697, 0.2273961874, 0.2162397580, 0.2273234158, 0.1904647595, 0.2393935503, 0.4090429355 },
+      noise = { 0.5764806292, 0.5702484750, 0.5658921542, 0.5702194600, 0.5565528922, 0.5751378697, 0.6639204924 },
+    },
     fit = function()
       local f = space.polynomial(2)
       return minimize { loss.huber(f(x) - y, 0.3) }[f]
