@@ -4,11 +4,15 @@
 --
 -- H x - c is the slope of the squared terms that the transform diagonalizes, which need no y. Where it diagonalizes all
 -- the terms, this is the alternating direction method; elsewhere it is O'Connor and Vandenberghe's linearized one.
+--
+-- Total variation needs many steps, and a large sparse matrix few. Its y is held through a round of steps on the rest,
+-- which solves roughly for x'.
 local MatrixFree = require "linalg.matrix_free"
 local Paces = require "solvers.first_order.paces"
 local arrays = require "linalg.arrays"
 local certificate = require "solvers.certificate"
 local copy = require "base.copy"
+local looks = require "solvers.first_order.looks"
 local native = require "losses.steps"
 local operator = require "linalg.operator"
 local progress = require "base.progress"
@@ -28,20 +32,15 @@ local RELAXATION = 1.9
 -- falls; and the most that a look multiplies the steps by, at first and in the end.
 local FIRST_LOOK, FALL, EARLY_GROWTH, LATE_GROWTH = 10, 2.5, 3, 1.7
 
--- Constraints are infeasible once no x can meet them that is up to this many times the present one, whose size is
--- not to be trusted in the first steps.
-local FAR, EARLY_STEPS = 1e3, 100
+-- Steps in which x may not have its size yet, so that it cannot show constraints to be infeasible.
+local EARLY_STEPS = 100
 
--- Many times the roundings that a transform makes.
-local UNEVEN = 1024
+-- The entries of a stored operator, for each unknown, that take twice as long as a step on an image; the fewest and the
+-- most such steps in a round; and a round's relaxation. It solves roughly, so at 1.8 it diverges.
+local ENTRIES_OF_STEP, SHORTEST_ROUND, LONGEST_ROUND, ROUND_RELAXATION = 15, 3, 8, 1.3
 
 -- The first x is that of least squares under a ridge of this share of the largest curvature.
 local FIRST_RIDGE = 1e-2
-
----@param stage FreeStage
----@param x Array
----@return Array
-local function product(stage, x) return stage.identity and x or operator.apply(stage.A, x) end
 
 ---@param backend MatrixFree
 ---@param stages FreeStage[]
@@ -113,161 +112,127 @@ end
 ---@field stages FreeStage[]
 ---@field curvatures table<integer, number> of the stages in H
 ---@field blocks table[] as the primal step takes them
----@field pull Array A'y
----@field ahead Array 2 x' - x
 ---@field image? integer the stage of an image's total variation, which has a loop of its own
+---@field cheap integer[] the other stages whose y moves in each step
+---@field dear integer[] those whose y moves once in a round
+---@field round integer its steps
+---@field pull Array A'y, but for the dear stages
+---@field dear_pull? Array theirs
+---@field ahead Array 2 x' - x
+
+---@param backend MatrixFree
+---@param stages FreeStage[]
+---@return Sweep with its stages sorted by their cost
+local function sorted(backend, stages)
+  local sweep = { stages = stages, curvatures = {}, blocks = {}, cheap = {}, dear = {}, round = 1 }
+  for k, stage in ipairs(stages) do
+    if stage.variation then sweep.image = k end
+  end
+  for k, stage in ipairs(stages) do
+    local cost = operator.free(stage.A) and 0 or operator.entries(stage.A) // (ENTRIES_OF_STEP * backend.size)
+    if sweep.image and cost >= SHORTEST_ROUND and not stage.squares then
+      sweep.round = math.min(math.max(sweep.round, cost), LONGEST_ROUND)
+      table.insert(sweep.dear, k)
+    elseif k ~= sweep.image and not stage.squares then
+      table.insert(sweep.cheap, k)
+    end
+  end
+  return sweep
+end
 
 ---@param stages FreeStage[]
 ---@return Sweep
 function Splitting:sweep(stages)
   local backend = self.backend
-  local sweep = { stages = stages, curvatures = {}, blocks = {}, pull = arrays.zeros(backend.size) }
+  local sweep, side = sorted(backend, stages), arrays.zeros(backend.size)
   sweep.ahead = arrays.zeros(backend.size)
-  local side = arrays.zeros(backend.size)
+  sweep.pull = sweep.image and self:pull(stages, sweep.image) or arrays.zeros(backend.size)
+  for _, k in ipairs(sweep.cheap) do
+    arrays.add(sweep.pull, self:pull(stages, k))
+  end
+  for _, k in ipairs(sweep.dear) do
+    sweep.dear_pull = arrays.plus(sweep.dear_pull, self:pull(stages, k))
+  end
   for k, stage in ipairs(stages) do
     if stage.squares then
       sweep.curvatures[k] = 2 * self.multipliers[k]
       arrays.add(side, operator.apply(stage.A, stage.b, true), sweep.curvatures[k])
-    else
-      arrays.add(sweep.pull, self:pull(stages, k))
     end
-    if stage.variation then sweep.image = k end
   end
   for j, block in ipairs(backend.blocks) do
-    sweep.blocks[j] = copy(block, { x = self.x[j], curvature = backend:symbol(sweep.curvatures, j) })
-    sweep.blocks[j].give = 0.5 / (sweep.blocks[j].curvature + arrays.TINY ^ 0.5)
-    sweep.blocks[j].side = MatrixFree.spectrum(block, arrays.rows(side, block.skip, block.size))
+    local own = copy(block, { x = self.x[j], curvature = backend:symbol(sweep.curvatures, j) })
+    own.give = 0.5 / (own.curvature + arrays.TINY ^ 0.5)
+    own.side = MatrixFree.spectrum(block, arrays.rows(side, block.skip, block.size))
+    own.anchor = sweep.dear_pull and own.x:copy()
+    sweep.blocks[j] = own
   end
   return sweep
 end
 
----Makes M for the present rho.
+---Makes M for the present rho, and the dear stages' part of it.
 ---@param sweep Sweep
 function Splitting:measure(sweep)
-  local weights = copy(sweep.curvatures)
+  local weights, dear = copy(sweep.curvatures), {}
   for k, rho in pairs(self.pace.rho) do
     weights[k] = self.backend:excess(k) * rho
   end
+  for _, k in ipairs(sweep.dear) do
+    dear[k] = weights[k]
+  end
   for j, inverse in ipairs(self.backend:inverses(weights)) do
     sweep.blocks[j].inverse = inverse
+    sweep.blocks[j].tether = sweep.dear_pull and self.backend:symbol(dear, j)
   end
 end
 
+---Moves the duals of some stages, and adds their pulls to another.
 ---@param sweep Sweep
+---@param list integer[]
 ---@param relaxation number
-function Splitting:step(sweep, relaxation)
-  for _, block in ipairs(sweep.blocks) do
+---@param pull Array
+---@return Array pull
+function Splitting:react(sweep, list, relaxation, pull)
+  for _, k in ipairs(list) do
+    local stage = sweep.stages[k]
+    local Ax = stage.identity and sweep.ahead or operator.apply(stage.A, sweep.ahead)
+    for i, atom in ipairs(stage.atoms) do
+      atom:step(self.y[k][i], Ax, stage.b, self.pace.rho[k] / #stage.atoms, relaxation)
+    end
+    arrays.add(pull, self:pull(sweep.stages, k))
+  end
+  return pull
+end
+
+---@param sweep Sweep
+---@param blocks table[]
+---@param relaxation number
+function Splitting:step(sweep, blocks, relaxation)
+  for _, block in ipairs(blocks) do
     native.primal(block, sweep.pull, relaxation, sweep.ahead)
   end
-  local stages, image = sweep.stages, sweep.image
-  if image then
-    local stage, rho = stages[image], self.pace.rho[image]
-    native.variation(stage.variation, self.y[image][1], sweep.ahead, stage.b, rho, relaxation, sweep.pull)
+  if sweep.image then
+    local stage, y, rho = sweep.stages[sweep.image], self.y[sweep.image][1], self.pace.rho[sweep.image]
+    native.variation(stage.variation, y, sweep.ahead, stage.b, rho, relaxation, sweep.pull)
   else
     sweep.pull = arrays.zeros(#sweep.pull)
   end
-  for k, stage in ipairs(stages) do
-    if self.y[k] and k ~= image then
-      local Ax = product(stage, sweep.ahead)
-      for i, atom in ipairs(stage.atoms) do
-        atom:step(self.y[k][i], Ax, stage.b, self.pace.rho[k] / #stage.atoms, relaxation)
-      end
-      arrays.add(sweep.pull, self:pull(stages, k))
-    end
-  end
+  self:react(sweep, sweep.cheap, relaxation, sweep.pull)
 end
 
----The entries that their own kinks and bounds hold are put there exactly.
----@param stages FreeStage[]
----@param x Array
----@return Array
-function Splitting:snapped(stages, x)
-  for _, constrains in ipairs { false, true } do
-    for k, stage in ipairs(stages) do
-      local atom = stage.atoms[1]
-      if stage.identity and atom.held and self.y[k] and atom.constrains == constrains then
-        local held = atom:held(x - stage.b, self.y[k][1])
-        x = (1 - held) * x + held * (stage.b + (atom.shift or 0))
-      end
-    end
-  end
-  return x
-end
-
----The certificate's |x|'|A'y| in the transform. An image is mostly slow waves and the last of a pull is quick ones, so
----this is far less than by entries. Under a curvature h, a pull p can also gain no more than p^2 / 2 h.
+---In its steps the dear stages are a square that tethers x to the round's anchor. There is one block, an image.
 ---@param sweep Sweep
----@param pull Array
----@return number
-local function leak_of(sweep, pull)
-  local total = 0
-  for _, block in ipairs(sweep.blocks) do
-    local p = arrays.abs(MatrixFree.spectrum(block, arrays.rows(pull, block.skip, block.size)))
-    total = total + MatrixFree.overlap(block, arrays.lesser(arrays.abs(block.x), p * block.give), p)
+---@param relaxation number
+function Splitting:round(sweep, relaxation)
+  local block = sweep.blocks[1]
+  local side = block.side + block.tether * block.anchor - MatrixFree.spectrum(block, sweep.dear_pull)
+  local tethered = { copy(block, { curvature = block.curvature + block.tether, side = side }) }
+  for step = 1, sweep.round do
+    self:step(sweep, tethered, step < sweep.round and RELAXATION or 1)
   end
-  return total
-end
-
----Without the last bits, in which a transform leaves a flat image uneven.
----@param x Array which is overwritten
----@return Array
-local function rounded(x)
-  local far = arrays.constant(#x, UNEVEN * arrays.largest(x))
-  return arrays.add(arrays.add(x, far), far, -1)
-end
-
----@class Look
----@field leak number the part of the verdict's excess that is due to its pull
----@field x Array
----@field y Array[][]
----@field verdict Verdict
-
----@param sweep Sweep
----@param floors Floors
----@return Look
-function Splitting:look(sweep, floors)
-  local stages, parts, y, known, pulls = sweep.stages, {}, {}, {}, {}
-  for j, block in ipairs(self.backend.blocks) do
-    parts[j] = rounded(MatrixFree.entries(block, self.x[j]))
-  end
-  local plain = arrays.stack(parts)
-  local x, rest = self:snapped(stages, plain), sweep.pull
-  for k, stage in ipairs(stages) do
-    y[k] = {}
-    if stage.squares then
-      local r = arrays.add(operator.apply(stage.A, plain), stage.b, -1)
-      y[k][1] = sweep.curvatures[k] * r
-      known[k] = x == plain and r or nil
-    else
-      for i, own in ipairs(self.y[k]) do
-        y[k][i] = own:copy()
-      end
-      pulls[k] = rest
-      rest = 0 * rest
-    end
-  end
-  local strict = certificate.strict(stages, x, y, certificate.residuals(stages, x, known), nil, pulls)
-  local by_entries = arrays.magnitude(x, strict.pull)
-  local leak = math.min(leak_of(sweep, strict.pull), by_entries)
-  local closer = copy(strict, { excess = strict.excess - by_entries + leak })
-  return { x = x, y = y, verdict = certificate.allowing(closer, stages, x, y, floors), leak = leak }
-end
-
----Farkas: where constraints contradict each other, their duals grow along a ray with A'y = 0 and -b'y > 0.
----@param stages FreeStage[]
----@param look Look
----@return boolean
-local function refutes(stages, look)
-  local gain, size = 0, 0
-  local pull = certificate.pull(stages, function(k, i)
-    local atom, y = stages[k].atoms[i], look.y[k][i]
-    if not atom.constrains then return nil end
-    local b = stages[k].b + (atom.shift or 0)
-    gain = gain - b:dot(y)
-    size = size + arrays.magnitude(b, y)
-    return y
-  end)
-  return gain > FAR * (arrays.largest(look.x) * pull:norm(1) + arrays.EPSILON * size)
+  local change = block.x - block.anchor
+  sweep.ahead = MatrixFree.entries(block, block.x + change)
+  sweep.dear_pull = self:react(sweep, sweep.dear, relaxation, arrays.zeros(#sweep.pull))
+  arrays.add(block.anchor, change, relaxation)
 end
 
 ---@param steps integer
@@ -289,13 +254,18 @@ function Splitting:solve(stages, tolerance, most)
   while true do
     for step = steps + 1, goal do
       progress.detail("first-order method, step %d", step)
-      self:step(sweep, step < goal and RELAXATION or 1)
+      -- The last step is not relaxed, which leaves each y in its domain.
+      if sweep.dear_pull then
+        self:round(sweep, step < goal and ROUND_RELAXATION or 1)
+      else
+        self:step(sweep, sweep.blocks, step < goal and RELAXATION or 1)
+      end
     end
     steps = goal
-    local look = self:look(sweep, floors)
+    local look = looks.at(sweep, self.y, floors)
     local shortfall = certificate.shortfall(look.verdict, tolerance)
     if shortfall <= 1 or steps >= most then return look.x, look.verdict, steps end
-    if steps > EARLY_STEPS and refutes(stages, look) then
+    if steps > EARLY_STEPS and looks.refutes(stages, look) then
       return look.x, copy(look.verdict, { infeasible = true }), steps
     end
     self.pace = self.pace:balanced(stages, look, steps)
