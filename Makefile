@@ -109,9 +109,12 @@ demo: ready
 	$(BUILD)/batten scripts/examples/demo.lua
 
 # The pictures in the README and the docs.
-images: $(patsubst %,docs/images/%.svg,curve surface peaks)
+images: $(patsubst %,docs/images/%.svg,curve surface peaks relaxation) docs/images/deblur.png docs/images/tomography.png
 docs/images/%.svg: scripts/examples/%.lua $(BUILD)/batten
 	$(BUILD)/batten $< $@
+docs/images/%.png: scripts/examples/%.lua $(BUILD)/batten | pngquant
+	$(BUILD)/batten $< $@
+	pngquant --nofs --strip --force --output $@ 64 $@
 
 test: ready
 	$(BUILD)/batten tests/run.lua $(SPEC)

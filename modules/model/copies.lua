@@ -35,6 +35,8 @@ local function site_keys(parts)
     local own
     if part.map then
       own = row_keys(part.map, random)
+      -- Rows that see no unknown, as the rays that miss an image, are at no site.
+      if #parts == 1 then own = own + arrays.is_zero(arrays.abs(own)) * random:uniform(#own) end
     elseif part.sites then
       own = part.sites.cols > 1 and row_keys(part.sites, random) or arrays.flat(part.sites)
     else

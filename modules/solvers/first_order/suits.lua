@@ -7,6 +7,9 @@ local operator = require "linalg.operator"
 -- each lambda takes some twenty factorizations, and otherwise. The latter also holds of the entries of a convolution.
 local FEW_PIXELS, FEW_UNKNOWNS, FEW_ENTRIES = 1000, 5000, 1e6
 
+-- Entries of an image's convolution from which one factorization takes minutes.
+local MOST_ENTRIES = 1e7
+
 -- A sparse matrix fills its factor if its rows have this many entries, spread over this many times more columns.
 local LONG_ROW, SPREAD = 24, 8
 
@@ -24,11 +27,12 @@ end
 local function lack(problem)
   if problem.bound then return "a bound on a term" end
   for _, unknown in ipairs(problem.unknowns) do
-    if unknown.is_function then return "a function of a space: its unknowns must be variables" end
+    if unknown.is_function then return "a function of a space" end
   end
   for _, term in ipairs(problem.terms) do
     if term.raw or term.varies then return "correlated noise, or weights that are fitted" end
-    if not splits(term.loss) then return term.members[1].clause.name end
+    local name = term.members[1].clause.name
+    if not splits(term.loss) then return term.loss.family and name .. " under this link" or name end
   end
   return nil
 end
@@ -39,7 +43,9 @@ end
 local function too_large(A, of_image)
   local few = of_image and FEW_PIXELS or FEW_UNKNOWNS
   if operator.free(A) then return A.cols > few or A.cols > FEW_PIXELS and A.entries > FEW_ENTRIES end
-  if not operator.is_sparse(A) or A.cols <= few or A.rows <= (of_image and LONG_ROW or few) then return false end
+  if not operator.is_sparse(A) or A.cols <= few or A.rows <= LONG_ROW then return false end
+  -- A few rows are factored as dense ones.
+  if not of_image and A.rows * A.cols <= few * few then return false end
   local length = A.entries / A.rows
   return length >= LONG_ROW and operator.width(A) >= SPREAD * length
 end
@@ -53,6 +59,23 @@ local function thins(term)
 end
 
 ---@param problem Problem
+---@param of_image boolean
+---@return Operator[] the maps of variables that are too large to factor
+local function large_maps(problem, of_image)
+  local maps, quadratic = {}, true
+  for _, term in ipairs(problem.terms) do
+    quadratic = quadratic and term.loss.quadratic or false
+  end
+  for _, term in ipairs(problem.terms) do
+    for _, part in ipairs(term.parts or {}) do
+      local pixels = of_image or not quadratic and part.unknown.options.cols ~= nil
+      if part.map and not part.sites and too_large(part.map, pixels) then table.insert(maps, part.map) end
+    end
+  end
+  return maps
+end
+
+---@param problem Problem
 ---@param of_image boolean whether it has the total variation of one
 ---@return boolean
 return function(problem, of_image)
@@ -61,19 +84,18 @@ return function(problem, of_image)
     if why then check.fail("%s: solver.first_order cannot do %s", problem.who, why) end
     return problem.solver.name == "first_order"
   end
-  local free, sparse, thin, quadratic = false, false, false, true
+  local maps = large_maps(problem, of_image)
+  if #maps == 0 then return false end
+  local why, suits = lack(problem), true
   for _, term in ipairs(problem.terms) do
-    quadratic = quadratic and term.loss.quadratic or false
+    if not of_image and term.parts and thins(term) then suits = false end
   end
-  for _, term in ipairs(problem.terms) do
-    for _, part in ipairs(term.parts or {}) do
-      local pixels = of_image or not quadratic and part.unknown.options.cols ~= nil
-      if part.map and not part.sites and too_large(part.map, pixels) then
-        free = free or operator.free(part.map) ~= nil
-        sparse = true
-      end
+  for _, A in ipairs(maps) do
+    local lattice = operator.lattice(A)
+    if why and lattice and lattice.cols > 1 and A.entries > MOST_ENTRIES then
+      check.fail("%s: the convolution is too large to factor, and solver.first_order cannot do %s", problem.who, why)
     end
-    thin = thin or term.parts ~= nil and thins(term)
+    suits = suits or operator.free(A) ~= nil
   end
-  return (free or sparse and (of_image or not thin)) and not lack(problem)
+  return suits and not why
 end
