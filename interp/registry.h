@@ -4,7 +4,7 @@
 
 #include <lua.h>
 
-#define BT_VERSION "0.1.0"
+#define BT_VERSION "0.2.0"
 
 typedef struct {
   const char *name, *code;

@@ -336,7 +336,8 @@ local function by_normal(A, right, weights)
   local R = arrays.zeros(operator.width(A), A.cols)
   band.add_gram(R, A, weights or 1)
   if not band.cholesky(R, FIRM) then return nil end
-  local top = band.solve(R, operator.apply(A, operator.scale_rows(right, weights or 1), true), true)
+  local weighted = operator.dense(operator.scale_rows(right, weights or 1))
+  local top = band.solve(R, operator.apply(A, weighted, true), true)
   local residuals = arrays.add(operator.apply(A, band.solve(R, top)), right, -1)
   local rest = arrays.zeros(right.cols, right.cols)
   dense.fold_rows(rest, operator.scale_rows(residuals, weights and arrays.sqrt(weights) or 1))
@@ -396,6 +397,7 @@ function compress.banded(rows, block, order)
       R, top, rest = band.qr(A, right, math.max(operator.width(A), 1), rows.weights and arrays.sqrt(rows.weights))
     end
   end
+  ---@cast top Array
   local short = pieces_of(others, arrays.stack { top:t(), rest })
   short.noise = noise
   local triangle = band.to_sparse(R)

@@ -22,12 +22,12 @@ local SMALL = 64
 function Pool.of(clauses)
   local small, listed = {}, {}
   for _, clause in ipairs(clauses) do
-    local e = clause.expression
+    local e = clause.expression or { parts = {}, length = 0 }
     local beside_function = false
-    for _, part in ipairs(e and e.parts or {}) do
+    for _, part in ipairs(e.parts) do
       beside_function = beside_function or part.sites ~= nil and e.length > 1
     end
-    for _, part in ipairs(e and e.parts or {}) do
+    for _, part in ipairs(e.parts) do
       local unknown = part.unknown
       if small[unknown] == nil then
         listed[#listed + 1] = unknown

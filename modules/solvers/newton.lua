@@ -192,12 +192,12 @@ function Newton:length(direction)
 end
 
 ---A step of conjugate gradients. Its energy is -dx'pull before the earlier direction was added.
----@alias Descent { direction: Direction, pull: Array, energy: number }
+---@alias NewtonStep { direction: Direction, pull: Array, energy: number }
 
 ---The factor's direction, made conjugate to the one before by Polak and Ribiere's rule.
 ---@param pull Array
----@param earlier? Descent on the same factor
----@return Descent
+---@param earlier? NewtonStep on the same factor
+---@return NewtonStep
 function Newton:descent(pull, earlier)
   local direction = self.step:direction(self.forms, pull, 1)
   local descent = { direction = direction, pull = pull, energy = -direction.dx:dot(pull) }

@@ -52,7 +52,7 @@ local function wanted(spline, evidence)
   -- Each further solve of an additive model is dear.
   local foreseen = evidence.use.additive and growth <= LEAST and forecast(spline, evidence)
   if foreseen and foreseen < MOVE then return nil end
-  return math.ceil(spline.size * clamp(growth, LEAST, evidence.searched and MOST or spline.available))
+  return math.ceil(spline.size * clamp(growth, LEAST, evidence.searched and MOST or assert(spline.available)))
 end
 
 ---@param spline SplineBasis

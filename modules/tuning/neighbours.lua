@@ -26,9 +26,10 @@ local MAJORITIES, UNLIKELY = 35, 0.003
 ---@param b Array
 ---@return Array a row for each site
 local function along_line(x, b)
-  local n, order, far = #x, arrays.order(x), arrays.constant(COUNT - 1, math.huge)
+  local n, order = #x, arrays.order(x)
   local sorted = x:take(order)
-  local padded, first = arrays.stack { -far, sorted, far }, arrays.range(1, n)
+  local padded = arrays.stack { arrays.constant(COUNT - 1, -math.huge), sorted, arrays.constant(COUNT - 1, math.huge) }
+  local first = arrays.range(1, n)
   for back = 1, COUNT - 1 do
     local behind = sorted - arrays.rows(padded, COUNT - 1 - back, n)
     local ahead = arrays.rows(padded, 2 * COUNT - 1 - back, n) - sorted

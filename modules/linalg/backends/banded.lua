@@ -137,7 +137,7 @@ function Banded:by_cholesky(weights)
   if not band.cholesky(H, type(weights[1]) == "number" and MOST_CONDITION or MOST_CONDITION_OF_STEP) then return nil end
   local cross = arrays.zeros(self.size, self.parts[1].B.cols)
   for _, part in ipairs(cross.cols > 0 and self.parts or {}) do
-    arrays.add(cross, operator.apply(part.A, operator.scale_rows(part.B, weights[part.k]), true))
+    arrays.add(cross, operator.apply(part.A, operator.dense(operator.scale_rows(part.B, weights[part.k])), true))
   end
   return Factor.of_normal(self.slabs, weights, self.parts, Root.new(H), cross)
 end

@@ -24,7 +24,7 @@ end
 ---@return Array
 local function mapped(down, across, values)
   local columns = operator.apply(down, arrays.reshape(values, down.cols, across.cols))
-  return arrays.flat(operator.compose(columns, operator.transpose(across)))
+  return arrays.flat(operator.dense(operator.compose(columns, operator.transpose(across))))
 end
 
 ---Its variation counts half as much as the whole image's.

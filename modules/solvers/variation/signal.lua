@@ -132,6 +132,7 @@ return function(observed, penalty)
   local order = #observed.weight - #differences.cost
   if penalty.kind ~= "absolute" then
     local gains = type(differences.gain) == "number" and arrays.array { differences.gain } or differences.gain
+    ---@cast gains Array
     if order > 1 or gains:min() ~= gains:max() or #penalty.b ~= #differences.cost then
       return nil, "first differences of one sign"
     end
