@@ -134,6 +134,19 @@ describe("nonlinear parameters", function()
     end)
   end)
 
+  it("are not lost to a background that takes up the misfit of their start", function()
+    local x, f = data.linspace(0, 100, 300), space.spline()
+    local function peak(at, width) return exp(-((x - at) / width) ^ 2) end
+    local z = sin(x / 20) + 3 * peak(41, 2) + 1.5 * peak(47, 3) + 0.1 * data.random(1):normal(#x)
+    local function both(p)
+      return loss.squared(f(x) + a * peak(p.m1, p.w1) + b * peak(p.m2, p.w2) - z) + auto() * reg.smoothness(f)
+    end
+    for _, start in ipairs { { 40, 3, 49, 3 }, { 42, 1.5, 46, 4 }, { 39.5, 3.3, 49.5, 2 } } do
+      local p = solve(both, { m1 = start[1], w1 = start[2], m2 = start[3], w2 = start[4] }).parameters
+      near({ p.m1, p.w1, p.m2, p.w2 }, { 41, 2, 47, 3 }, 0.45) -- three of the largest standard error
+    end
+  end)
+
   it("go with a sweep, whose auto() may be made in the function", function()
     local function at(lambda)
       return function(p) return squares(p) + (lambda or auto()) * reg.ridge(b) end

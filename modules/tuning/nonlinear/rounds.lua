@@ -25,6 +25,10 @@ local linearized = require "tuning.nonlinear.linearized"
 -- The most times that lambda and the rest are chosen; and the parameters' move, in standard errors, that ends that.
 local MOST_ROUNDS, STILL = 30, 0.01
 
+-- Factors of lambda, which make a cubic spline 10 and 30 times as wide. A background must be too stiff for a peak and
+-- still follow its own curve; the lambdas that do both span a factor of about 100.
+local STIFFER = { 1e4, 1e6 }
+
 ---Whether a problem leaves anything to be chosen: a lambda, its noise, or a function's basis.
 ---@param problem Problem
 ---@param given table<Auto, number>
@@ -144,6 +148,78 @@ local function conclude(landscape, problem, answer, point, cornered)
   table.move(notes, 1, #notes, #answer.notes + 1, answer.notes)
 end
 
+---A descent, and the choice that follows it.
+---@class Round
+---@field landscape Landscape that holds that choice
+---@field point Point
+---@field gain number of the descent
+---@field cornered? boolean
+---@field trouble? string
+---@field problem Problem|table linearized
+---@field answer Answer
+---@field choice Choice
+
+---@param landscape Landscape
+---@param from { problem: Problem|table, at: Array }
+---@param given table<Auto, number>
+---@param tuner Tuner
+---@return Round
+local function round_from(landscape, from, given, tuner)
+  local statement, start, why = landscape.statement, landscape:solved(from.problem, from.at)
+  if not start then check.fail("%s: at %s, %s", statement.who, statement:describe(from.at), why) end
+  ---@cast start Point
+  local point, cornered, trouble = descend(landscape, start)
+  local problem = linearized_at(landscape, point)
+  local answer, choice = attempt(tuner, problem)
+  if not answer then error(("%s (the parameters had reached %s)"):format(choice, statement:describe(point.at)), 0) end
+  return {
+    landscape = landscape:with { held = held_by(problem, given, answer, choice) },
+    point = point,
+    gain = start.objective - point.objective,
+    cornered = cornered,
+    trouble = trouble,
+    problem = problem,
+    answer = answer,
+    choice = choice,
+  }
+end
+
+---@param held Held
+---@param problem Problem|table
+---@param given table<Auto, number>
+---@param factor number
+---@return Held? with each chosen lambda that much larger, if there is any
+local function stiffened(held, problem, given, factor)
+  local singles, any = {}, false
+  for k, term in ipairs(problem.singles) do
+    singles[k] = held.singles[k]
+    if term.role == "penalty" and term.auto and term.auto ~= problem.bound and not given[term.auto] then
+      singles[k] = singles[k]:with { factor = factor * singles[k].factor }
+      any = true
+    end
+  end
+  return any and copy(held, { singles = singles }) or nil
+end
+
+---A lambda that is chosen at a wrong start lets a background take up the misfit, and then little holds the parameters.
+---So stiffer ones are tried too, and the rule's score decides.
+---@param statement Statement
+---@param at Array
+---@param given table<Auto, number>
+---@param tuner Tuner
+---@return Round
+local function first_round(statement, at, given, tuner)
+  local from = { at = at, problem = at == statement.start and statement.first or assert(statement:problem(at)) }
+  local held = first_held(from.problem, given, tuner)
+  local best = round_from(Landscape.new(statement, held), from, given, tuner)
+  for _, factor in ipairs(best.answer.score and STIFFER or {}) do
+    local stiff = stiffened(held, from.problem, given, factor)
+    local other = stiff and attempt(round_from, Landscape.new(statement, stiff), from, given, tuner)
+    if other and other.answer.score and other.answer.score < best.answer.score then best = other end
+  end
+  return best
+end
+
 ---The answer has the linearized problem as its own.
 ---@param statement Statement
 ---@param at Array where to start
@@ -151,30 +227,21 @@ end
 ---@param tuner Tuner
 ---@return Answer, Choice
 return function(statement, at, given, tuner)
-  local compiled = at == statement.start and statement.first or assert(statement:problem(at))
-  local landscape = Landscape.new(statement, first_held(compiled, given, tuner))
-  local problem, answer, choice, point, cornered, trouble
-  for round = 1, MOST_ROUNDS do
-    local start, why = landscape:solved(compiled, at)
-    if not start then check.fail("%s: at %s, %s", statement.who, statement:describe(at), why) end
-    ---@cast start Point
-    point, cornered, trouble = descend(landscape, start)
-    problem = linearized_at(landscape, point)
-    at = point.at
-    answer, choice = attempt(tuner, problem)
-    if not answer then error(("%s (the parameters had reached %s)"):format(choice, statement:describe(at)), 0) end
-    compiled = point.problem
-    landscape = landscape:with { held = held_by(problem, given, answer, choice) }
-    local move = answer.states[statement.shift].z:norm() / point.spread * math.sqrt(#landscape.weights)
-    local stayed = round > 1 and start.objective - point.objective <= STILL ^ 2 * point.share + point.blur
-    if stayed or move <= STILL or not is_open(compiled, given) then break end
-    trouble = trouble or "they and lambda keep moving each other"
+  local round, restless = first_round(statement, at, given, tuner), nil
+  for count = 1, MOST_ROUNDS do
+    local point = round.point
+    local move = round.answer.states[statement.shift].z:norm() / point.spread * math.sqrt(#round.landscape.weights)
+    local stayed = count > 1 and round.gain <= STILL ^ 2 * point.share + point.blur
+    if stayed or move <= STILL or not is_open(point.problem, given) then break end
+    restless = count == MOST_ROUNDS and "they and lambda keep moving each other" or nil
+    if not restless then round = round_from(round.landscape, point, given, tuner) end
   end
-  local undetermined = undetermined_in(landscape, answer.errors.fit.lost, point)
+  local problem, answer, trouble = round.problem, round.answer, round.trouble or restless
+  local undetermined = undetermined_in(round.landscape, answer.errors.fit.lost, round.point)
   problem.parameters.undetermined = undetermined
-  conclude(landscape, problem, answer, point, cornered or next(undetermined) ~= nil)
+  conclude(round.landscape, problem, answer, round.point, round.cornered or next(undetermined) ~= nil)
   local sentence = "the parameters did not converge, and stopped at %s; %s. Try another start, or bounds"
-  answer.trouble = trouble and sentence:format(statement:describe(at), trouble) or answer.trouble
+  answer.trouble = trouble and sentence:format(statement:describe(round.point.at), trouble) or answer.trouble
   answer.problem = copy(problem, { unknowns = statement.first.unknowns })
-  return answer, choice
+  return answer, round.choice
 end
