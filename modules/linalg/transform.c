@@ -50,7 +50,7 @@ static double *allocate(size_t count) { return aligned_alloc(8 * (size_t)ALIGNED
 static int64_t source_of(int64_t i, int64_t given, int64_t length, bt_edge edge) {
   if (edge == BT_COSINE) return 2 * i < given ? 2 * i : 2 * (given - i) - 1;
   if (i < given) return i;
-  if (edge == BT_ZERO_EDGE) return -1;
+  if (edge == BT_ZERO_EDGE || given < 1) return -1;
   int64_t period = edge == BT_PERIODIC_EDGE ? given : 2 * given;
   int64_t at = ((2 * i < given + length ? i : i - length) % period + period) % period;
   return at < given ? at : period - 1 - at;
