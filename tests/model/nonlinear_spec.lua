@@ -29,6 +29,25 @@ describe("nonlinear parameters", function()
     end
   end)
 
+  it("leave a plateau where they are far too small or too large to have an effect", function()
+    local best = solve(squares).parameters.rate
+    for _, rate in ipairs { 1e-12, 1e-6, -1e-6, 1e4 } do
+      near(solve(squares, { rate = rate }).parameters.rate, best, 1e-7)
+    end
+  end)
+
+  it("do not depend under Huber's loss on how far out a wild value lies, with unknowns or without", function()
+    local function rates(wild)
+      local z = y:copy()
+      z[90] = wild
+      local function written(p) return loss.huber(p.a + p.b * exp(-p.rate * t) - z) end
+      local plain = solve(written, { a = 0, b = 1, rate = 0.1 })
+      return { plain.parameters.rate, solve(function(p) return loss.huber(decay(p) - z) end).parameters.rate }
+    end
+    local rate = rates(10)[2]
+    near(rates(1e7), { rate, rate }, 2e-6) -- far below the standard error, 0.01
+  end)
+
   it("have the errors, edf, sigma and aic of the Jacobian", function()
     local s = solve(squares)
     local e = exp(-s.parameters.rate * t)

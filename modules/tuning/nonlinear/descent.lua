@@ -47,6 +47,9 @@ local FAR = 0.1
 -- The last steps do not shrink evenly: so many in a row may fail to.
 local PATIENCE = 3
 
+-- On a plateau a parameter is tried at so many multiples of its value, each this factor beyond the last.
+local MOST_LEAPS, LEAP = 12, 10
+
 ---Whether a full step is the last: the next would be shorter by as much again, and within the tolerance. The
 ---answer takes that step, unless it is short of rank.
 ---@param step Step
@@ -160,6 +163,41 @@ function Descent:finish(step)
   return point
 end
 
+---The lowest point at multiples of one parameter, as far as the objective has not clearly risen.
+---@param i integer
+---@param from number
+---@param factor number
+---@return Point
+function Descent:lowest(i, from, factor)
+  local best, origin = self.point, self.point
+  for power = 1, MOST_LEAPS do
+    local at = self.landscape.statement:moved(origin.at, i, from * factor ^ power)
+    local trial = at[i] ~= best.at[i] and self.landscape:point(at)
+    if not trial or trial.objective > best.objective + best.share then break end
+    if trial.objective < best.objective then best = trial end
+  end
+  return best
+end
+
+---Where rank is lost the derivatives show no way, though the parameter may only be far too small or too large: a rate
+---of 1e-6 makes a decay a straight line.
+---@return boolean whether another size or sign of one parameter is clearly lower
+function Descent:leap()
+  local origin, best = self.point, self.point
+  for i, value in ipairs(origin.at) do
+    for _, way in ipairs { { value, LEAP }, { value, 1 / LEAP }, { -value, LEAP } } do
+      local found = self:lowest(i, way[1], way[2])
+      if found.objective < best.objective then best = found end
+    end
+  end
+  if origin.objective - best.objective <= origin.share + origin.blur then return false end
+  self.point = best
+  self.radius = nil
+  self.before = 0
+  self.steps = self.steps + 1
+  return true
+end
+
 ---@param landscape Landscape
 ---@param start Point
 ---@return Point reached but for a last step
@@ -176,9 +214,12 @@ return function(landscape, start)
     local point = self.point
     local slope = landscape:slope(point, false)
     local full = slope.full()
-    if full and self:arrived(full) then return point end
-    if full and full.gain <= point.blur then return self:finish(full) end
-    if not (self:damped(slope, self.damping) or self:damped(slope, UNDAMPED)) then
+    local level = full and (self:arrived(full) or full.gain <= point.blur)
+    local moved = not level and (self:damped(slope, self.damping) or self:damped(slope, UNDAMPED))
+    local flat = point.lost > 0 or not full or full.redundant
+    if not (moved or flat and self:leap()) then
+      if full and self:arrived(full) then return point end
+      if full and level then return self:finish(full) end
       if self.why then return point, true, "every step from there fails: " .. self.why end
       if full and full.gain <= #point.at * point.share then return point, true end
       return point, true, "no step from there lowers the objective"

@@ -8,6 +8,7 @@ local attempt = require "base.attempt"
 local copy = require "base.copy"
 local lazy = require "base.lazy"
 local linearized = require "tuning.nonlinear.linearized"
+local noise = require "losses.noise"
 
 ---What tuning has chosen.
 ---@class Held
@@ -59,6 +60,9 @@ local MARGIN, SUMMED = 10, 1e-13
 -- A step that ends within this share of its length from a bound ends on it.
 local ON_BOUND = 1e-6
 
+-- Under a robust loss, a residual beyond so many times their spread says nothing of the standard errors.
+local WILD = 10
+
 ---@param statement Statement
 ---@param held Held
 ---@return Landscape
@@ -73,7 +77,7 @@ Landscape.with = copy
 ---@return boolean whether no loss has a kink.
 function Landscape:smooth()
   for _, term in ipairs(self.held.singles) do
-    local loss = term.loss.pilot or term.loss
+    local loss = term.loss
     if term.role == "loss" and not (loss.quadratic or loss.smooth or loss.family) then return false end
   end
   return true
@@ -107,6 +111,17 @@ local function objective_of(problem, fit)
   return total
 end
 
+---@param singles Term[]
+---@param values Array their residuals
+---@return Array with the wild ones brought in, under a robust loss
+local function tamed(singles, values)
+  for _, term in ipairs(singles) do
+    local room = term.loss.robust and WILD * noise.spread(arrays.sample_of(values)) or 0
+    if room > 0 then return arrays.clip(values, -room, room) end
+  end
+  return values
+end
+
 ---@param problem Problem|table
 ---@param at Array
 ---@return Point?, string? or why there is none
@@ -118,7 +133,7 @@ function Landscape:solved(problem, at)
     local changes = { parts = rows.parts, b = rows.b, members = rows.members, noise = false }
     local own = self.held.singles[k]:with(changes):whitened()
     if own.parts and not own.parts[1] then
-      local value = (own.loss.pilot or own.loss).value(-own.b, own.weights, own.labels)
+      local value = own.loss.value(-own.b, own.weights, own.labels)
       point.objective = point.objective + own.factor * value
     end
     point.singles[k] = own
@@ -144,8 +159,10 @@ function Landscape:solved(problem, at)
     local other, why = self.statement:problem(near)
     return other and linearized.stacked(other.singles, states), why
   end
-  point.spread = math.sqrt(arrays.squares(values, self.weights)) + arrays.TINY
+  local tame = tamed(point.singles, values)
+  point.spread = math.sqrt(arrays.squares(tame, self.weights)) + arrays.TINY
   point.blur = MARGIN * size * (gap + SUMMED + rounding / (values:norm() + arrays.TINY))
+  if tame ~= values then size = size * arrays.abs(tame):sum() / arrays.abs(values):sum() end
   point.share = size / math.max(#values - #at, 1)
   return point
 end

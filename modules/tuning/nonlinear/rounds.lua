@@ -53,7 +53,7 @@ local function held_by(problem, given, answer, choice)
   for k, term in ipairs(problem.singles) do
     local own, lambda = term.raw or term, given[term.auto] or answer and answer.chosen[term.auto]
     if lambda then own = own:with { factor = lambda * term.factor, auto = false } end
-    singles[k] = own:with { loss = term.loss.close and answer and answer.closed or nil }
+    singles[k] = own:with { loss = term.loss.close and answer and answer.closed or term.loss.pilot }
   end
   return { singles = singles, setting = choice and choice.setting }
 end
