@@ -964,7 +964,7 @@ function space.spline(options) end
 ---@class space.grid.options
 ---@field from? number|number[] # where the axes start (default: the least site)
 ---@field to? number|number[] # where they end; on a periodic axis this is `from` again (default: the greatest site)
----@field points? integer|integer[] # nodes on each axis. Left out, under `reg.smoothness` they grow until they resolve the fit (default: 201, 65 or 17 in 1, 2 or 3 dimensions)
+---@field points? integer|integer[] # nodes on each axis. Left out, under `reg.smoothness` they grow until they resolve the fit, and under `auto() * reg.tv` few sites get fewer (default: 201, 65 or 17 in 1, 2 or 3 dimensions)
 ---@field periodic? boolean|boolean[] # whether the axes wrap around (default: false)
 
 ---Values on a regular grid in 1 to 3 dimensions, multilinear between the nodes. Each option is one value for all axes

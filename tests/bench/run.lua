@@ -63,7 +63,7 @@ local function print_result(row, n, result)
       cell("%.3g", peer.seconds),
       cell("%.2e", peer.error),
       cell("%.1f", ratio),
-      cell("%g", row.goal) .. cell("%.0f s", allowed),
+      cell("%g", row.goal) .. (row.goal and allowed and ", " or "") .. cell("%.2g s", allowed),
       cell("%.1e", result.difference),
       cell("%.1e", result.excess),
       verdict

@@ -72,6 +72,16 @@ describe("space.grid", function()
     assert.is_true(oracle.noted(s, "least norm"))
   end)
 
+  it("is too coarse by default for a spike at each of a few sites", function()
+    local rng = data.random(1)
+    local x, z = rng:uniform(100), rng:uniform(100)
+    local truth, f = sin(4 * x) * cos(3 * z) + 2 * x, space.grid()
+    local y = truth + 0.3 * rng:normal(100)
+    local g = minimize { loss.squared(f(x, z) - y) + auto() * reg.tv(f) }[f]
+    assert.is_true((g(x, z) - truth):std() < 0.75 * (y - truth):std())
+    assert.equal(65 ^ 2, #minimize { loss.squared(f(x, z) - y) + reg.tv(f) }[f].coefficients)
+  end)
+
   it("refuses what it cannot do, at the user's line", function()
     local function solve(options, ...)
       local f = space.grid(options)
