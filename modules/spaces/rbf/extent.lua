@@ -212,9 +212,9 @@ function extent.spacing(X)
   local low, high = arrays.column_ranges(X)
   local even = (high - low):norm() * X.rows ^ (-1 / math.max(#arrays.where(high - low, 0), 1))
   local probes = X:take(arrays.range(1, X.rows, X.rows // PROBES + 1))
-  local distances, nearest = -kernels.polyharmonic(1):pairs(X, probes), {}
+  local kernel, nearest = kernels.polyharmonic(1), {}
   for j = 1, probes.rows do
-    local r = distances:col(j)
+    local r = -arrays.flat(kernel:pairs(X, arrays.rows(probes, j - 1, 1)))
     r = r:take(arrays.where(r, 0))
     nearest[j] = #r > 0 and r:min() or even
   end
