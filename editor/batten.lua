@@ -1910,9 +1910,9 @@ function solver.coordinate_descent() end
 function solver.total_variation() end
 
 ---For variables seen through a convolution or a sparse matrix that is too large to factor, where it is the default: it
----only multiplies by the operators. It takes the squared, absolute, quantile, Huber, insensitive, hinge and norm
----losses, Poisson's under the identity link, every regularizer of an expression, bounds and equalities. Its tolerance
----is 1e-5, and its degrees of freedom and standard errors are estimates.
+---only multiplies by the operators. It takes every loss, regularizer and constraint of an expression, but no function
+---of a space, and no weights or correlation that are `auto()`. Its tolerance is 1e-5, and its degrees of freedom and
+---standard errors are estimates.
 ---```lua
 ---local v = variable(2)
 ---print(minimize{ loss.squared(v - { 0, 4 }) + 2 * reg.l1(v), solver = solver.first_order() }.solver) --> first_order
@@ -1957,7 +1957,7 @@ local Solver = {}
 ---@field aic number? # Akaike's criterion, where every loss is squared: −2 log likelihood + 2·edf, for normal noise of variance σ² / wᵢ. σ is the option `sigma`; or else σ² is RSS / n, which adds 2 more. Under one loss of a likelihood it is the same with that likelihood, and 2 more for an estimated theta or dispersion.
 ---@field score number? # The value of the formula that `auto` gives for the rule, at the lambdas that it chose. Under a loss that is not squared, the rules for least squares give their working model's. A rule that meets a goal, or the L-curve, has none.
 ---@field lambda number? # The value of the only `auto()`, or the lambda of `fit` or `sweep`.
----@field criterion string? # The rule that chose lambda, widths and scales. The default may turn to `"sure"`, or to `"decay"` for an ill-posed operator.
+---@field criterion string? # The rule that chose lambda, widths and scales. The default may turn to `"sure"`, to `"decay"` for an ill-posed operator, or to `"risk"` for one that is too large to factor.
 ---@field correlation number? # The autocorrelation of neighbouring rows' noise, given or chosen, in the first loss with the option `correlation`.
 ---@field weights Array? # What `weights = auto()` fitted to heteroscedastic noise: for each row, `s.sigma`² over its variance. Their geometric mean is 1, and a deleted row's is missing.
 ---@field theta number? # The theta of a negative binomial loss that was left to the data.

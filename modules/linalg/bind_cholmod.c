@@ -15,14 +15,29 @@ static int l_release(lua_State *L) {
   return 0;
 }
 
-/* analyze(H) -> a factor, yet to be computed */
-static int l_analyze(lua_State *L) {
+/* Pushes the analysis of the first argument. */
+static bt_sparse_factor **push_analysis(lua_State *L) {
   const bt_sparse *H = bt_check_sparse(L, 1);
   BT_NEED(L, H->rows == H->cols && H->rows > 0);
   bt_sparse_factor **handle = bt_push_block(L, 1, sizeof(void *));
   *handle = NULL;
   luaL_setmetatable(L, FACTOR_TYPE);
   bt_check_status(L, bt_sparse_analyze(H, handle));
+  return handle;
+}
+
+/* foresee(H) -> the operations of its factorization, even if that would not fit in memory */
+static int l_foresee(lua_State *L) {
+  bt_sparse_factor **handle = push_analysis(L);
+  lua_pushnumber(L, bt_sparse_operations(*handle));
+  bt_sparse_release(*handle);
+  *handle = NULL;
+  return 1;
+}
+
+/* analyze(H) -> a factor, yet to be computed */
+static int l_analyze(lua_State *L) {
+  bt_sparse_factor **handle = push_analysis(L);
   bt_check_memory(L, 2 * bt_sparse_bytes(*handle), "the sparse factorization");
   /* CHOLMOD allocates for itself, so the collector must be told how much. */
   lua_gc(L, LUA_GCSTEP, (int)fmin(bt_sparse_bytes(*handle) / 1024 + 1, INT_MAX));
@@ -75,8 +90,8 @@ static int l_trace(lua_State *L) {
 
 int bt_open_cholmod(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"analyze", l_analyze}, {"factorize", l_factorize},   {"solve", l_solve}, {"forms", l_forms},
-      {"trace", l_trace},     {"operations", l_operations}, {NULL, NULL},
+      {"analyze", l_analyze}, {"factorize", l_factorize},   {"solve", l_solve},     {"forms", l_forms},
+      {"trace", l_trace},     {"operations", l_operations}, {"foresee", l_foresee}, {NULL, NULL},
   };
   luaL_newmetatable(L, FACTOR_TYPE);
   lua_pushcfunction(L, l_release);

@@ -1,4 +1,5 @@
 -- max |w r|, which is the least t with -t <= w r <= t.
+local Peak = require "losses.atoms.peak"
 local absolute = require "losses.absolute"
 local arrays = require "linalg.arrays"
 local constraint = require "losses.constraint"
@@ -36,6 +37,7 @@ function max.new()
     value = function(r, weights) return arrays.largest(weights and weights * r or r) end,
     score = arrays.squares,
     epigraph = epigraph,
+    split = function(multiplier, term) return { Peak.new(multiplier, term.weights or arrays.ones(#term.b)) } end,
     steepness = function(_, rows) return 1 / math.sqrt(rows) end,
   }
 end

@@ -362,7 +362,8 @@ function Expression.__mul(a, b)
   if not (stored or arrays.is_matrix(A)) then return e:times(A) end
   if e == a then check.fail "a matrix multiplies an expression from the left; e:times(A) goes element by element" end
   if A.cols ~= e.rows then
-    check.fail("cannot multiply a matrix of %d by %d and %s values", A.rows, A.cols, size_of(e))
+    local remedy = A.cols == e.length and ("; :reshape(%d) makes one column of them"):format(A.cols) or ""
+    check.fail("cannot multiply a matrix of %d by %d and %s values%s", A.rows, A.cols, size_of(e), remedy)
   end
   return down_columns(e, stored or patterns.from_dense(A, SPARSE) or arrays.snapshot(A))
 end

@@ -33,6 +33,9 @@ local STEP, MOST_STEPS = 2.5, 60
 -- What counts as nothing: in the objective and in the term, as shares of their first sizes; and between two numbers.
 local NO_OBJECTIVE, NO_TERM, ROUNDING = 1e-7, 1e-10, 1e-13
 
+-- The gap that is aimed for, as a share of the tolerance. The first-order method's solves are only just within that.
+local GOAL, ITERATED_GOAL = 0.01, 0.5
+
 -- The term is at its least once the objective is below this share of what the excess costs.
 local CRUSHED = 1e-9
 
@@ -47,7 +50,7 @@ local function without_zeros(model, multipliers, tolerance)
     if multipliers[k] == 0 then return nil end
     kept[#kept + 1] = multipliers[k]
     return term
-  end, { general = true })
+  end, { general = not model.iterates })
   local fit = rest:solve(kept, tolerance)
   return fit and copy(fit, { model = model, multipliers = multipliers, residuals = {}, values = {} })
 end
@@ -187,7 +190,7 @@ end
 return function(model, multipliers, tolerance)
   local limit = model.purpose.bound.limit
   local self = { model = model, multipliers = multipliers, limit = limit, tolerance = tolerance, steps = 0 }
-  self.goal = tolerance / 100
+  self.goal = tolerance * (model.iterates and ITERATED_GOAL or GOAL)
   self.floor = -math.huge
   setmetatable(self, Bounded)
   local first = self:sample(math.log(balanced(model, multipliers)))

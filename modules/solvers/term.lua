@@ -96,6 +96,7 @@ end
 ---@param A Operator
 ---@return Operator
 local function product(M, A)
+  if operator.free(A) then return operator.compose(M, A) end
   A = operator.stored(A)
   return operator.compose(M, operator.is_implicit(A) and operator.dense(A) or A)
 end

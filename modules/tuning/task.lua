@@ -181,7 +181,7 @@ function Task:on_kinks(model)
     )
   end
   local main = model.terms[model.main]
-  local known_noise = #main.b == model.rows and (main.loss.quadratic or main.loss.family)
+  local known_noise = #main.b == model.rows and (main.loss.quadratic or main.loss.edged)
   if model.iterates and known_noise then return self:by "risk" end
   if Task.isolated(model) then return self:by "sure" end
   if model.rows >= LONG and model:knotted() then return self:by "gcv" end

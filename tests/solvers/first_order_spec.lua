@@ -57,6 +57,31 @@ local problems = {
     local counts = data.random(1):poisson(convolve(20 * truth, skew) + 0.5)
     return { loss.poisson(convolve(u, skew) + 0.5, counts, { link = "identity" }) + 0.1 * reg.tv(u), u:at_least(0) }
   end,
+  ["counts under the log link"] = function()
+    local counts = data.random(1):poisson(30 * exp(-3 * convolve(truth, skew)))
+    return { loss.poisson(log(30) - 3 * convolve(u, skew), counts) + 2 * reg.tv(u) }
+  end,
+  ["yes or no"] = function()
+    return { loss.logistic(convolve(u, skew), (truth + 10 * noise):above(0.4)) + reg.tv(u) }
+  end,
+  ["a power below 2"] = function() return { loss.lp(misfit "reflect", 1.3) + 0.1 * reg.tv(u) } end,
+  ["a power above 2"] = function() return { loss.lp(misfit "reflect", 3) + 0.003 * reg.tv(u) } end,
+  ["a barrier"] = function() return with_tv(loss.log_barrier(misfit "reflect", 0.2)) end,
+  ["the largest residual"] = function()
+    return { loss.max(misfit "periodic", { weights = 1 + truth }) + 0.002 * reg.tv(u) }
+  end,
+  ["a custom loss with straight tails"] = function()
+    local function slope(r) return 2 * clip(r, -0.05, 0.05) end
+    local function value(r) return slope(r) * (r - slope(r) / 4) end
+    return with_tv(loss.custom { value, slope, function(r) return 2 * abs(r):below(0.05) end }(misfit "reflect"))
+  end,
+  ["correlated noise"] = function()
+    return with_tv(loss.squared(misfit("reflect"):reshape(rows * cols), { correlation = 0.5 }))
+  end,
+  ["a bound on a term"] = function() return { reg.tv(u), loss.norm(misfit "reflect"):at_most(0.6) } end,
+  ["a slack bound on a term"] = function()
+    return { loss.squared(misfit "reflect") + 0.01 * reg.ridge(u), reg.tv(u):at_most(1e6) }
+  end,
   ["a ridge"] = function() return with_squares(0.01 * reg.ridge(u - 0.3)) end,
   ["an elastic net"] = function() return with_squares(0.02 * reg.l1(u) + 0.01 * reg.ridge(u)) end,
   ["anisotropic variation"] = function() return with_squares(0.02 * reg.tv(u, { anisotropic = true })) end,
@@ -102,4 +127,89 @@ describe("the first-order method", function()
       near(s.objective / exact.objective, 1, 1e-5) -- its tolerance
     end)
   end
+end)
+
+describe("a problem too large to factor", function()
+  local n, reflect = 48, { edge = "reflect" }
+  local sharp, v = scene(n, n), variable(n, n)
+  local function blur(image) return convolve(image, bell(1), reflect) end
+  local function noisy() return blur(sharp) + 0.02 * data.random(1):normal(n, n) end
+
+  local function spiked()
+    local seen = noisy()
+    seen:set(9, 30, 3)
+    return seen
+  end
+
+  local cases = {
+    ["normal noise"] = function() return loss.squared(blur(v) - noisy()) end,
+    ["a hot pixel"] = function() return loss.squared(blur(v) - spiked()) end,
+    ["rounded readings"] = function() return loss.squared(blur(v) - round(20 * blur(sharp)) / 20) end,
+    ["counts under the log link"] = function()
+      return loss.poisson(log(1000) - blur(v), data.random(1):poisson(1000 * exp(-blur(sharp))))
+    end,
+  }
+  for _, name in ipairs(require "batten.internal"("base.check").sorted_keys(cases)) do
+    it("gets about the best lambda for its unknown with " .. name, function()
+      local term = cases[name]()
+      local function error_at(lambda)
+        local s = minimize { term + lambda * reg.tv(v), tolerance = 1e-3 }
+        assert.equal("first_order", s.solver)
+        return (s[v] - sharp):norm(), s.lambda
+      end
+      local own, lambda = error_at(auto())
+      for _, factor in ipairs { 1 / 16, 1 / 4, 4, 16 } do
+        assert.is_true(own < 1.25 * error_at(factor * lambda), factor) -- the rule cannot see what the blur hides
+      end
+    end)
+  end
+
+  it("has standard errors from draws, with a note", function()
+    local w = variable(20, 20)
+    local objective = loss.squared(blur(w) - blur(scene(20, 20)) - 0.02 * data.random(1):normal(20, 20))
+      + 0.01 * reg.ridge(w)
+    local exact, s = minimize { objective, sigma = 0.02 }, forced { objective, sigma = 0.02 }
+    local notes, ratios = require("tests.data.helpers").notes_of(function() return s:stderr(w) / exact:stderr(w) end)
+    assert.matches("estimated from 400 draws", notes)
+    near(ratios:mean(), 1, 0.01)
+    assert.is_true(ratios:std() < 0.05) -- 400 draws give 3.5%
+  end)
+
+  it("has the exact errors of a few unknowns beside the image", function()
+    local pair = variable(2)
+    local trends = data.columns { data.ones(rows * cols), data.linspace(0, 1, rows * cols) }
+    local objective = loss.squared(misfit("zero"):reshape(rows * cols) + trends * pair) + 0.01 * reg.ridge(u)
+    local exact, s = minimize { objective, sigma = 0.05 }, forced { objective, sigma = 0.05 }
+    near(s:covariance(pair), exact:covariance(pair), 1e-6)
+  end)
+
+  local function scattered(count, size, length)
+    local rng, entries = data.random(1), count * length
+    return data.sparse(rng:integers(entries, count), rng:integers(entries, size), rng:normal(entries), count, size)
+  end
+
+  local shapes = { { "few long rows", 2000, 20000, 30 }, { "short rows that fill a factor", 20000, 12000, 5 } }
+  for _, shape in ipairs(shapes) do
+    it("is one with a sparse matrix of " .. shape[1], function()
+      local A, w = scattered(table.unpack(shape, 2)), variable(shape[3])
+      local b = data.random(2):normal(A.rows)
+      local s = minimize { loss.squared(A * w - b) + 2 * reg.ridge(w) }
+      assert.equal("first_order", s.solver)
+      near((A:t() * (A * s[w] - b) + 2 * s[w]):norm() / (A:t() * b):norm(), 0, 1e-4)
+    end)
+  end
+
+  it("says what the method cannot do", function()
+    local w = variable(512, 512)
+    local r = (convolve(w, bell(2)) - 1):reshape(512 * 512)
+    assert.error_matches(
+      function() minimize { loss.squared(r, { correlation = auto() }) + reg.tv(w) } end,
+      "too large to factor, and solver.first_order cannot do weights or a correlation that are fitted"
+    )
+  end)
+
+  it("tells how to write its operator", function()
+    assert.error_matches(function() convolve(skew, v) end, "an expression goes first")
+    assert.error_matches(function() return data.sparse({ 1 }, { n * n }, 1) * v end, ":reshape%(2304%)")
+  end)
 end)

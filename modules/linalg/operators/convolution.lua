@@ -133,6 +133,10 @@ local function arguments(taps, options)
   if edge ~= nil and not EDGES[edge] then
     check.fail('convolve: the edge is "zero", "periodic" or "reflect", not %s', check.describe(edge))
   end
+  local meta = getmetatable(taps)
+  if type(meta) == "table" and meta.__convolve then
+    check.fail "convolve: the taps must be numbers; an expression goes first, as in convolve(v, taps)"
+  end
   taps = arrays.array(taps)
   if taps.rows % 2 == 0 or taps.cols % 2 == 0 then
     local size = arrays.is_matrix(taps) and ("%d by %d"):format(taps.rows, taps.cols) or taps.rows

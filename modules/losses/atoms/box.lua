@@ -1,6 +1,7 @@
 -- The box atom of atoms.h: squared, absolute, quantile and Huber losses, powers below 2, bounds and barriers.
 local arrays = require "linalg.arrays"
 local native = require "losses.box"
+local proximal = require "losses.atoms.proximal"
 local steps = require "losses.steps"
 
 ---How some rows enter a Newton step: dy = W (dr + e), from y.
@@ -83,7 +84,7 @@ function Box.new(scale, fields)
   self.huber = sides == 2 and self.q > 0
   self.kinked = sides == 2 and self.q == 0 and not self.power
   if sides > 0 and not (self.power or self.barrier) then self.recenter = native.recenter end
-  if not (self.power or self.barrier) then self.step = steps.box end
+  self.step = self.power and proximal.power or self.barrier and proximal.barrier or steps.box
   return self
 end
 
@@ -91,7 +92,7 @@ end
 ---@param y Array
 ---@return Array
 function Box:held(r, y)
-  if self.q > 0 then return 0 * y end
+  if self.q > 0 or self.power or self.barrier then return 0 * y end
   local held = y:above(self.low * self.scale) * y:below(self.high * self.scale)
   if self.high == math.huge then held = arrays.greater(held, r:above(0)) end
   if self.low == -math.huge then held = arrays.greater(held, r:below(0)) end

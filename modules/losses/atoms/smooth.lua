@@ -1,6 +1,7 @@
 -- A smooth convex loss, given by functions of an array. It takes damped Newton steps: where the loss is flat, the
 -- curvature is raised by a term that vanishes with mu.
 local arrays = require "linalg.arrays"
+local proximal = require "losses.atoms.proximal"
 
 ---@class Smooth: ConvexAtom
 ---@field loss { value: function, slope: function, curvature: function }
@@ -11,6 +12,7 @@ local arrays = require "linalg.arrays"
 ---@field dy Array
 local Smooth = require "base.class"()
 Smooth.degree = 0
+Smooth.step = proximal.smooth
 
 -- The loss may rise above its tangent by this share of alpha dr'W dr. A quadratic rises by half, so Newton's whole step
 -- passes near the answer; below 1, every step that passes lowers the objective.

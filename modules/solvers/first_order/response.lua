@@ -23,10 +23,18 @@ local PROBE_SIZE, LEAST_RESIDUAL = 0.3, 1e-3
 -- Draws that estimate a posterior: as many as these numbers hold, within these limits; and the accuracy of each.
 local DRAWN, FEWEST_DRAWS, MOST_DRAWS, DRAW_ACCURACY = 1 << 24, 50, 400, 1e-4
 
+-- The accuracy of a column of the covariance, where there are fewer of those than draws, and the most steps for one.
+local COLUMN_ACCURACY, MOST_COLUMN_STEPS = 1e-8, 5000
+
 ---@param term Term
 ---@return Array the noise of each row, if that of a row of weight 1 is 1
 local function deviations(term)
-  local variances = term.loss.family and term.loss.family.variance(term.labels) or 1
+  local family, y, variances = term.loss.family, term.labels, 1
+  if family and term.loss.edged then
+    variances = family.variance(y)
+  elseif family then
+    variances = 1 / select(2, family.derivatives(family.centre(y), y))
+  end
   return (variances / (term.weights or 1)) ^ 0.5 * arrays.ones(#term.b)
 end
 
@@ -64,9 +72,25 @@ end
 
 ---@param backend MatrixFree
 ---@param multipliers number[]
+---@param places Array of a few unknowns
+---@return Array a root of their covariance, by a solve for each
+local function exact_root(backend, multipliers, places)
+  local C = arrays.empty(#places, #places)
+  for i = 1, #places do
+    local unit = arrays.marks(arrays.rows(places, i - 1, 1), backend.size)
+    arrays.place(C, backend:solve(multipliers, unit, COLUMN_ACCURACY, MOST_COLUMN_STEPS):take(places), 0, i - 1)
+  end
+  local scales = arrays.sqrt(arrays.abs(arrays.diagonal(C)))
+  local inverse = arrays.reciprocal(scales)
+  local U, sizes = operator.scale_rows(arrays.scale_columns(C, inverse), inverse):svd()
+  return operator.scale_rows(arrays.scale_columns(U, arrays.sqrt(sizes)), scales) --[[@as Array]]
+end
+
+---@param backend MatrixFree
+---@param multipliers number[]
 ---@return fun(blocks: integer[], variance: number): Posterior
 function response.posterior(backend, multipliers)
-  local root = lazy(function()
+  local drawn = lazy(function()
     local count, rng = math.floor(clamp(DRAWN // backend.size, FEWEST_DRAWS, MOST_DRAWS)), arrays.sampler()
     local draws = arrays.empty(backend.size, count)
     for i = 1, count do
@@ -77,11 +101,13 @@ function response.posterior(backend, multipliers)
     return draws
   end)
   return function(blocks, variance)
-    local parts = {}
+    local places = {}
     for i, j in ipairs(blocks) do
-      parts[i] = arrays.rows(root(), backend.blocks[j].skip, backend.blocks[j].size)
+      places[i] = backend.blocks[j].skip + arrays.range(1, backend.blocks[j].size)
     end
-    return { covariance = Covariance.new { root = arrays.stack(parts) }, variance = variance, krigings = {} }
+    local all = arrays.stack(places)
+    local root = #all < FEWEST_DRAWS and exact_root(backend, multipliers, all) or drawn():take(all)
+    return { covariance = Covariance.new { root = root }, variance = variance, krigings = {} }
   end
 end
 

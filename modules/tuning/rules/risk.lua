@@ -4,6 +4,7 @@
 local arrays = require "linalg.arrays"
 local copy = require "base.copy"
 local noise = require "losses.noise"
+local spikes_of = require "tuning.rules.spikes"
 
 ---@class Risk: Rule
 local risk = { name = "risk", label = "estimated error in the unknown" }
@@ -38,7 +39,18 @@ local MOST_GAP = 0.1
 ---@return number the variance of the least noise on a row of weight 1
 local function least_variance(model)
   local main = model.terms[model.main]
-  return (LEAST_NOISE * noise.spread(arrays.sample_of(main.b))) ^ 2 * (main.weights and main.weights:mean() or 1)
+  local rounding = main.loss.family and 0 or noise.floor(main.b)
+  local least = math.max(LEAST_NOISE * noise.spread(arrays.sample_of(main.b)), rounding)
+  return least ^ 2 * (main.weights and main.weights:mean() or 1)
+end
+
+---@param search Search
+---@return Array|false what is taken off the data before fits are held against them
+local function spikes(search)
+  return search.model:keep(spikes, function(model)
+    if not model.terms[model.main].loss.quadratic then return false end
+    return spikes_of(assert(model:fit(search:multipliers(search.start), ROUGH)), ROUGH) or false
+  end)
 end
 
 ---@param search Search
@@ -49,13 +61,15 @@ local function trial(search, t)
   local known = model:keep(trial, function() return {} end)
   local key = ("%.9g "):rep(#multipliers):format(table.unpack(multipliers))
   if known[key] then return known[key] end
+  local wild = spikes(search)
   local fit, main = assert(model:fit(multipliers, ROUGH)), model.terms[model.main]
   local own = { sample = search:located(fit), r = fit:residual(model.main), inverse = fit.inverse }
   own.sample.sound = own.sample.sound and fit.gap < MOST_GAP
   if main.loss.family then own.r = own.r + main.loss.centre(main.labels) - main.labels end
   own.probe = model:keep("probe", function() return fit.response().probe[model.main] end)
   own.moved = fit.response().moved[model.main]
-  own.rss = fit:rss() + model.rows * least_variance(model)
+  if wild then own.r = own.r + wild end
+  own.rss = (wild and arrays.squares(own.r, main.weights) or fit:rss()) + model.rows * least_variance(model)
   own.rdf = math.max(fit:rdf(), 1)
   own.spread = arrays.stack(fit.z):std()
   known[key] = own
