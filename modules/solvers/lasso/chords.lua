@@ -1,7 +1,8 @@
 -- The steps of reweighting.lua for a lasso under a likelihood. Any weights w give the same answer, as the fixed point
 -- of least squares on eta - slope / w. So the weights, and with them the Gram matrix and its factor, are kept from step
 -- to step and from lambda to lambda while the steps converge quickly: the chord method. Such a step reads only the
--- columns of the working set, and the others are checked by the last.
+-- columns of the working set, and the others are checked by the last. An iteration on sparse columns keeps no factor,
+-- so there one rough step under the old weights leads to Newton's.
 local arrays = require "linalg.arrays"
 local likelihood = require "losses.likelihood"
 local method = require "solvers.lasso.method"
@@ -17,6 +18,7 @@ local SLOW = 0.02
 ---@field centre Array eta less its residual
 ---@field safe number the longest step in eta along which the curvature is to be trusted
 ---@field usable? boolean whether the part's weights are from near the last answer
+---@field descended? boolean whether the last answer was an iteration's
 ---@field rate number the share of the excess that the last step left
 local Chords = require "base.class"()
 
@@ -104,10 +106,14 @@ end
 function Chords:step(near, multipliers, enough)
   local k, penalty = self.part.index, self.lasso:weigh(multipliers)
   local to, done = self:at(near[k]), false
-  if self.usable then
+  if self.usable and self.descended then
+    local rough = self:advance(to, multipliers, penalty, false)
+    if not rough.long then to = rough end
+  elseif self.usable then
     to, done = self:coast(to, multipliers, penalty, enough)
   end
   if not done then to = self:advance(to, multipliers, penalty, true, to.curvature) end
+  self.descended = to.point.descended
   self.usable = not (to.long or to.point.net)
   local found = self.lasso:found(to.point, multipliers, { [self.part] = to.curvature })
   return self.specialist:fit(found, multipliers), { [k] = to.r }, to.excess

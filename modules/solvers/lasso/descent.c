@@ -11,7 +11,7 @@
 enum { MOST_ROUNDS = 100, LEAST_INTAKE = 500 };
 
 /* A rough round leaves this share of the violations. */
-#define ROUGH 0.05
+#define ROUGH 0.1
 /* After it, a zero stays in the working set if its pressure is above this share of lambda. */
 #define NEAR 0.98
 /* The share of the tolerance that is used, since the certificate measures a little differently. */
@@ -117,13 +117,17 @@ static size_t choose(bt_lasso *self, double margin) {
 static void copy_column(bt_lasso *self, size_t j) {
   const bt_columns *A = &self->A;
   bt_descent *own = &self->descent_state;
-  double squares = 0;
-  for (size_t k = A->start[j]; k < A->start[j + 1]; k++)
-    squares += A->value[k] * A->value[k] * self->w[A->row[k]];
+  double squares = 0, sum = 0;
+  for (size_t k = A->start[j]; k < A->start[j + 1]; k++) {
+    const double root = own->roots[A->row[k]], entry = A->value[k] * root;
+    squares += entry * entry;
+    sum += entry * root;
+  }
   self->norm[j] = sqrt(squares);
   const double scale = squares > 0 ? 1 / self->norm[j] : 0;
   for (size_t k = A->start[j]; k < A->start[j + 1]; k++)
     own->entries[k] = (bt_entry){A->row[k], (float)(scale * A->value[k] * own->roots[A->row[k]])};
+  own->common[j] = squares > 0 ? scale * sum / own->roots_norm : 0;
   own->copied[j] = true;
 }
 
@@ -142,6 +146,7 @@ static void enlist(bt_lasso *self, size_t j) {
       .first = own->entries + self->A.start[j],
       .end = own->entries + self->A.start[j + 1],
       .gain = scale * self->norm[j],
+      .common = scale * self->norm[j] * own->common[j],
       .start = size * self->z[j],
       .slope = scale * bt_lasso_gradient(self, j, self->correlation[j]),
       .ridge = scale * scale * self->penalty.ridge[j],
@@ -213,6 +218,7 @@ static void solve_round(bt_lasso *self, double tolerance, double share, size_t m
 static void weigh(bt_lasso *self) {
   bt_descent *own = &self->descent_state;
   for (size_t i = 0; i < self->A.rows; i++) own->roots[i] = sqrt(self->w[i]);
+  own->roots_norm = sqrt(cblas_dasum((int)self->A.rows, self->w, 1));
   memset(own->copied, 0, self->A.cols * sizeof *own->copied);
   own->weighed = true;
 }

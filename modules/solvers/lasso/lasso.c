@@ -53,10 +53,10 @@ static size_t lay_out(bt_lasso *self, char *memory) {
     self->descent_state.sweeps.rows = n;
     TAKE(descent_state.order, p), TAKE(descent_state.earlier_z, p), TAKE(descent_state.earlier_fitted, n);
     TAKE(descent_state.rank, p), TAKE(descent_state.wanted, p), TAKE(descent_state.copied, p);
-    TAKE(descent_state.roots, n), TAKE(descent_state.lengths, p);
+    TAKE(descent_state.roots, n), TAKE(descent_state.lengths, p), TAKE(descent_state.common, p);
     TAKE(descent_state.entries, self->A.start[p]), TAKE(descent_state.sweeps.coordinates, p);
     TAKE(descent_state.sweeps.y, p), TAKE(descent_state.sweeps.moved, n);
-    TAKE(descent_state.sweeps.scratch, 2 * n + 4 * p);
+    TAKE(descent_state.sweeps.scratch, 2 * n + 5 * p);
   }
 #undef TAKE
   self->factor.lead = m;

@@ -21,13 +21,15 @@ typedef struct {
 typedef struct {
   bt_sweeps sweeps;
   bool ordered;
-  size_t *order, *rank;    /* the columns from short to long, and each one's place among them */
-  bool *wanted;            /* by rank */
-  bt_entry *entries;       /* as they lie in A, times the roots of the weights, over their column's norm */
-  bool *copied;            /* by column, whether those are up to date */
-  double *roots, *lengths; /* the latter is room for the sketch */
-  bool weighed;            /* whether the weights are still those of the roots */
-  double total_lambda;     /* of the last solve */
+  size_t *order, *rank; /* the columns from short to long, and each one's place among them */
+  bool *wanted;         /* by rank */
+  bt_entry *entries;    /* as they lie in A, times the roots of the weights, over their column's norm */
+  double *common;       /* by column, their product with the roots, over the norm of those */
+  double roots_norm;
+  bool *copied;                       /* by column, whether those are up to date */
+  double *roots, *lengths;            /* the latter is room for the sketch */
+  bool weighed;                       /* whether the weights are still those of the roots */
+  double total_lambda;                /* of the last solve */
   double *earlier_z, *earlier_fitted; /* the answer at the lambda before that */
 } bt_descent;
 

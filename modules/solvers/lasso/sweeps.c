@@ -15,8 +15,9 @@ enum { THREADED_COLUMNS = 400 };
 enum { SETTLED = 500, MOST_SETTLING = 8 };
 
 typedef struct {
-  double *gradient, *earlier, *direction, *y; /* the last is a trial */
-  double *image, *moved;                      /* B direction; and B (y - y0) at the trial */
+  double *gradient, *earlier, *scaled, *direction, *y; /* the last is a trial */
+  double *image, *moved;                               /* B direction; and B (y - y0) at the trial */
+  double size;                                         /* the earlier gradient times its scaled self */
 } search;
 
 static inline double dot(const bt_entry *e, const bt_entry *end, const double *u) {
@@ -92,18 +93,31 @@ static bt_violations find_gradient(const bt_sweeps *self, double *gradient) {
   return found;
 }
 
-/* By Polak and Ribiere, or else straight down. A zero only follows its own gradient. */
-static void turn(const bt_sweeps *self, const search *at, bool afresh) {
-  const size_t k = self->count;
-  double share = 0;
-  if (!afresh) {
-    const double now = product(at->gradient, at->gradient, k);
-    share = (now - product(at->gradient, at->earlier, k)) / product(at->earlier, at->earlier, k);
-  }
+/* Counts share their mean, which gives B'B one eigenvalue far above the others. So the gradient is scaled by
+ * the inverse of I + v v', where v has the common parts of the non-zeros. */
+static void precondition(const bt_sweeps *self, const search *at) {
+  double along = 0, squares = 1;
   for (size_t s = 0; s < self->count; s++) {
-    at->direction[s] = (share > 0 && self->y[s] != 0 ? share * at->direction[s] : 0) - at->gradient[s];
+    const double v = self->y[s] != 0 ? self->coordinates[s].common : 0;
+    at->scaled[s] = v;
+    along += v * at->gradient[s];
+    squares += v * v;
+  }
+  const double share = along / squares;
+  for (size_t s = 0; s < self->count; s++) at->scaled[s] = at->gradient[s] - share * at->scaled[s];
+}
+
+/* By Polak and Ribiere, or else straight down. A zero only follows its own gradient. */
+static void turn(const bt_sweeps *self, search *at, bool afresh) {
+  const size_t k = self->count;
+  precondition(self, at);
+  const double size = product(at->scaled, at->gradient, k);
+  const double share = afresh ? 0 : (size - product(at->scaled, at->earlier, k)) / at->size;
+  for (size_t s = 0; s < self->count; s++) {
+    at->direction[s] = (share > 0 && self->y[s] != 0 ? share * at->direction[s] : 0) - at->scaled[s];
     at->earlier[s] = at->gradient[s];
   }
+  at->size = size;
 }
 
 static double objective(const bt_sweeps *self, const double *y, const double *moved) {
@@ -150,8 +164,13 @@ static bool advance(const bt_sweeps *self, const search *at) {
 size_t bt_sweeps_run(const bt_sweeps *self, bt_violations goal, double share, size_t most) {
   double *by_row = self->scratch, *by_column = by_row + 2 * self->rows;
   const size_t k = self->count;
-  const search at = {by_column,         by_column + k, by_column + 2 * k,
-                     by_column + 3 * k, by_row,        by_row + self->rows};
+  search at = {.gradient = by_column,
+               .earlier = by_column + k,
+               .scaled = by_column + 2 * k,
+               .direction = by_column + 3 * k,
+               .y = by_column + 4 * k,
+               .image = by_row,
+               .moved = by_row + self->rows};
   memset(self->moved, 0, self->rows * sizeof *self->moved);
   bt_violations found;
   size_t done = 1, changes = sweep(self, &found);

@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
   const bt_entry *first, *end;
   double gain;                /* the factor of those entries in B */
+  double common;              /* its part along a vector of norm 1 that many columns share */
   double start, slope, ridge; /* the first is y0 */
   double above, below;        /* lambda on each side of zero; infinite on one that is closed */
 } bt_coordinate;
@@ -28,7 +29,7 @@ typedef struct {
   bt_coordinate *coordinates;
   double *y;       /* which starts as y0 */
   double *moved;   /* B (y - y0), by row */
-  double *scratch; /* 2 rows + 4 count numbers */
+  double *scratch; /* 2 rows + 5 count numbers */
 } bt_sweeps;
 
 /* Of the optimality conditions: the largest, and their sum with the factors |y|. */
