@@ -56,6 +56,44 @@ describe("a sparse lasso", function()
     near(s.edf, once.edf, 2) -- a coefficient within the tolerance of zero may be on either side
   end)
 
+  it("takes indicators of levels with an intercept, and a ridge's degrees of freedom", function()
+    local own, all = data.random(4), round(data.linspace(1, n, n))
+    local levels = data.stack { own:integers(n, 500), 500 + own:integers(n, 3), 503 + own:integers(n, 40) }
+    local A, c = data.sparse(data.stack { all, all, all }, levels, data.ones(3 * n)), variable()
+    local v = variable(A.cols)
+    for _, misfit in ipairs { loss.squared(c + A * v - y), loss.logistic(c + A * v, y:above(0)) } do
+      local objective = misfit + reg.l1(v) + reg.ridge(v)
+      local s, general = minimize { objective }, minimize { objective, solver = solver.interior_point() }
+      assert.matches("coordinate_descent", tostring(s), 1, true)
+      near(s.objective / general.objective, 1, 1e-8)
+      near(s.edf / general.edf, 1, 0.01) -- a few coefficients are within the tolerance of zero
+    end
+  end)
+
+  it("is solved on nested levels under a small lambda, which stall the iteration", function()
+    local own, all = data.random(5), round(data.linspace(1, n, n))
+    local fine = own:integers(n, 1000) - 1
+    local levels = data.stack { 1 + fine, 1001 + floor(fine / 10), 1101 + floor(fine / 100) }
+    local A = data.sparse(data.stack { all, all, all }, levels, data.ones(3 * n))
+    local v, c = variable(A.cols), variable()
+    local objective = loss.squared(c + A * v - y) + 1e-3 * reg.l1(v)
+    near(minimize { objective }.objective / minimize { objective, solver = solver.interior_point() }.objective, 1, 1e-8)
+  end)
+
+  it("makes room in its Gram matrix when a tall design has had more columns in use than that holds", function()
+    local internal = require "batten.internal"
+    local lasso, operator = internal "solvers.lasso.native", internal "linalg.operator"
+    local size, columns, block = 5000, 4800, 400
+    local A = operator.join({ { operator.identity(columns), 0, 0 } }, size, columns)
+    local zeros, lambda = data.zeros(columns), 0.25 * data.ones(columns)
+    local problem = lasso.new(operator.transpose(A), data.zeros(size), data.ones(size))
+    for skip = 0, columns - block, block do
+      local b = data.stack { data.zeros(skip), data.ones(block), data.zeros(size - skip - block) }
+      lasso.aim(problem, b)
+      near(lasso.solve(problem, lambda, zeros, zeros, zeros, true).z, 0.75 * b:slice(1, columns), 1e-12)
+    end
+  end)
+
   it("is optimal on columns that are all but parallel", function()
     local bent = values * (1 + 1e-4 * data.random(3):normal(count))
     local few = cols - 300 * floor((cols - 1) / 300)

@@ -58,7 +58,8 @@ static double *set_vector(lua_State *L, const char *field, size_t count) {
   return values;
 }
 
-/* solve(problem, lambda, ridge, pull, side, whole, tolerance) -> a table with the fields of the answer */
+/* solve(problem, lambda, ridge, pull, side, whole, tolerance, persist) -> a table with the fields of the
+ * answer */
 static int l_solve(lua_State *L) {
   const handle *problem = luaL_checkudata(L, 1, LASSO_TYPE);
   const size_t p = problem->cols;
@@ -72,7 +73,8 @@ static int l_solve(lua_State *L) {
     answer.correlation = set_vector(L, "correlation", p);
     answer.signs = set_vector(L, "signs", p);
   }
-  bt_check_status(L, bt_lasso_solve(problem->lasso, &penalty, whole, tolerance, &answer));
+  bt_check_status(L,
+                  bt_lasso_solve(problem->lasso, &penalty, whole, tolerance, lua_toboolean(L, 8), &answer));
   lua_pushinteger(L, (lua_Integer)answer.steps);
   lua_setfield(L, -2, "steps");
   lua_pushboolean(L, answer.independent);

@@ -1,12 +1,17 @@
 -- The degrees of freedom that some columns have under squared terms.
+local Root = require("linalg.backends.sparse").Root
 local arrays = require "linalg.arrays"
 local dense = require "linalg.dense"
 local operator = require "linalg.operator"
+local sparse = require "linalg.sparse"
 
 local freedom = {}
 
 -- A pivot of the equilibrated Hessian is rounding below this many roundings for each column.
 local PIVOT_ROUNDINGS = 64
+
+-- The share of the largest pivot of a sparse factor below which another may be rounding.
+local LEAST_PIVOT = 1e-6
 
 -- Two columns are parallel if the angles of their shadows on a random plane differ by less than this.
 local PARALLEL = 1e-12
@@ -15,21 +20,31 @@ local PARALLEL = 1e-12
 ---@param parts LassoPart[]
 ---@param multipliers number[]
 ---@param columns Array
----@return Array
+---@return Operator sparse, unless some design is dense
 local function hessian(parts, multipliers, columns)
-  local H = arrays.zeros(#columns, #columns)
-  local all = arrays.range(1, #columns)
+  local count, placed, H = #columns, {}, nil
   for _, part in ipairs(parts) do
-    local term
-    if part.ridge then
-      term = operator.selection(all, #columns, part.ridge:take(columns))
+    local B, multiplier = not part.ridge and operator.take_columns(part.A, columns), multipliers[part.index]
+    if not B then
+      local diagonal = operator.selection(arrays.range(1, count), count, part.ridge:take(columns))
+      table.insert(placed, { diagonal, 0, 0, multiplier })
+    elseif operator.is_dense(B) then
+      H = arrays.plus(H, multiplier * dense.gram(B, part.weights))
     else
-      local B = operator.take_columns(part.A, columns)
-      term = operator.is_dense(B) and dense.gram(B, part.weights) or operator.gram(operator.sparse(B), part.weights)
+      table.insert(placed, { operator.gram(operator.sparse(B), part.weights), 0, 0, multiplier })
     end
-    arrays.add(H, operator.dense(term), multipliers[part.index])
   end
-  return H
+  local rest = sparse.join(placed, count, count)
+  return H and arrays.add(H, operator.dense(rest)) or rest
+end
+
+---@param L Sparse
+---@param P Sparse
+---@return number? tr((L + P)^-1 L), if that sum is clearly of full rank
+local function sparse_trace(L, P)
+  local H = sparse.join({ { L, 0, 0 }, { P, 0, 0 } }, L.rows, L.rows)
+  local root, pivots = Root.new(H)
+  return root and pivots:min() > LEAST_PIVOT * pivots:max() and root:trace(L) or nil
 end
 
 ---tr(H^+ L), where L is the losses' part of the Hessian H.
@@ -39,8 +54,11 @@ end
 ---@param active Array
 ---@return number
 function freedom.trace(losses, priors, multipliers, active)
-  local L = hessian(losses, multipliers, active)
-  local H = L + hessian(priors, multipliers, active)
+  local own, others = hessian(losses, multipliers, active), hessian(priors, multipliers, active)
+  local trace = #priors > 0 and operator.is_sparse(own) and operator.is_sparse(others) and sparse_trace(own, others)
+  if trace then return trace end
+  local L = operator.dense(own)
+  local H = L + operator.dense(others)
   local scale = arrays.reciprocal(arrays.sqrt(arrays.diagonal(H)))
   dense.scale_symmetric(H, scale)
   local order, rank = dense.pivoted_cholesky(H, PIVOT_ROUNDINGS * #active * arrays.EPSILON)

@@ -188,10 +188,11 @@ static void seat(bt_lasso *self, size_t j, size_t idle, size_t *seated) {
   if (self->z[j] != 0) self->active[self->actives++] = self->slot[j];
 }
 
-/* Makes members of the non-zeros and the first candidates. A tall problem keeps every member, since its Gram
- * matrix is dear to make and cheap to hold. */
+/* Makes members of the non-zeros and the first candidates. A tall problem keeps every member if there is room
+ * for all, since its Gram matrix is dear to make and cheap to hold. */
 static bt_status admit(bt_lasso *self, size_t candidates) {
-  const size_t idle = self->A.rows < self->A.cols ? find_idle(self, candidates) : 0, lead = self->capacity;
+  const size_t lead = self->capacity;
+  const size_t idle = bt_min(self->A.rows, lead) < self->A.cols ? find_idle(self, candidates) : 0;
   const size_t settled = self->members;
   size_t seated = 0;
   for (size_t j = 0; j < self->A.cols; j++)
@@ -243,6 +244,8 @@ static bt_status solve_round(bt_lasso *self, double *ceiling, double *level) {
 
 static bt_status iterate(bt_lasso *self, bool whole, bool *crowded) {
   double ceiling = INFINITY, level = 1;
+  *crowded = list_nonzeros(self) > self->capacity; /* as a start from elsewhere may be */
+  if (*crowded) bt_lasso_measure(self, true);
   for (size_t round = 0, refinements = 0; round < MOST_ROUNDS && !*crowded; round++) {
     self->measured = false;
     const bt_status status = solve_round(self, &ceiling, &level);
@@ -260,9 +263,10 @@ static bt_status iterate(bt_lasso *self, bool whole, bool *crowded) {
 }
 
 /* Whether descent.c has given the answer, or the best that there will be. */
-static bool descend(bt_lasso *self, bool whole, double tolerance) {
+static bool descend(bt_lasso *self, bool whole, double tolerance, bool persist) {
   if (!self->A.start || tolerance == 0) return false;
   if (!self->stalled && bt_lasso_descend(self, whole, tolerance, PATIENT_SWEEPS)) return true;
+  if (!persist) return true;
   const size_t nonzeros = list_nonzeros(self);
   self->stalled = self->capacity == self->A.cols || nonzeros + nonzeros / 2 < self->capacity;
   if (self->stalled) return false;
@@ -272,12 +276,12 @@ static bool descend(bt_lasso *self, bool whole, double tolerance) {
 }
 
 bt_status bt_lasso_solve(bt_lasso *self, const bt_lasso_penalty *penalty, bool whole, double tolerance,
-                         bt_lasso_answer *answer) {
+                         bool persist, bt_lasso_answer *answer) {
   self->penalty = *penalty;
   self->steps = 0;
   answer->crowded = false;
   if (self->passes == 0) bt_lasso_measure(self, true);
-  answer->descended = descend(self, whole, tolerance);
+  answer->descended = descend(self, whole, tolerance, persist);
   if (!answer->descended && !self->measured) bt_lasso_measure(self, false);
   const bt_status status = answer->descended ? bt_poll() : iterate(self, whole, &answer->crowded);
   if (status != BT_OK) {

@@ -42,8 +42,9 @@ void bt_lasso_aim(bt_lasso *self, const double *b, const double *w);
 /* Fills the answer's arrays with the optimum, to rounding, or with the best point found within a bounded
  * number of steps. Unless `whole`, the columns outside the working set are left unchecked, and only z and the
  * residual are filled. On compressed columns, a tolerance above 0 allows an answer that only meets the
- * certificate at that, and a rough one unless `whole`. */
+ * certificate at that, and a rough one unless `whole`; where that is slow to come, it gives up unless
+ * `persist`. */
 bt_status bt_lasso_solve(bt_lasso *self, const bt_lasso_penalty *penalty, bool whole, double tolerance,
-                         bt_lasso_answer *answer);
+                         bool persist, bt_lasso_answer *answer);
 
 #endif

@@ -18,9 +18,10 @@ local operator = require "linalg.operator"
 -- small, or within ten times the rows' own size.
 local FEW_CELLS, WELL_FILLED = 1e5, 0.1
 
--- Another is taken as it is if its rows have so many entries, far apart, as a sample of so many rows shows. Else a
--- sparse factor serves it better, with any full columns for its border.
-local SCATTERED, SAMPLED_ROWS = 8, 16
+-- Another is taken as it is if its rows' entries lie far apart, as a sample of so many rows shows: so many of them, or
+-- fewer, of which at most this share are neighbours. Else it is a band, with any full columns for its border, which a
+-- sparse factor serves better.
+local SAMPLED_ROWS, SCATTERED, NEIGHBOURS = 16, 8, 0.25
 
 -- For many solves a design gives way to its triangle, if it has so many rows a column. Beyond that many columns the
 -- triangle costs more than the passes of a path.
@@ -62,6 +63,7 @@ local CONSTRAINTS = { at_least = true, at_most = true, equals = true }
 ---@field equalities LassoPart[] which are among the designs
 ---@field side Array
 ---@field tolerance number to which a sparse design is solved; 0 for rounding
+---@field thin? boolean whether a general method takes over where that is slow
 ---@field A Operator the designs, stacked
 ---@field b Array
 ---@field w Array
@@ -85,11 +87,18 @@ end
 
 ---@param A Operator
 ---@return boolean
+---@return boolean? thin whether its rows have few entries, so that a sparse factor is there to fall back on
 local function is_scattered(A)
-  if operator.entries(A) < SCATTERED * A.rows or operator.width(A) <= A.cols / 2 then return false end
+  if operator.width(A) <= A.cols / 2 then return false end
   local some = operator.take_rows(A, arrays.spread(A.rows, math.min(A.rows, SAMPLED_ROWS)))
-  local counts = arrays.column_squares(arrays.sign(operator.dense(some)))
-  return counts:dot(counts:below(some.rows / 2)) >= SCATTERED * some.rows
+  local used = arrays.where(operator.column_squares(some), 0)
+  if #used < 2 then return false end
+  local marks = arrays.abs(arrays.sign(operator.dense(operator.take_columns(some, used))))
+  marks = arrays.scale_columns(marks, arrays.column_squares(marks):below(some.rows / 2))
+  if marks:sum() >= SCATTERED * some.rows then return true end
+  local twos = arrays.cut(marks, 0, 0, some.rows, #used - 1) + arrays.cut(marks, 0, 1, some.rows, #used - 1)
+  local adjacent = (arrays.rows(used, 1, #used - 1) - arrays.rows(used, 0, #used - 1)):below(2)
+  return arrays.column_squares(twos:above(1)):dot(adjacent) <= NEIGHBOURS * marks:sum(), true
 end
 
 ---@param part LassoPart
@@ -113,10 +122,11 @@ function Lasso:add_squares(part)
   elseif cells <= FEW_CELLS or operator.entries(A) >= WELL_FILLED * cells then
     part.A = operator.dense(A)
     table.insert(self.designs, part)
-  elseif is_scattered(A) then
-    table.insert(self.designs, part)
   else
-    return "a dense design, or a small or scattered one"
+    local scattered, thin = is_scattered(A)
+    if not scattered then return "a dense design, or a small or scattered one" end
+    self.thin = thin
+    table.insert(self.designs, part)
   end
   table.insert(self.squares, part)
 end
@@ -243,8 +253,9 @@ function Lasso:minimize(penalty, whole)
     return { z = scaled * arrays.reciprocal(penalty.ridge), residual = arrays.empty(0), signs = signs, steps = 1 }
   end
   local point, missed, steps = nil, math.huge, 0
+  local lambda, ridge, pull = penalty.lambda, penalty.ridge, penalty.pull
   for _ = 1, MOST_MOVES do
-    point = lasso.solve(self.problem, penalty.lambda, penalty.ridge, penalty.pull, self.side, whole, self.tolerance)
+    point = lasso.solve(self.problem, lambda, ridge, pull, self.side, whole, self.tolerance, not self.thin)
     steps = steps + point.steps
     local miss = constraints.move(self.equalities, point.z)
     if miss == 0 then break end
@@ -360,6 +371,7 @@ local function recognize(flat, model)
   self.A = matrices[1] and operator.stack(matrices)
   -- Equalities make the rows too ill-conditioned for descent.c, and so may the lack of a penalty.
   self.tolerance = model and #self.penalties > 0 and #self.equalities == 0 and model.tolerance or 0
+  if self.thin and self.tolerance == 0 then return nil, "longer rows, under these constraints" end
   self.z = model and model.purpose.start and #self.bounds == 0 and arrays.stack(model.purpose.start) or nil
   return self, #self.penalties > 0 and "a squared loss with an l1 penalty" or "an active set of the bounds"
 end
