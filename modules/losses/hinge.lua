@@ -17,7 +17,6 @@ end
 ---@return Loss
 function hinge.new()
   local own = { kind = "hinge", centre = signs, margins = true }
-  own.key = tostring(own)
   function own.arrange(term) return term:scaled(-signs(term.labels)) end
   function own.atoms(scale) return { loss.box(scale, { low = 0, high = 1 }) } end
   return loss.summed(own, function(r, y) return arrays.positive_part(-signs(y) * r) end)

@@ -148,7 +148,7 @@ end
 ---@param family Family
 ---@return Loss
 function likelihood.new(fields, family)
-  local own = { key = tostring(family), centre = family.centre }
+  local own = { centre = family.centre }
   family = copy(family, { centre = memo(family.centre) })
   own.family = family
   function own.working(facts)

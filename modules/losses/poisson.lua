@@ -77,7 +77,7 @@ function poisson.new(_, options)
   ---@param term Term
   ---@return Term
   local function arrange(term) return term:scaled(1 / linear.centre(term.labels)) end
-  local fields = { kind = "poisson", edged = true, arrange = arrange, atoms = linear_atoms }
+  local fields = { kind = "poisson", key = "poisson identity", edged = true, arrange = arrange, atoms = linear_atoms }
   function fields.split(multiplier, term)
     return { Counts.new(multiplier * (term.weights or arrays.ones(#term.b)), term.labels, linear.centre(term.labels)) }
   end

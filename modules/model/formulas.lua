@@ -47,12 +47,14 @@ end
 
 ---Gives unknowns, autos and data short names in order of first appearance. Where the letters would run out among
 ---those that are known beforehand, all are numbered.
----@param problem? { autos?: Auto[], unknowns?: Unknown[] }
+---@param problem? { autos?: Auto[], unknowns?: Unknown[], pool?: Pool }
 ---@return Namer
 local function namer(problem)
   local seen, numbered = {}, {}
+  local pooled = problem and problem.pool and problem.pool.unknown
   ---@type Namer
   local function name(thing, stem)
+    if pooled and rawequal(thing, pooled) then return "variables" end
     stem = stem or stem_of(thing)
     seen[stem] = seen[stem] or {}
     local list, place = seen[stem], 1
@@ -70,6 +72,7 @@ local function namer(problem)
   for stem, list in pairs(seen) do
     numbered[stem] = #list > #LETTERS[stem]
   end
+  if pooled then numbered.v = true end
   return name
 end
 

@@ -143,13 +143,15 @@ end
 
 ---@param member Member
 ---@param states table<Unknown, State>
+---@param pool? Pool
 ---@return SumBasis, Unknown[] in the order of their coefficients, string[]? names
-function predictor.basis(member, states)
+function predictor.basis(member, states, pool)
   local clause = member.clause
   local e = clause.responses and clause.shown or clause.expression
   local orientation = clause.responses and 1 or expression.orientation(e)
   local unknowns, places, bases, summands, coordinates = {}, {}, {}, {}, {}
-  for i, part in ipairs(e.parts) do
+  for i, written in ipairs(e.parts) do
+    local part = pool and pool:part(written) or written
     local basis = states[part.unknown].basis
     if not places[part.unknown] then
       table.insert(unknowns, part.unknown)

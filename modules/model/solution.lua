@@ -146,8 +146,10 @@ local function clause_value(s, clause)
     local state = state_of(s, clause.unknown)
     return clauses.value_on(clause, state.basis, state.z)
   end
-  local r = values_of(s, clause.expression)
+  derivatives.settle(clause.expression)
   local kept = missing.kept_rows(clause.name, clause.expression, clause.weights)
+  if kept and #kept == 0 then return 0 end -- its unknowns may be in no other term
+  local r = values_of(s, clause.expression)
   local closed = Solution.inside(s).answer.closed
   if clause.loss.close and closed then clause = copy(clause, { loss = closed }) end
   return clauses.value(clause, r, kept)
@@ -356,7 +358,7 @@ function methods.predictor(s)
     check.fail "predictor: a model with parameters is your own function: take its values as s[function(p) ... end]"
   end
   local states = inside.answer.states
-  local basis, list, names = predictor.basis(predictor.main_loss(inside.answer.errors), states)
+  local basis, list, names = predictor.basis(predictor.main_loss(inside.answer.errors), states, inside.problem.pool)
   if basis:is_plain() then return fitted_of(s, list[1]) end
   local coefficients = {}
   for i, unknown in ipairs(list) do

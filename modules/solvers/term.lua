@@ -223,18 +223,20 @@ local function stacked(list)
     if #term.b > #largest.b then largest = term end
     weighted = weighted or term.weights ~= nil or term.factor ~= list[1].factor
   end
-  local members, parts, sides, weights, skip = {}, {}, {}, {}, 0
+  local members, parts, sides, weights, labels, skip = {}, {}, {}, {}, {}, 0
   for i, term in ipairs(list) do
     members[i] = copy(term.members[1], { skip = skip })
     for _, part in ipairs(term.parts) do
       parts[#parts + 1] = copy(part, { skip = skip })
     end
     sides[i] = term.b
+    labels[i] = term.labels
     weights[i] = weighted and term.factor / largest.factor * (term.weights or arrays.ones(#term.b))
     skip = skip + #term.b
   end
   local changes = { members = members, parts = parts, b = arrays.stack(sides), factor = largest.factor }
   changes.weights = weighted and arrays.stack(weights)
+  changes.labels = labels[1] and arrays.stack(labels)
   return list[1]:with(changes)
 end
 

@@ -52,7 +52,11 @@ local function clause_values(fit)
     if term.loss.verify then term.loss.verify(fit:residual(k), noise.spread(term.b)) end
     for _, member in ipairs(term:costs() and term.members or {}) do
       values[member.clause] = #term.members == 1 and fit:value(k)
-        or term.loss.value(arrays.rows(fit:residual(k), member.skip, member.count), member.weights)
+        or term.loss.value(
+          arrays.rows(fit:residual(k), member.skip, member.count),
+          member.weights,
+          term.labels and arrays.rows(term.labels, member.skip, member.count)
+        )
     end
   end
   return values

@@ -132,6 +132,22 @@ describe("the likelihoods", function()
     raises(function() minimize { loss.poisson(f { 1, 2 }, { 1, 2 }), sigma = 1 } end, "sigma")
   end)
 
+  it("add up: two losses on parts of the rows are one on all", function()
+    local at, draws = x:slice(1, 60), data.random(6)
+    local classes, counts = draws:uniform(60):below(at), draws:poisson(exp(1 + at + draws:normal(60)))
+    local responses =
+      { logistic = classes, hinge = classes, poisson = counts, negative_binomial = counts, gamma = counts + 1 }
+    for name, y in pairs(responses) do
+      local function rows(first, last) return loss[name](f(at:slice(first, last)), y:slice(first, last)) end
+      local whole = minimize { rows(1, 60) + reg.ridge(f) }
+      for _, cut in ipairs { 1, 30 } do
+        local parted = minimize { rows(1, cut) + rows(cut + 1, 60) + reg.ridge(f) }
+        near(parted[f](at), whole[f](at), 1e-6) -- about the root of the gap
+        near(parted.objective, whole.objective, 1e-6)
+      end
+    end
+  end)
+
   it("take two texts for classes, and an empty one for a missing response", function()
     local at = { 1, 2, 3, 4, 5 }
     for _, write in ipairs { loss.logistic, loss.hinge } do

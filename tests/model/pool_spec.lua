@@ -36,7 +36,7 @@ describe("many small variables", function()
     near(s.lambda / whole.lambda, 1, 1e-6)
     near(values(s, v), whole[u], 1e-7)
     near(s:stderr(v[3] - 2 * v[90]), whole:stderr(u[3] - 2 * u[90]), 1e-7)
-    assert.matches("150 numbers", tostring(s))
+    assert.matches("loss.squared%(v1 .*loss.squared%(v2 .*\nvariables +150 numbers", tostring(s))
   end)
 
   it("take constraints, and leave out rows that are missing", function()
@@ -53,6 +53,32 @@ describe("many small variables", function()
     near(values(s, v), whole[u], 1e-7)
     near(s.objective, whole.objective, 1e-7)
     assert.has_error(function() return s[variable()] end)
+  end)
+
+  it("make a predictor, as the coefficients of columns", function()
+    local X = data.random(2):normal(20, N)
+    local s, v = each_way(function(x)
+      local fitted, size = 0, 0
+      for i = 1, N do
+        fitted = fitted + x[i] * X:col(i)
+        size = size + reg.ridge(x[i])
+      end
+      return { loss.squared(fitted - y:slice(1, 20)) + size }
+    end)
+    near(s:predictor()(X), X * values(s, v), 1e-12)
+  end)
+
+  it("are fitted, like few, beside one whose only datum is missing", function()
+    for _, count in ipairs { 3, N } do
+      local v, objective = {}, loss.squared(variable() - 0 / 0)
+      for i = 1, count do
+        v[i] = variable()
+        objective = objective + loss.squared(v[i] - y[i])
+      end
+      local s = minimize { objective }
+      near(values(s, v), y:slice(1, count), 1e-12)
+      near(s.objective, 0, 1e-20)
+    end
   end)
 
   it("leave the constant to the variable that is beside a function", function()

@@ -55,6 +55,19 @@ describe("a signal's specialist", function()
     end
   end)
 
+  it("keeps Huber's loss on data far from zero", function()
+    local u, y = variable(3000), data.linspace(0, 3, 3000) + data.random(4):normal(3000)
+    local function solutions(values)
+      local misfit = loss.huber(u - values, 0.5)
+      return { minimize { misfit + 2.1 * reg.tv(u) }, minimize { misfit, diff(u):at_least(0) } }
+    end
+    local plain = solutions(y)
+    for k, far in ipairs(solutions(y + 1e6)) do
+      assert.equal("total_variation", far.solver)
+      near(far.objective / plain[k].objective, 1, 1e-9) -- the data are rounded to 1e-10
+    end
+  end)
+
   it("gives the median at a huge lambda, and the data at a tiny one", function()
     local u, y = variable(5000), data.random(3):normal(5000)
     near(minimize { loss.absolute(u - y) + 1e9 * reg.tv(u) }[u], y:median() * data.ones(5000), 1e-15)

@@ -1,10 +1,15 @@
 /* The dynamic programme of signal.c under a loss of bounded slope. A message is then flat at both ends, and a
  * new entry's knots fall anywhere in it, so they are kept in the min-max heap of Atkinson, Sack, Santoro and
  * Strothotte (1986). The flow p_j, the sum of the weighted slopes up to j, stays between the caps. */
+#include <float.h>
 #include <math.h>
 
 #include "base/clamp.h"
+#include "data/reduce.h"
 #include "solvers/variation/signal.h"
+
+/* A level's relative error, from the few roundings of the knots around it. */
+static const double LEVEL_ROUNDING = 8 * DBL_EPSILON;
 
 /* A point at which a function rises by `jump`, and its slope by `bend`. */
 typedef struct {
@@ -93,11 +98,20 @@ static interval caps_at(const bt_signal *s, const bt_robust *loss, size_t j) {
   return (interval){-loss->fall * s->lambda * s->cost[j], loss->rise * s->lambda * s->cost[j]};
 }
 
+/* Knots that are computed are measured from the point of the data's range nearest to zero, or their rounding
+ * would add up along the signal. Those of a kink are the data themselves, and stay exact. */
+static double origin_of(const bt_signal *s, const bt_robust *loss) {
+  if (loss->width == 0) return 0;
+  const bt_reduce_range range = bt_reduce_extent(s->target, s->n);
+  return bt_clamp(0, range.low, range.high);
+}
+
 /* Fills z. `high` is scratch. */
 static void find_levels(const bt_signal *s, const bt_robust *loss, knot *room, double *z, double *high) {
+  const double origin = origin_of(s, loss);
   message m = {room, 0, {0, 0}};
   for (size_t i = 0; i < s->n; i++) {
-    const double weight = s->weight[i], target = s->target[i];
+    const double weight = s->weight[i], target = s->target[i] - origin;
     m.reach[0] -= weight * loss->low;
     m.reach[1] += weight * loss->high;
     if (loss->width > 0) {
@@ -113,13 +127,17 @@ static void find_levels(const bt_signal *s, const bt_robust *loss, knot *room, d
   const size_t last = s->n - 1;
   if (isfinite(high[last])) z[last] += (high[last] - z[last]) / 2; /* as the median of an even number is */
   for (size_t i = last; i-- > 0;) z[i] = bt_clamp(z[i + 1], z[i], high[i]);
+  for (size_t i = 0; i <= last; i++) z[i] += origin;
 }
 
+/* A level is known only to its rounding. The entries whose slope that leaves open are those that must take up
+ * what the flows lack: any other's would leave the loss's range. */
 static interval slopes_at(const bt_signal *s, const bt_robust *loss, size_t i, double z) {
   const double x = z - s->target[i], weight = s->weight[i];
   if (x == 0 && loss->width == 0) return (interval){weight * loss->low, weight * loss->high};
-  const double slope = weight * bt_clamp(x / loss->width, loss->low, loss->high);
-  return (interval){slope, slope};
+  const double blur = loss->width > 0 ? LEVEL_ROUNDING * fabs(z) : 0;
+  return (interval){weight * bt_clamp((x - blur) / loss->width, loss->low, loss->high),
+                    weight * bt_clamp((x + blur) / loss->width, loss->low, loss->high)};
 }
 
 /* The flows that each entry's predecessors allow, and then one path back through them. */
