@@ -155,6 +155,24 @@ function certificate.strict(stages, x, y, residuals, linear, pulls)
   return defined(verdict)
 end
 
+---The objective of an exact fit to data of zero, in which the terms of each loss's A x cancel.
+---@param stages Stage[]
+---@param x Array
+---@return number
+local function cancelled_value(stages, x)
+  local total = 0
+  for _, stage in ipairs(stages) do
+    for _, atom in ipairs(stage.atoms) do
+      if atom.signed then return 0 end
+      if stage.role == "loss" then
+        local size = (stage.sizes * x):norm() / math.sqrt(#stage.b)
+        total = total + atom:cost(arrays.constant(#stage.b, EXACT_FIT * size))
+      end
+    end
+  end
+  return total
+end
+
 ---A strict verdict with those allowances.
 ---@param strict Verdict
 ---@param stages Stage[]
@@ -180,8 +198,9 @@ function certificate.allowing(strict, stages, x, y, floors)
   verdict.imbalance = certificate.imbalance(strict.pull, strict.sizes + floors.pull)
   verdict.gap = ratio(math.max(strict.excess - rounding, 0), strict.magnitude + DATA_SHARE * work)
   -- No term is below zero, so a tiny objective is itself a bound; then no y is needed.
-  if floors.value > 0 and strict.magnitude / floors.value < math.max(verdict.gap, verdict.imbalance) then
-    verdict.gap = strict.magnitude / floors.value
+  local least = floors.value > 0 and floors.value or cancelled_value(stages, x)
+  if least > 0 and strict.magnitude / least < math.max(verdict.gap, verdict.imbalance) then
+    verdict.gap = strict.magnitude / least
     verdict.imbalance = 0
   end
   return defined(verdict)

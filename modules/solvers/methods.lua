@@ -20,6 +20,7 @@ return {
   { module = "solvers.lasso.method", forced = { coordinate_descent = true } },
   { module = "solvers.interior_point.working_set", forced = {} },
   { module = "solvers.newton", forced = { newton = true, krylov = true }, general = true },
+  { module = "solvers.origin", forced = { interior_point = true, krylov = true }, general = true },
   { module = "solvers.interior_point.screening", forced = {}, general = true },
   { module = "solvers.interior_point.method", forced = { interior_point = true, krylov = true }, general = true },
 }

@@ -43,6 +43,10 @@ local problems = {
     local r, v = regression(40, 8)
     return { loss.poisson(r, data.random(2):poisson(3 * data.ones(40))) + 2 * reg.l1(v) }
   end,
+  zeros = function()
+    local v = variable(8)
+    return { loss.squared(data.random(1):normal(40, 8) * v), v:at_least(0) }
+  end,
   tall = function() return { loss.absolute((regression(9000, 3))) } end,
   wide = function()
     local r, v = regression(40, 520)
@@ -86,7 +90,13 @@ for _, entry in ipairs(methods) do
         assert.is_true(lack == nil or type(lack) == "string" and not solver, name)
         local fit = solver and solver:solve(multipliers, 1e-8)
         fit = fit and fit:certified()
-        if fit then
+        if fit and name == "zeros" then
+          -- A method that only approaches zero may fall short, but none may settle for another answer.
+          if fit:settled(1e-8) then
+            near(fit:coefficients()[1], data.zeros(8), 0)
+            solved = solved + 1
+          end
+        elseif fit then
           solved = solved + 1
           local objective, missed = judged(model, multipliers, fit:coefficients())
           assert.is_true(fit:settled(1e-8) and fit.gap <= 1e-8 and missed <= 1e-9, name)

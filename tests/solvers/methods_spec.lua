@@ -210,3 +210,26 @@ describe("the trend filter", function()
     end
   end)
 end)
+
+describe("data of zero", function()
+  it("give exactly zero under any loss and bound", function()
+    local X = data.random(1):uniform(210, 2)
+    local x = X:col(1)
+    for _, misfit in ipairs { loss.squared, loss.absolute, loss.max, loss.norm } do
+      for _, case in ipairs { { space.spline(), x }, { space.grid(), x }, { space.rbf(kernel.thin_plate()), X } } do
+        local f, sites = case[1], case[2]
+        local objective = misfit(f(sites) - 0 * x) + reg.smoothness(f)
+        near(minimize { objective }[f](sites), 0 * x, 0)
+        near(minimize { objective, f:at_least(0), f:at_most(1) }[f](sites), 0 * x, 0)
+      end
+    end
+  end)
+
+  it("are met by a mixture whose columns cancel, and do not excuse a bound", function()
+    local A, v = data.random(1):normal(3, 40), variable(40)
+    local mixture = minimize { loss.squared(A * v), v:at_least(0), v:sum():equals(1) }[v]
+    near(A * mixture, data.zeros(3), 1e-10)
+    near(mixture:sum(), 1, 1e-10)
+    near(minimize { loss.max(v), v:at_least(1) }[v], data.ones(40), 1e-8)
+  end)
+end)
