@@ -26,6 +26,7 @@ local terms = require "model.terms"
 ---@field image? table the shape of the image whose total variation it is
 ---@field unknown? Unknown
 ---@field smooths? boolean whether it measures the function alone, whatever its basis
+---@field admits_spikes? boolean whether, beyond 1-D, a spike at a site costs ever less as it narrows
 ---@field order? integer
 ---@field along? integer the factor of a product that a smoothness is of
 ---@field operator? Array the factors of f and its derivatives, in place of one derivative

@@ -108,6 +108,7 @@ function reg.smoothness(f, k, options)
     k = #clause.operator - 1
   end
   clause.order = k ~= nil and check.integer(clause.name, "the order k", k, 0, MOST_ORDER) or nil
+  clause.admits_spikes = clause.order == 1
   ---@cast space table
   if space.along then
     clause.along = space.along(unknowns.is_function(f) and f.options or f.basis, options.along)
@@ -149,6 +150,7 @@ function reg.tv(f, k, options)
     kind = "tv",
     role = "penalty",
     loss = summed and absolute.new() or norm.new(),
+    admits_spikes = true,
   }
   clause.order = k ~= nil and check.integer(clause.name, "the order k", k, 1, MOST_ORDER) or nil
   if space_of(clause.name, f, "tv") then

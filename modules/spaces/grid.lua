@@ -6,6 +6,7 @@ local arrays = require "linalg.arrays"
 local check = require "base.check"
 local check_memory = require("base.native").check_memory
 local copy = require "base.copy"
+local default_points = require "spaces.points"
 local dense = require "linalg.dense"
 local finer = require "spaces.nodes"
 local native = require "spaces.native"
@@ -22,13 +23,6 @@ local operator = require "linalg.operator"
 local Grid = Basis.class "grid"
 Grid.constant = 0
 Grid.regularizers = { ridge = true, smoothness = true, tv = true, shape = true }
-
--- By dimension, the points on an axis that the user left out: so few that a fit takes a blink.
-local DEFAULT_POINTS = { 201, 65, 17 }
-
--- Where a spike at a site costs less the finer the grid, an axis has at most this many points for each site along it.
--- With three times as many, 100 noisy sites under total variation were interpolated.
-local POINTS_PER_SITE = 1.5
 
 -- Nodes are counted in 32 bits. A fit needs at least so much memory for each.
 local MOST_NODES, BYTES = 1 << 30, 400.0
@@ -101,29 +95,6 @@ function Grid.coordinates(options) return options.dimension end
 ---@return boolean
 local function converges(use) return 2 * (Basis.only_smoothness(use, USUAL_ORDER) or 0) > use.sites.cols end
 
----Whether a lambda is to be chosen for values under a penalty that lets a fine grid make spikes.
----@param use Use
----@return boolean
-local function spiky(use)
-  if use.sites.cols == 1 or use.autos == 0 or use.equalities > 0 or #use.penalties == 0 then return false end
-  for _, penalty in ipairs(use.penalties) do
-    if not (penalty.kind == "tv" or penalty.smooths and penalty.order == 1) then return false end
-  end
-  for _, used in ipairs(use.parts) do
-    if used.part.map or used.part.derivative then return false end
-  end
-  return true
-end
-
----@param use Use
----@param share number of the axis that the sites span
----@return integer
-local function default_points(use, share)
-  local d = use.sites.cols
-  local along = spiky(use) and use.basis_sites.rows ^ (1 / d) / share or math.huge
-  return math.ceil(math.min(POINTS_PER_SITE * along + 1, DEFAULT_POINTS[d]))
-end
-
 ---@param options table
 ---@param use Use
 ---@return table?, number?
@@ -153,8 +124,10 @@ function Grid.bind(options, use, setting)
     end
     axes[k] =
       { from = (options.from or low)[k], to = (options.to or high)[k], periodic = (options.periodic or {})[k] or false }
-    local share = math.abs((high[k] - low[k]) / (axes[k].to - axes[k].from))
-    axes[k].points = points and math.tointeger(points[k]) or default_points(use, share <= 1 and share or 1)
+  end
+  points = points or default_points(use, axes)
+  for k, axis in ipairs(axes) do
+    axis.points = math.tointeger(points[k])
   end
   local self = new(axes)
   check_memory(BYTES * self.size, ("a grid of %d nodes"):format(self.size))

@@ -82,6 +82,17 @@ describe("space.grid", function()
     assert.equal(65 ^ 2, #minimize { loss.squared(f(x, z) - y) + reg.tv(f) }[f].coefficients)
   end)
 
+  it("has by default a node on each line of a lattice, and the rest along transects", function()
+    local rng, lines = data.random(1), data.linspace(0, 1, 3)
+    local between = data.mesh(data.linspace(0.1, 0.9, 99), { 0.25, 0.75 })
+    local lattice = data.mesh(data.linspace(0, 1, 60), lines)
+    for _, X in ipairs { lattice, data.columns { lattice:col(1) + 0.01 * rng:uniform(180), lattice:col(2) } } do
+      local f, y = space.grid(), sin(40 * X:col(1)) + 0.1 * rng:normal(180)
+      local g = minimize { loss.squared(f(X) - y) + auto() * reg.smoothness(f, 1) }[f]
+      assert.is_true((g(between) - sin(40 * between:col(1))):std() < 0.1)
+    end
+  end)
+
   it("refuses what it cannot do, at the user's line", function()
     local function solve(options, ...)
       local f = space.grid(options)
