@@ -46,9 +46,6 @@ local Specialist = require "base.class"()
 -- The share of its size below which a column is a combination of the others.
 local DEPENDENT = 1e-10
 
--- An answer within this share of the tolerance needs no allowances, which take longer than a signal's whole solve.
-local AMPLE = 1e-4
-
 ---@param loss Loss
 ---@return boolean whether it is half the absolute value
 local function is_median(loss) return loss.kind == "quantile" and loss.parameter == 0.5 end
@@ -153,7 +150,8 @@ function Specialist:fit(found, multipliers)
   end
   local r = certificate.residuals(stages, found.z, found.residuals)
   local verdict = certificate.strict(stages, found.z, y, r, nil, found.pulls)
-  if certificate.shortfall(verdict, model.tolerance) > AMPLE then
+  -- The allowances take longer than a signal's whole solve.
+  if certificate.shortfall(verdict, model.tolerance) > 1 then
     verdict = certificate.allowing(verdict, stages, found.z, y, certificate.floors(stages))
   end
   local z, residuals, values, at = {}, {}, {}, 0

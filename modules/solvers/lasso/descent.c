@@ -94,7 +94,8 @@ static int by_ratio(const void *first, const void *second) {
 static size_t choose(bt_lasso *self, double margin) {
   bt_descent *own = &self->descent_state;
   size_t count = 0, room = LEAST_INTAKE;
-  for (size_t j = 0; j < self->A.cols; j++) {
+  for (size_t k = 0; k < self->watching; k++) {
+    const size_t j = self->watched[k];
     const double lambda = self->penalty.lambda[j];
     if (self->z[j] != 0) {
       own->wanted[own->rank[j]] = true;
@@ -159,7 +160,7 @@ static void enlist(bt_lasso *self, size_t j) {
 static bt_violations allowed(const bt_lasso *self, double tolerance) {
   const bt_sweeps *sweeps = &self->descent_state.sweeps;
   double squares = 0, penalty = 0, size = 0;
-#pragma omp simd reduction(+ : squares)
+#pragma omp simd reduction(+ : squares) simdlen(8)
   for (size_t i = 0; i < self->A.rows; i++) squares += self->weighted[i] * (self->fitted[i] - self->b[i]);
   for (size_t s = 0; s < sweeps->count; s++) {
     const bt_coordinate *c = &sweeps->coordinates[s];
@@ -176,7 +177,8 @@ static verdict judge(const bt_lasso *self, double tolerance) {
   const bt_violations goal = allowed(self, tolerance);
   bool within = true;
   double sum = 0;
-  for (size_t j = 0; j < self->A.cols; j++) {
+  for (size_t k = 0; k < self->watching; k++) {
+    const size_t j = self->watched[k];
     const double excess = bt_lasso_violation(self, j, bt_lasso_gradient(self, j, self->correlation[j]), 1);
     if (excess <= 0) continue;
     const bool small = excess * excess <= goal.largest * goal.largest * bt_lasso_curvature(self, j);

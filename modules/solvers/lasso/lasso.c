@@ -46,7 +46,7 @@ static size_t lay_out(bt_lasso *self, char *memory) {
   TAKE(weighted, n), TAKE(z, p), TAKE(norm, p), TAKE(correlation, p), TAKE(slot, p), TAKE(listed, p);
   TAKE(candidates, p), TAKE(column, m), TAKE(gradient, m), TAKE(active, m), TAKE(factored_ridge, m);
   TAKE(descent, m), TAKE(direction, m), TAKE(target, m), TAKE(gram, m * m), TAKE(factor.data, m * m);
-  TAKE(fitted, n), TAKE(scratch, n), TAKE(screened, n), TAKE(doubt, p);
+  TAKE(fitted, n), TAKE(scratch, n), TAKE(screened, n), TAKE(doubt, p), TAKE(watched, p);
   if (is_sketched(&self->A))
     TAKE(sketch.level, n * p), TAKE(sketch.step, p), TAKE(sketch.length, p), TAKE(sketch.vector, n);
   if (self->A.start) {
@@ -56,7 +56,7 @@ static size_t lay_out(bt_lasso *self, char *memory) {
     TAKE(descent_state.roots, n), TAKE(descent_state.lengths, p), TAKE(descent_state.common, p);
     TAKE(descent_state.entries, self->A.start[p]), TAKE(descent_state.sweeps.coordinates, p);
     TAKE(descent_state.sweeps.y, p), TAKE(descent_state.sweeps.moved, n);
-    TAKE(descent_state.sweeps.scratch, 2 * n + 5 * p);
+    TAKE(descent_state.sweeps.scratch, (1 + BT_MOST_PARTS) * n + 3 * p);
   }
 #undef TAKE
   self->factor.lead = m;
@@ -73,8 +73,12 @@ static void forget_members(bt_lasso *self) {
 
 static size_t list_nonzeros(bt_lasso *self) {
   size_t count = 0;
-  for (size_t j = 0; j < self->A.cols; j++)
-    if (self->z[j] != 0) self->listed[count++] = j;
+  const double *z = self->z;
+  size_t *listed = self->listed;
+  for (size_t j = 0, p = self->A.cols; j < p; j++) {
+    listed[count] = j;
+    count += z[j] != 0;
+  }
   return count;
 }
 
@@ -110,13 +114,24 @@ static double gradient(const bt_lasso *self, size_t j) {
   return bt_lasso_gradient(self, j, self->correlation[j]);
 }
 
-static double pressure(const bt_lasso *self, size_t j) {
+static inline double pressure(const bt_lasso *self, size_t j) {
   return bt_lasso_pressure(self, j, gradient(self, j));
 }
 
 static void correlate(bt_lasso *self, const size_t *listed, size_t count) {
   self->A.loops->correlate(&self->A, listed, count, self->weighted, self->correlation);
   for (size_t k = 0; k < count; k++) self->doubt[listed[k]] = INFINITY; /* since it may not be a pass */
+}
+
+/* Of the columns that have just been read. */
+static void watch(bt_lasso *self, size_t read) {
+  size_t count = 0;
+  for (size_t k = 0; k < read; k++) {
+    const size_t j = self->listed[k];
+    self->watched[count] = j;
+    count += (self->z[j] != 0) | (pressure(self, j) >= BT_WATCHED * self->penalty.lambda[j]);
+  }
+  self->watching = count;
 }
 
 void bt_lasso_measure(bt_lasso *self, bool whole) {
@@ -135,7 +150,9 @@ void bt_lasso_measure(bt_lasso *self, bool whole) {
   correlate(self, self->listed, count + outside);
   for (size_t k = count; k < count + outside && self->A.start; k++) self->doubt[self->listed[k]] = 0;
   self->measured = true;
-  if (whole) self->chosen = false;
+  if (!whole) return;
+  self->chosen = false;
+  if (self->A.start) watch(self, count + outside);
 }
 
 static int by_ratio(const void *first, const void *second) {

@@ -8,9 +8,6 @@
 /* A sketch costs about so many passes to make. */
 enum { PASSES_BEFORE_SKETCH = 4 };
 
-/* Columns that may be above this share of lambda are read, so that the next working set is well chosen. */
-#define NEAR 0.95
-
 static bool is_outside(const bt_lasso *self, size_t j) {
   return self->z[j] == 0 && self->slot[j] == BT_NO_SLOT;
 }
@@ -45,8 +42,10 @@ size_t bt_lasso_screen(bt_lasso *self, size_t *listed) {
   const double distance = drift(self);
   for (size_t j = 0; j < A->cols; j++) {
     self->doubt[j] += distance * self->sketch.length[j];
-    const bool held = pressure(self, j) + self->doubt[j] < NEAR * lambda[j];
-    if (!held && is_outside(self, j)) listed[count++] = j;
+    const bool held = pressure(self, j) + self->doubt[j] < BT_WATCHED * lambda[j];
+    if (!is_outside(self, j)) continue;
+    listed[count] = j;
+    count += !held;
   }
   if (!A->loops->estimate) return count;
   const double error = A->loops->estimate(A, &self->sketch, listed, count, self->weighted, self->correlation);

@@ -52,6 +52,7 @@ struct bt_lasso {
   bool measured; /* whether `weighted` and the members' correlations are up to date */
   double noise;  /* the rounding error of a correlation, for a column of norm 1 */
   size_t *slot, *listed;
+  size_t *watched, watching; /* the non-zeros, and the zeros that the last pass found near lambda */
   bt_candidate *candidates;
 
   /* By slot. */
@@ -94,6 +95,10 @@ static inline double bt_lasso_violation(const bt_lasso *self, size_t j, double g
   const double z = self->z[j], lambda = level * self->penalty.lambda[j];
   return z != 0 ? fabs(gradient + copysign(lambda, z)) : bt_lasso_pressure(self, j, gradient) - lambda;
 }
+
+/* The share of lambda above which a pressure is read exactly and watched, so that the next working set is well
+ * chosen. */
+#define BT_WATCHED 0.95
 
 /* Makes `fitted` that of z. */
 void bt_lasso_refit(bt_lasso *self);

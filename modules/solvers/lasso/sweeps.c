@@ -9,15 +9,25 @@
 #include "base/status.h"
 
 enum { AHEAD = 4 }; /* columns, enough for the memory to answer */
-enum { THREADED_COLUMNS = 400 };
+
+/* In entries: what a column costs beside its own, and what waking the threads does. */
+enum { COLUMN_WORK = 8, LEAST_SHARED = 20000 };
 
 /* Sweeps find the signs sooner. They go first, until they change no more than one in so many. */
 enum { SETTLED = 500, MOST_SETTLING = 8 };
 
+/* What a part adds up of the gradient g, the earlier one e, and the non-zeros' common parts v. */
 typedef struct {
-  double *gradient, *earlier, *scaled, *direction, *y; /* the last is a trial */
-  double *image, *moved;                               /* B direction; and B (y - y0) at the trial */
-  double size;                                         /* the earlier gradient times its scaled self */
+  bt_violations found;
+  double gg, ge, vg, ve, vv;
+} gradient_sums;
+
+typedef struct {
+  size_t parts, ends[BT_MOST_PARTS + 1]; /* the columns in runs of equal work, one for a thread */
+  double *gradient, *direction, *y;      /* the last is a trial */
+  double *images, *moved; /* by part, B direction, and zeros between steps; and B (y - y0) at the trial */
+  double size;            /* the gradient times its scaled self */
+  double along, kept;     /* the direction is along v - g + kept times the last */
 } search;
 
 static inline double dot(const bt_entry *e, const bt_entry *end, const double *u) {
@@ -78,74 +88,125 @@ static size_t sweep(const bt_sweeps *self, bt_violations *found) {
   return changes;
 }
 
-static bt_violations find_gradient(const bt_sweeps *self, double *gradient) {
-#pragma omp parallel for schedule(static, 16) if (self->count > THREADED_COLUMNS)
-  for (size_t s = 0; s < self->count; s++) {
-    const bt_coordinate *c = &self->coordinates[s];
-    const double y = self->y[s], slope = smooth_slope(self, s);
-    gradient[s] = y == 0 ? -shrunk(c, -slope) : slope + (y > 0 ? c->above : -c->below);
-  }
-  bt_violations found = {0, 0};
-  for (size_t s = 0; s < self->count; s++) {
-    found.largest = fabs(gradient[s]) > found.largest ? fabs(gradient[s]) : found.largest;
-    found.sum += fabs(gradient[s] * self->y[s]);
-  }
-  return found;
-}
-
-/* Counts share their mean, which gives B'B one eigenvalue far above the others. So the gradient is scaled by
- * the inverse of I + v v', where v has the common parts of the non-zeros. */
-static void precondition(const bt_sweeps *self, const search *at) {
-  double along = 0, squares = 1;
-  for (size_t s = 0; s < self->count; s++) {
-    const double v = self->y[s] != 0 ? self->coordinates[s].common : 0;
-    at->scaled[s] = v;
-    along += v * at->gradient[s];
-    squares += v * v;
-  }
-  const double share = along / squares;
-  for (size_t s = 0; s < self->count; s++) at->scaled[s] = at->gradient[s] - share * at->scaled[s];
-}
-
-/* By Polak and Ribiere, or else straight down. A zero only follows its own gradient. */
-static void turn(const bt_sweeps *self, search *at, bool afresh) {
-  const size_t k = self->count;
-  precondition(self, at);
-  const double size = product(at->scaled, at->gradient, k);
-  const double share = afresh ? 0 : (size - product(at->scaled, at->earlier, k)) / at->size;
-  for (size_t s = 0; s < self->count; s++) {
-    at->direction[s] = (share > 0 && self->y[s] != 0 ? share * at->direction[s] : 0) - at->scaled[s];
-    at->earlier[s] = at->gradient[s];
-  }
-  at->size = size;
-}
+static inline double lambda_of(const bt_coordinate *c) { return c->above < c->below ? c->above : c->below; }
 
 static double objective(const bt_sweeps *self, const double *y, const double *moved) {
   double sum = product(moved, moved, self->rows) / 2;
   for (size_t s = 0; s < self->count; s++) {
     const bt_coordinate *c = &self->coordinates[s];
-    const double move = y[s] - c->start, lambda = c->above < c->below ? c->above : c->below;
-    sum += move * (c->slope + c->ridge * move / 2) + lambda * (fabs(y[s]) - fabs(c->start));
+    const double move = y[s] - c->start;
+    sum += move * (c->slope + c->ridge * move / 2) + lambda_of(c) * (fabs(y[s]) - fabs(c->start));
   }
   return sum;
 }
 
-/* Goes to the least along the direction, unless the signs that it would change make that no gain. */
-static bool advance(const bt_sweeps *self, const search *at) {
-  const size_t n = self->rows, k = self->count;
-  double curvature = 0;
-  memset(at->image, 0, self->rows * sizeof *at->image);
-  for (size_t s = 0; s < self->count; s++) {
+static size_t work_of(const bt_coordinate *c) { return COLUMN_WORK + (size_t)(c->end - c->first); }
+
+/* Each part has an image of its own to add up, so their best number is a root of the entries a row. It does not
+ * depend on the threads, whose number then does not show in a result. */
+static void share_out(const bt_sweeps *self, search *at) {
+  size_t work = 0;
+  for (size_t s = 0; s < self->count; s++) work += work_of(&self->coordinates[s]);
+  at->parts = 1;
+  while (at->parts < BT_MOST_PARTS && work > LEAST_SHARED + 4 * at->parts * at->parts * self->rows)
+    at->parts *= 2;
+  size_t s = 0, done = 0;
+  for (size_t part = 1; part <= at->parts; part++) {
+    while (done < work * part / at->parts) done += work_of(&self->coordinates[s++]);
+    at->ends[part] = s;
+  }
+}
+
+static gradient_sums part_gradient(const bt_sweeps *self, const search *at, size_t part) {
+  gradient_sums sums = {0};
+  for (size_t s = at->ends[part]; s < at->ends[part + 1]; s++) {
+    const bt_coordinate *c = &self->coordinates[s];
+    const double y = self->y[s], slope = smooth_slope(self, s), earlier = at->gradient[s];
+    const double g = y == 0 ? -shrunk(c, -slope) : slope + copysign(lambda_of(c), y);
+    const double v = y == 0 ? 0 : c->common;
+    at->gradient[s] = g;
+    sums.found.largest = fabs(g) > sums.found.largest ? fabs(g) : sums.found.largest;
+    sums.found.sum += fabs(g * y);
+    sums.gg += g * g;
+    sums.ge += g * earlier;
+    sums.vg += v * g;
+    sums.ve += v * earlier;
+    sums.vv += v * v;
+  }
+  return sums;
+}
+
+/* Finds the gradient, and the next direction: by Polak and Ribiere, or else straight down. Counts share their
+ * mean, which gives B'B one eigenvalue far above the others, so the gradient is scaled by the inverse of
+ * I + v v'. */
+static bt_violations turn(const bt_sweeps *self, search *at, bool afresh) {
+  gradient_sums by_part[BT_MOST_PARTS], all = {0};
+#pragma omp parallel for if (at->parts > 1)
+  for (size_t part = 0; part < at->parts; part++) by_part[part] = part_gradient(self, at, part);
+  for (const gradient_sums *sums = by_part; sums < by_part + at->parts; sums++) {
+    all.found.largest = fmax(all.found.largest, sums->found.largest);
+    all.found.sum += sums->found.sum;
+    all.gg += sums->gg;
+    all.ge += sums->ge;
+    all.vg += sums->vg;
+    all.ve += sums->ve;
+    all.vv += sums->vv;
+  }
+  at->along = all.vg / (1 + all.vv);
+  const double size = all.gg - at->along * all.vg;
+  at->kept = afresh ? 0 : fmax(0, (size - all.ge + at->along * all.ve) / at->size);
+  at->size = size;
+  return all.found;
+}
+
+/* Of the objective along the direction. */
+typedef struct {
+  double slope, curvature;
+} parabola;
+
+/* A zero only follows its own gradient. */
+static parabola part_direction(const bt_sweeps *self, const search *at, size_t part) {
+  parabola sums = {0, 0};
+  double *image = at->images + part * self->rows;
+  for (size_t s = at->ends[part]; s < at->ends[part + 1]; s++) {
     const bt_coordinate *c = &self->coordinates[s];
     if (s + AHEAD < self->count) __builtin_prefetch(c[AHEAD].first);
-    if (at->direction[s] != 0) add(c->first, c->end, c->gain * at->direction[s], at->image);
-    curvature += c->ridge * at->direction[s] * at->direction[s];
+    const double d = (self->y[s] == 0 ? 0 : at->kept * at->direction[s] + at->along * c->common) - at->gradient[s];
+    at->direction[s] = d;
+    if (d != 0) add(c->first, c->end, c->gain * d, image);
+    sums.slope += d * at->gradient[s];
+    sums.curvature += c->ridge * d * d;
   }
-  curvature += product(at->image, at->image, n);
-  const double length = -product(at->gradient, at->direction, k) / curvature;
+  return sums;
+}
+
+/* Leaves B direction in the trial's `moved`. */
+static parabola find_direction(const bt_sweeps *self, const search *at) {
+  const size_t n = self->rows;
+  parabola by_part[BT_MOST_PARTS], all = {0, 0};
+#pragma omp parallel for if (at->parts > 1)
+  for (size_t part = 0; part < at->parts; part++) by_part[part] = part_direction(self, at, part);
+  memcpy(at->moved, at->images, n * sizeof *at->moved);
+  for (size_t part = 0; part < at->parts; part++) {
+    all.slope += by_part[part].slope;
+    all.curvature += by_part[part].curvature;
+    if (part == 0) continue;
+#pragma omp simd
+    for (size_t i = 0; i < n; i++) at->moved[i] += at->images[part * n + i];
+  }
+  memset(at->images, 0, at->parts * n * sizeof *at->images);
+  all.curvature += product(at->moved, at->moved, n);
+  return all;
+}
+
+/* Goes to the least along the direction, unless the signs that it would change make that no gain. */
+static bool advance(const bt_sweeps *self, const search *at) {
+  const size_t n = self->rows;
+  const parabola line = find_direction(self, at);
+  const double length = -line.slope / line.curvature;
   if (!(length > 0 && isfinite(length))) return false;
 #pragma omp simd
-  for (size_t i = 0; i < self->rows; i++) at->moved[i] = self->moved[i] + length * at->image[i];
+  for (size_t i = 0; i < n; i++) at->moved[i] = self->moved[i] + length * at->moved[i];
   bool stopped = false;
   for (size_t s = 0; s < self->count; s++) {
     const bt_coordinate *c = &self->coordinates[s];
@@ -157,30 +218,30 @@ static bool advance(const bt_sweeps *self, const search *at) {
   }
   if (stopped && !(objective(self, at->y, at->moved) < objective(self, self->y, self->moved))) return false;
   memcpy(self->y, at->y, self->count * sizeof *self->y);
-  memcpy(self->moved, at->moved, self->rows * sizeof *self->moved);
+  memcpy(self->moved, at->moved, n * sizeof *self->moved);
   return true;
 }
 
 size_t bt_sweeps_run(const bt_sweeps *self, bt_violations goal, double share, size_t most) {
-  double *by_row = self->scratch, *by_column = by_row + 2 * self->rows;
   const size_t k = self->count;
-  search at = {.gradient = by_column,
-               .earlier = by_column + k,
-               .scaled = by_column + 2 * k,
-               .direction = by_column + 3 * k,
-               .y = by_column + 4 * k,
-               .image = by_row,
-               .moved = by_row + self->rows};
+  search at = {.gradient = self->scratch,
+               .direction = self->scratch + k,
+               .y = self->scratch + 2 * k,
+               .moved = self->scratch + 3 * k,
+               .images = self->scratch + 3 * k + self->rows};
   memset(self->moved, 0, self->rows * sizeof *self->moved);
   bt_violations found;
   size_t done = 1, changes = sweep(self, &found);
   goal = (bt_violations){fmax(goal.largest, share * found.largest), fmax(goal.sum, share * found.sum)};
   for (; changes * SETTLED > k && done < MOST_SETTLING; done++) changes = sweep(self, &found);
   if (share > 0 && found.largest <= goal.largest && found.sum <= goal.sum) return done;
+  share_out(self, &at);
+  memset(at.gradient, 0, k * sizeof *at.gradient);
+  memset(at.direction, 0, k * sizeof *at.direction);
+  memset(at.images, 0, at.parts * self->rows * sizeof *at.images);
   for (bool afresh = true; done < most && !bt_interrupted; done++) {
-    found = find_gradient(self, at.gradient);
+    found = turn(self, &at, afresh);
     if (found.largest <= goal.largest && found.sum <= goal.sum) break;
-    turn(self, &at, afresh);
     afresh = !advance(self, &at);
     if (afresh) sweep(self, &found);
   }

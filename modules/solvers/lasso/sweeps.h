@@ -11,6 +11,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum { BT_MOST_PARTS = 8 };
+
 typedef struct {
   int32_t row;
   float value;
@@ -29,7 +31,7 @@ typedef struct {
   bt_coordinate *coordinates;
   double *y;       /* which starts as y0 */
   double *moved;   /* B (y - y0), by row */
-  double *scratch; /* 2 rows + 5 count numbers */
+  double *scratch; /* (1 + BT_MOST_PARTS) rows + 3 count numbers */
 } bt_sweeps;
 
 /* Of the optimality conditions: the largest, and their sum with the factors |y|. */
