@@ -262,6 +262,13 @@ function operator.column_squares(A, weights)
 end
 
 ---@param A Operator
+---@return Array
+function operator.column_norms(A)
+  if patterns.taps(A) and operator.is_identity(A) then return arrays.ones(A.cols) end
+  return arrays.sqrt(operator.column_squares(A))
+end
+
+---@param A Operator
 ---@param weights? Array by column
 ---@return Array
 function operator.row_squares(A, weights)

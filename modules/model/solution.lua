@@ -113,12 +113,12 @@ end
 ---@return Array
 local function values_of(s, e)
   derivatives.settle(e)
-  local total = e.constant and 1 * e.constant or arrays.zeros(e.length) -- unlike a copy, this is never dates
+  local total = e.constant and 1 * e.constant -- unlike a copy, this is never dates
   for _, written in ipairs(e.parts) do
     local part, state = checked(s, written)
-    total = total + functionals.apply(state.basis, part, state.z)
+    total = (total or 0) + functionals.apply(state.basis, part, state.z)
   end
-  return total
+  return total or arrays.zeros(e.length)
 end
 
 ---@param e Expression

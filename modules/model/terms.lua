@@ -54,7 +54,7 @@ function terms.constraint(e, kind, value)
     self.shown = e
     self.level = value
   end
-  e = e - value
+  if value ~= 0 then e = e - value end
   if kind ~= "equals" and e.constant and arrays.flaws(e.constant) then
     local idle = arrays.where(kind == "at_least" and e.constant or -e.constant, arrays.LARGEST)
     e = e:reshape(e.length):take(arrays.others(idle, e.length))

@@ -143,7 +143,7 @@ function Specialist:fit(found, multipliers)
   for k, term in ipairs(terms) do
     local stage = own[k] or self.flat.terms[k]
     if own[k] then term = term:with { weights = stage.weights } end
-    stage.sizes = stage.sizes or arrays.sqrt(operator.column_squares(stage.A))
+    stage.sizes = stage.sizes or operator.column_norms(stage.A)
     stage.atoms = term:atoms(multipliers[k])
     stages[k] = stage
     y[k] = arrays.is_array(found.y[k]) and { found.y[k] } or found.y[k]

@@ -119,7 +119,7 @@ function Staging:stages(multipliers)
     local term, b = self.terms[k], layout.sides[k]
     local stage = self.known[k]
       or { A = slab.A, b = b, role = term.role, data = term.role == "loss" or term.holds_data }
-    stage.sizes = stage.sizes or arrays.sqrt(operator.column_squares(slab.A))
+    stage.sizes = stage.sizes or operator.column_norms(slab.A)
     local multiplier = term.role == "bound" and 1 or multipliers[self.owners[k]]
     stage.atoms = term:atoms(multiplier, not self.system.rows[k].reweighted and #b or nil)
     self.known[k] = stage

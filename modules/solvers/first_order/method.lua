@@ -70,7 +70,7 @@ function FirstOrder.accepts(model)
     end
     local A = operator.join(placed, #term.b, size)
     slabs[k] = { A = A, pieces = term.pieces, image = term.image, weights = self.quadratic and term.weights or nil }
-    self.stages[k] = { A = A, b = term.b, role = term.role, sizes = arrays.sqrt(operator.column_squares(A)) }
+    self.stages[k] = { A = A, b = term.b, role = term.role, sizes = operator.column_norms(A) }
     self.stages[k].identity = operator.is_identity(A)
   end
   self.backend = MatrixFree.new(slabs, shapes)

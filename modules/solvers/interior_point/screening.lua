@@ -172,7 +172,7 @@ function Screening:round(chances, tolerance, rough)
   local weights = 1 / chances:take(rows)
   local A = operator.take_rows(tall.A, rows)
   local sample = { A = A, b = tall.b:take(rows), role = tall.role, data = tall.data, atoms = {} }
-  sample.sizes = arrays.sqrt(operator.column_squares(A))
+  sample.sizes = operator.column_norms(A)
   for i, atom in ipairs(self.atoms) do
     local shape = { low = atom.low, high = atom.high, shift = atom.shift, q = atom.q }
     sample.atoms[i] = Box.new(atom.scale:take(rows) * weights, shape)
