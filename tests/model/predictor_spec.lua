@@ -65,6 +65,12 @@ describe("a predictor", function()
     near(minimize({ loss.quantile(a - b * t, { 5, 3, 1 }, 0.3) }):predictor()(4), -1, 1e-7)
   end)
 
+  it("keeps a constant through reshape", function()
+    local line = space.linear()
+    local s = minimize { loss.squared((line(d.a) + 3 - y):reshape(120)) }
+    near(s:predictor()(0.5), s[line](0.5) + 3, 1e-12)
+  end)
+
   it("of one function is that function", function()
     local curve, s = fit(d.a, y)
     assert.equal(curve, s:predictor())
