@@ -6,6 +6,7 @@ local check = require "base.check"
 local layers = require "plot.layers"
 local note = require "base.note"
 local output = require "plot.output"
+local outputs = require "plot.outputs"
 local paths = require "plot.paths"
 
 local figure = {}
@@ -22,6 +23,9 @@ local function layer_of(who, value, place)
   if layers.is(value) then return value end
   if Fitted.is(value) then return require("plot.functions").curve(value) end
   if getmetatable(value) == Solution then return require("plot.solutions").layer(value) end
+  if outputs.is(value) then
+    return outputs.layer(who, value, function(one) return layer_of(who, one, place) end)
+  end
   if paths.is(value) then
     return layers.new(function(view) return { paths.tradeoff(value, view) } end)
   end

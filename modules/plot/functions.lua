@@ -6,6 +6,7 @@ local check = require "base.check"
 local fitted_at = require "model.support"
 local groups = require "plot.groups"
 local layers = require "plot.layers"
+local outputs = require "plot.outputs"
 
 local functions = {}
 
@@ -202,6 +203,7 @@ functions.MOST_SLICES = MOST_SLICES
 ---@return Layer
 function functions.curve(g, options)
   local who = "plot.curve"
+  outputs.refuse(who, g)
   if not Fitted.is(g) then
     check.fail("%s: a fitted function expected, such as s[f], not %s", who, check.describe(g))
   end

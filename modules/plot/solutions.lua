@@ -7,6 +7,7 @@ local expression = require "model.expression"
 local functions = require "plot.functions"
 local layers = require "plot.layers"
 local observed = require "plot.observed"
+local outputs = require "plot.outputs"
 local operator = require "linalg.operator"
 local serial = require "plot.serial"
 
@@ -262,6 +263,7 @@ end
 ---@param who string
 ---@param s any
 function solutions.check(who, s)
+  outputs.refuse(who, s)
   if getmetatable(s) ~= Solution then check.fail("%s: a solution expected, not %s", who, check.describe(s)) end
 end
 

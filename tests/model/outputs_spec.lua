@@ -53,6 +53,19 @@ describe("several outputs", function()
     near(interpolate(t, Y:slice(1, 9))(t), Y:slice(1, 9), 1e-8)
   end)
 
+  it("are drawn a panel each", function()
+    local g, s = fit(X, data.table { { "wind", Y:col(1) }, { "heat", Y:col(2) } })
+    for _, drawn in ipairs { g, s } do
+      support.with_file("svg", "", function(path)
+        plot { drawn, file = path }
+        local file <close> = assert(io.open(path))
+        assert.matches(">wind<.*>heat<", file:read "a")
+      end)
+    end
+    raises(function() plot.residuals(s) end, ":output(j)")
+    raises(function() plot.curve(g) end, ":output(j)")
+  end)
+
   it("go to the solver for many sites", function()
     local g, s = fit(X, Y, { solver = solver.krylov() })
     relative(g(Q):col(2), fit(X, Y:col(2), { lambda = s.lambda })(Q), 1e-5)
