@@ -127,7 +127,7 @@ static void copy_column(bt_lasso *self, size_t j) {
   self->norm[j] = sqrt(squares);
   const double scale = squares > 0 ? 1 / self->norm[j] : 0;
   for (size_t k = A->start[j]; k < A->start[j + 1]; k++)
-    own->entries[k] = (bt_entry){A->row[k], (float)(scale * A->value[k] * own->roots[A->row[k]])};
+    own->entries[k] = (float)(scale * A->value[k] * own->roots[A->row[k]]);
   own->common[j] = squares > 0 ? scale * sum / own->roots_norm : 0;
   own->copied[j] = true;
 }
@@ -141,15 +141,16 @@ static void enlist(bt_lasso *self, size_t j) {
     self->z[j] = 0;
     return;
   }
-  const double scale = 1 / size, lambda = scale * self->penalty.lambda[j];
+  const double scale = 1 / size, lambda = scale / own->unit * self->penalty.lambda[j];
   self->listed[own->sweeps.count] = j;
   own->sweeps.coordinates[own->sweeps.count++] = (bt_coordinate){
-      .first = own->entries + self->A.start[j],
-      .end = own->entries + self->A.start[j + 1],
+      .row = self->A.row + self->A.start[j],
+      .value = own->entries + self->A.start[j],
+      .entries = self->A.start[j + 1] - self->A.start[j],
       .gain = scale * self->norm[j],
       .common = scale * self->norm[j] * own->common[j],
-      .start = size * self->z[j],
-      .slope = scale * bt_lasso_gradient(self, j, self->correlation[j]),
+      .start = size / own->unit * self->z[j],
+      .slope = scale / own->unit * bt_lasso_gradient(self, j, self->correlation[j]),
       .ridge = scale * scale * self->penalty.ridge[j],
       .above = side < 0 ? INFINITY : lambda,
       .below = side > 0 ? INFINITY : lambda,
@@ -167,14 +168,18 @@ static bt_violations allowed(const bt_lasso *self, double tolerance) {
     penalty += (c->above < c->below ? c->above : c->below) * fabs(sweeps->y[s]);
     size += fabs(sweeps->y[s]);
   }
-  return (bt_violations){SAFE * tolerance * sqrt(squares) + 8 * self->noise,
-                         SAFE * tolerance * (squares / 2 + penalty) + self->noise * size};
+  const double unit = self->descent_state.unit, noise = self->noise / unit;
+  squares = squares / unit / unit;
+  return (bt_violations){SAFE * tolerance * sqrt(squares) + 8 * noise,
+                         SAFE * tolerance * (squares / 2 + penalty) + noise * size};
 }
 
 typedef enum { OPTIMAL, NEARLY, FAR } verdict;
 
 static verdict judge(const bt_lasso *self, double tolerance) {
-  const bt_violations goal = allowed(self, tolerance);
+  const bt_violations in_units = allowed(self, tolerance);
+  const double unit = self->descent_state.unit;
+  const bt_violations goal = {unit * in_units.largest, unit * unit * in_units.sum};
   bool within = true;
   double sum = 0;
   for (size_t k = 0; k < self->watching; k++) {
@@ -212,7 +217,7 @@ static void solve_round(bt_lasso *self, double tolerance, double share, size_t m
   const bt_sweeps *sweeps = &self->descent_state.sweeps;
   self->steps += bt_sweeps_run(sweeps, allowed(self, tolerance), share, most);
   for (size_t s = 0; s < sweeps->count; s++)
-    self->z[self->listed[s]] = sweeps->y[s] / sqrt(bt_lasso_curvature(self, self->listed[s]));
+    self->z[self->listed[s]] = self->descent_state.unit * sweeps->y[s] / sqrt(bt_lasso_curvature(self, self->listed[s]));
   bt_lasso_refit(self);
   self->measured = false;
 }
@@ -240,6 +245,7 @@ bool bt_lasso_descend(bt_lasso *self, bool whole, double tolerance, size_t most)
     own->total_lambda = total;
   }
   if (!own->weighed) weigh(self);
+  own->unit = self->b_norm > 0 ? self->b_norm : 1;
   double share = is_new || !whole ? ROUGH : 0, aim = tolerance;
   for (size_t round = 0; round < MOST_ROUNDS && self->steps < most && !bt_interrupted; round++) {
     gather(self, margin);

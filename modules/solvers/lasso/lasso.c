@@ -55,8 +55,10 @@ static size_t lay_out(bt_lasso *self, char *memory) {
     TAKE(descent_state.rank, p), TAKE(descent_state.wanted, p), TAKE(descent_state.copied, p);
     TAKE(descent_state.roots, n), TAKE(descent_state.lengths, p), TAKE(descent_state.common, p);
     TAKE(descent_state.entries, self->A.start[p]), TAKE(descent_state.sweeps.coordinates, p);
+    TAKE(descent_state.sweeps.packed_rows, self->A.start[p]);
+    TAKE(descent_state.sweeps.packed_values, self->A.start[p]);
     TAKE(descent_state.sweeps.y, p), TAKE(descent_state.sweeps.moved, n);
-    TAKE(descent_state.sweeps.scratch, (1 + BT_MOST_PARTS) * n + 3 * p);
+    TAKE(descent_state.sweeps.by_row, (1 + BT_MOST_PARTS) * n), TAKE(descent_state.sweeps.by_column, 3 * p);
   }
 #undef TAKE
   self->factor.lead = m;

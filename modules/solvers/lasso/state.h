@@ -23,9 +23,10 @@ typedef struct {
   bool ordered;
   size_t *order, *rank; /* the columns from short to long, and each one's place among them */
   bool *wanted;         /* by rank */
-  bt_entry *entries;    /* as they lie in A, times the roots of the weights, over their column's norm */
+  float *entries;    /* as they lie in A, times the roots of the weights, over their column's norm */
   double *common;       /* by column, their product with the roots, over the norm of those */
   double roots_norm;
+  double unit; /* of the sweeps, which keeps them within the range of single precision */
   bool *copied;                       /* by column, whether those are up to date */
   double *roots, *lengths;            /* the latter is room for the sketch */
   bool weighed;                       /* whether the weights are still those of the roots */

@@ -13,8 +13,16 @@ enum { AHEAD = 4 }; /* columns, enough for the memory to answer */
 /* In entries: what a column costs beside its own, and what waking the threads does. */
 enum { COLUMN_WORK = 8, LEAST_SHARED = 20000 };
 
+/* Entries up to which a column ends before the processor has begun to fetch ahead in it. */
+enum { SHORT = 128 };
+
 /* Sweeps find the signs sooner. They go first, until they change no more than one in so many. */
 enum { SETTLED = 500, MOST_SETTLING = 8 };
+
+/* The share of the first violations that single precision can reach. */
+#define FINEST 2e-6
+
+typedef float quad __attribute__((vector_size(4 * sizeof(float))));
 
 /* What a part adds up of the gradient g, the earlier one e, and the non-zeros' common parts v. */
 typedef struct {
@@ -25,46 +33,65 @@ typedef struct {
 typedef struct {
   size_t parts, ends[BT_MOST_PARTS + 1]; /* the columns in runs of equal work, one for a thread */
   double *gradient, *direction, *y;      /* the last is a trial */
-  double *images, *moved; /* by part, B direction, and zeros between steps; and B (y - y0) at the trial */
+  float *images, *moved; /* by part, B direction, and zeros between steps; and B (y - y0) at the trial */
   double size;            /* the gradient times its scaled self */
   double along, kept;     /* the direction is along v - g + kept times the last */
 } search;
 
-static inline double dot(const bt_entry *e, const bt_entry *end, const double *u) {
-  double sum[4] = {0};
-  for (; e + 4 <= end; e += 4) {
-    sum[0] += e[0].value * u[e[0].row];
-    sum[1] += e[1].value * u[e[1].row];
-    sum[2] += e[2].value * u[e[2].row];
-    sum[3] += e[3].value * u[e[3].row];
+static inline quad load(const float *values) {
+  quad loaded;
+  memcpy(&loaded, values, sizeof loaded);
+  return loaded;
+}
+
+static inline quad taken(const float *u, const int32_t *row) {
+  return (quad){u[row[0]], u[row[1]], u[row[2]], u[row[3]]};
+}
+
+static inline double dot(const bt_coordinate *c, const float *u) {
+  quad even = {0}, odd = {0};
+  size_t k = 0;
+  for (; k + 8 <= c->entries; k += 8) {
+    even += load(c->value + k) * taken(u, c->row + k);
+    odd += load(c->value + k + 4) * taken(u, c->row + k + 4);
   }
-  for (; e < end; e++) sum[0] += e->value * u[e->row];
-  return (sum[0] + sum[1]) + (sum[2] + sum[3]);
+  even += odd;
+  float sum = (even[0] + even[1]) + (even[2] + even[3]);
+  for (; k < c->entries; k++) sum += c->value[k] * u[c->row[k]];
+  return c->gain * sum;
 }
 
-static inline void add(const bt_entry *e, const bt_entry *end, double factor, double *u) {
+/* No row is twice in a column. */
+static inline void add(const bt_coordinate *c, double multiple, float *u) {
+  const float factor = (float)(c->gain * multiple), *value = c->value;
+  const int32_t *row = c->row, *end = row + c->entries;
+  for (; end - row >= 4; row += 4, value += 4) {
+    const quad sum = taken(u, row) + factor * load(value);
 #pragma GCC unroll 4
-  for (; e < end; e++) u[e->row] += factor * e->value;
+    for (size_t i = 0; i < 4; i++) u[row[i]] = sum[i];
+  }
+  for (; row < end; row++, value++) u[*row] += factor * *value;
 }
 
-/* BLAS would wake its threads for this. */
-static double product(const double *a, const double *b, size_t count) {
-  enum { LANES = 8 };
-  double sums[LANES] = {0}, sum = 0;
-  size_t i = 0;
-  for (; i + LANES <= count; i += LANES)
-#pragma GCC unroll 8
-    for (size_t k = 0; k < LANES; k++) sums[k] += a[i + k] * b[i + k];
-  for (; i < count; i++) sum += a[i] * b[i];
-  for (size_t k = 0; k < LANES; k++) sum += sums[k];
+static inline void prefetch(const bt_sweeps *self, size_t s) {
+  if (s + AHEAD >= self->count) return;
+  __builtin_prefetch(self->coordinates[s + AHEAD].row);
+  __builtin_prefetch(self->coordinates[s + AHEAD].value);
+}
+
+/* (a - b)'(a + b), which keeps the digits that the difference of two sums would lose. */
+static double more_squares(const float *a, const float *b, size_t count) {
+  double sum = 0;
+#pragma omp simd reduction(+ : sum) simdlen(8)
+  for (size_t i = 0; i < count; i++) sum += (double)(a[i] - b[i]) * (a[i] + b[i]);
   return sum;
 }
 
 /* Of all but the l1 term. */
 static inline double smooth_slope(const bt_sweeps *self, size_t s) {
   const bt_coordinate *c = &self->coordinates[s];
-  if (s + AHEAD < self->count) __builtin_prefetch(c[AHEAD].first);
-  return c->slope + c->ridge * (self->y[s] - c->start) + c->gain * dot(c->first, c->end, self->moved);
+  prefetch(self, s);
+  return c->slope + c->ridge * (self->y[s] - c->start) + dot(c, self->moved);
 }
 
 static inline double shrunk(const bt_coordinate *c, double value) {
@@ -81,7 +108,7 @@ static size_t sweep(const bt_sweeps *self, bt_violations *found) {
     const double y = self->y[s], next = shrunk(c, y - smooth_slope(self, s));
     if (next == y) continue;
     self->y[s] = next;
-    add(c->first, c->end, c->gain * (next - y), self->moved);
+    add(c, next - y, self->moved);
     changes += !(next * y > 0);
     *found = (bt_violations){fmax(found->largest, fabs(next - y)), found->sum + fabs((next - y) * y)};
   }
@@ -90,17 +117,29 @@ static size_t sweep(const bt_sweeps *self, bt_violations *found) {
 
 static inline double lambda_of(const bt_coordinate *c) { return c->above < c->below ? c->above : c->below; }
 
-static double objective(const bt_sweeps *self, const double *y, const double *moved) {
-  double sum = product(moved, moved, self->rows) / 2;
+static double cost_of_trial(const bt_sweeps *self, const search *at) {
+  double sum = more_squares(at->moved, self->moved, self->rows) / 2;
   for (size_t s = 0; s < self->count; s++) {
     const bt_coordinate *c = &self->coordinates[s];
-    const double move = y[s] - c->start;
-    sum += move * (c->slope + c->ridge * move / 2) + lambda_of(c) * (fabs(y[s]) - fabs(c->start));
+    const double y = self->y[s], trial = at->y[s];
+    const double slope = c->slope + c->ridge * ((trial + y) / 2 - c->start);
+    sum += (trial - y) * slope + lambda_of(c) * (fabs(trial) - fabs(y));
   }
   return sum;
 }
 
-static size_t work_of(const bt_coordinate *c) { return COLUMN_WORK + (size_t)(c->end - c->first); }
+/* Short columns are moved side by side, or each step would wait for the memory at every one. */
+static void pack(const bt_sweeps *self) {
+  size_t used = 0;
+  for (size_t s = 0; s < self->count && self->coordinates[s].entries <= SHORT; s++) {
+    bt_coordinate *c = &self->coordinates[s];
+    c->row = memcpy(self->packed_rows + used, c->row, c->entries * sizeof *c->row);
+    c->value = memcpy(self->packed_values + used, c->value, c->entries * sizeof *c->value);
+    used += c->entries;
+  }
+}
+
+static size_t work_of(const bt_coordinate *c) { return COLUMN_WORK + c->entries; }
 
 /* Each part has an image of its own to add up, so their best number is a root of the entries a row. It does not
  * depend on the threads, whose number then does not show in a result. */
@@ -167,13 +206,13 @@ typedef struct {
 /* A zero only follows its own gradient. */
 static parabola part_direction(const bt_sweeps *self, const search *at, size_t part) {
   parabola sums = {0, 0};
-  double *image = at->images + part * self->rows;
+  float *image = at->images + part * self->rows;
   for (size_t s = at->ends[part]; s < at->ends[part + 1]; s++) {
     const bt_coordinate *c = &self->coordinates[s];
-    if (s + AHEAD < self->count) __builtin_prefetch(c[AHEAD].first);
+    prefetch(self, s);
     const double d = (self->y[s] == 0 ? 0 : at->kept * at->direction[s] + at->along * c->common) - at->gradient[s];
     at->direction[s] = d;
-    if (d != 0) add(c->first, c->end, c->gain * d, image);
+    if (d != 0) add(c, d, image);
     sums.slope += d * at->gradient[s];
     sums.curvature += c->ridge * d * d;
   }
@@ -195,7 +234,7 @@ static parabola find_direction(const bt_sweeps *self, const search *at) {
     for (size_t i = 0; i < n; i++) at->moved[i] += at->images[part * n + i];
   }
   memset(at->images, 0, at->parts * n * sizeof *at->images);
-  all.curvature += product(at->moved, at->moved, n);
+  all.curvature += more_squares(at->moved, at->images, n);
   return all;
 }
 
@@ -206,17 +245,17 @@ static bool advance(const bt_sweeps *self, const search *at) {
   const double length = -line.slope / line.curvature;
   if (!(length > 0 && isfinite(length))) return false;
 #pragma omp simd
-  for (size_t i = 0; i < n; i++) at->moved[i] = self->moved[i] + length * at->moved[i];
+  for (size_t i = 0; i < n; i++) at->moved[i] = self->moved[i] + (float)length * at->moved[i];
   bool stopped = false;
   for (size_t s = 0; s < self->count; s++) {
     const bt_coordinate *c = &self->coordinates[s];
     at->y[s] = self->y[s] + length * at->direction[s];
     if (at->y[s] * self->y[s] >= 0 || c->above + c->below == 0) continue;
-    add(c->first, c->end, -c->gain * at->y[s], at->moved);
+    add(c, -at->y[s], at->moved);
     at->y[s] = 0;
     stopped = true;
   }
-  if (stopped && !(objective(self, at->y, at->moved) < objective(self, self->y, self->moved))) return false;
+  if (stopped && !(cost_of_trial(self, at) < 0)) return false;
   memcpy(self->y, at->y, self->count * sizeof *self->y);
   memcpy(self->moved, at->moved, n * sizeof *self->moved);
   return true;
@@ -224,17 +263,19 @@ static bool advance(const bt_sweeps *self, const search *at) {
 
 size_t bt_sweeps_run(const bt_sweeps *self, bt_violations goal, double share, size_t most) {
   const size_t k = self->count;
-  search at = {.gradient = self->scratch,
-               .direction = self->scratch + k,
-               .y = self->scratch + 2 * k,
-               .moved = self->scratch + 3 * k,
-               .images = self->scratch + 3 * k + self->rows};
+  search at = {.gradient = self->by_column,
+               .direction = self->by_column + k,
+               .y = self->by_column + 2 * k,
+               .moved = self->by_row,
+               .images = self->by_row + self->rows};
   memset(self->moved, 0, self->rows * sizeof *self->moved);
   bt_violations found;
   size_t done = 1, changes = sweep(self, &found);
-  goal = (bt_violations){fmax(goal.largest, share * found.largest), fmax(goal.sum, share * found.sum)};
+  const double left = fmax(share, FINEST);
+  goal = (bt_violations){fmax(goal.largest, left * found.largest), fmax(goal.sum, left * found.sum)};
   for (; changes * SETTLED > k && done < MOST_SETTLING; done++) changes = sweep(self, &found);
   if (share > 0 && found.largest <= goal.largest && found.sum <= goal.sum) return done;
+  pack(self);
   share_out(self, &at);
   memset(at.gradient, 0, k * sizeof *at.gradient);
   memset(at.direction, 0, k * sizeof *at.direction);

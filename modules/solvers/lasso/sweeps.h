@@ -2,8 +2,8 @@
  *
  *     1/2 |B (y - y0)|^2 + sum_s (slope_s (y - y0)_s + 1/2 ridge_s (y - y0)_s^2 + lambda_s |y_s|).
  *
- * The slopes are exact, so single precision in B is an error only in the move. Each column's squares and its
- * ridge add up to 1. */
+ * The slopes are exact, so single precision in B and B (y - y0) is an error only in the move. Each column's
+ * squares and its ridge add up to 1, and the unit of y makes the data's norm about 1. */
 #ifndef BT_LASSO_SWEEPS_H
 #define BT_LASSO_SWEEPS_H
 
@@ -14,12 +14,9 @@
 enum { BT_MOST_PARTS = 8 };
 
 typedef struct {
-  int32_t row;
-  float value;
-} bt_entry;
-
-typedef struct {
-  const bt_entry *first, *end;
+  const int32_t *row;
+  const float *value;
+  size_t entries;
   double gain;                /* the factor of those entries in B */
   double common;              /* its part along a vector of norm 1 that many columns share */
   double start, slope, ridge; /* the first is y0 */
@@ -30,8 +27,11 @@ typedef struct {
   size_t rows, count;
   bt_coordinate *coordinates;
   double *y;       /* which starts as y0 */
-  double *moved;   /* B (y - y0), by row */
-  double *scratch; /* (1 + BT_MOST_PARTS) rows + 3 count numbers */
+  float *moved; /* B (y - y0), by row */
+  double *by_column; /* scratch for 3 count numbers */
+  int32_t *packed_rows; /* and for as many entries as B has */
+  float *packed_values;
+  float *by_row; /* and for (1 + BT_MOST_PARTS) rows */
 } bt_sweeps;
 
 /* Of the optimality conditions: the largest, and their sum with the factors |y|. */
