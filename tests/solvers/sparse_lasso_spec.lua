@@ -27,6 +27,19 @@ describe("a sparse lasso", function()
     end
   end)
 
+  it("gives the same answer in units beyond single precision, and far from zero", function()
+    local c = variable()
+    local function solved(unit, offset)
+      return minimize { loss.squared(X * z + c - unit * (y + offset)) + 4 * unit * reg.l1(z) }
+    end
+    local plain = solved(1, 0)
+    for _, case in ipairs { { 1e-60, 0 }, { 1e60, 0 }, { 1, 1e6 } } do
+      local s = solved(case[1], case[2])
+      assert.equal("coordinate_descent", s.solver)
+      near(s.objective / case[1] ^ 2 / plain.objective, 1, 1e-8)
+    end
+  end)
+
   it("takes a ridge, weights, an intercept and bounds at zero", function()
     local w, c = exp(data.random(2):normal(n)), variable()
     local s = minimize { loss.squared(X * z + c - y, { weights = w }) + 4 * reg.l1(z) + 0.5 * reg.ridge(z) }

@@ -42,7 +42,7 @@ struct bt_column_loops {
   /* G[s + lead t] = the weighted product of the columns in slots s and t, for each listed t and each s that
    * is settled or at most t. Ctrl-C leaves it unfinished. */
   void (*gram)(const bt_columns *A, const double *w, const bt_seating *seats, double *G, size_t lead);
-  /* Without `estimate`, which may be NULL, a sketch is only the lengths. */
+  /* This and the next are NULL for compressed columns. */
   void (*sketch)(const bt_columns *A, const bt_sketch *sketch);
   /* As correlate, but c_j is off by at most step[j] times the number returned */
   double (*estimate)(const bt_columns *A, const bt_sketch *sketch, const size_t *listed, size_t count,
@@ -51,5 +51,8 @@ struct bt_column_loops {
 
 BT_SIMD_DECLARE(bt_column_loops, bt_dense_columns);
 extern const bt_column_loops bt_sparse_columns;
+
+/* A compressed column times u. */
+double bt_column_dot(const bt_columns *A, size_t j, const double *u);
 
 #endif

@@ -41,6 +41,18 @@ static void order_columns(bt_lasso *self) {
   own->ordered = true;
 }
 
+/* The first pass, which reads every column. */
+static void begin(bt_lasso *self) {
+  order_columns(self);
+  for (size_t i = 0; i < self->A.rows; i++) self->screened[i] = 1;
+  self->A.loops->norms(&self->A, self->screened, self->descent_state.lengths);
+  for (size_t j = 0; j < self->A.cols; j++) {
+    self->correlation[j] = 0;
+    self->doubt[j] = INFINITY;
+  }
+  bt_lasso_watch(self);
+}
+
 static double pressure(const bt_lasso *self, size_t j) {
   return bt_lasso_pressure(self, j, bt_lasso_gradient(self, j, self->correlation[j]));
 }
@@ -94,8 +106,8 @@ static int by_ratio(const void *first, const void *second) {
 static size_t choose(bt_lasso *self, double margin) {
   bt_descent *own = &self->descent_state;
   size_t count = 0, room = LEAST_INTAKE;
-  for (size_t k = 0; k < self->watching; k++) {
-    const size_t j = self->watched[k];
+  for (size_t k = 0; k < self->descent_state.watching; k++) {
+    const size_t j = self->descent_state.watched[k];
     const double lambda = self->penalty.lambda[j];
     if (self->z[j] != 0) {
       own->wanted[own->rank[j]] = true;
@@ -182,8 +194,8 @@ static verdict judge(const bt_lasso *self, double tolerance) {
   const bt_violations goal = {unit * in_units.largest, unit * unit * in_units.sum};
   bool within = true;
   double sum = 0;
-  for (size_t k = 0; k < self->watching; k++) {
-    const size_t j = self->watched[k];
+  for (size_t k = 0; k < self->descent_state.watching; k++) {
+    const size_t j = self->descent_state.watched[k];
     const double excess = bt_lasso_violation(self, j, bt_lasso_gradient(self, j, self->correlation[j]), 1);
     if (excess <= 0) continue;
     const bool small = excess * excess <= goal.largest * goal.largest * bt_lasso_curvature(self, j);
@@ -194,21 +206,17 @@ static verdict judge(const bt_lasso *self, double tolerance) {
   return within && sum <= goal.sum ? OPTIMAL : NEARLY;
 }
 
-/* A correlation that the last pass has not left exact is worked out. */
 static void gather(bt_lasso *self, double margin) {
   const size_t count = choose(self, margin);
   if (!self->measured) {
-#pragma omp simd
-    for (size_t i = 0; i < self->A.rows; i++) self->weighted[i] = self->w[i] * (self->fitted[i] - self->b[i]);
+    bt_lasso_weigh_residual(self);
+    self->A.loops->correlate(&self->A, self->listed, count, self->weighted, self->correlation);
   }
   bt_sweeps *sweeps = &self->descent_state.sweeps;
   sweeps->count = 0;
   for (size_t k = 0; k < count; k++) {
-    const size_t j = self->listed[k];
-    const bool exact = self->measured && (self->z[j] != 0 || self->doubt[j] == 0);
-    if (!exact) self->A.loops->correlate(&self->A, &j, 1, self->weighted, self->correlation);
-    self->doubt[j] = INFINITY;
-    enlist(self, j);
+    self->doubt[self->listed[k]] = INFINITY;
+    enlist(self, self->listed[k]);
   }
   for (size_t s = 0; s < sweeps->count; s++) sweeps->y[s] = sweeps->coordinates[s].start;
 }
@@ -232,8 +240,7 @@ static void weigh(bt_lasso *self) {
 
 bool bt_lasso_descend(bt_lasso *self, bool whole, double tolerance, size_t most) {
   bt_descent *own = &self->descent_state;
-  if (!own->ordered) order_columns(self);
-  self->sketch.length = own->lengths; /* with two passes for each lambda, screening them pays */
+  if (!own->ordered) begin(self);
   const double total = cblas_dasum((int)self->A.cols, self->penalty.lambda, 1);
   const bool is_new = total != own->total_lambda;
   double margin = NEAR;
@@ -250,7 +257,7 @@ bool bt_lasso_descend(bt_lasso *self, bool whole, double tolerance, size_t most)
   for (size_t round = 0; round < MOST_ROUNDS && self->steps < most && !bt_interrupted; round++) {
     gather(self, margin);
     solve_round(self, aim, share, most - self->steps);
-    if (whole || is_new) bt_lasso_measure(self, true);
+    if (whole || is_new) bt_lasso_watch(self);
     if (!whole) return self->steps < most;
     const verdict found = judge(self, tolerance);
     if (found == OPTIMAL) return true;

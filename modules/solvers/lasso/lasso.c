@@ -19,6 +19,9 @@ enum { LEAST_SKETCHED = 200000, MOST_SPARSE_CAPACITY = 4000 };
  * and after which it gives up. Text takes a few dozen. */
 enum { PATIENT_SWEEPS = 500, MOST_SWEEPS = 20000 };
 
+/* Columns that are worth threads for a few operations each. */
+enum { THREADED_COLUMNS = 20000 };
+
 /* On the way down, a round's lambda is at most this share of the last. */
 #define DESCENT 0.7
 /* Below this pivot the Gram matrix has lost digits that only the true residual can restore. */
@@ -46,19 +49,20 @@ static size_t lay_out(bt_lasso *self, char *memory) {
   TAKE(weighted, n), TAKE(z, p), TAKE(norm, p), TAKE(correlation, p), TAKE(slot, p), TAKE(listed, p);
   TAKE(candidates, p), TAKE(column, m), TAKE(gradient, m), TAKE(active, m), TAKE(factored_ridge, m);
   TAKE(descent, m), TAKE(direction, m), TAKE(target, m), TAKE(gram, m * m), TAKE(factor.data, m * m);
-  TAKE(fitted, n), TAKE(scratch, n), TAKE(screened, n), TAKE(doubt, p), TAKE(watched, p);
+  TAKE(fitted, n), TAKE(scratch, n), TAKE(screened, n), TAKE(doubt, p);
   if (is_sketched(&self->A))
     TAKE(sketch.level, n * p), TAKE(sketch.step, p), TAKE(sketch.length, p), TAKE(sketch.vector, n);
   if (self->A.start) {
     self->descent_state.sweeps.rows = n;
     TAKE(descent_state.order, p), TAKE(descent_state.earlier_z, p), TAKE(descent_state.earlier_fitted, n);
     TAKE(descent_state.rank, p), TAKE(descent_state.wanted, p), TAKE(descent_state.copied, p);
+    TAKE(descent_state.near, p), TAKE(descent_state.watched, p);
     TAKE(descent_state.roots, n), TAKE(descent_state.lengths, p), TAKE(descent_state.common, p);
     TAKE(descent_state.entries, self->A.start[p]), TAKE(descent_state.sweeps.coordinates, p);
     TAKE(descent_state.sweeps.packed_rows, self->A.start[p]);
     TAKE(descent_state.sweeps.packed_values, self->A.start[p]);
     TAKE(descent_state.sweeps.y, p), TAKE(descent_state.sweeps.moved, n);
-    TAKE(descent_state.sweeps.by_row, (1 + BT_MOST_PARTS) * n), TAKE(descent_state.sweeps.by_column, 3 * p);
+    TAKE(descent_state.sweeps.by_row, BT_MOST_PARTS * n), TAKE(descent_state.sweeps.by_column, 3 * p);
   }
 #undef TAKE
   self->factor.lead = m;
@@ -125,36 +129,30 @@ static void correlate(bt_lasso *self, const size_t *listed, size_t count) {
   for (size_t k = 0; k < count; k++) self->doubt[listed[k]] = INFINITY; /* since it may not be a pass */
 }
 
-/* Of the columns that have just been read. */
-static void watch(bt_lasso *self, size_t read) {
-  size_t count = 0;
-  for (size_t k = 0; k < read; k++) {
-    const size_t j = self->listed[k];
-    self->watched[count] = j;
-    count += (self->z[j] != 0) | (pressure(self, j) >= BT_WATCHED * self->penalty.lambda[j]);
-  }
-  self->watching = count;
-}
-
-void bt_lasso_measure(bt_lasso *self, bool whole) {
+void bt_lasso_weigh_residual(bt_lasso *self) {
 #pragma omp simd
   for (size_t i = 0; i < self->A.rows; i++) self->weighted[i] = self->w[i] * (self->fitted[i] - self->b[i]);
-  size_t count = list_nonzeros(self);
+}
+
+void bt_lasso_find_noise(bt_lasso *self, const size_t *listed, size_t count) {
   double squares = 0;
   for (size_t k = 0; k < count; k++) {
-    const double term = self->norm[self->listed[k]] * self->z[self->listed[k]];
+    const double term = self->norm[listed[k]] * self->z[listed[k]];
     squares += term * term;
   }
   self->noise = 0x1p-52 * (self->b_norm + sqrt(squares));
+}
+
+void bt_lasso_measure(bt_lasso *self, bool whole) {
+  bt_lasso_weigh_residual(self);
+  size_t count = list_nonzeros(self);
+  bt_lasso_find_noise(self, self->listed, count);
   for (size_t s = 0; s < self->members; s++)
     if (self->z[self->column[s]] == 0) self->listed[count++] = self->column[s];
   const size_t outside = whole ? bt_lasso_screen(self, self->listed + count) : 0;
   correlate(self, self->listed, count + outside);
-  for (size_t k = count; k < count + outside && self->A.start; k++) self->doubt[self->listed[k]] = 0;
   self->measured = true;
-  if (!whole) return;
-  self->chosen = false;
-  if (self->A.start) watch(self, count + outside);
+  if (whole) self->chosen = false;
 }
 
 static int by_ratio(const void *first, const void *second) {
@@ -299,9 +297,8 @@ bt_status bt_lasso_solve(bt_lasso *self, const bt_lasso_penalty *penalty, bool w
   self->penalty = *penalty;
   self->steps = 0;
   answer->crowded = false;
-  if (self->passes == 0) bt_lasso_measure(self, true);
   answer->descended = descend(self, whole, tolerance, persist);
-  if (!answer->descended && !self->measured) bt_lasso_measure(self, false);
+  if (!answer->descended && !(self->measured && self->passes > 0)) bt_lasso_measure(self, self->passes == 0);
   const bt_status status = answer->descended ? bt_poll() : iterate(self, whole, &answer->crowded);
   if (status != BT_OK) {
     forget_members(self);
@@ -313,6 +310,7 @@ bt_status bt_lasso_solve(bt_lasso *self, const bt_lasso_penalty *penalty, bool w
   answer->steps = self->steps;
   if (!whole) return BT_OK;
   memcpy(answer->correlation, self->correlation, self->A.cols * sizeof *self->correlation);
+#pragma omp parallel for if (self->A.cols > THREADED_COLUMNS)
   for (size_t j = 0; j < self->A.cols; j++) {
     const double push = -gradient(self, j), lambda = penalty->lambda[j], z = self->z[j];
     answer->signs[j] = z == 0 && fabs(push) < lambda ? push / lambda : copysign(1, z == 0 ? push : z);

@@ -62,6 +62,7 @@ local CONSTRAINTS = { at_least = true, at_most = true, equals = true }
 ---@field bounds LassoPart[]
 ---@field equalities LassoPart[] which are among the designs
 ---@field side Array
+---@field zeros Array one for each column
 ---@field tolerance number to which a sparse design is solved; 0 for rounding
 ---@field thin? boolean whether a general method takes over where that is slow
 ---@field A Operator the designs, stacked
@@ -202,7 +203,7 @@ function Lasso:total(parts, field, multipliers, unit)
   for _, part in ipairs(parts) do
     sum = arrays.plus(sum, multipliers[part.index] / unit * part[field])
   end
-  return sum or arrays.zeros(self.size)
+  return sum or self.zeros
 end
 
 ---@class LassoPoint
@@ -343,6 +344,7 @@ end
 local function recognize(flat, model)
   local self =
     { size = flat.size, squares = {}, designs = {}, ridges = {}, penalties = {}, bounds = {}, equalities = {} }
+  self.zeros = arrays.zeros(flat.size)
   setmetatable(self, Lasso)
   for index, term in ipairs(flat.terms) do
     local part = { index = index, kind = term.kind, role = term.role, A = term.A, b = term.b }

@@ -1,13 +1,13 @@
-/* The loops over compressed columns. A pass reads few entries, so their sketch is only their lengths. */
+/* The loops over compressed columns. A pass reads few entries, so they have no sketch. */
 #include <math.h>
 #include <string.h>
 
 #include "base/status.h"
 #include "solvers/lasso/columns.h"
 
-enum { THREADED_COLUMNS = 2000 };
+enum { THREADED_COLUMNS = 100 };
 
-static double dot(const bt_columns *A, size_t j, const double *u) {
+double bt_column_dot(const bt_columns *A, size_t j, const double *u) {
   double sum[4] = {0};
   size_t k = A->start[j];
   for (; k + 4 <= A->start[j + 1]; k += 4)
@@ -36,12 +36,8 @@ static void combine(const bt_columns *A, const size_t *listed, size_t count, con
 }
 
 static void correlate(const bt_columns *A, const size_t *listed, size_t count, const double *u, double *c) {
-  if (count == 1) {
-    c[*listed] = dot(A, *listed, u);
-    return;
-  }
-#pragma omp parallel for schedule(static, 64) if (count > THREADED_COLUMNS)
-  for (size_t s = 0; s < count; s++) c[listed[s]] = dot(A, listed[s], u);
+#pragma omp parallel for schedule(static, 8) if (count > THREADED_COLUMNS)
+  for (size_t s = 0; s < count; s++) c[listed[s]] = bt_column_dot(A, listed[s], u);
 }
 
 /* Each new column is spread out in turn. */
@@ -51,17 +47,9 @@ static void gram(const bt_columns *A, const double *w, const bt_seating *seats, 
     const size_t t = seats->listed[i], j = seats->column[t],
                  end = t < seats->settled ? seats->settled : t + 1;
     for (size_t k = A->start[j]; k < A->start[j + 1]; k++) spread[A->row[k]] = w[A->row[k]] * A->value[k];
-    for (size_t s = 0; s < end; s++) G[s + lead * t] = dot(A, seats->column[s], spread);
+    for (size_t s = 0; s < end; s++) G[s + lead * t] = bt_column_dot(A, seats->column[s], spread);
     for (size_t k = A->start[j]; k < A->start[j + 1]; k++) spread[A->row[k]] = 0;
   }
 }
 
-static void lengths(const bt_columns *A, const bt_sketch *sketch) {
-  for (size_t j = 0; j < A->cols; j++) {
-    double sum = 0;
-    for (size_t k = A->start[j]; k < A->start[j + 1]; k++) sum += A->value[k] * A->value[k];
-    sketch->length[j] = sqrt(sum);
-  }
-}
-
-const bt_column_loops bt_sparse_columns = {norms, combine, correlate, gram, lengths, NULL};
+const bt_column_loops bt_sparse_columns = {norms, combine, correlate, gram, NULL, NULL};

@@ -22,13 +22,16 @@ typedef struct {
   bt_sweeps sweeps;
   bool ordered;
   size_t *order, *rank; /* the columns from short to long, and each one's place among them */
+  double *lengths; /* their norms, without the weights */
+  bool *near; /* by column, whether it is watched */
+  size_t *watched, watching; /* the non-zeros, and the zeros that the last pass found near lambda */
   bool *wanted;         /* by rank */
   float *entries;    /* as they lie in A, times the roots of the weights, over their column's norm */
   double *common;       /* by column, their product with the roots, over the norm of those */
   double roots_norm;
   double unit; /* of the sweeps, which keeps them within the range of single precision */
   bool *copied;                       /* by column, whether those are up to date */
-  double *roots, *lengths;            /* the latter is room for the sketch */
+  double *roots;
   bool weighed;                       /* whether the weights are still those of the roots */
   double total_lambda;                /* of the last solve */
   double *earlier_z, *earlier_fitted; /* the answer at the lambda before that */
@@ -53,7 +56,6 @@ struct bt_lasso {
   bool measured; /* whether `weighted` and the members' correlations are up to date */
   double noise;  /* the rounding error of a correlation, for a column of norm 1 */
   size_t *slot, *listed;
-  size_t *watched, watching; /* the non-zeros, and the zeros that the last pass found near lambda */
   bt_candidate *candidates;
 
   /* By slot. */
@@ -97,12 +99,14 @@ static inline double bt_lasso_violation(const bt_lasso *self, size_t j, double g
   return z != 0 ? fabs(gradient + copysign(lambda, z)) : bt_lasso_pressure(self, j, gradient) - lambda;
 }
 
-/* The share of lambda above which a pressure is read exactly and watched, so that the next working set is well
- * chosen. */
-#define BT_WATCHED 0.95
-
 /* Makes `fitted` that of z. */
 void bt_lasso_refit(bt_lasso *self);
+
+/* Makes `weighted` that of `fitted`. */
+void bt_lasso_weigh_residual(bt_lasso *self);
+
+/* Sets `noise`, from a list that holds the non-zeros. */
+void bt_lasso_find_noise(bt_lasso *self, const size_t *listed, size_t count);
 
 /* The correlations of the members and the non-zeros, and if `whole` of the others. */
 void bt_lasso_measure(bt_lasso *self, bool whole);
@@ -114,6 +118,9 @@ bool bt_lasso_descend(bt_lasso *self, bool whole, double tolerance, size_t most)
 /* Brings the correlations outside the working set as near as they need be, but for the columns that it lists
  * and counts. */
 size_t bt_lasso_screen(bt_lasso *self, size_t *listed);
+
+/* Both of those in one pass over compressed columns, which also lists the columns to watch. */
+void bt_lasso_watch(bt_lasso *self);
 
 /* Minimizes over the working set, with each lambda multiplied by `level`. It needs the correlations of z. */
 bt_status bt_lasso_solve_members(bt_lasso *self, double level);

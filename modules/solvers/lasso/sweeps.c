@@ -6,6 +6,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/clamp.h"
 #include "base/status.h"
 
 enum { AHEAD = 4 }; /* columns, enough for the memory to answer */
@@ -19,8 +20,8 @@ enum { SHORT = 128 };
 /* Sweeps find the signs sooner. They go first, until they change no more than one in so many. */
 enum { SETTLED = 500, MOST_SETTLING = 8 };
 
-/* The share of the first violations that single precision can reach. */
-#define FINEST 2e-6
+/* The gradient's error in single precision, as a share of the move's norm: a few roundings. */
+#define BLUR 4e-7
 
 typedef float quad __attribute__((vector_size(4 * sizeof(float))));
 
@@ -33,7 +34,7 @@ typedef struct {
 typedef struct {
   size_t parts, ends[BT_MOST_PARTS + 1]; /* the columns in runs of equal work, one for a thread */
   double *gradient, *direction, *y;      /* the last is a trial */
-  float *images, *moved; /* by part, B direction, and zeros between steps; and B (y - y0) at the trial */
+  float *images; /* by part, B direction */
   double size;            /* the gradient times its scaled self */
   double along, kept;     /* the direction is along v - g + kept times the last */
 } search;
@@ -79,11 +80,10 @@ static inline void prefetch(const bt_sweeps *self, size_t s) {
   __builtin_prefetch(self->coordinates[s + AHEAD].value);
 }
 
-/* (a - b)'(a + b), which keeps the digits that the difference of two sums would lose. */
-static double more_squares(const float *a, const float *b, size_t count) {
+static double squares(const float *values, size_t count) {
   double sum = 0;
 #pragma omp simd reduction(+ : sum) simdlen(8)
-  for (size_t i = 0; i < count; i++) sum += (double)(a[i] - b[i]) * (a[i] + b[i]);
+  for (size_t i = 0; i < count; i++) sum += (double)values[i] * values[i];
   return sum;
 }
 
@@ -110,23 +110,12 @@ static size_t sweep(const bt_sweeps *self, bt_violations *found) {
     self->y[s] = next;
     add(c, next - y, self->moved);
     changes += !(next * y > 0);
-    *found = (bt_violations){fmax(found->largest, fabs(next - y)), found->sum + fabs((next - y) * y)};
+    *found = (bt_violations){bt_greater(found->largest, fabs(next - y)), found->sum + fabs(next - y) * bt_greater(fabs(y), fabs(next))};
   }
   return changes;
 }
 
 static inline double lambda_of(const bt_coordinate *c) { return c->above < c->below ? c->above : c->below; }
-
-static double cost_of_trial(const bt_sweeps *self, const search *at) {
-  double sum = more_squares(at->moved, self->moved, self->rows) / 2;
-  for (size_t s = 0; s < self->count; s++) {
-    const bt_coordinate *c = &self->coordinates[s];
-    const double y = self->y[s], trial = at->y[s];
-    const double slope = c->slope + c->ridge * ((trial + y) / 2 - c->start);
-    sum += (trial - y) * slope + lambda_of(c) * (fabs(trial) - fabs(y));
-  }
-  return sum;
-}
 
 /* Short columns are moved side by side, or each step would wait for the memory at every one. */
 static void pack(const bt_sweeps *self) {
@@ -206,7 +195,7 @@ typedef struct {
 /* A zero only follows its own gradient. */
 static parabola part_direction(const bt_sweeps *self, const search *at, size_t part) {
   parabola sums = {0, 0};
-  float *image = at->images + part * self->rows;
+  float *image = memset(at->images + part * self->rows, 0, self->rows * sizeof *image);
   for (size_t s = at->ends[part]; s < at->ends[part + 1]; s++) {
     const bt_coordinate *c = &self->coordinates[s];
     prefetch(self, s);
@@ -219,45 +208,52 @@ static parabola part_direction(const bt_sweeps *self, const search *at, size_t p
   return sums;
 }
 
-/* Leaves B direction in the trial's `moved`. */
+/* Leaves B direction in the first image. */
 static parabola find_direction(const bt_sweeps *self, const search *at) {
   const size_t n = self->rows;
   parabola by_part[BT_MOST_PARTS], all = {0, 0};
 #pragma omp parallel for if (at->parts > 1)
   for (size_t part = 0; part < at->parts; part++) by_part[part] = part_direction(self, at, part);
-  memcpy(at->moved, at->images, n * sizeof *at->moved);
   for (size_t part = 0; part < at->parts; part++) {
     all.slope += by_part[part].slope;
     all.curvature += by_part[part].curvature;
     if (part == 0) continue;
 #pragma omp simd
-    for (size_t i = 0; i < n; i++) at->moved[i] += at->images[part * n + i];
+    for (size_t i = 0; i < n; i++) at->images[i] += at->images[part * n + i];
   }
-  memset(at->images, 0, at->parts * n * sizeof *at->images);
-  all.curvature += more_squares(at->moved, at->images, n);
+  all.curvature += squares(at->images, n);
   return all;
+}
+
+/* Makes the trial at this length, and its image, with each coordinate stopped at zero.
+ * Returns whether the step is still a gain. */
+static bool stop_at_zero(const bt_sweeps *self, const search *at, double length) {
+  bool stopped = false;
+  parabola line = {0, 0};
+  for (size_t s = 0; s < self->count; s++) {
+    const bt_coordinate *c = &self->coordinates[s];
+    double d = at->direction[s];
+    at->y[s] = self->y[s] + length * d;
+    if (at->y[s] * self->y[s] < 0 && c->above + c->below > 0) {
+      add(c, -at->y[s] / length, at->images);
+      d = -self->y[s] / length;
+      at->y[s] = 0;
+      stopped = true;
+    }
+    line.slope += d * at->gradient[s];
+    line.curvature += c->ridge * d * d;
+  }
+  return !stopped || line.slope + length * (line.curvature + squares(at->images, self->rows)) / 2 < 0;
 }
 
 /* Goes to the least along the direction, unless the signs that it would change make that no gain. */
 static bool advance(const bt_sweeps *self, const search *at) {
-  const size_t n = self->rows;
   const parabola line = find_direction(self, at);
   const double length = -line.slope / line.curvature;
-  if (!(length > 0 && isfinite(length))) return false;
-#pragma omp simd
-  for (size_t i = 0; i < n; i++) at->moved[i] = self->moved[i] + (float)length * at->moved[i];
-  bool stopped = false;
-  for (size_t s = 0; s < self->count; s++) {
-    const bt_coordinate *c = &self->coordinates[s];
-    at->y[s] = self->y[s] + length * at->direction[s];
-    if (at->y[s] * self->y[s] >= 0 || c->above + c->below == 0) continue;
-    add(c, -at->y[s], at->moved);
-    at->y[s] = 0;
-    stopped = true;
-  }
-  if (stopped && !(cost_of_trial(self, at) < 0)) return false;
+  if (!(length > 0 && isfinite(length) && stop_at_zero(self, at, length))) return false;
   memcpy(self->y, at->y, self->count * sizeof *self->y);
-  memcpy(self->moved, at->moved, n * sizeof *self->moved);
+#pragma omp simd
+  for (size_t i = 0; i < self->rows; i++) self->moved[i] += (float)length * at->images[i];
   return true;
 }
 
@@ -266,23 +262,24 @@ size_t bt_sweeps_run(const bt_sweeps *self, bt_violations goal, double share, si
   search at = {.gradient = self->by_column,
                .direction = self->by_column + k,
                .y = self->by_column + 2 * k,
-               .moved = self->by_row,
-               .images = self->by_row + self->rows};
+               .images = self->by_row};
   memset(self->moved, 0, self->rows * sizeof *self->moved);
   bt_violations found;
   size_t done = 1, changes = sweep(self, &found);
-  const double left = fmax(share, FINEST);
-  goal = (bt_violations){fmax(goal.largest, left * found.largest), fmax(goal.sum, left * found.sum)};
+  goal = (bt_violations){fmax(goal.largest, share * found.largest), fmax(goal.sum, share * found.sum)};
   for (; changes * SETTLED > k && done < MOST_SETTLING; done++) changes = sweep(self, &found);
   if (share > 0 && found.largest <= goal.largest && found.sum <= goal.sum) return done;
+  double size = 0;
+  for (size_t s = 0; s < k; s++) size += self->y[s] * self->y[s];
+  size = sqrt(size);
   pack(self);
   share_out(self, &at);
   memset(at.gradient, 0, k * sizeof *at.gradient);
   memset(at.direction, 0, k * sizeof *at.direction);
-  memset(at.images, 0, at.parts * self->rows * sizeof *at.images);
   for (bool afresh = true; done < most && !bt_interrupted; done++) {
     found = turn(self, &at, afresh);
-    if (found.largest <= goal.largest && found.sum <= goal.sum) break;
+    const double blur = BLUR * sqrt(squares(self->moved, self->rows));
+    if (found.largest <= goal.largest + blur && found.sum <= goal.sum + blur * size) break;
     afresh = !advance(self, &at);
     if (afresh) sweep(self, &found);
   }

@@ -31,7 +31,7 @@ typedef struct {
   double *by_column; /* scratch for 3 count numbers */
   int32_t *packed_rows; /* and for as many entries as B has */
   float *packed_values;
-  float *by_row; /* and for (1 + BT_MOST_PARTS) rows */
+  float *by_row; /* and for BT_MOST_PARTS times the rows */
 } bt_sweeps;
 
 /* Of the optimality conditions: the largest, and their sum with the factors |y|. */
@@ -39,7 +39,8 @@ typedef struct {
   double largest, sum;
 } bt_violations;
 
-/* Steps until the violations are within the goal, or that share of the first ones. Returns the number of
+/* Steps until the violations are within the goal, or that share of the first ones, or
+ * down to the rounding of the move. Returns the number of
  * steps, which stop at about `most`. */
 size_t bt_sweeps_run(const bt_sweeps *self, bt_violations goal, double share, size_t most);
 
