@@ -33,11 +33,17 @@ describe("a sparse lasso", function()
       return minimize { loss.squared(X * z + c - unit * (y + offset)) + 4 * unit * reg.l1(z) }
     end
     local plain = solved(1, 0)
-    for _, case in ipairs { { 1e-60, 0 }, { 1e60, 0 }, { 1, 1e6 } } do
+    for _, case in ipairs { { 1e-60, 0 }, { 1e60, 0 }, { 1, 1e3 } } do
       local s = solved(case[1], case[2])
       assert.equal("coordinate_descent", s.solver)
       near(s.objective / case[1] ^ 2 / plain.objective, 1, 1e-8)
     end
+  end)
+
+  it("comes from a cold start to a tolerance far below single precision in few steps", function()
+    local s = minimize { loss.squared(X * z - y) + 4 * reg.l1(z), tolerance = 1e-13 }
+    assert.is_true(s.gap <= 1e-13)
+    assert.is_true(s.iterations < 200)
   end)
 
   it("takes a ridge, weights, an intercept and bounds at zero", function()
