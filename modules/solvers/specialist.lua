@@ -23,6 +23,7 @@ local rank = require "linalg.rank"
 ---What a specialist's solver gives.
 ---@class Found
 ---@field z Array
+---@field origin? Array from which z is measured, here and in its own stages
 ---@field y (Array|Array[])[] by term, the duals of its atom or atoms
 ---@field steps integer
 ---@field edf fun(): number
@@ -155,8 +156,9 @@ function Specialist:fit(found, multipliers)
     verdict = certificate.allowing(verdict, stages, found.z, y, certificate.floors(stages))
   end
   local z, residuals, values, at = {}, {}, {}, 0
+  local whole = arrays.plus(found.origin, found.z)
   for j, block in ipairs(model.blocks) do
-    z[j] = arrays.rows(found.z, at, block.size)
+    z[j] = arrays.rows(whole, at, block.size)
     at = at + block.size
   end
   for k, term in ipairs(model.terms) do

@@ -33,7 +33,7 @@ describe("a sparse lasso", function()
       return minimize { loss.squared(X * z + c - unit * (y + offset)) + 4 * unit * reg.l1(z) }
     end
     local plain = solved(1, 0)
-    for _, case in ipairs { { 1e-60, 0 }, { 1e60, 0 }, { 1, 1e3 } } do
+    for _, case in ipairs { { 1e-60, 0 }, { 1e60, 0 }, { 1, 1e7 } } do
       local s = solved(case[1], case[2])
       assert.equal("coordinate_descent", s.solver)
       near(s.objective / case[1] ^ 2 / plain.objective, 1, 1e-8)

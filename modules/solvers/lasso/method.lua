@@ -13,6 +13,7 @@ local dual = require "solvers.lasso.dual"
 local freedom = require "solvers.lasso.freedom"
 local lasso = require "solvers.lasso.native"
 local operator = require "linalg.operator"
+local recentre = require "solvers.lasso.origin"
 
 -- A sparse design is made dense if it has no more cells than this, or fills this share of them: the copy is then
 -- small, or within ten times the rows' own size.
@@ -49,6 +50,7 @@ local CONSTRAINTS = { at_least = true, at_most = true, equals = true }
 ---@field bounds? Array of an l1 term: each row's weight over the size of its entry
 ---@field ridge? Array
 ---@field pull? Array
+---@field shift? Array of a design, A times the origin, which b lacks
 ---@field goal? Array of an equality, its true right side
 
 ---@alias LassoPenalty { lambda: Array, ridge: Array, pull: Array }
@@ -70,6 +72,7 @@ local CONSTRAINTS = { at_least = true, at_most = true, equals = true }
 ---@field w Array
 ---@field shares? string the designs' relative multipliers, which `problem` holds
 ---@field problem userdata
+---@field origin? Array from which z is measured
 ---@field z? Array where the problem last stood
 ---@field crowded? LassoPoint the last answer, if it had too many non-zeros for the problem and came from dual.lua
 local Lasso = require "base.class"()
@@ -183,7 +186,7 @@ end
 ---@param b Array
 ---@param weights? Array
 function Lasso:aim(part, multipliers, b, weights)
-  part.b = b
+  part.b = part.shift and b - part.shift or b
   self.b = self:stacked "b"
   if weights then
     part.weights = weights
@@ -291,7 +294,7 @@ end
 ---@return Found
 function Lasso:found(point, multipliers, curvatures)
   local z, kept = point.z, copy(point, { residual = false, correlation = false, signs = false })
-  local found = { z = z, y = {}, steps = point.steps, stages = {}, residuals = {}, pulls = {} }
+  local found = { z = z, origin = self.origin, y = {}, steps = point.steps, stages = {}, residuals = {}, pulls = {} }
   local squares, used, unit = {}, { table.unpack(multipliers) }, self:unit(multipliers)
   for i, part in ipairs(self.squares) do
     local r = part.ridge and operator.apply(part.A, z) - part.b or self:residual(point, part)
@@ -358,6 +361,7 @@ local function recognize(flat, model)
   self.side = constraints.sides(self.bounds, self.size)
   if not self.side then return nil, "bounds at zero, on one side of single coefficients" end
   if not constraints.weigh(self.equalities, self.designs[1]) then return nil, "fewer equalities" end
+  recentre(self)
   for _, part in ipairs(model and model.purpose.solves > 1 and self.designs or {}) do
     local tall = part.A.rows >= TALL * self.size and self.size <= MOST_SHORTENED
     if tall and operator.is_dense(part.A) then shorten(part) end
@@ -375,6 +379,7 @@ local function recognize(flat, model)
   self.tolerance = model and #self.penalties > 0 and #self.equalities == 0 and model.tolerance or 0
   if self.thin and self.tolerance == 0 then return nil, "longer rows, under these constraints" end
   self.z = model and model.purpose.start and #self.bounds == 0 and arrays.stack(model.purpose.start) or nil
+  if self.z and self.origin then self.z = self.z - self.origin end
   return self, #self.penalties > 0 and "a squared loss with an l1 penalty" or "an active set of the bounds"
 end
 
