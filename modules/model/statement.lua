@@ -82,6 +82,9 @@ function Statement:compiled(at)
   table.move(self.spec, 2, #self.spec, entries.n + 1, spec)
   table.move(entries, 1, entries.n, 1, spec)
   for i = 1, #spec do
+    if type(spec[i]) == "boolean" then
+      check.fail("%s: a comparison makes no constraint; write e:equals(c), or bounds = { rate = { 0, 1 } }", self.who)
+    end
     spec[i] = with_autos_of(spec[i], self.first and self.first.objective)
   end
   local problem = compile.problem(self.who, spec, { "start", "bounds", table.unpack(self.options) })
@@ -161,15 +164,27 @@ function Statement:moved(at, i, value)
   return moved
 end
 
----Rows that the start alone makes missing must not be dropped, so some distant values are tried.
-function Statement:check_missing()
-  for i, value in ipairs(self.first.missing > 0 and self.start or {}) do
+---@param rows number
+---@return Array? values far from the start, at which the problem can be stated and has fewer missing rows than that
+function Statement:elsewhere(rows)
+  for i, value in ipairs(self.start) do
     for _, other in ipairs { value / FAR, value * FAR, -value * FAR, value - FAR, value + FAR } do
       local at = self:moved(self.start, i, other)
       local problem = attempt(self.compiled, self, at)
-      if problem and problem.missing < self.first.missing then self:problem(at) end
+      if problem and problem.missing < rows then return at end
     end
   end
+end
+
+---States the first problem. Where that fails or has missing rows, distant values show whether the start is to blame.
+function Statement:begin()
+  local first, why = attempt(self.compiled, self, self.start)
+  if not first and self:elsewhere(math.huge) then
+    error(("%s (at the start, %s; try another)"):format(why, self:describe(self.start)), 0)
+  end
+  self.first = first or self:compiled(self.start) -- which raises again, from where the fault is
+  local better = self.first.missing > 0 and self:elsewhere(self.first.missing)
+  if better then self:problem(better) end
 end
 
 ---@param i integer
@@ -214,8 +229,7 @@ function Statement.new(who, spec, options)
   for i, name in ipairs(self.names) do
     self:enter(i, start[name], bounds[name])
   end
-  self.first = self:compiled(self.start)
-  self:check_missing()
+  self:begin()
   return self
 end
 

@@ -36,6 +36,49 @@ describe("nonlinear parameters", function()
     end
   end)
 
+  it("are not held near zero by their own small size", function()
+    local best = solve(squares).objective
+    local function written(p) return loss.squared(p.a + p.b * exp(-p.rate * t) - y) end
+    near(solve(written, { a = 0, b = 0, rate = 0 }).objective, best, 1e-9)
+    local function rise(p) return p.top / (1 + exp(-p.slope * (t - p.at))) end
+    local z = rise { top = 3, slope = 1.5, at = 4 }
+    for _, at in ipairs { 0, 1e-20 } do
+      local s = solve(function(p) return loss.squared(rise(p) - z) end, { top = 1.25, slope = 0, at = at })
+      near(s.parameters.at, 4, 1e-7)
+    end
+  end)
+
+  it("leave a start at which the model jumps, or has the wrong sign", function()
+    near(solve(function(p) return loss.squared(a + b * t ^ p.k - 2 * sqrt(t)) end, { k = 0 }).parameters.k, 0.5, 1e-8)
+    near(1 / solve(function(p) return squares { rate = 1 / p.tau } end, { tau = -5 }).parameters.tau, 0.7, 0.03)
+  end)
+
+  it("follow a model whose values are rounded", function()
+    local exact = solve(squares)
+    local function printed(p) return loss.squared(floor(1e5 * (p.a + p.b * exp(-p.rate * t)) + 0.5) / 1e5 - y) end
+    local s = solve(printed, { a = 1, b = 1, rate = 0.2 })
+    near(s.parameters.rate, exact.parameters.rate, 1e-3) -- a tenth of the standard error
+    near(s:stderr "rate" / exact:stderr "rate", 1, 0.01)
+  end)
+
+  it("are not lost to a background under total variation", function()
+    local x, f = data.linspace(0, 100, 300), space.grid { points = 100 }
+    local function peak(p) return 1 / (1 + ((x - p.at) / p.w) ^ 2) end
+    local z = 2 + sin(x / 25) + 3 * peak { at = 41, w = 2 } + 0.1 * data.random(9):normal(#x)
+    local function both(p) return loss.squared(f(x) + b * peak(p) - z) + auto() * reg.tv(f, 2) end
+    local p = solve(both, { at = 43, w = 3 }).parameters
+    near({ p.at, p.w }, { 41, 2 }, 0.25) -- three standard errors under a spline
+  end)
+
+  it("blame the start for what goes wrong only there", function()
+    raises(function() solve(squares, { rate = -100 }) end, "infinite value", "at the start, rate = -100")
+    local _, why = pcall(solve, function(p) return loss.squared(decay(p) - { 1, 2 }) end)
+    assert.not_matches("start", why)
+    raises(function()
+      solve(function(p) return squares(p), p.rate <= 2 end)
+    end, "bounds = {")
+  end)
+
   it("do not depend under Huber's loss on how far out a wild value lies, with unknowns or without", function()
     local function rates(wild)
       local z = y:copy()

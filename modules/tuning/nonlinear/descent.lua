@@ -50,6 +50,9 @@ local PATIENCE = 3
 -- On a plateau a parameter is tried at so many multiples of its value, each this factor beyond the last.
 local MOST_LEAPS, LEAP = 12, 10
 
+-- Zero has no multiples. Those of this reach as far above 1 as they begin below it.
+local NEAR_ZERO = LEAP ^ (-MOST_LEAPS / 2)
+
 ---Whether a full step is the last: the next would be shorter by as much again, and within the tolerance. The
 ---answer takes that step, unless it is short of rank.
 ---@param step Step
@@ -185,7 +188,8 @@ end
 function Descent:leap()
   local origin, best = self.point, self.point
   for i, value in ipairs(origin.at) do
-    for _, way in ipairs { { value, LEAP }, { value, 1 / LEAP }, { -value, LEAP } } do
+    local from = value ~= 0 and value or NEAR_ZERO
+    for _, way in ipairs { { from, LEAP }, { from, 1 / LEAP }, { -from, LEAP }, { -from, 1 / LEAP } } do
       local found = self:lowest(i, way[1], way[2])
       if found.objective < best.objective then best = found end
     end
@@ -196,6 +200,14 @@ function Descent:leap()
   self.before = 0
   self.steps = self.steps + 1
   return true
+end
+
+---The last resorts, where no step lowers the objective.
+---@return boolean whether the search can go on
+function Descent:restart()
+  self.radius = nil
+  self.damping = DAMPING
+  return self.landscape:forget(self.point) or self:leap()
 end
 
 ---@param landscape Landscape
@@ -220,9 +232,9 @@ return function(landscape, start)
     if not (moved or flat and self:leap()) then
       if full and self:arrived(full) then return point end
       if full and level then return self:finish(full) end
-      if self.why then return point, true, "every step from there fails: " .. self.why end
-      if full and full.gain <= #point.at * point.share then return point, true end
-      return point, true, "no step from there lowers the objective"
+      local trouble = self.why and "every step from there fails: " .. self.why
+      if not trouble and full and full.gain <= #point.at * point.share then return point, true end
+      if not self:restart() then return point, true, trouble or "no step from there lowers the objective" end
     end
   end
   return self.point, true, ("they still move after %d steps"):format(MOST_STEPS)

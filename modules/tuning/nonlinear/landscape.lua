@@ -63,6 +63,9 @@ local ON_BOUND = 1e-6
 -- Under a robust loss, a residual beyond so many times their spread says nothing of the standard errors.
 local WILD = 10
 
+-- A unit that is this many times too large may be why no step helps.
+local STALE = 1e3
+
 ---@param statement Statement
 ---@param held Held
 ---@return Landscape
@@ -281,6 +284,7 @@ end
 
 ---What a change of 1 in each parameter counts for in a step's length: the most that it has moved the residuals (More,
 ---1978). One that hardly moves them would then leap, so a change by its own size counts for no less than the others'.
+---Near zero its value says nothing of that size, and the range of its slope does.
 ---@param point Point
 ---@param norms Array of the derivatives
 ---@return Array
@@ -288,7 +292,19 @@ function Landscape:units(point, norms)
   self.reach = arrays.greater(self.reach, norms)
   local sizes = arrays.greater(arrays.abs(point.at), arrays.abs(self.statement.start))
   local least = math.min(point.spread, (self.reach * sizes):max())
+  sizes = arrays.greater(sizes, self.slopes.ranges)
   return arrays.filled(arrays.greater(self.reach, least * arrays.sign(sizes) * arrays.reciprocal(sizes)), 1)
+end
+
+---Lets go of the steeper places that the search has passed, which keep a parameter's steps short.
+---@param point Point
+---@return boolean whether there were any
+function Landscape:forget(point)
+  local _, norms = self:derivatives(point)
+  if (self.reach - STALE * norms):max() <= 0 then return false end
+  self.reach = norms
+  point.slope = nil
+  return true
 end
 
 ---@param point Point

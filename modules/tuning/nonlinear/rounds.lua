@@ -85,7 +85,7 @@ local function linearized_at(landscape, point)
   return copy(problem, { distinct = false, parameters = parameters })
 end
 
----The parameters of which holding one gives the linearized problem back some of its rank.
+---The parameters that have no effect, or of which holding one gives the linearized problem back some of its rank.
 ---@param landscape Landscape that holds that problem's terms
 ---@param lost integer its lost rank
 ---@param point Point
@@ -98,6 +98,10 @@ local function undetermined_in(landscape, lost, point)
   for i, name in ipairs(singles[1] and statement.names or {}) do
     local fit = landscape:fit(singles, { linearized.limit(statement.shift, i, "equals", 0) })
     found[name] = (not fit or fit.lost < lost) or nil
+  end
+  local J = landscape:derivatives(point)
+  for i, name in ipairs(statement.names) do
+    if arrays.largest(J:col(i)) == 0 then found[name] = true end
   end
   return found
 end
@@ -166,7 +170,7 @@ end
 ---@return Round
 local function round_from(landscape, from, given, tuner)
   local statement, start, why = landscape.statement, landscape:solved(from.problem, from.at)
-  if not start then check.fail("%s: at %s, %s", statement.who, statement:describe(from.at), why) end
+  if not start then check.fail("%s: at %s, %s. Try another start", statement.who, statement:describe(from.at), why) end
   ---@cast start Point
   local point, cornered, trouble = descend(landscape, start)
   local problem = linearized_at(landscape, point)
@@ -194,7 +198,8 @@ local function stiffened(held, problem, given, factor)
   for k, term in ipairs(problem.singles) do
     singles[k] = held.singles[k]
     if term.role == "penalty" and term.auto and term.auto ~= problem.bound and not given[term.auto] then
-      singles[k] = singles[k]:with { factor = factor * singles[k].factor }
+      local own = term.loss.quadratic and factor or math.sqrt(factor) -- a norm stiffens as the root of a square does
+      singles[k] = singles[k]:with { factor = own * singles[k].factor }
       any = true
     end
   end

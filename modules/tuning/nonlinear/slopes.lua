@@ -6,6 +6,7 @@ local check = require "base.check"
 ---@class Slopes
 ---@field statement Statement
 ---@field steps table<integer, number> by parameter, the last that served
+---@field ranges Array by parameter, a change over which its slope was last seen to hold; 0 before that
 local Slopes = require "base.class"()
 
 ---Values near some parameters.
@@ -27,9 +28,17 @@ local BENT = 3e-4
 -- A difference, in roundings, from which it has two digits, five and nine; and from which it is no longer small.
 local SEEN, FAIR, CLEAR, GROSS = 1e2, 1e5, 1e9, 1e12
 
+-- Over rounded values, the most that the second difference may be of the first. At a jump it is twice that.
+local STAIRS = 0.1
+
+-- So many steps, each this factor beyond the last, lead from the first to the parameter's own size.
+local MOST_STRIDES, STRIDE = 8, 5
+
 ---@param statement Statement
 ---@return Slopes
-function Slopes.new(statement) return setmetatable({ statement = statement, steps = {} }, Slopes) end
+function Slopes.new(statement)
+  return setmetatable({ statement = statement, steps = {}, ranges = arrays.zeros(#statement.start) }, Slopes)
+end
 
 ---@param probe Probe
 ---@param i integer
@@ -63,13 +72,35 @@ function Slopes:parabola(probe, i, h)
   return 2 * near - far, 2 * h * (far - near):norm()
 end
 
+---Values that were rounded, as another program prints them, are level over a short step. The straightest of the longer
+---ones shows their slope.
+---@param probe Probe
+---@param i integer
+---@param h number the shortest
+---@return Array? nil if none is straight
+function Slopes:over_stairs(probe, i, h)
+  local found, least = nil, STAIRS
+  for _ = 1, MOST_STRIDES do
+    local slope, bend = self:parabola(probe, i, h)
+    local change = slope and h * slope:norm() or 0
+    if change > FAIR * probe.rounding and bend < least * change then
+      found = slope
+      least = bend / change
+      self.steps[i] = h
+    end
+    h = STRIDE * h
+  end
+  return found
+end
+
 ---@param probe Probe
 ---@param i integer
 ---@param rough? boolean whether one side will do
 ---@return Array
 function Slopes:column(probe, i, rough)
   local size = math.abs(probe.at[i])
-  local h = self.steps[i] or FIRST * (size > 0 and size or 1)
+  local first = FIRST * (size > 0 and size or 1)
+  local h = self.steps[i] or first
   local chord = rough and self:chord(probe, i, h / FACTOR)
   local roundings = chord and h / FACTOR * chord:norm() / probe.rounding or 0
   if chord and roundings > FAIR and roundings < GROSS then return chord end
@@ -85,12 +116,14 @@ function Slopes:column(probe, i, rough)
     if slope then
       found = slope
       self.steps[i] = change > 0 and h or nil
+      self.ranges[i] = h * change / math.max(bend, probe.rounding)
     end
     local wish = long and 1 / FACTOR or change < CLEAR * probe.rounding and FACTOR or nil
     if not wish or direction and wish ~= direction then break end
     direction = wish
     h = h * wish
   end
+  if found and not self.steps[i] then return self:over_stairs(probe, i, first) or found end
   if found then return found end
   local statement = self.statement
   local sentence = "%s: at %s, the least change of %s fails: %s"
