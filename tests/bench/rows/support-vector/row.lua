@@ -9,6 +9,6 @@ return {
     return inputs, truth
   end,
   peer = { name = "scikit-learn", script = "peer.py", packages = { "numpy", "scikit-learn" } },
-  goal = 2,
+  goal = 3,
   tolerance = 5e-3, -- the peer stops when its optimality conditions hold to 1e-3, in the units of z
 }
