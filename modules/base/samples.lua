@@ -10,7 +10,8 @@ samples.SAME = 1e-9
 ---@field sound? boolean whether there was a fit to score
 ---@field determinant? number of REML, under least squares
 ---@field capacity? number and the most that its slope can be
----@field penalty? number under kinks, the value of the regularizers that move
+---@field by_axis? Array under kinks, the value of the regularizers that each axis raises
+---@field penalty? number on a line, that of those which move
 ---@field crushed? boolean and whether they are so far above any loss that it no longer counts
 ---@field perfect? boolean whether no error is left to remove
 ---@field losses? Array held out, by fold

@@ -204,15 +204,18 @@ function Search:located(fit)
     sample.capacity = sample.determinant and self.whole and fit:capacity() or nil
     sample.sound = sample.determinant ~= nil
   elseif fit then
-    local raised, penalty, weighed = {}, 0, 0
+    local weighed = 0
+    sample.by_axis = arrays.zeros(#self.axes)
     for k, term in ipairs(fit.model.terms) do
-      for _, axis in ipairs(self.axes) do
-        raised[k] = raised[k] or axis[k] and term.role == "penalty"
+      local raised = false
+      for j, axis in ipairs(self.axes) do
+        if axis[k] and term.role == "penalty" then
+          sample.by_axis[j] = sample.by_axis[j] + self.base[k] * fit:value(k)
+          raised = true
+        end
       end
-      penalty = penalty + (raised[k] and self.base[k] * fit:value(k) or 0)
-      weighed = weighed + (raised[k] and fit.multipliers[k] * fit:value(k) or 0)
+      if raised then weighed = weighed + fit.multipliers[k] * fit:value(k) end
     end
-    sample.penalty = penalty > NO_PENALTY * self:worst_loss() and penalty or 0
     sample.crushed = weighed > CRUSHING * self:worst_loss()
     sample.sound = fit:usable()
   end
@@ -274,6 +277,9 @@ function Search:line(path, sample)
     local point = Search.point(path, t)
     local found = sample and sample(point) or self:sample(point)
     found.t = t
+    -- The regularizers that stay as they are would hide the end of this line's range.
+    local penalty = found.by_axis and found.by_axis:dot(path.direction)
+    if penalty then found.penalty = penalty > NO_PENALTY * self:worst_loss() and penalty or 0 end
     return found
   end, course)
 end

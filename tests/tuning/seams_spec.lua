@@ -108,3 +108,16 @@ describe("two losses on an rbf", function()
     near(chosen(), chosen(data.stack { X, S }), 0.01)
   end)
 end)
+
+describe("several lambdas under kinks", function()
+  it("each stop where their own regularizer is spent", function()
+    local rng, v, effect, lambda = data.random(1), variable(3), space.levels(), auto()
+    local A, site = rng:normal(40, 3), rng:integers(40, 4)
+    local noise = 0.2 * rng:normal(40)
+    local unseen = minimize { loss.squared(effect(site) - noise) }[effect(site) - noise]
+    local misfit = loss.squared(A * v + effect(site) - A:col(1) - unseen)
+    local s = minimize { misfit + auto() * reg.l1(v) + lambda * reg.ridge(effect) }
+    assert.is_true(abs(s[effect].coefficients):max() < 1e-3)
+    assert.is_true(s[lambda] < 1e10)
+  end)
+end)

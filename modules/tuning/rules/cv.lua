@@ -137,7 +137,7 @@ function cv.sample(search, t, count, given)
       by_term[k] = by_term[k] + loss
     end
     sample.sound = sample.sound and own.sound
-    sample.penalty = own.penalty and (sample.penalty or 0) + own.penalty
+    sample.by_axis = own.by_axis and (sample.by_axis or 0) + own.by_axis
     sample.crushed = sample.crushed or own.crushed
     sample.determinant = sample.determinant or own.determinant
     sample.capacity = sample.capacity or own.capacity
