@@ -66,6 +66,10 @@ describe("an rbf fit", function()
     near(g:gradient(Q), fit(X * D, y, { lambda = 0.01 }):gradient(Q * D) * D, CLOSE)
   end)
 
+  it("says that centers are no count", function()
+    raises(function() space.rbf(plate, { centers = 20 }) end, "centers are sites")
+  end)
+
   it("meets the optimality conditions on chosen centers, under either regularizer", function()
     local C = X:slice(1, 10)
     local B, P = data.columns { plate:matrix(X, C), oracle.monomials(X, 1) }, oracle.monomials(C, 1)

@@ -82,6 +82,9 @@ local function with_kernel(kernel, options)
   result.kernel = kernel:copy()
   result.degree = degree
   if options.centers ~= nil then
+    if type(options.centers) == "number" then
+      check.fail "space.rbf: centers are sites, a row each, and not a count; for the first 50 write X:slice(1, 50)"
+    end
     local centers = arrays.array(options.centers)
     if centers.rows == 0 or arrays.flaws(centers) then
       check.fail "space.rbf: centers must be one or more finite sites"
