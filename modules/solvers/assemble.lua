@@ -5,6 +5,7 @@ local check = require "base.check"
 local intervals = require "spaces.intervals"
 local operator = require "linalg.operator"
 local patterns = require "linalg.patterns"
+local regressor = require "solvers.regressor"
 
 ---@class Assembly
 ---@field problem Problem
@@ -34,6 +35,8 @@ end
 function Assembly:operator(part)
   local j = self.index[part.unknown]
   local block = self.blocks[j]
+  local column = regressor(part)
+  if column then return arrays.reshape(column, #column, 1) end
   if not part.sites then return operator.scale_rows(part.map or operator.identity(block.size), part.scale) end
   local integral = intervals.is(part)
   part = intervals.resolved(part, block.natural or block)

@@ -118,6 +118,13 @@ describe("nonlinear parameters", function()
     end
   end)
 
+  it("give the same answer however a number's column is written", function()
+    local s, c = solve(squares), variable(1)
+    local function scaled(p) return (data.matrix { { 2 } } * c):take(t ^ 0) * exp(-p.rate * t) end
+    local other = solve(function(p) return loss.squared(a + scaled(p) - y) end)
+    near({ other.parameters.rate, 2 * other[c][1] }, { s.parameters.rate, s[b] }, 1e-7)
+  end)
+
   it("need no unknown", function()
     local s = solve(squares)
     local all = solve(function(p) return loss.squared(p.a + p.b * exp(-p.rate * t) - y) end, { a = 0, b = 1, rate = 1 })

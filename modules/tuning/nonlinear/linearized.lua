@@ -7,6 +7,7 @@ local copy = require "base.copy"
 local functionals = require "linalg.functionals"
 local intervals = require "spaces.intervals"
 local operator = require "linalg.operator"
+local regressor = require "solvers.regressor"
 local squared = require "losses.squared"
 
 local linearized = {}
@@ -26,9 +27,10 @@ function linearized.residuals(rows, states, sizes)
     if part.sites then
       part = intervals.resolved(copy(part, { sites = state.basis:within(part.sites) }), state.basis)
     end
-    local values = functionals.apply(state.basis, part, state.z)
-    arrays.add(r, values)
-    if sizes then table.insert(sizes, values:norm()) end
+    local column = regressor(part)
+    local values, times = column or functionals.apply(state.basis, part, state.z), column and state.z[1] or 1
+    arrays.add(r, values, times)
+    if sizes then table.insert(sizes, math.abs(times) * values:norm()) end
   end
   return r
 end
