@@ -29,7 +29,9 @@ local COLUMN_ACCURACY, MOST_COLUMN_STEPS = 1e-8, 5000
 ---@param term Term
 ---@return Array the noise of each row, if that of a row of weight 1 is 1
 local function deviations(term)
-  local family, y, variances = term.loss.family, term.labels, 1
+  local family = term.loss.family
+  local y = term.labels --[[@as Array]]
+  local variances = 1 ---@type Array|number
   if family and term.loss.edged then
     variances = family.variance(y)
   elseif family then
@@ -82,8 +84,8 @@ local function exact_root(backend, multipliers, places)
   end
   local scales = arrays.sqrt(arrays.abs(arrays.diagonal(C)))
   local inverse = arrays.reciprocal(scales)
-  local U, sizes = operator.scale_rows(arrays.scale_columns(C, inverse), inverse):svd()
-  return operator.scale_rows(arrays.scale_columns(U, arrays.sqrt(sizes)), scales) --[[@as Array]]
+  local U, sizes = arrays.scale_rows(arrays.scale_columns(C, inverse), inverse):svd()
+  return arrays.scale_rows(arrays.scale_columns(U, arrays.sqrt(sizes)), scales)
 end
 
 ---@param backend MatrixFree

@@ -160,11 +160,14 @@ function Splitting:sweep(stages)
     end
   end
   for j, block in ipairs(backend.blocks) do
-    local own = copy(block, { x = self.x[j], curvature = backend:symbol(sweep.curvatures, j) })
-    own.give = 0.5 / (own.curvature + arrays.TINY ^ 0.5)
-    own.side = MatrixFree.spectrum(block, arrays.rows(side, block.skip, block.size))
-    own.anchor = sweep.dear_pull and own.x:copy()
-    sweep.blocks[j] = own
+    local curvature = backend:symbol(sweep.curvatures, j)
+    sweep.blocks[j] = copy(block, {
+      x = self.x[j],
+      curvature = curvature,
+      give = 0.5 / (curvature + arrays.TINY ^ 0.5),
+      side = MatrixFree.spectrum(block, arrays.rows(side, block.skip, block.size)),
+      anchor = sweep.dear_pull and self.x[j]:copy(),
+    })
   end
   return sweep
 end

@@ -20,7 +20,7 @@ local PARALLEL = 1e-12
 ---@param parts LassoPart[]
 ---@param multipliers number[]
 ---@param columns Array
----@return Operator sparse, unless some design is dense
+---@return Operator H sparse unless some design is dense
 local function hessian(parts, multipliers, columns)
   local count, placed, H = #columns, {}, nil
   for _, part in ipairs(parts) do
@@ -38,13 +38,15 @@ local function hessian(parts, multipliers, columns)
   return H and arrays.add(H, operator.dense(rest)) or rest
 end
 
----@param L Sparse
----@param P Sparse
----@return number? tr((L + P)^-1 L), if that sum is clearly of full rank
+---@param L Operator
+---@param P Operator
+---@return number? trace of (L + P)^-1 L if both are sparse and their sum is clearly of full rank
 local function sparse_trace(L, P)
+  if not (operator.is_sparse(L) and operator.is_sparse(P)) then return nil end
   local H = sparse.join({ { L, 0, 0 }, { P, 0, 0 } }, L.rows, L.rows)
   local root, pivots = Root.new(H)
-  return root and pivots:min() > LEAST_PIVOT * pivots:max() and root:trace(L) or nil
+  if not (root and pivots) or pivots:min() <= LEAST_PIVOT * pivots:max() then return nil end
+  return root:trace(L --[[@as Sparse]])
 end
 
 ---tr(H^+ L), where L is the losses' part of the Hessian H.
@@ -55,7 +57,7 @@ end
 ---@return number
 function freedom.trace(losses, priors, multipliers, active)
   local own, others = hessian(losses, multipliers, active), hessian(priors, multipliers, active)
-  local trace = #priors > 0 and operator.is_sparse(own) and operator.is_sparse(others) and sparse_trace(own, others)
+  local trace = #priors > 0 and sparse_trace(own, others)
   if trace then return trace end
   local L = operator.dense(own)
   local H = L + operator.dense(others)

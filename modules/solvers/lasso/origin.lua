@@ -18,7 +18,7 @@ local function origin_of(design, held)
   local explained = along * coefficients
   local far = explained:max() > (1 - LEFT) * arrays.squares(design.b, design.weights)
   if not far then return nil end
-  local best = math.floor(arrays.argmax(explained))
+  local best = explained:argmax()
   local origin = arrays.zeros(#held)
   origin[math.floor(free[best])] = coefficients[best]
   return origin
