@@ -225,7 +225,8 @@ static void solve_round(bt_lasso *self, double tolerance, double share, size_t m
   const bt_sweeps *sweeps = &self->descent_state.sweeps;
   self->steps += bt_sweeps_run(sweeps, allowed(self, tolerance), share, most);
   for (size_t s = 0; s < sweeps->count; s++)
-    self->z[self->listed[s]] = self->descent_state.unit * sweeps->y[s] / sqrt(bt_lasso_curvature(self, self->listed[s]));
+    self->z[self->listed[s]] =
+        self->descent_state.unit * sweeps->y[s] / sqrt(bt_lasso_curvature(self, self->listed[s]));
   bt_lasso_refit(self);
   self->measured = false;
 }

@@ -21,16 +21,16 @@ typedef struct {
 typedef struct {
   bt_sweeps sweeps;
   bool ordered;
-  size_t *order, *rank; /* the columns from short to long, and each one's place among them */
-  double *lengths; /* their norms, without the weights */
-  bool *near; /* by column, whether it is watched */
+  size_t *order, *rank;      /* the columns from short to long, and each one's place among them */
+  double *lengths;           /* their norms, without the weights */
+  bool *near;                /* by column, whether it is watched */
   size_t *watched, watching; /* the non-zeros, and the zeros that the last pass found near lambda */
-  bool *wanted;         /* by rank */
-  float *entries;    /* as they lie in A, times the roots of the weights, over their column's norm */
-  double *common;       /* by column, their product with the roots, over the norm of those */
+  bool *wanted;              /* by rank */
+  float *entries;            /* as they lie in A, times the roots of the weights, over their column's norm */
+  double *common;            /* by column, their product with the roots, over the norm of those */
   double roots_norm;
-  double unit; /* of the sweeps, which keeps them within the range of single precision */
-  bool *copied;                       /* by column, whether those are up to date */
+  double unit;  /* of the sweeps, which keeps them within the range of single precision */
+  bool *copied; /* by column, whether those are up to date */
   double *roots;
   bool weighed;                       /* whether the weights are still those of the roots */
   double total_lambda;                /* of the last solve */

@@ -34,9 +34,9 @@ typedef struct {
 typedef struct {
   size_t parts, ends[BT_MOST_PARTS + 1]; /* the columns in runs of equal work, one for a thread */
   double *gradient, *direction, *y;      /* the last is a trial */
-  float *images; /* by part, B direction */
-  double size;            /* the gradient times its scaled self */
-  double along, kept;     /* the direction is along v - g + kept times the last */
+  float *images;                         /* by part, B direction */
+  double size;                           /* the gradient times its scaled self */
+  double along, kept;                    /* the direction is along v - g + kept times the last */
 } search;
 
 static inline quad load(const float *values) {
@@ -110,7 +110,8 @@ static size_t sweep(const bt_sweeps *self, bt_violations *found) {
     self->y[s] = next;
     add(c, next - y, self->moved);
     changes += !(next * y > 0);
-    *found = (bt_violations){bt_greater(found->largest, fabs(next - y)), found->sum + fabs(next - y) * bt_greater(fabs(y), fabs(next))};
+    *found = (bt_violations){bt_greater(found->largest, fabs(next - y)),
+                             found->sum + fabs(next - y) * bt_greater(fabs(y), fabs(next))};
   }
   return changes;
 }
@@ -130,8 +131,8 @@ static void pack(const bt_sweeps *self) {
 
 static size_t work_of(const bt_coordinate *c) { return COLUMN_WORK + c->entries; }
 
-/* Each part has an image of its own to add up, so their best number is a root of the entries a row. It does not
- * depend on the threads, whose number then does not show in a result. */
+/* Each part has an image of its own to add up, so their best number is a root of the entries a row. It does
+ * not depend on the threads, whose number then does not show in a result. */
 static void share_out(const bt_sweeps *self, search *at) {
   size_t work = 0;
   for (size_t s = 0; s < self->count; s++) work += work_of(&self->coordinates[s]);
@@ -199,7 +200,8 @@ static parabola part_direction(const bt_sweeps *self, const search *at, size_t p
   for (size_t s = at->ends[part]; s < at->ends[part + 1]; s++) {
     const bt_coordinate *c = &self->coordinates[s];
     prefetch(self, s);
-    const double d = (self->y[s] == 0 ? 0 : at->kept * at->direction[s] + at->along * c->common) - at->gradient[s];
+    const double d =
+        (self->y[s] == 0 ? 0 : at->kept * at->direction[s] + at->along * c->common) - at->gradient[s];
     at->direction[s] = d;
     if (d != 0) add(c, d, image);
     sums.slope += d * at->gradient[s];

@@ -26,9 +26,9 @@ typedef struct {
 typedef struct {
   size_t rows, count;
   bt_coordinate *coordinates;
-  double *y;       /* which starts as y0 */
-  float *moved; /* B (y - y0), by row */
-  double *by_column; /* scratch for 3 count numbers */
+  double *y;            /* which starts as y0 */
+  float *moved;         /* B (y - y0), by row */
+  double *by_column;    /* scratch for 3 count numbers */
   int32_t *packed_rows; /* and for as many entries as B has */
   float *packed_values;
   float *by_row; /* and for BT_MOST_PARTS times the rows */
