@@ -7,6 +7,7 @@
 #include "base/lanes.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "data/reduce.h"
 
 /* A tile of TALL by WIDE sums fills half of the unit's registers. */
 enum { THREADED_ENTRIES = 100000, STRIP = 512, DEPTH = 1024, TALL = 4, WIDE = BT_LANES == 8 ? 4 : 2 };
@@ -111,19 +112,12 @@ static void gram(const bt_columns *A, const double *w, const bt_seating *seats, 
   }
 }
 
-static double largest(const double *x, size_t n) {
-  double most = 0;
-#pragma omp simd reduction(max : most)
-  for (size_t i = 0; i < n; i++) most = fabs(x[i]) > most ? fabs(x[i]) : most;
-  return most;
-}
-
 /* Numbers too small for the reciprocal of their step get a larger one. */
 static void make_sketch(const bt_columns *A, const bt_sketch *sketch) {
 #pragma omp parallel for
   for (size_t j = 0; j < A->cols; j++) {
     const double *x = column_of(A, j);
-    sketch->step[j] = fmax(largest(x, A->rows) / INT16_MAX, DBL_MIN);
+    sketch->step[j] = fmax(bt_reduce_norm(x, A->rows, INFINITY) / INT16_MAX, DBL_MIN);
     const double scale = 1 / sketch->step[j];
     int16_t *level = sketch->level + j * A->rows;
     double squares = 0;
@@ -174,7 +168,7 @@ BT_INLINE void add_products(const int16_t *x[TALL], const float *v, size_t first
 static double estimate(const bt_columns *A, const bt_sketch *sketch, const size_t *listed, size_t count,
                        const double *u, double *c) {
   const size_t n = A->rows;
-  const double unit = fmax(largest(u, n), DBL_MIN), scale = 1 / unit;
+  const double unit = fmax(bt_reduce_norm(u, n, INFINITY), DBL_MIN), scale = 1 / unit;
   float *v = sketch->vector;
   double total = 0;
 #pragma omp simd reduction(+ : total)
