@@ -45,8 +45,8 @@ local function sparse_trace(L, P)
   if not (operator.is_sparse(L) and operator.is_sparse(P)) then return nil end
   local H = sparse.join({ { L, 0, 0 }, { P, 0, 0 } }, L.rows, L.rows)
   local root, pivots = Root.new(H)
-  if not (root and pivots) or pivots:min() <= LEAST_PIVOT * pivots:max() then return nil end
-  return root:trace(L --[[@as Sparse]])
+  if not (root and pivots) then return nil end
+  return pivots:min() > LEAST_PIVOT * pivots:max() and root:trace(L --[[@as Sparse]]) or nil
 end
 
 ---tr(H^+ L), where L is the losses' part of the Hessian H.
