@@ -43,7 +43,7 @@ local PREDECESSORS, SIGNIFICANT = 4, 4.5
 local function anchors_of(P)
   local rows, volume, Q, left = {}, 0, arrays.zeros(P.cols, P.cols), arrays.row_products(P)
   for k = 1, P.cols do
-    rows[k] = arrays.argmax(left)
+    rows[k] = left:argmax()
     local direction = P:row(rows[k])
     for _ = 1, 2 do
       direction = direction - Q * (Q:t() * direction)

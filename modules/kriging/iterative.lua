@@ -214,11 +214,12 @@ end
 ---@return string
 function Iterative:stall(c, gap)
   local cloud, size = self.system.cloud, arrays.abs(c)
-  local worst = arrays.argmax(size) or 1
+  local worst = size:max() < math.huge and size:argmax() or 1
   local gaps = -kernels.polyharmonic(1):pairs(cloud.points, cloud.points:take { worst }):col(1)
   gaps[worst] = math.huge
+  local nearest = gaps:argmin()
   local sites = {}
-  for i, place in ipairs { worst, arrays.argmax(-gaps) } do
+  for i, place in ipairs { worst, nearest } do
     sites[i] = "(" .. table.concat(self.basis.centers:row(cloud.order[place]):totable(), ", ") .. ")"
   end
   local sentence = "solver.krylov stalled at a relative residual of %.2g, short of the tolerance %g: the system is "

@@ -163,11 +163,6 @@ function arrays.allowance(y, tolerance)
   return GATHERED * tolerance * arrays.largest(y - y:mean()) + DATA_ROUNDING * arrays.largest(y)
 end
 
----The index of the first greatest entry; nil if that is not finite.
----@param v Array
----@return number?
-function arrays.argmax(v) return arrays.where(v - v:max(), -arrays.TINY):totable()[1] end
-
 ---@param v Array
 ---@return Array
 function arrays.positive_part(v) return (v + arrays.abs(v)) / 2 end

@@ -39,7 +39,7 @@ local function from_spectrum(search, spectral)
     local scores = rows * arrays.log(squares) - arrays.log(shares):t() * arrays.ones(#values)
     local score = scores:min() - (i == 1 and CLEARLY or 0)
     if score < best then
-      best, noise_share = score, i > 1 and shares:col(arrays.argmax(-scores --[[@as Array]])) or nil
+      best, noise_share = score, i > 1 and shares:col(scores:argmin()) or nil
     end
   end
   if not noise_share then return nil end

@@ -30,6 +30,6 @@ return function(fit, tolerance)
   local r = assert(tamed:fit(weaker, tolerance)):residual(model.main)
   local stays = arrays.abs(r):above(arrays.greater(KEPT * before, limit))
   -- If the worst reading was signal, lambda was too large to tell.
-  if stays[arrays.argmax(before)] == 0 then return nil end
+  if stays[before:argmax()] == 0 then return nil end
   return -r * arrays.reciprocal(roots) * stays
 end
