@@ -29,11 +29,12 @@ local operator = require "linalg.operator"
 ---@field residuals Array[] by stage
 ---@field pull Array A'y
 ---@field magnitude number the objective with no cancellation between terms
+---@field costs number[] by stage, its part of that
 ---@field misses number[] by stage, how far its constraints are from holding
 ---@field sizes Array of the terms of A'y, in a strict verdict
 
----What counts as nothing: in the objective, in each entry of A'y, and in x.
----@alias Floors { value: number, pull: Array|number, size: number }
+---What counts as nothing: in the objective, in each entry of A'y, in x, and in the value of each stage.
+---@alias Floors { value: number, pull: Array|number, size: number, dust?: number[] }
 
 local certificate = {}
 
@@ -134,18 +135,20 @@ end
 ---@param pulls? table<integer, Array> A'y of stages whose y is sure to be in its domain, if that is known
 ---@return Verdict
 function certificate.strict(stages, x, y, residuals, linear, pulls)
-  local verdict = { value = 0, excess = 0, magnitude = 0, violation = 0, misses = {} }
+  local verdict = { value = 0, excess = 0, magnitude = 0, violation = 0, misses = {}, costs = {} }
   verdict.residuals = residuals or certificate.residuals(stages, x)
   for k, stage in ipairs(stages) do
     verdict.misses[k] = 0
+    verdict.costs[k] = 0
     for i, atom in ipairs(stage.atoms) do
       local value, gap, violation = atom:certify(verdict.residuals[k], y[k][i])
       verdict.value = verdict.value + value
       verdict.excess = verdict.excess + gap
       verdict.misses[k] = math.max(verdict.misses[k], math.sqrt(violation))
       if violation > 0 then verdict.violation = math.huge end
-      if not atom.barrier then verdict.magnitude = verdict.magnitude + math.abs(value) end
+      if not atom.barrier then verdict.costs[k] = verdict.costs[k] + math.abs(value) end
     end
+    verdict.magnitude = verdict.magnitude + verdict.costs[k]
   end
   verdict.pull, verdict.sizes = certificate.pull(stages, function(k, i) return y[k][i] end, linear, pulls)
   verdict.excess = verdict.excess + arrays.magnitude(x, verdict.pull)
@@ -199,8 +202,12 @@ function certificate.allowing(strict, stages, x, y, floors)
   verdict.gap = ratio(math.max(strict.excess - rounding, 0), strict.magnitude + DATA_SHARE * work)
   -- No term is below zero, so a tiny objective is itself a bound; then no y is needed.
   local least = floors.value > 0 and floors.value or cancelled_value(stages, x)
-  if least > 0 and strict.magnitude / least < math.max(verdict.gap, verdict.imbalance) then
-    verdict.gap = strict.magnitude / least
+  local left = strict.magnitude
+  for k, dust in ipairs(floors.dust or {}) do
+    left = math.max(left - math.min(strict.costs[k], dust), 0)
+  end
+  if least > 0 and left / least < math.max(verdict.gap, verdict.imbalance) then
+    verdict.gap = left / least
     verdict.imbalance = 0
   end
   return defined(verdict)

@@ -5,6 +5,7 @@ local Term = require "solvers.term"
 local arrays = require "linalg.arrays"
 local check = require "base.check"
 local copy = require "base.copy"
+local level = require "solvers.level"
 local methods = require "solvers.methods"
 local wild = require "solvers.wild"
 
@@ -16,6 +17,10 @@ local wild = require "solvers.wild"
 ---@field bound? { limit: number } on the terms that have it for their auto
 ---@field start? Array[] by block, coefficients that are close to the answer
 ---@field general? boolean whether only the methods that work on any back end are to be tried
+
+---A model with the same answer as another, and tamer data.
+---@class StandIn
+---@field model Model
 
 ---@class Model
 ---@field who string
@@ -34,6 +39,9 @@ local wild = require "solvers.wild"
 ---@field kept table what the methods and the rules have derived from it
 ---@field last? { key: string, fit?: Fit }
 local Model = require "base.class"()
+
+-- Each may make a stand-in, and turns that one's fit into the model's own.
+local TAMERS = { level, wild }
 
 ---@param fields table
 ---@return Model
@@ -171,9 +179,16 @@ end
 ---@param rough? boolean
 ---@return Fit?
 function Model:solve(multipliers, tolerance, rough)
-  local tamed = self:keep(wild, wild.tamed)
-  local best = tamed and wild.restored(self, tamed, tamed.model:solve(multipliers, tolerance, rough)) or nil
-  if best then return best end
+  for _, tamer in ipairs(TAMERS) do
+    local stand_in = self:keep(tamer, tamer.stand_in)
+    if stand_in then
+      stand_in.model.kept[tamer] = false
+      local fit = stand_in.model:solve(multipliers, tolerance, rough)
+      fit = fit and tamer.restored(self, stand_in, fit)
+      if fit then return fit end
+    end
+  end
+  local best
   for _, entry in ipairs(methods) do
     local solver = self:solver(entry)
     local fit = solver and solver:solve(multipliers, tolerance, rough)

@@ -4,16 +4,19 @@ local arrays = require "linalg.arrays"
 local copy = require "base.copy"
 local noise = require "losses.noise"
 
+---@class Tamed: StandIn
+---@field reach table<integer, number> by term, how far its rows have been allowed to stay
+
 local wild = {}
 
 -- How many times the data's robust spread, and the loss's own parameter, a value may lie from their median. That
 -- costs the gap three of its digits at most.
 local FAR = 1e3
 
----The model with such rows brought in, and by term how far each has been allowed to stay; or false if there are none.
+---The model with such rows brought in, if there are any.
 ---@param model Model
----@return { model: Model, reach: table<integer, number> }|false
-function wild.tamed(model)
+---@return Tamed|false
+function wild.stand_in(model)
   local sides, reach = {}, {}
   for k, term in ipairs(model.terms) do
     if term.role == "loss" and term.loss.robust then
@@ -27,17 +30,15 @@ function wild.tamed(model)
   end
   if not next(sides) then return false end
   local tame = model:edited(function(term, k) return sides[k] and term:with { b = sides[k] } or term end)
-  tame.kept[wild] = false
   return { model = tame, reach = reach }
 end
 
 ---The tamed model's fit as the model's own, if every row that was brought in is still far out on its side.
 ---@param model Model
----@param tamed { model: Model, reach: table<integer, number> }
----@param fit? Fit
+---@param tamed Tamed
+---@param fit Fit
 ---@return Fit?
 function wild.restored(model, tamed, fit)
-  if not fit then return nil end
   local residuals, values = copy(fit.residuals), copy(fit.values)
   for k, room in pairs(tamed.reach) do
     local moved, loss = tamed.model.terms[k].b - model.terms[k].b, model.terms[k].loss

@@ -34,6 +34,9 @@ local SHIFT_SHARE = 1e-3
 -- What counts as nothing in A'y and in x, as shares of their sizes at the start.
 local NO_PULL, NO_SIZE = 1e-9, 1e-5
 
+-- The share of its size by which x is off after the few roundings of a solve.
+local X_ROUNDING = 1e-15
+
 -- The most solves for a direction. The predictor only sets a target, and is refined a little where the last corrector
 -- had to be; without products it is the whole step.
 local PREDICTOR_PASSES, ONLY_STEP_PASSES, CORRECTOR_PASSES = 3, 6, 10
@@ -154,6 +157,19 @@ function Iterate:first_forms(rho)
   return forms, rows
 end
 
+---By stage, what the rounding of x costs. At a kink that is far more than an exact fit leaves of a squared loss.
+---The size of x is taken from the data alone, since a bound may lie anywhere.
+---@return number[]
+function Iterate:dust()
+  local size, dust = 0, {}
+  for k, stage in ipairs(self.stages) do
+    if stage.role == "loss" then size = math.max(size, stage.b:norm() / (stage.sizes:norm() + arrays.TINY)) end
+    dust[k] = 0
+  end
+  self:each(function(atom, k) dust[k] = dust[k] + atom:cost(X_ROUNDING * size * self.stages[k].row_norms) end)
+  return dust
+end
+
 ---Every size at the start comes from the problem's own, so the steps are the same in any units. From unit weights and
 ---slacks, the method fails on some problems whose units are far from 1.
 ---@param boost number of the first products
@@ -180,7 +196,12 @@ function Iterate:start(boost)
     self.rows = self.rows + #r[k]
   end)
   local _, pulls = certificate.pull(self.stages, function(k, i) return forms[k][i].W * rho[k] end)
-  self.floors = { value = certificate.least_value(self.stages), pull = NO_PULL * pulls, size = NO_SIZE * self.reach }
+  self.floors = {
+    value = certificate.least_value(self.stages),
+    pull = NO_PULL * pulls,
+    size = NO_SIZE * self.reach,
+    dust = self:dust(),
+  }
   return true
 end
 

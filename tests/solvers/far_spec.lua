@@ -1,0 +1,66 @@
+-- Responses whose level is far above their noise, as times and frequencies are; and fits that are exact.
+describe("responses far from zero", function()
+  local n, FAR = 200, 2 ^ 37
+  local rng = data.random(1)
+  local x, z, X = rng:uniform(n), rng:uniform(n), rng:normal(n, 5)
+  -- On a grid that the level leaves exact, so that both problems have the same data.
+  local y = floor(1024 * (floor(data.linspace(0, 4, n)) + x + 0.3 * rng:normal(n))) / 1024
+
+  local problems = {
+    ["total variation under a bound"] = function(level)
+      local v = variable(n)
+      return v, { loss.squared(v - (y + level)) + 0.7 * reg.tv(v), v:at_least(level + 1) }
+    end,
+    ["total variation that must rise"] = function(level)
+      local v = variable(n)
+      return v, { loss.squared(v - (y + level)) + 0.7 * reg.tv(v), diff(v):at_least(0) }
+    end,
+    ["a rising median"] = function(level)
+      local f = space.spline { knots = 12 }
+      return f(x), { loss.absolute(f(x) - (y + level)) + 0.01 * reg.smoothness(f), f:increasing() }
+    end,
+    ["a robust surface"] = function(level)
+      local f = space.rbf(kernel.thin_plate())
+      return f(x, z), { loss.huber(f(x, z) - (y + level), 0.5) + 0.01 * reg.smoothness(f) }
+    end,
+    ["a robust lasso"] = function(level)
+      local f = space.linear()
+      return f(X), { loss.huber(f(X) - (y + level), 0.5) + 5 * reg.l1(f) }
+    end,
+  }
+
+  for name, problem in pairs(problems) do
+    it("give the answer of the same near zero: " .. name, function()
+      local near_values, near = problem(0)
+      local far_values, far = problem(FAR)
+      local difference = minimize(far)[far_values] - FAR - minimize(near)[near_values]
+      assert.is_true(abs(difference):max() < 1e-3) -- some thirty roundings of the level
+    end)
+  end
+
+  it("keep their level where a penalty bears on it", function()
+    local v = variable(n)
+    local s = minimize { loss.squared(v - (y + 1e6)) + 2e5 * reg.l1(v) }
+    assert.is_true(abs(s[v] - (y + 9e5)):max() < 1e-6)
+  end)
+end)
+
+describe("an exact fit under a kink and a bound on the same rows", function()
+  it("is certified", function()
+    for _, n in ipairs { 5, 50, 1000 } do
+      for order, y in ipairs { 3.7 * data.ones(n), -2.2 * data.linspace(1, 2, n) } do
+        local v = variable(n)
+        local s = minimize { loss.squared(v - y) + 0.7 * reg.tv(v, order), diff(v, order):at_least(0) }
+        assert.is_true(abs(s[v] - y):max() < 1e-9)
+      end
+    end
+  end)
+
+  it("is not taken for granted beside a distant bound", function()
+    local y = data.random(2):normal(50)
+    local v = variable(50)
+    local objective = loss.absolute(v - y) + 0.7 * reg.tv(v, 2)
+    local free, bounded = minimize { objective }, minimize { objective, v:at_most(1e18) }
+    assert.is_true(math.abs(bounded.objective - free.objective) < 1e-7 * free.objective)
+  end)
+end)
