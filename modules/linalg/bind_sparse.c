@@ -84,16 +84,17 @@ static int l_product(lua_State *L) {
   return 1;
 }
 
-/* gram_pieces(A [, weights]) -> pieces, owners; nothing if the rows are too long */
+/* gram_pieces(A [, weights]) -> pieces, owners; nothing if the rows are too long or too scattered */
 static int l_gram_pieces(lua_State *L) {
   const bt_sparse *A = bt_check_sparse(L, 1);
   const bt_array *w = bt_opt_array(L, 2);
   BT_NEED(L, A->cols > 0 && (!w || bt_count(w) == A->rows));
   bt_gram_job job = {.A = A, .weights = w ? w->data : NULL};
-  job.order = bt_push_block(L, 2 * A->rows, sizeof *job.order);
+  job.order = bt_push_block(L, 4 * A->rows, sizeof *job.order);
   job.groups = bt_push_block(L, A->cols + 1, sizeof *job.groups);
   if (!bt_gram_group(&job)) return 0;
   bt_check_status(L, bt_gram_pieces(&job));
+  if (!bt_gram_pays(&job)) return 0;
   job.pieces = bt_push_sparse(L, job.groups[A->cols].rows, A->cols, job.groups[A->cols].entries);
   job.owners = bt_push_vector(L, job.pieces->rows)->data;
   bt_check_status(L, bt_gram_pieces(&job));

@@ -7,14 +7,22 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "linalg/products.h"
+
 /* The columns of a block, which are the bits of a mask; and how many rows ahead are fetched. */
-enum { WIDTH = 64, AHEAD = 4 };
+enum { WIDTH = BT_BLOCK_WIDTH, AHEAD = 4 };
+
+/* Bytes in a line of the cache. */
+enum { LINE = 64 };
+
+/* Pieces with more entries than this many times A's own save nothing on a plain product. */
+enum { MOST_GROWTH = 2 };
 
 typedef struct {
+  double sum[WIDTH][WIDTH];
   size_t used;
   int32_t column[WIDTH];
   uint64_t touches[WIDTH]; /* by column, those that share a row with it */
-  double sum[WIDTH][WIDTH];
   uint8_t place[]; /* by column of A, one more than its place here */
 } block;
 
@@ -24,20 +32,33 @@ static size_t key_of(const bt_sparse *A, size_t i) {
   return best < A->start[i + 1] ? (size_t)A->column[best] : 0;
 }
 
-bool bt_gram_group(bt_gram_job *job) {
+/* A stable counting sort of the rows in `from`, or of all in their order, which leaves the keys' starts. */
+static void sort_rows(const bt_gram_job *job, const uint32_t *key, const uint32_t *from, uint32_t *to) {
   const bt_sparse *A = job->A;
-  uint32_t *key = job->order + A->rows;
-  bool short_rows = true;
-#pragma omp parallel for reduction(&& : short_rows)
-  for (size_t i = 0; i < A->rows; i++) {
-    key[i] = (uint32_t)key_of(A, i);
-    short_rows = short_rows && A->start[i + 1] - A->start[i] <= WIDTH / 2;
-  }
   memset(job->groups, 0, (A->cols + 1) * sizeof *job->groups);
   for (size_t i = 0; i < A->rows; i++) job->groups[key[i]].first++;
   for (size_t j = 0; j < A->cols; j++) job->groups[j + 1].first += job->groups[j].first;
-  for (size_t i = A->rows; i-- > 0;) job->order[--job->groups[key[i]].first] = (uint32_t)i;
-  return short_rows;
+  for (size_t r = A->rows; r-- > 0;) {
+    const uint32_t i = from ? from[r] : (uint32_t)r;
+    to[--job->groups[key[i]].first] = i;
+  }
+}
+
+/* Within a group, rows that start in the same column follow each other: they often have all theirs in common. */
+bool bt_gram_group(bt_gram_job *job) {
+  const bt_sparse *A = job->A;
+  uint32_t *largest = job->order + A->rows, *first = largest + A->rows, *by_first = first + A->rows;
+  bool short_rows = true;
+#pragma omp parallel for reduction(&& : short_rows)
+  for (size_t i = 0; i < A->rows; i++) {
+    largest[i] = (uint32_t)key_of(A, i);
+    first[i] = A->start[i] < A->start[i + 1] ? (uint32_t)A->column[A->start[i]] : 0;
+    short_rows = short_rows && A->start[i + 1] - A->start[i] <= WIDTH;
+  }
+  if (!short_rows) return false;
+  sort_rows(job, first, NULL, by_first);
+  sort_rows(job, largest, by_first, job->order);
+  return true;
 }
 
 /* Empties the block into the pieces, or just counts what it holds. */
@@ -62,6 +83,12 @@ static void flush(const bt_gram_job *job, block *b, bt_gram_group_start *at) {
   b->used = 0;
 }
 
+static bool has_room(const bt_sparse *A, const block *b, size_t i) {
+  size_t needed = b->used;
+  for (size_t k = A->start[i]; k < A->start[i + 1]; k++) needed += !b->place[A->column[k]];
+  return needed <= WIDTH;
+}
+
 static void add_row(const bt_gram_job *job, block *b, size_t i) {
   const bt_sparse *A = job->A;
   const size_t count = A->start[i + 1] - A->start[i];
@@ -78,11 +105,8 @@ static void add_row(const bt_gram_job *job, block *b, size_t i) {
     mask |= (uint64_t)1 << place[k];
   }
   for (size_t k = 0; k < count; k++) b->touches[place[k]] |= mask;
-  for (size_t k = 0; job->pieces && k < count; k++) {
-    const double factor = job->weights ? job->weights[i] * value[k] : value[k];
-    double *sums = b->sum[place[k]];
-    for (size_t l = 0; l < count; l++) sums[place[l]] += factor * value[l];
-  }
+  if (job->pieces)
+    BT_SIMD(bt_products)->add_outer(value, place, count, b->used, job->weights ? job->weights[i] : 1, b->sum);
 }
 
 static void fetch_ahead(const bt_gram_job *job, size_t at) {
@@ -102,11 +126,15 @@ static bt_gram_group_start add_group(const bt_gram_job *job, block *b, size_t j)
   for (size_t r = at.first; r < job->groups[j + 1].first; r++) {
     const size_t i = job->order[r];
     fetch_ahead(job, r);
-    if (b->used + job->A->start[i + 1] - job->A->start[i] > WIDTH) flush(job, b, &at);
+    if (!has_room(job->A, b, i)) flush(job, b, &at);
     add_row(job, b, i);
   }
   flush(job, b, &at);
   return at;
+}
+
+bool bt_gram_pays(const bt_gram_job *job) {
+  return job->groups[job->A->cols].entries <= MOST_GROWTH * bt_entries(job->A);
 }
 
 bt_status bt_gram_pieces(bt_gram_job *job) {
@@ -114,7 +142,9 @@ bt_status bt_gram_pieces(bt_gram_job *job) {
   bool enough = true;
 #pragma omp parallel reduction(&& : enough)
   {
-    block *b = calloc(1, sizeof *b + groups);
+    const size_t bytes = (sizeof(block) + groups + LINE) / LINE * LINE;
+    block *b = aligned_alloc(LINE, bytes);
+    if (b) memset(b, 0, bytes);
     enough = b != NULL;
 #pragma omp for schedule(dynamic, 16)
     for (size_t j = 0; j < groups; j++) {

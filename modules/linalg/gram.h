@@ -12,7 +12,7 @@ typedef struct {
 typedef struct {
   const bt_sparse *A;
   const double *weights;       /* may be NULL */
-  uint32_t *order;             /* scratch for twice A's rows */
+  uint32_t *order;             /* scratch for four times A's rows */
   bt_gram_group_start *groups; /* one for each column of A, and one for the end */
   bt_sparse *pieces;
   double *owners; /* counting from 1 */
@@ -23,5 +23,8 @@ bool bt_gram_group(bt_gram_job *job);
 
 /* Runs twice: first without `pieces`, to count them in `groups`, and then to fill them. */
 bt_status bt_gram_pieces(bt_gram_job *job);
+
+/* After the first run, whether the rows of a group share enough columns. */
+bool bt_gram_pays(const bt_gram_job *job);
 
 #endif

@@ -6,6 +6,8 @@
 #include "linalg/sparse.h"
 #include "linalg/stencil.h"
 
+enum { BT_BLOCK_WIDTH = 64 };
+
 /* An extended vector is a matrix of two columns: entry i is their unevaluated sum, good to about 30 digits.
  */
 typedef struct {
@@ -18,6 +20,9 @@ typedef struct {
   /* The lower triangle of G, p by p, gains X'diag(w)X for `count` rows of A from `first` on. w may be NULL.
    * `room` is aligned, and holds (count + 16) (p + 12) numbers. */
   void (*add_gram)(const bt_array *A, const double *w, size_t first, size_t count, double *room, double *G);
+  /* sums += weight a a', where a has the `count` values at their places, which are below `used` */
+  void (*add_outer)(const double *value, const uint8_t *place, size_t count, size_t used, double weight,
+                    double sums[][BT_BLOCK_WIDTH]);
   /* y = A x, and y += A'x */
   void (*gather)(const bt_sparse *A, const double *x, double *y);
   void (*scatter)(const bt_sparse *A, const double *x, double *y);

@@ -165,6 +165,19 @@ static void add_gram(const bt_array *A, const double *w, size_t first, size_t co
     for (size_t i = j; i < p; i += 4) add_tile(room + i * lead, room + j * lead, lead, padded, i, j, p, G);
 }
 
+static void add_outer(const double *value, const uint8_t *place, size_t count, size_t used, double weight,
+                      double sums[][BT_BLOCK_WIDTH]) {
+  double spread[BT_BLOCK_WIDTH] = {0};
+  for (size_t k = 0; k < count; k++) spread[place[k]] = weight * value[k];
+  for (size_t at = 0; at < used; at += BT_LANES) {
+    const bt_lanes part = bt_load(spread + at, BT_LANES);
+    for (size_t k = 0; k < count; k++) {
+      double *sum = sums[place[k]] + at;
+      bt_store(sum, BT_LANES, bt_fma(bt_splat(value[k]), part, bt_load(sum, BT_LANES)));
+    }
+  }
+}
+
 /* Four neighbouring columns, as in a row of a cubic spline, fit one vector. */
 typedef double quad __attribute__((vector_size(32), aligned(8), may_alias));
 
@@ -307,5 +320,5 @@ static double band_inverse_trace(const bt_array *L, double *window) {
 }
 
 const bt_product_loops BT_SIMD_NAME(bt_products) = {
-    dense_extended, sparse_extended, stencil_extended, scale_extended,    add_gram, gather,
+    dense_extended, sparse_extended, stencil_extended, scale_extended,    add_gram, add_outer, gather,
     scatter,        cross,           triangulate,      band_inverse_trace};
