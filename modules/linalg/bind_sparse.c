@@ -117,12 +117,23 @@ static int l_apply(lua_State *L) {
     const bt_stencil *S = bt_push_oriented(L, bt_test_stencil(L, 1), transpose);
     BT_NEED(L, X->rows == S->cols);
     const bt_array *Y = bt_push_rows(L, S->rows, X);
-    for (size_t j = 0; j < X->cols; j++) bt_stencil_apply(S, bt_column(X, j), bt_column(Y, j));
+    for (size_t j = 0; j < X->cols; j++) bt_stencil_apply(S, bt_column(X, j), 0, NULL, bt_column(Y, j));
     return 1;
   }
   const bt_sparse *A = bt_check_sparse(L, 1);
   BT_NEED(L, X->rows == (transpose ? A->rows : A->cols));
   bt_sparse_apply(A, transpose, X, bt_push_rows(L, transpose ? A->cols : A->rows, X));
+  return 1;
+}
+
+/* apply_onto(S, x, transpose, b, factor) -> S x + factor b, or the same with S', for a stencil */
+static int l_apply_onto(lua_State *L) {
+  const bt_array *x = bt_check_array(L, 2), *b = bt_check_array(L, 4);
+  const double factor = luaL_checknumber(L, 5);
+  BT_NEED(L, bt_test_stencil(L, 1));
+  const bt_stencil *S = bt_push_oriented(L, bt_test_stencil(L, 1), lua_toboolean(L, 3));
+  BT_NEED(L, bt_count(x) == S->cols && bt_count(b) == S->rows);
+  bt_stencil_apply(S, x->data, factor, b->data, bt_push_vector(L, S->rows)->data);
   return 1;
 }
 
@@ -202,7 +213,7 @@ static int l_column_squares(lua_State *L) {
     const bt_stencil *S = bt_push_oriented(L, bt_test_stencil(L, 1), true);
     BT_NEED(L, !w || bt_count(w) == S->cols);
     for (size_t k = 0; k < S->count; k++) S->taps[k] *= S->taps[k];
-    bt_stencil_apply(S, w ? w->data : NULL, bt_push_vector(L, S->rows)->data);
+    bt_stencil_apply(S, w ? w->data : NULL, 0, NULL, bt_push_vector(L, S->rows)->data);
     return 1;
   }
   const bt_sparse *A = bt_check_sparse(L, 1);
@@ -297,6 +308,7 @@ int bt_open_sparse(lua_State *L) {
       {"gram_pieces", l_gram_pieces},
       {"transpose", l_transpose},
       {"apply", l_apply},
+      {"apply_onto", l_apply_onto},
       {"apply_right", l_apply_right},
       {"add_gram", l_add_gram},
       {"scale_rows", l_scale_rows},

@@ -158,6 +158,18 @@ function operator.apply(A, X, transpose)
   return sparse.apply(A, X, transpose)
 end
 
+---A x + factor b, or the same with A'. A stencil does that in one pass.
+---@param A Operator
+---@param x Array
+---@param transpose boolean
+---@param b Array
+---@param factor number
+---@return Array
+function operator.apply_onto(A, x, transpose, b, factor)
+  if patterns.taps(A) then return sparse.apply_onto(A, x, transpose, b, factor) end
+  return arrays.add(operator.apply(A, x, transpose), b, factor)
+end
+
 ---A B, which is sparse if both are.
 ---@param A Operator
 ---@param B Operator
@@ -266,6 +278,13 @@ end
 function operator.column_norms(A)
   if patterns.taps(A) and operator.is_identity(A) then return arrays.ones(A.cols) end
   return arrays.sqrt(operator.column_squares(A))
+end
+
+---@param A Operator
+---@return number? the norm that a square stencil's columns share, or a difference's but at its ends
+function operator.common_norm(A)
+  local taps = patterns.taps(A)
+  return taps and A.rows + #taps > A.cols and taps:norm() or nil
 end
 
 ---@param A Operator

@@ -35,19 +35,21 @@ void bt_stencil_store(const bt_stencil *S, bt_sparse *out) {
   out->run = S->rows > 0 && bt_stencil_whole(S) ? S->count : 0;
 }
 
-void bt_stencil_apply(const bt_stencil *S, const double *x, double *y) {
+void bt_stencil_apply(const bt_stencil *S, const double *x, double factor, const double *b, double *y) {
   const bt_each_kernels *kernels = BT_SIMD(bt_each_table);
   double ones[STRETCH];
   for (size_t i = 0; !x && i < bt_min(STRETCH, S->rows); i++) ones[i] = 1;
 #pragma omp parallel for if (S->rows * S->count > THREADED)
   for (size_t first = 0; first < S->rows; first += STRETCH) {
     const bt_span stretch = {first, bt_min(first + STRETCH, S->rows)};
-    memset(y + first, 0, (stretch.last - first) * sizeof *y);
+    double sum[STRETCH] = {0};
+    if (b) kernels->add_multiple(factor, b + first, stretch.last - first, sum);
     for (size_t k = 0; k < S->count; k++) {
       const bt_span rows = bt_tap_rows(S, k, stretch);
       if (rows.first == rows.last) continue;
       const double *from = x ? x + bt_tap_column(S, k, rows.first) : ones;
-      kernels->add_multiple(S->taps[k], from, rows.last - rows.first, y + rows.first);
+      kernels->add_multiple(S->taps[k], from, rows.last - rows.first, sum + (rows.first - first));
     }
+    memcpy(y + first, sum, (stretch.last - first) * sizeof *y);
   }
 }

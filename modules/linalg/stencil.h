@@ -47,7 +47,7 @@ size_t bt_stencil_entries(const bt_stencil *S);
 /* Fills a sparse matrix of its size. */
 void bt_stencil_store(const bt_stencil *S, bt_sparse *out);
 
-/* y = S x. NULL stands for an x of ones. */
-void bt_stencil_apply(const bt_stencil *S, const double *x, double *y);
+/* y = S x + factor b. NULL stands for an x of ones, and for a b of zeros. */
+void bt_stencil_apply(const bt_stencil *S, const double *x, double factor, const double *b, double *y);
 
 #endif

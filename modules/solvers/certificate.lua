@@ -16,6 +16,7 @@ local operator = require "linalg.operator"
 ---@field role string
 ---@field atoms ConvexAtom[]
 ---@field sizes Array the norms of A's columns
+---@field size? number which they share; a strict verdict then needs no `sizes`
 ---@field row_norms? Array kept once they have been needed
 ---@field transposed? Operator likewise
 ---@field data? boolean whether its rows are data
@@ -51,16 +52,17 @@ local EXACT_FIT = 1e-6
 -- Constraints are held to one digit more than the objective, since a user can check them directly.
 certificate.STRICTER = 10
 
----A x, from the columns in use alone where those are few.
----@param A Operator
+---A x - b, from the columns in use alone where those are few.
+---@param stage Stage
 ---@param x Array
 ---@return Array
-local function product(A, x)
+local function residual(stage, x)
+  local A = stage.A
   if operator.is_dense(A) and A.cols > MANY_COLUMNS and not arrays.flaws(x) then
     local used = arrays.where(arrays.abs(x), 0)
-    if SPARSE_X * #used < #x then return arrays.take_columns(A, used) * x:take(used) end
+    if SPARSE_X * #used < #x then return arrays.add(arrays.take_columns(A, used) * x:take(used), stage.b, -1) end
   end
-  return operator.apply(A, x)
+  return operator.apply_onto(A, x, false, stage.b, -1)
 end
 
 ---@param stages Stage[]
@@ -70,9 +72,20 @@ end
 function certificate.residuals(stages, x, known)
   local residuals = {}
   for k, stage in ipairs(stages) do
-    residuals[k] = known and known[k] or arrays.add(product(stage.A, x), stage.b, -1)
+    residuals[k] = known and known[k] or residual(stage, x)
   end
   return residuals
+end
+
+---@param total? Array
+---@param stage Stage
+---@param y Array
+---@param known? Array A'y
+---@return Array the total with A'y added
+local function with_pull(total, stage, y, known)
+  if known then return total and arrays.add(total, known) or known:copy() end
+  if total then return operator.apply_onto(stage.A, y, true, total, 1) end
+  return operator.apply(stage.A, y, true)
 end
 
 ---The sum over the stages of A' times the sum of a vector per atom, and the size of its terms by column.
@@ -80,10 +93,10 @@ end
 ---@param of fun(k: integer, i: integer): Array?
 ---@param linear? Array the slope of a linear term in the objective, which is added
 ---@param known? table<integer, Array> for some stages, vectors with the same total as their products
----@return Array pull, Array sizes
+---@return Array pull, Array sizes which are one number where all stages have a `size`
 function certificate.pull(stages, of, linear, known)
   local total = linear and linear:copy()
-  local sizes = linear and arrays.abs(linear)
+  local sizes, shared = linear and arrays.abs(linear), 0
   for k, stage in ipairs(stages) do
     local sum, size = nil, 0
     for i in ipairs(stage.atoms) do
@@ -94,19 +107,26 @@ function certificate.pull(stages, of, linear, known)
       end
     end
     if sum then
-      local own = known and known[k] and known[k]:copy() or operator.apply(stage.A, sum, true)
-      total = total and arrays.add(total, own) or own
-      sizes = sizes and arrays.add(sizes, stage.sizes, size) or size * stage.sizes
+      total = with_pull(total, stage, sum, known and known[k])
+      if stage.size then
+        shared = shared + size * stage.size
+      else
+        sizes = sizes and arrays.add(sizes, stage.sizes, size) or size * stage.sizes
+      end
     end
   end
-  return total or arrays.zeros(stages[1].A.cols), sizes or arrays.zeros(stages[1].A.cols)
+  if sizes and shared > 0 then sizes = sizes + shared end
+  return total or arrays.zeros(stages[1].A.cols), sizes or shared
 end
 
 ---The largest entry of a pull, each relative to its size.
 ---@param pull Array
----@param sizes Array
+---@param sizes Array|number
 ---@return number
-function certificate.imbalance(pull, sizes) return arrays.largest_share(pull, sizes) end
+function certificate.imbalance(pull, sizes)
+  if type(sizes) == "number" then return arrays.largest(pull) / (sizes > 0 and sizes or 1) end
+  return arrays.largest_share(pull, sizes)
+end
 
 ---@param top number
 ---@param bottom number

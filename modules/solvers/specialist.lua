@@ -135,6 +135,9 @@ function Specialist.accepting(specialty)
   end
 end
 
+---@param stage Stage
+local function measure(stage) stage.sizes = stage.sizes or operator.column_norms(stage.A) end
+
 ---@param found Found
 ---@param multipliers number[]
 ---@return Fit
@@ -144,7 +147,8 @@ function Specialist:fit(found, multipliers)
   for k, term in ipairs(terms) do
     local stage = own[k] or self.flat.terms[k]
     if own[k] then term = term:with { weights = stage.weights } end
-    stage.sizes = stage.sizes or operator.column_norms(stage.A)
+    stage.size = operator.common_norm(stage.A)
+    if not stage.size then measure(stage) end
     stage.atoms = term:atoms(multipliers[k])
     stages[k] = stage
     y[k] = arrays.is_array(found.y[k]) and { found.y[k] } or found.y[k]
@@ -153,6 +157,9 @@ function Specialist:fit(found, multipliers)
   local verdict = certificate.strict(stages, found.z, y, r, nil, found.pulls)
   -- The allowances take longer than a signal's whole solve.
   if certificate.shortfall(verdict, model.tolerance) > 1 then
+    for _, stage in ipairs(stages) do
+      measure(stage)
+    end
     verdict = certificate.allowing(verdict, stages, found.z, y, certificate.floors(stages))
   end
   local z, residuals, values, at = {}, {}, {}, 0

@@ -79,6 +79,18 @@ describe("the total variation of a signal", function()
     end
   end)
 
+  -- The string is found in parts, whose joins may lie in a stretch or far from any jump. On a clean slope it gives up.
+  it("is optimal on a long signal of steps, noise or a clean slope, at any lambda", function()
+    local n, rng = 140000, data.random(3)
+    local t, noise = data.linspace(0, 1, n), 0.3 * rng:normal(n)
+    for _, y in ipairs { floor(4 * sin(30 * t)) + noise, noise, t ^ 2, t ^ 2 + noise * t:above(0.8) } do
+      local problem = model(fit_all("squared", y, exp(rng:normal(n))), jumps(n, exp(0.1 * rng:normal(n - 1))))
+      for _, lambda in ipairs { 0.01, 5, 300, 1e7 } do
+        check(problem, lambda, 1e-8)
+      end
+    end
+  end)
+
   it("recovers a planted staircase, exactly flat, at any offset", function()
     local n, rng = 3000, data.random(2)
     local levels, z, flow = rng:normal(30), data.zeros(n), 1.8 * rng:uniform(n - 1) - 0.9

@@ -1,5 +1,5 @@
-/* Johnson, "A dynamic programming algorithm for the fused lasso and L0-segmentation", finds where the signal
- * jumps; the levels then follow from the data of each stretch. With the objective halved, the flow
+/* Where signal_string.c gives up, Johnson's "A dynamic programming algorithm for the fused lasso and
+ * L0-segmentation" finds where the signal jumps, in linear time. The levels then follow from the data of each stretch. With the objective halved, the flow
  *
  *     p_j = sum_{i <= j} weight_i (z_i - target_i)
  *
@@ -49,7 +49,7 @@ typedef struct {
   double value, weight, cap;
 } entry;
 
-size_t bt_signal_scratch(size_t n) { return n * sizeof(stretch); }
+size_t bt_signal_scratch(size_t n) { return n * (sizeof(stretch) + sizeof(int8_t)); }
 
 /* The knots from *end to `last`, in steps of `side`, are those of an increasing function that starts out flat
  * at -side * before. Adds the entry's line to it, and returns the point where the sum is -side * cap, with
@@ -100,7 +100,7 @@ static double meet(const chain *c, size_t i, message a, message b) {
 }
 
 /* Fills `jumps` with the sign of each difference. `low` and `high` are scratch. */
-static void find_jumps(const chain *c, knot *room, double *low, double *high, double *jumps) {
+static void find_jumps(const chain *c, knot *room, double *low, double *high, int8_t *jumps) {
   const size_t n = c->s.n, middle = n / 2, counts[2] = {middle, n - 1 - middle};
   message sides[2];
 #pragma omp parallel for if (n > THREADED)
@@ -113,20 +113,22 @@ static void find_jumps(const chain *c, knot *room, double *low, double *high, do
     for (size_t k = 1; k <= counts[side]; k++) {
       const size_t i = side == 0 ? middle - k : middle + k;
       const int above = (level > high[i]) - (level < low[i]);
-      jumps[i - side] = side == 0 ? above : -above;
+      jumps[i - side] = (int8_t)(side == 0 ? above : -above);
       level = bt_clamp(level, low[i], high[i]);
     }
   }
 }
 
 /* The stretch that starts at an entry, into which `inflow` flows. */
-static stretch measure(const chain *c, const double *jumps, size_t first, double inflow) {
+static stretch measure(const chain *c, const int8_t *jumps, size_t first, double inflow) {
   const bt_signal *s = &c->s;
   size_t last = first;
-  double weight = s->weight[first], excess = 0;
-  for (; last + 1 < s->n && jumps[last] == 0; last++) {
-    weight += s->weight[last + 1];
-    excess += s->weight[last + 1] * (s->target[last + 1] - s->target[first]);
+  while (last + 1 < s->n && jumps[last] == 0) last++;
+  double weight = 0, excess = 0;
+#pragma omp simd reduction(+ : weight, excess)
+  for (size_t i = first; i <= last; i++) {
+    weight += s->weight[i];
+    excess += s->weight[i] * (s->target[i] - s->target[first]);
   }
   const double flow = last + 1 < s->n ? jumps[last] * cap_of(c, last) : 0;
   const double shift = (excess + (flow - inflow)) / weight + (s->target[first] - s->target[last]);
@@ -134,7 +136,7 @@ static stretch measure(const chain *c, const double *jumps, size_t first, double
 }
 
 /* Lists the stretches, and returns their number. A jump that is only rounding is closed. */
-static size_t find_levels(const chain *c, const double *jumps, stretch *stretches) {
+static size_t find_levels(const chain *c, const int8_t *jumps, stretch *stretches) {
   const double *target = c->s.target;
   size_t found = 0;
   for (size_t first = 0; first < c->s.n; first = stretches[found++].end) {
@@ -156,26 +158,30 @@ static size_t find_levels(const chain *c, const double *jumps, stretch *stretche
 static void fill_stretch(const chain *c, const stretch *run, size_t first, double flow,
                          bt_signal_answer out) {
   const bt_signal *s = &c->s;
-  const double base = s->target[run->end - 1];
-  for (size_t i = first; i < run->end; i++) {
-    const bool last = i + 1 == run->end;
-    const double sum = flow + s->weight[i] * (base - s->target[i] + run->shift),
-                 cap = last ? 0 : cap_of(c, i);
-    const double next = last ? run->flow : bt_clamp(sum, -cap, cap);
-    out.z[i] = base + run->shift;
+  const size_t last = run->end - 1;
+  const double base = s->target[last], shift = run->shift, half = s->lambda / 2;
+  double sum = flow;
+  for (size_t i = first; i < last; i++) {
+    sum += s->weight[i] * (base - s->target[i] + shift);
+    const double cap = half * s->cost[i], next = bt_clamp(sum, -cap, cap);
+    out.z[i] = base + shift;
     out.slope[i] = 2 * (next - flow) / s->weight[i];
-    if (i + 1 < s->n) out.tension[i] = bt_clamp(next / (s->lambda / 2 * s->cost[i]), -1, 1);
+    out.tension[i] = next / cap;
     flow = next;
   }
+  out.z[last] = base + shift;
+  out.slope[last] = 2 * (run->flow - flow) / s->weight[last];
+  if (last + 1 < s->n) out.tension[last] = bt_clamp(run->flow / (half * s->cost[last]), -1, 1);
 }
 
 size_t bt_solve_signal(const bt_signal *s, void *scratch, bt_signal_answer out) {
   const bt_reduce_range range = bt_reduce_extent(s->target, s->n);
   const double ceiling = bt_reduce_sum(s->weight, s->n) * (range.high - range.low);
   const chain c = {*s, bt_clamp(0, range.low, range.high), ceiling};
-  find_jumps(&c, scratch, out.z, out.slope, out.tension);
+  int8_t *jumps = (int8_t *)scratch + s->n * sizeof(stretch);
+  if (!bt_find_string(s, jumps)) find_jumps(&c, scratch, out.z, out.slope, jumps);
   const stretch *runs = scratch; /* in the place of the knots */
-  const size_t found = find_levels(&c, out.tension, scratch);
+  const size_t found = find_levels(&c, jumps, scratch);
 #pragma omp parallel for if (s->n > THREADED)
   for (size_t k = 0; k < found; k++)
     fill_stretch(&c, runs + k, k > 0 ? runs[k - 1].end : 0, k > 0 ? runs[k - 1].flow : 0, out);

@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/sizes.h"
 
@@ -35,7 +36,10 @@ typedef struct {
 size_t bt_solve_signal(const bt_signal *signal, void *scratch, bt_signal_answer out);
 size_t bt_signal_scratch(size_t n);
 
-/* The same, where only a fall costs, and without bound: the tensions are at most 0. */
+/* Fills `jumps` (n) with the sign of each difference of that answer, unless it finds that too slow. */
+bool bt_find_string(const bt_signal *signal, int8_t *jumps);
+
+/* As bt_solve_signal, where only a fall costs, and without bound: the tensions are at most 0. */
 size_t bt_solve_rising(const bt_signal *signal, void *scratch, bt_signal_answer out);
 size_t bt_rising_scratch(size_t n);
 
