@@ -14,9 +14,8 @@ local function given(delta)
   ---@param r Array
   ---@return Array
   local function value(r)
-    local size = arrays.abs(r)
-    local beyond = arrays.sign(arrays.positive_part(size - delta))
-    return beyond * delta * (2 * size - delta) + ((1 - beyond) * r) ^ 2
+    local within = arrays.clip(r, -delta, delta)
+    return within * (2 * r - within)
   end
   ---@param r Array
   ---@return Array

@@ -200,6 +200,9 @@ function Staging:fit(outcome, stages, multipliers, solver, why)
   local spent = 0
   for k, term in ipairs(self.terms) do
     local own = model.terms[self.owners[k]]
+    -- The certificate has the residuals of rows that stand as they were written, unless a snap has moved them since.
+    local as_written = term == own and self.system.rows[k].reweighted and not outcome.held
+    if as_written then fit.residuals[self.owners[k]] = fit.verdict.residuals[k] end
     -- High differences of rounded coefficients are all rounding under a large lambda; x has them without.
     if (term.pieces[1].kills or 0) > 1 then fit.residuals[self.owners[k]] = refine.residual(own, layout.maps[k], x) end
     -- The unknown of an epigraph takes one of the rows that its two bounds hold.

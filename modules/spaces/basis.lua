@@ -226,8 +226,13 @@ function Basis:covers() return nil end -- luacheck: ignore self
 ---only rounding counts as none, and gets an infinite half-width.
 ---@param X Array
 ---@return Array center, Array half, number noise
-function Basis.extent(X)
-  local low, high = arrays.column_ranges(X)
+function Basis.extent(X) return Basis.extent_between(arrays.column_ranges(X)) end
+
+---The same, from the ends of the ranges.
+---@param low Array
+---@param high Array
+---@return Array center, Array half, number noise
+function Basis.extent_between(low, high)
   local center, half, noise = low / 2 + high / 2, high / 2 - low / 2, 0
   for k = 1, #half do
     local rounding = arrays.EPSILON * math.abs(center[k])

@@ -145,14 +145,17 @@ function Linear.bind(options, use)
     if not placed.sites then sparse[#sparse + 1] = placed.part.map end
   end
   if sparse[1] then return on_sparse(options, operator.stack(sparse), use.sites.cols) end
-  local labels = {}
-  for axis, least in ipairs((arrays.column_ranges(use.sites))) do
+  local labels, low, high = {}, arrays.column_ranges(use.sites)
+  for axis, least in ipairs(low) do
     if codes.text(least) then labels[axis] = Labels.of(use, axis) end
   end
   local self = new(use.sites.cols, labels, options.intercept)
   local X = self:columns(use.sites)
   if X.cols == 0 then check.fail("%s: the sites of space.linear are all one label, so it has no weight", use.who) end
-  local _, half, noise = Basis.extent(X)
+  if self.labels then
+    low, high = arrays.column_ranges(X)
+  end
+  local _, half, noise = Basis.extent_between(low, high)
   local mean, varies = operator.apply(X, arrays.ones(X.rows), true) / X.rows, arrays.sign(1 / half)
   self.names = use.cache.names
   if options.intercept then

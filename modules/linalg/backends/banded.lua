@@ -73,8 +73,8 @@ local ROWS_A_COLUMN = 3
 -- Up to this condition the normal equations keep half the digits, enough for scores and errors. Answers are refined.
 local MOST_CONDITION = 1e8
 
--- Weights by row are a step's, which is refined too and needs only four. It then goes as far as one by rotations.
-local MOST_CONDITION_OF_STEP = 1e12
+-- Weights by row are a step's, which is refined too and needs only two. It then goes as far as one by rotations.
+local MOST_CONDITION_OF_STEP = 1e14
 
 ---@param parts ShortSlab[]
 ---@return Stacked
