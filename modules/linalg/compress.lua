@@ -69,18 +69,21 @@ local UNCACHED = 3e4
 -- Rows are folded by cells from this many entries each, where a cell has at least that many of them on average.
 local CELL_ENTRIES, CELL_ROWS = 12, 40
 
+---@param rows Rows
+---@param factors Array|number by row
+---@return Rows just the pieces and b, with each row times its factor
+function compress.scaled(rows, factors)
+  local pieces = {}
+  for i, piece in ipairs(rows.pieces) do
+    pieces[i] = { block = piece.block, kills = piece.kills, A = operator.scale_rows(piece.A, factors) }
+  end
+  return { pieces = pieces, b = factors * rows.b }
+end
+
 ---The same rows with their weights taken in.
 ---@param rows Rows
 ---@return Rows
-function compress.weigh(rows)
-  if not rows.weights then return rows end
-  local root = arrays.sqrt(rows.weights)
-  local pieces = {}
-  for i, piece in ipairs(rows.pieces) do
-    pieces[i] = { block = piece.block, kills = piece.kills, A = operator.scale_rows(piece.A, root) }
-  end
-  return { pieces = pieces, b = root * rows.b }
-end
+function compress.weigh(rows) return rows.weights and compress.scaled(rows, arrays.sqrt(rows.weights)) or rows end
 
 ---Cuts the dense matrix [A_1 A_2 ... b] back into pieces.
 ---@param like Piece[]

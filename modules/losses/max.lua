@@ -2,6 +2,7 @@
 local Peak = require "losses.atoms.peak"
 local absolute = require "losses.absolute"
 local arrays = require "linalg.arrays"
+local compress = require "linalg.compress"
 local constraint = require "losses.constraint"
 local operator = require "linalg.operator"
 
@@ -11,14 +12,11 @@ local max = {}
 ---@param block integer t's
 ---@return Term[]
 local function epigraph(term, block)
-  local list, w = {}, term.weights or 1
+  local list, rows = {}, compress.scaled(term, term.weights or 1)
   for i, side in ipairs { { "at_most", -1 }, { "at_least", 1 } } do
-    local pieces = {}
-    for j, piece in ipairs(term.pieces) do
-      pieces[j] = { block = piece.block, A = operator.scale_rows(piece.A, w) }
-    end
+    local pieces = { table.unpack(rows.pieces) }
     pieces[#pieces + 1] = { block = block, A = side[2] * arrays.ones(#term.b, 1) }
-    local bound = { role = "bound", loss = constraint(side[1]), pieces = pieces, b = w * term.b, weights = false }
+    local bound = { role = "bound", loss = constraint(side[1]), pieces = pieces, b = rows.b, weights = false }
     bound.holds_data = term.role == "loss"
     bound.definite = true
     list[i] = term:with(bound)

@@ -1,6 +1,7 @@
 -- A term is rows A z - b under a loss, times a multiplier. It is the one record of that from the compiler to the back
 -- ends, and is never changed: `with` and `take` make new ones. Assembly gives it its `pieces`.
 local arrays = require "linalg.arrays"
+local compress = require "linalg.compress"
 local copy = require "base.copy"
 local operator = require "linalg.operator"
 
@@ -140,13 +141,7 @@ end
 
 ---@param factors Array by row
 ---@return Term with each residual times its factor
-function Term:scaled(factors)
-  local pieces = {}
-  for i, piece in ipairs(self.pieces) do
-    pieces[i] = { block = piece.block, kills = piece.kills, A = operator.scale_rows(piece.A, factors) }
-  end
-  return self:with { pieces = pieces, b = factors * self.b }
-end
+function Term:scaled(factors) return self:with(compress.scaled(self, factors)) end
 
 ---@param z Array[] by block
 ---@return Array
