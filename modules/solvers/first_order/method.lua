@@ -30,6 +30,29 @@ local ROUGH = 1e-3
 -- Some ten times the steps that deblurring and tomography take, to the default tolerance and to that gap.
 local MOST_STEPS, MOST_ROUGH_STEPS = 20000, 2000
 
+-- Kinks in both the loss and the regularizer can take ten times more again.
+local UTMOST_STEPS = 500000
+
+-- A transform treats all columns alike. Where one's squared norm is so many times their mean, scaling them does more.
+local UNEVEN = 10
+
+---Whether a penalty takes a vector's differences, and the data weigh its entries about evenly.
+---@param model Model
+---@param j integer
+---@return boolean
+local function is_signal(model, j)
+  local differenced, squares = false, nil
+  for _, term in ipairs(model.terms) do
+    for _, piece in ipairs(term.pieces) do
+      if piece.block == j and (piece.kills or 0) > 0 then differenced = true end
+      if piece.block == j and term.role == "loss" then
+        squares = arrays.plus(squares, operator.column_squares(piece.A, term.weights))
+      end
+    end
+  end
+  return differenced and (not squares or squares:max() <= UNEVEN * squares:mean())
+end
+
 ---The image or signal that a block is, if its shape or an operator says so.
 ---@param model Model
 ---@param j integer
@@ -45,7 +68,7 @@ local function lattice_of(model, j)
       if image then found = { rows = image.rows, cols = image.cols, periodic = false } end
     end
   end
-  return found
+  return found or is_signal(model, j) and { rows = size, cols = 1, periodic = false } or nil
 end
 
 ---@param model Model
@@ -138,7 +161,8 @@ function FirstOrder:solve(multipliers, tolerance, rough)
     or (self.quadratic and Conjugate or Splitting).new(self.backend, stages, multipliers)
   self.engine = engine
   if rough then tolerance = math.max(tolerance, ROUGH) end
-  local x, verdict, steps = engine:solve(stages, tolerance, rough and MOST_ROUGH_STEPS or MOST_STEPS)
+  local most, utmost = rough and MOST_ROUGH_STEPS or MOST_STEPS, not rough and UTMOST_STEPS or nil
+  local x, verdict, steps = engine:solve(stages, tolerance, most, utmost)
   local fit = { model = model, multipliers = multipliers, z = {}, residuals = {}, steps = steps }
   fit.solver = "first_order"
   for j, block in ipairs(self.backend.blocks) do

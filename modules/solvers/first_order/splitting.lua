@@ -249,8 +249,9 @@ end
 ---@param stages FreeStage[]
 ---@param tolerance number
 ---@param most integer steps
+---@param utmost? integer those for which it goes on while the tolerance is in sight
 ---@return Array x, Verdict|{ infeasible?: boolean }, integer steps
-function Splitting:solve(stages, tolerance, most)
+function Splitting:solve(stages, tolerance, most, utmost)
   local floors = certificate.floors(stages)
   local sweep, steps, goal = self:sweep(stages), 0, FIRST_LOOK
   self:measure(sweep)
@@ -267,13 +268,15 @@ function Splitting:solve(stages, tolerance, most)
     steps = goal
     local look = looks.at(sweep, self.y, floors)
     local shortfall = certificate.shortfall(look.verdict, tolerance)
-    if shortfall <= 1 or steps >= most then return look.x, look.verdict, steps end
+    -- At its slowest, as on a linear program, the gap falls as one over the steps.
+    local hopeful = steps < most or utmost and steps * shortfall < utmost
+    if shortfall <= 1 or not hopeful then return look.x, look.verdict, steps end
     if steps > EARLY_STEPS and looks.refutes(stages, look) then
       return look.x, copy(look.verdict, { infeasible = true }), steps
     end
     self.pace = self.pace:balanced(stages, look, steps)
     self:measure(sweep)
-    goal = math.min(next_look(steps, shortfall), most)
+    goal = math.min(next_look(steps, shortfall), steps < most and most or steps + most)
   end
 end
 
