@@ -136,41 +136,40 @@ double bt_band_logdet(const bt_array *R) {
   return 2 * (total.sum + total.error + log(product));
 }
 
-/* Each entry waits for the one before it only through one product, which is taken last. */
-INLINE void solve_forward(const bt_array *R, size_t width, double *x) {
-  double last = 0;
-  for (size_t j = 0; j < R->cols; j++) {
-    const double *r = R->data + j * width, inverse = 1 / r[0];
-    double sum = x[j];
-    for (size_t k = 2; k < width; k++)
-      if (k <= j) sum -= (r - k * width)[k] * x[j - k];
-    const double link = width > 1 && j > 0 ? (r - width)[1] * inverse : 0;
-    last = width > 1 ? sum * inverse - link * last : sum * inverse;
-    x[j] = last;
-  }
+/* The entry of R that joins x[j] to the one solved for k steps before it. */
+INLINE double link_of(const bt_array *R, size_t width, bool transpose, size_t j, size_t k) {
+  return R->data[(transpose ? j - k : j) * width + k];
 }
 
-INLINE void solve_backward(const bt_array *R, size_t width, double *x) {
-  double last = 0;
-  for (size_t j = R->cols; j-- > 0;) {
-    const double *r = R->data + j * width, inverse = 1 / r[0];
-    double sum = x[j];
-    for (size_t k = width; k-- > 2;)
-      if (j + k < R->cols) sum -= r[k] * x[j + k];
-    last = width > 1 ? sum * inverse - r[1] * inverse * last : sum * inverse;
-    x[j] = last;
-  }
-}
-
+/* The last few entries stay in registers, and are taken last, so each waits for one product and one sum. */
 INLINE void solve_either(const bt_array *R, size_t width, bool transpose, double *x) {
-  if (transpose) return solve_forward(R, width, x);
-  solve_backward(R, width, x);
+  enum { HELD = 3 };
+  double recent[HELD + 1] = {0};
+  for (size_t done = 0; done < R->cols; done++) {
+    const size_t j = transpose ? done : R->cols - 1 - done;
+    const double inverse = 1 / R->data[j * width];
+    double sum = x[j];
+    for (size_t k = bt_min(width - 1, done); k > HELD; k--)
+      sum -= link_of(R, width, transpose, j, k) * x[transpose ? j - k : j + k];
+    sum *= inverse;
+#pragma GCC unroll 3
+    for (size_t k = HELD; k > 0; k--)
+      if (k < width && k <= done) sum -= link_of(R, width, transpose, j, k) * inverse * recent[k];
+    recent[0] = x[j] = sum;
+#pragma GCC unroll 3
+    for (size_t k = HELD; k > 0; k--) recent[k] = recent[k - 1];
+  }
+}
+
+INLINE void solve_width(const bt_array *R, size_t width, bool transpose, double *x) {
+  if (transpose) return solve_either(R, width, true, x);
+  solve_either(R, width, false, x);
 }
 
 static void solve_column(const bt_array *R, bool transpose, double *x) {
-  if (R->rows == 3) return solve_either(R, 3, transpose, x); /* the usual widths, as constants */
-  if (R->rows == 4) return solve_either(R, 4, transpose, x);
-  solve_either(R, R->rows, transpose, x);
+  if (R->rows == 3) return solve_width(R, 3, transpose, x); /* the usual widths, as constants */
+  if (R->rows == 4) return solve_width(R, 4, transpose, x);
+  solve_width(R, R->rows, transpose, x);
 }
 
 void bt_band_solve(const bt_array *R, bool transpose, bt_array *B) {
