@@ -38,6 +38,9 @@ local SECANT = 1.25
 -- and do not jump, and their variance hardly changes.
 local SOFT = 0.06
 
+-- The fit passes through a row that it misses by this share of the least noise, or by so many roundings of the data.
+local TOUCHING, ROUNDINGS = 1e-3, 16
+
 -- The standard deviations by which residuals must grow or shrink with their weights, and the fewest rows to show it.
 local CLEARLY, FEWEST_ROWS = 3, 10
 
@@ -134,7 +137,9 @@ function working.kinked(facts, tau, multiple)
   local r, n = facts.r, #facts.r
   local scales = facts.scales or arrays.ones(n)
   -- The rows that the fit passes through say nothing of the noise.
-  local free = arrays.where(arrays.abs(r), 1e-3 * noise.least(facts.b))
+  local rounding = arrays.EPSILON * math.abs(arrays.sample_of(facts.b):median())
+  local touching = math.max(TOUCHING * noise.least(facts.b), ROUNDINGS * rounding)
+  local free = arrays.where(arrays.abs(r), touching)
   local errors = #free > 1 and (-r / scales):take(free) or -r / scales
   errors = errors:take(arrays.order(errors))
   local h = bandwidth(tau, #errors)

@@ -16,7 +16,7 @@ local level = {}
 -- Data lie far out at this many times their spread. Nearer, they cost the gap too few digits to matter.
 local FAR = 1e4
 
--- The image of a constant is zero if it is this share of its terms: the rounding of a long row.
+-- The rounding of a long row, as a share of its terms.
 local CANCELLED = 1e-13
 
 ---@param block Basis
@@ -26,6 +26,14 @@ local function constant_of(block)
   if block.constant and block.constant > 0 then return arrays.marks(arrays.array { block.constant }, block.size) end
   if block.constant or block.dimension == 0 then return arrays.flat((block:polynomials(1))) end
   return nil
+end
+
+---A function's values are exactly 1 at its constant. Their rounding, times the level, would part tied data.
+---@param image Array
+---@return Array
+local function whole(image)
+  local signs = arrays.sign(image)
+  return image + arrays.abs(signs - image):below(CANCELLED) * (signs - image)
 end
 
 ---What a term's rows make of a block's constant.
@@ -38,7 +46,7 @@ local function image_of(term, j, constant)
     if piece.block == j and (piece.kills or 0) == 0 and not term.dual then
       local image = operator.apply(piece.A, constant)
       local terms = (operator.column_norms(piece.A) * constant):norm()
-      if image:norm() > CANCELLED * terms then return image end
+      if image:norm() > CANCELLED * terms then return whole(image) end
     end
   end
   return nil
@@ -55,9 +63,10 @@ end
 
 ---@param model Model
 ---@param j integer the block
----@param middle number of the main loss's data
+---@param data integer the term
+---@param middle number of its data
 ---@return Levelled?
-local function on_block(model, j, middle)
+local function on_block(model, j, data, middle)
   local constant = constant_of(model.blocks[j])
   if not constant then return nil end
   local images = {}
@@ -65,8 +74,8 @@ local function on_block(model, j, middle)
     images[k] = image_of(term, j, constant)
     if images[k] and term.role == "penalty" then return nil end
   end
-  if not images[model.main] then return nil end
-  local some = arrays.sample_of(images[model.main])
+  if not images[data] then return nil end
+  local some = arrays.sample_of(images[data])
   local unit = some:median()
   if FAR * arrays.abs(some - unit):median() >= math.abs(unit) then return nil end
   local size = middle / unit
@@ -76,13 +85,26 @@ local function on_block(model, j, middle)
   return { model = model:edited(lowered, { start = start }), block = j, constant = constant, size = size }
 end
 
----Least squares needs none of this: it refines its answer in extended precision.
+---@param model Model
+---@return integer? the main loss, or an interpolant's first equality
+local function data_of(model)
+  if model.terms[model.main].role == "loss" then return model.main end
+  for k, term in ipairs(model.terms) do
+    if term.role == "equality" then return k end
+  end
+  return nil
+end
+
+---Least squares by a factor needs none of this: it refines its answer in extended precision.
 ---@param model Model
 ---@return Levelled|false
 function level.stand_in(model)
-  local middle = not model.quadratic and far_median(model.terms[model.main].b)
-  for j = 1, middle and #model.blocks or 0 do
-    local levelled = on_block(model, j, middle)
+  if model.quadratic and not model.iterates then return false end
+  local data = data_of(model)
+  local middle = data and far_median(model.terms[data].b)
+  if not (data and middle) then return false end
+  for j in ipairs(model.blocks) do
+    local levelled = on_block(model, j, data, middle)
     if levelled then return levelled end
   end
   return false

@@ -23,6 +23,11 @@ describe("responses far from zero", function()
       local f = space.rbf(kernel.thin_plate())
       return f(x, z), { loss.huber(f(x, z) - (y + level), 0.5) + 0.01 * reg.smoothness(f) }
     end,
+    ["a blur, undone without a factor"] = function(level)
+      local v = variable(n)
+      local misfit = convolve(v, { 0.25, 0.5, 0.25 }, { edge = "reflect" }) - (y + level)
+      return v, { loss.squared(misfit) + reg.ridge(diff(v)), solver = solver.first_order() }
+    end,
     ["a robust lasso"] = function(level)
       local f = space.linear()
       return f(X), { loss.huber(f(X) - (y + level), 0.5) + 5 * reg.l1(f) }
@@ -37,6 +42,23 @@ describe("responses far from zero", function()
       assert.is_true(abs(difference):max() < 1e-3) -- some thirty roundings of the level
     end)
   end
+
+  it("keep their ties in a monotone interpolant", function()
+    local f, sites = space.spline(), data.linspace(0, 1, 12)
+    local s = minimize { reg.smoothness(f), f(sites):equals(floor(4 * sites) + 1e6), f:increasing() }
+    -- Three steps between level ends cost 12 / h^3 each, and the last, with a free end, 3 / h^3.
+    assert.is_true(math.abs(s.objective / (39 * 11 ^ 3) - 1) < 0.05)
+  end)
+
+  it("give a quantile the errors of the same near zero", function()
+    local errors = {}
+    for i, level in ipairs { 0, 1e6 } do
+      local f = space.spline()
+      local s = minimize { loss.quantile(f(x), sin(6 * x) + 0.1 * X:col(1) + level, 0.9) + auto() * reg.smoothness(f) }
+      errors[i] = s[f]:stderr(0.5)
+    end
+    assert.is_true(math.abs(errors[2] / errors[1] - 1) < 1e-3)
+  end)
 
   it("keep their level where a penalty bears on it", function()
     local v = variable(n)
