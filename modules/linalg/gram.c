@@ -23,7 +23,7 @@ typedef struct {
   size_t used;
   int32_t column[WIDTH];
   uint64_t touches[WIDTH]; /* by column, those that share a row with it */
-  uint8_t place[]; /* by column of A, one more than its place here */
+  uint8_t place[];         /* by column of A, one more than its place here */
 } block;
 
 static size_t key_of(const bt_sparse *A, size_t i) {
@@ -44,7 +44,8 @@ static void sort_rows(const bt_gram_job *job, const uint32_t *key, const uint32_
   }
 }
 
-/* Within a group, rows that start in the same column follow each other: they often have all theirs in common. */
+/* Within a group, rows that start in the same column follow each other: they often have all theirs in common.
+ */
 bool bt_gram_group(bt_gram_job *job) {
   const bt_sparse *A = job->A;
   uint32_t *largest = job->order + A->rows, *first = largest + A->rows, *by_first = first + A->rows;

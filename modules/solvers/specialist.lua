@@ -170,7 +170,7 @@ function Specialist:fit(found, multipliers)
   end
   for k, term in ipairs(model.terms) do
     if stages[k].b == term.b then residuals[k] = r[k] end
-    values[k] = own[k] and term.loss.value(r[k], own[k].weights)
+    if term:costs() and multipliers[k] > 0 then values[k] = verdict.costs[k] / multipliers[k] end
   end
   return Fit.new {
     model = model,

@@ -1,5 +1,6 @@
 /* Where signal_string.c gives up, Johnson's "A dynamic programming algorithm for the fused lasso and
- * L0-segmentation" finds where the signal jumps, in linear time. The levels then follow from the data of each stretch. With the objective halved, the flow
+ * L0-segmentation" finds where the signal jumps, in linear time. The levels then follow from the data of each
+ * stretch. With the objective halved, the flow
  *
  *     p_j = sum_{i <= j} weight_i (z_i - target_i)
  *
@@ -9,6 +10,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/clamp.h"
 #include "data/reduce.h"
@@ -119,11 +121,18 @@ static void find_jumps(const chain *c, knot *room, double *low, double *high, in
   }
 }
 
+/* The first jump from `at` on, or `end`. Flat stretches are passed a word at a time. */
+static size_t next_jump(const int8_t *jumps, size_t at, size_t end) {
+  static const int8_t flat[sizeof(uint64_t)] = {0};
+  while (at + sizeof flat <= end && memcmp(jumps + at, flat, sizeof flat) == 0) at += sizeof flat;
+  while (at < end && jumps[at] == 0) at++;
+  return at;
+}
+
 /* The stretch that starts at an entry, into which `inflow` flows. */
 static stretch measure(const chain *c, const int8_t *jumps, size_t first, double inflow) {
   const bt_signal *s = &c->s;
-  size_t last = first;
-  while (last + 1 < s->n && jumps[last] == 0) last++;
+  const size_t last = next_jump(jumps, first, s->n - 1);
   double weight = 0, excess = 0;
 #pragma omp simd reduction(+ : weight, excess)
   for (size_t i = first; i <= last; i++) {
@@ -176,10 +185,12 @@ static void fill_stretch(const chain *c, const stretch *run, size_t first, doubl
 
 size_t bt_solve_signal(const bt_signal *s, void *scratch, bt_signal_answer out) {
   const bt_reduce_range range = bt_reduce_extent(s->target, s->n);
-  const double ceiling = bt_reduce_sum(s->weight, s->n) * (range.high - range.low);
-  const chain c = {*s, bt_clamp(0, range.low, range.high), ceiling};
+  chain c = {*s, bt_clamp(0, range.low, range.high), INFINITY};
   int8_t *jumps = (int8_t *)scratch + s->n * sizeof(stretch);
-  if (!bt_find_string(s, jumps)) find_jumps(&c, scratch, out.z, out.slope, jumps);
+  if (!bt_find_string(s, jumps)) {
+    c.ceiling = bt_reduce_sum(s->weight, s->n) * (range.high - range.low);
+    find_jumps(&c, scratch, out.z, out.slope, jumps);
+  }
   const stretch *runs = scratch; /* in the place of the knots */
   const size_t found = find_levels(&c, jumps, scratch);
 #pragma omp parallel for if (s->n > THREADED)

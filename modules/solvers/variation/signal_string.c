@@ -1,9 +1,10 @@
-/* The taut string of Davies and Kovac, "Local extremes, runs, strings and multiresolution". A stretch grows while
- * some level keeps all its flows within their caps, and then jumps where the level was last narrowed. What lies
- * beyond that jump is read again: twice on noise, but without limit on a smooth slope, where this gives up.
+/* The taut string of Davies and Kovac, "Local extremes, runs, strings and multiresolution". A stretch grows
+ * while some level keeps all its flows within their caps, and then jumps where the level was last narrowed.
+ * What lies beyond that jump is read again: twice on noise, but without limit on a smooth slope, where this
+ * gives up.
  *
- * What follows a jump depends on nothing before it. So parts start anywhere, side by side, and the true string
- * is followed into each only until the two share a jump. */
+ * What follows a jump depends on nothing before it. So parts start anywhere, side by side, and the true
+ * string is followed into each only until the two share a jump. */
 #include <math.h>
 #include <string.h>
 
