@@ -218,8 +218,8 @@ describe("a signal behind rows that join its entries at random", function()
   it("is preconditioned along its differences", function()
     local rng, m, p = data.random(4), 3000, 600
     local A = data.sparse(floor(data.linspace(1, m + 0.999, 8 * m)), rng:integers(8 * m, p), rng:normal(8 * m), m, p)
-    local v = variable(p)
-    local objective = loss.squared(A * v - A * sin(data.linspace(0, 9, p)) - rng:normal(m)) + 1e7 * reg.ridge(diff(v, 2))
+    local v, y = variable(p), A * sin(data.linspace(0, 9, p)) + rng:normal(m)
+    local objective = loss.squared(A * v - y) + 1e7 * reg.ridge(diff(v, 2))
     local s = minimize { objective, solver = solver.first_order() }
     near(s.objective / minimize { objective }.objective, 1, 1e-5)
     assert.is_true(s.iterations < 2000) -- on scaled columns alone it takes four times that
