@@ -9,7 +9,7 @@ return {
     return { y = truth + samples.noise * rng:normal(n), lambda = data.vector { n / 500 } }, truth
   end,
   objective = function(inputs, x) return loss.squared(x - inputs.y) + inputs.lambda[1] * reg.tv(x, 2) end,
-  peer = { name = "Clarabel", script = "peer.py", packages = { "numpy", "scipy", "clarabel" } },
+  peer = { name = "l1_tf, SciPy", script = "peer.py", packages = { "numpy", "scipy" } },
   goal = 10,
   gap = 1e-8,
   tolerance = 1e-3, -- the square root of the peer's gap, which is up to 1e-8 of an objective near 1,000
