@@ -196,6 +196,18 @@ local function cancelled_value(stages, x)
   return total
 end
 
+---Taken stage by stage: from the total, a huge multiplier's dust would take the other stages' costs with it.
+---@param costs number[]
+---@param dust number[]
+---@return number
+local function beyond_dust(costs, dust)
+  local total = 0
+  for k, cost in ipairs(costs) do
+    total = total + math.max(cost - dust[k], 0)
+  end
+  return total
+end
+
 ---A strict verdict with those allowances.
 ---@param strict Verdict
 ---@param stages Stage[]
@@ -222,10 +234,7 @@ function certificate.allowing(strict, stages, x, y, floors)
   verdict.gap = ratio(math.max(strict.excess - rounding, 0), strict.magnitude + DATA_SHARE * work)
   -- No term is below zero, so a tiny objective is itself a bound; then no y is needed.
   local least = floors.value > 0 and floors.value or cancelled_value(stages, x)
-  local left = strict.magnitude
-  for k, dust in ipairs(floors.dust or {}) do
-    left = math.max(left - math.min(strict.costs[k], dust), 0)
-  end
+  local left = floors.dust and beyond_dust(strict.costs, floors.dust) or strict.magnitude
   if least > 0 and left / least < math.max(verdict.gap, verdict.imbalance) then
     verdict.gap = left / least
     verdict.imbalance = 0

@@ -85,4 +85,17 @@ describe("an exact fit under a kink and a bound on the same rows", function()
     local free, bounded = minimize { objective }, minimize { objective, v:at_most(1e18) }
     assert.is_true(math.abs(bounded.objective - free.objective) < 1e-7 * free.objective)
   end)
+
+  it("is not taken for granted beside an unknown in other units", function()
+    local y = data.random(2):normal(50)
+    for _, misfit in ipairs { loss.absolute, loss.squared, loss.max, reg.l1 } do
+      local v, u = variable(50), variable()
+      local objective = misfit(v - y) + 0.7 * reg.tv(v, 2)
+      local alone = minimize { objective }
+      for _, other in ipairs { loss.squared, loss.absolute } do
+        local both = minimize { objective + other(1e-16 * u - 1) }
+        assert.is_true(math.abs(both.objective - alone.objective) < 1e-7 * alone.objective)
+      end
+    end
+  end)
 end)

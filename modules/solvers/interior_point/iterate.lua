@@ -157,15 +157,25 @@ function Iterate:first_forms(rho)
   return forms, rows
 end
 
+---The least |b| / |A| of any stage, since a bound may lie anywhere and unknowns may have unlike units; 0 without data.
+---@param stages Stage[]
+---@return number
+local function least_size(stages)
+  local least, has_data = math.huge, false
+  for _, stage in ipairs(stages) do
+    local data, norm = stage.b:norm(), stage.sizes:norm()
+    if data > 0 and norm > 0 then
+      least = math.min(least, data / norm)
+      has_data = has_data or stage.role == "loss"
+    end
+  end
+  return has_data and least or 0
+end
+
 ---By stage, what the rounding of x costs. At a kink that is far more than an exact fit leaves of a squared loss.
----The size of x is taken from the data alone, since a bound may lie anywhere.
 ---@return number[]
 function Iterate:dust()
-  local size, dust = 0, {}
-  for k, stage in ipairs(self.stages) do
-    if stage.role == "loss" then size = math.max(size, stage.b:norm() / (stage.sizes:norm() + arrays.TINY)) end
-    dust[k] = 0
-  end
+  local size, dust = least_size(self.stages), arrays.zeros(#self.stages):totable()
   self:each(function(atom, k) dust[k] = dust[k] + atom:cost(X_ROUNDING * size * self.stages[k].row_norms) end)
   return dust
 end
