@@ -43,6 +43,13 @@ describe("responses far from zero", function()
     end)
   end
 
+  it("keep an rbf within its bound", function()
+    local f, level, line = space.rbf(kernel.thin_plate()), 2 ^ 27, data.linspace(0.1, 0.9, 60)
+    local misfit = loss.squared(f(x, z) - (sin(5 * x) + 0.2 * X:col(1) + level))
+    local g = minimize { misfit + 0.01 * reg.smoothness(f), f:at_most(level + 0.5) }[f]
+    assert.is_true(g(data.mesh(line, line)):max() - level < 0.5 + 1e-3) -- 2e-4 of the range, and 1e-12 of the level
+  end)
+
   it("keep their ties in a monotone interpolant", function()
     local f, sites = space.spline(), data.linspace(0, 1, 12)
     local s = minimize { reg.smoothness(f), f(sites):equals(floor(4 * sites) + 1e6), f:increasing() }

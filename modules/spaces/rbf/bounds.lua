@@ -17,6 +17,12 @@ local SHALLOW = 0.25
 -- The share of its size by which a constant may move from one solve to the next.
 local ROUNDING = 1e-9
 
+-- Data that lie further from zero than this many times their range are solved for from their level.
+local FAR = 1e4
+
+-- The share of their size by which the values are then rounded.
+local VALUE_ROUNDING = 1e-12
+
 -- Contacts at which the exchange gives up: a dense solve with so many takes ten seconds.
 local MOST_CONTACTS = 4000
 
@@ -26,6 +32,20 @@ local MOST_CONTACTS = 4000
 function bounds.contacts(use, resolution)
   local flat = resolution and resolution.layout or arrays.zeros(0)
   return arrays.reshape(flat, #flat // use.sites.cols, use.sites.cols)
+end
+
+---By how much values of this size may move from one solve to the next.
+---@param use Use
+---@param size number
+---@return number
+local function rounding_of(use, size)
+  local range = 0
+  for _, placed in ipairs(use.parts) do
+    local b = placed.term.b
+    if #b > 0 then range = math.max(range, b:max() - b:min()) end
+  end
+  if range == 0 or size <= FAR * range then return ROUNDING * size end
+  return ROUNDING * FAR * range + VALUE_ROUNDING * size
 end
 
 ---The sites at which a fit breaks its bounds by more than is allowed.
@@ -39,7 +59,7 @@ local function broken(evidence)
     if not cache.allowed then
       local values = state.basis:values(state.z, sites:take(arrays.sample_of(arrays.range(1, sites.rows))))
       cache.allowed = OF_RANGE[math.min(sites.cols, #OF_RANGE)] * (values:max() - values:min())
-        + ROUNDING * arrays.largest(values)
+        + rounding_of(evidence.use, arrays.largest(values))
     end
     local level = bound.sign * bound.level
     local bottoms, values = dips.below(state.basis, state.z, sites, bound.sign, level - SHALLOW * cache.allowed)
