@@ -2,9 +2,13 @@
 
 #include <string.h>
 
+#include "data/elementwise.h"
 #include "linalg/products.h"
 
 enum { THREADED_ENTRIES = 100000, SHORT_RESULT = 4096, SHARES = 8 };
+
+/* The rows of a dense matrix for which a thread of their own pays. */
+enum { LEAST_SHARE = 128 };
 
 /* Gustavson's accumulator: slot[j] is one past where column j was last written. */
 typedef struct {
@@ -117,14 +121,18 @@ void bt_sparse_apply(const bt_sparse *A, bool transpose, const bt_array *X, bt_a
 }
 
 void bt_sparse_apply_right(const bt_array *X, const bt_sparse *A, bt_array *Y) {
-  memset(Y->data, 0, bt_count(Y) * sizeof(double));
-  for (size_t i = 0; i < A->rows; i++)
-    for (size_t k = A->start[i]; k < A->start[i + 1]; k++) {
-      const double *x = bt_column(X, i);
-      double *y = bt_column(Y, (size_t)A->column[k]), factor = A->value[k];
-#pragma omp simd
-      for (size_t r = 0; r < X->rows; r++) y[r] += factor * x[r];
-    }
+  const bt_each_kernels *kernels = BT_SIMD(bt_each_table);
+  const size_t shares =
+      X->rows * bt_entries(A) > THREADED_ENTRIES ? bt_min(X->rows / LEAST_SHARE + 1, SHARES) : 1;
+#pragma omp parallel for if (shares > 1)
+  for (size_t share = 0; share < shares; share++) {
+    const size_t first = X->rows * share / shares, count = X->rows * (share + 1) / shares - first;
+    for (size_t j = 0; j < Y->cols; j++) memset(bt_column(Y, j) + first, 0, count * sizeof(double));
+    for (size_t i = 0; i < A->rows; i++)
+      for (size_t k = A->start[i]; k < A->start[i + 1]; k++)
+        kernels->add_multiple(A->value[k], bt_column(X, i) + first, count,
+                              bt_column(Y, (size_t)A->column[k]) + first);
+  }
 }
 
 /* Each pair of matrices has its own block of H, so the pairs share out among the threads. */

@@ -73,7 +73,8 @@ function terms.shape(f, fields, kind)
   if not (known.shape or known.level and fields.order == 0) then
     local instead = ({ "f(x):%s(c)", "f:derivative(x):%s(0)", "f:derivative(x, 2):%s(0)" })[fields.order + 1]
     local sentence = "%s is defined for %s, not for space.%s; at given sites, write %s"
-    local spaces = fields.order == 0 and "a spline, a grid function or an rbf" or "a spline or a grid function"
+    local spaces = "a spline, a grid function, levels or a product"
+    if fields.order == 0 then spaces = "a spline, a grid function, levels, a product or an rbf" end
     check.fail(sentence, fields.name, spaces, f.kind, instead:format(kind))
   end
   local self = setmetatable(fields, Constraint) --[[@as Constraint]]

@@ -93,7 +93,8 @@ end
 ---@param of fun(k: integer, i: integer): Array?
 ---@param linear? Array the slope of a linear term in the objective, which is added
 ---@param known? table<integer, Array> for some stages, vectors with the same total as their products
----@return Array pull, Array sizes which are one number where all stages have a `size`
+---@return Array pull
+---@return Array sizes one number instead, where all stages have a `size`
 function certificate.pull(stages, of, linear, known)
   local total = linear and linear:copy()
   local sizes, shared = linear and arrays.abs(linear), 0
@@ -116,7 +117,7 @@ function certificate.pull(stages, of, linear, known)
     end
   end
   if sizes and shared > 0 then sizes = sizes + shared end
-  return total or arrays.zeros(stages[1].A.cols), sizes or shared
+  return total or arrays.zeros(stages[1].A.cols), sizes or shared --[[@as Array]]
 end
 
 ---The largest entry of a pull, each relative to its size.

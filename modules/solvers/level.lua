@@ -117,7 +117,8 @@ end
 function level.restored(model, levelled, fit)
   local j, z, natural = levelled.block, copy(fit.z), copy(fit.natural)
   z[j] = z[j] + levelled.size * levelled.constant
-  if natural[j] then natural[j] = natural[j] + levelled.size * model.blocks[j].natural:level() end
+  local rbf = model.blocks[j].natural --[[@as RbfBasis]]
+  if natural[j] then natural[j] = natural[j] + levelled.size * rbf:level() end
   return copy(fit, { model = model, z = z, natural = natural })
 end
 

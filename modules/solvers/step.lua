@@ -4,6 +4,7 @@
 local arrays = require "linalg.arrays"
 local certificate = require "solvers.certificate"
 local dense = require "linalg.dense"
+local eased = require "solvers.eased"
 local operator = require "linalg.operator"
 
 ---@class Direction
@@ -356,6 +357,8 @@ function Step:later_edf()
     data[k] = stage.data
   end
   local weights_in_rows = type(factor.weights[1]) == "number"
+  local backend = self.system.backend
+  if not weights_in_rows and backend.heaviest then return eased(backend, factor, stages, data) end
   if not weights_in_rows then return factor:later_edf(data) end
   return function()
     local edf = 0

@@ -127,3 +127,20 @@ describe("the interior-point method's last steps", function()
     end
   end)
 end)
+
+describe("the degrees of freedom under active bounds, on the sparse back end", function()
+  it("are those of the fit with the active rows as equalities", function()
+    local rng, n = data.random(1), 150
+    local x, z = rng:uniform(n), rng:uniform(n)
+    local y = sin(5 * x) + z + 0.3 * rng:normal(n)
+    local f, g = space.spline(), space.spline()
+    local e = (1 + z) * g(x) + f(x)
+    local objective = loss.squared(e - y, { correlation = 0.5 }) + 0.01 * reg.smoothness(f) + reg.smoothness(g)
+    local s = minimize { objective, e:at_most(1) }
+    local active = {}
+    for i, value in ipairs(s[e]) do
+      active[#active + 1] = value > 1 - 1e-6 and i or nil
+    end
+    assert.is_true(math.abs(s.edf - minimize { objective, e:take(active):equals(1) }.edf) < 0.01)
+  end)
+end)

@@ -15,6 +15,7 @@
 ---@class Backend
 ---@field factor fun(self: Backend, weights: Weights): Factor? nil if H is singular
 ---@field stiffness number how many times more than the other rows equalities may weigh
+---@field heaviest? number how many times the data a row may weigh in a factor that gives degrees of freedom
 ---@field patience? number the steps of an iterative method that one factorization costs, if not by the columns
 ---@field cost? fun(self: Backend): number nanoseconds for a factorization, where it may know better than the plan
 ---@field inexact? boolean whether its solves are iterative, and its factors only approximate

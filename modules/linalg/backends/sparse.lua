@@ -82,6 +82,9 @@ Sparse.Root = Root
 -- Normal equations square the condition number, and so leave equalities only this much room.
 Sparse.stiffness = 1e6
 
+-- A row that outweighs the data by more leaves too few of their digits for a trace.
+Sparse.heaviest = 1e9
+
 -- The steps that a factorization costs, on a 2-D grid.
 Sparse.patience = 6
 

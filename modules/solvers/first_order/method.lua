@@ -162,6 +162,7 @@ function FirstOrder:solve(multipliers, tolerance, rough)
   self.engine = engine
   if rough then tolerance = math.max(tolerance, ROUGH) end
   local most, utmost = rough and MOST_ROUGH_STEPS or MOST_STEPS, not rough and UTMOST_STEPS or nil
+  ---@cast engine Splitting conjugate gradients take the same, but for the last
   local x, verdict, steps = engine:solve(stages, tolerance, most, utmost)
   local fit = { model = model, multipliers = multipliers, z = {}, residuals = {}, steps = steps }
   fit.solver = "first_order"
