@@ -8,6 +8,10 @@ local progress = require "base.progress"
 -- A solve usually takes about ten steps, and a hard one forty. A step shorter than the least moves nothing.
 local MOST_STEPS, LEAST_STEP = 150, 1e-10
 
+-- A million kinks under as many bounds can take hundreds. The steps then go on, for as long as each so many of them
+-- halve the gap.
+local STEPS_TO_HALVE = 30
+
 -- Once the best point is within this tolerance, a step that finds no better is idle: rounding has taken over. A polish
 -- is tried after the idle steps listed, and the method stops after the most.
 local NEARLY, POLISH_WHEN_IDLE, MOST_IDLE = 1e-4, { [1] = true, [3] = true }, 6
@@ -163,6 +167,7 @@ return function(system, stages, tolerance, rough, linear)
   local steps, idle, polishes = 0, 0, 0
   local polish_below = math.huge
   local best, polished
+  local halved = { steps = 0, shortfall = math.huge }
   repeat
     local forms, here = iterate:examine()
     local verdict = here.verdict
@@ -186,7 +191,9 @@ return function(system, stages, tolerance, rough, linear)
       if polishes >= MOST_POLISHES and meets(best, tolerance) then break end
     end
     steps = steps + 1
-    if steps > MOST_STEPS or idle > MOST_IDLE or is_spent(iterate, verdict.value) then break end
+    local shortfall = certificate.shortfall(verdict, tolerance)
+    if shortfall > 1 and shortfall < halved.shortfall / 2 then halved = { steps = steps, shortfall = shortfall } end
+    if steps > math.max(MOST_STEPS, halved.steps + STEPS_TO_HALVE) or idle > MOST_IDLE or is_spent(iterate, verdict.value) then break end
   until iterate:advance(forms, verdict) <= LEAST_STEP
   local outcome = assert(meets(polished, tolerance) and polished or better(best, polished))
   if outcome == polished then outcome.edf = counted(iterate, outcome.edf) end
