@@ -84,7 +84,7 @@ static int l_product(lua_State *L) {
   return 1;
 }
 
-/* gram_pieces(A [, weights]) -> pieces, owners; nothing if the rows are too long or too scattered */
+/* gram_pieces(A [, weights]) -> pieces, owners, the long rows left out; nothing if rows are too scattered */
 static int l_gram_pieces(lua_State *L) {
   const bt_sparse *A = bt_check_sparse(L, 1);
   const bt_array *w = bt_opt_array(L, 2);
@@ -92,13 +92,16 @@ static int l_gram_pieces(lua_State *L) {
   bt_gram_job job = {.A = A, .weights = w ? w->data : NULL};
   job.order = bt_push_block(L, 4 * A->rows, sizeof *job.order);
   job.groups = bt_push_block(L, A->cols + 1, sizeof *job.groups);
-  if (!bt_gram_group(&job)) return 0;
+  bt_gram_group(&job);
   bt_check_status(L, bt_gram_pieces(&job));
   if (!bt_gram_pays(&job)) return 0;
   job.pieces = bt_push_sparse(L, job.groups[A->cols].rows, A->cols, job.groups[A->cols].entries);
   job.owners = bt_push_vector(L, job.pieces->rows)->data;
   bt_check_status(L, bt_gram_pieces(&job));
-  return 2;
+  const size_t first = job.groups[A->cols].first;
+  double *left_out = bt_push_vector(L, A->rows - first)->data;
+  for (size_t r = first; r < A->rows; r++) left_out[r - first] = job.order[r] + 1.0;
+  return 3;
 }
 
 /* transpose(A) -> A' */

@@ -46,20 +46,16 @@ static void sort_rows(const bt_gram_job *job, const uint32_t *key, const uint32_
 
 /* Within a group, rows that start in the same column follow each other: they often have all theirs in common.
  */
-bool bt_gram_group(bt_gram_job *job) {
+void bt_gram_group(bt_gram_job *job) {
   const bt_sparse *A = job->A;
   uint32_t *largest = job->order + A->rows, *first = largest + A->rows, *by_first = first + A->rows;
-  bool short_rows = true;
-#pragma omp parallel for reduction(&& : short_rows)
+#pragma omp parallel for
   for (size_t i = 0; i < A->rows; i++) {
-    largest[i] = (uint32_t)key_of(A, i);
+    largest[i] = (uint32_t)(A->start[i + 1] - A->start[i] > WIDTH ? A->cols : key_of(A, i));
     first[i] = A->start[i] < A->start[i + 1] ? (uint32_t)A->column[A->start[i]] : 0;
-    short_rows = short_rows && A->start[i + 1] - A->start[i] <= WIDTH;
   }
-  if (!short_rows) return false;
   sort_rows(job, first, NULL, by_first);
   sort_rows(job, largest, by_first, job->order);
-  return true;
 }
 
 /* Empties the block into the pieces, or just counts what it holds. */

@@ -13,13 +13,13 @@ typedef struct {
   const bt_sparse *A;
   const double *weights;       /* may be NULL */
   uint32_t *order;             /* scratch for four times A's rows */
-  bt_gram_group_start *groups; /* one for each column of A, and one for the end */
+  bt_gram_group_start *groups; /* one for each column of A, and a last for the long rows */
   bt_sparse *pieces;
   double *owners; /* counting from 1 */
 } bt_gram_job;
 
-/* Sorts the rows into groups. False if some row is too long for this. */
-bool bt_gram_group(bt_gram_job *job);
+/* Sorts the rows into groups. Those too long for a block come last, and are left out of the pieces. */
+void bt_gram_group(bt_gram_job *job);
 
 /* Runs twice: first without `pieces`, to count them in `groups`, and then to fill them. */
 bt_status bt_gram_pieces(bt_gram_job *job);

@@ -186,17 +186,25 @@ function operator.compose(A, B)
   return sparse.product(A, B)
 end
 
+---@param A Sparse
+---@param weights? Array
+---@return Sparse
+local function plain_gram(A, weights) return sparse.product(sparse.transpose(A), A, weights) end
+
 ---A' diag(w) A
 ---@param A Sparse
 ---@param weights? Array
 ---@return Sparse
 function operator.gram(A, weights)
-  local pieces, owners
+  local pieces, owners, long
   if A.entries > math.max(TALL * A.cols, THICK * A.rows, MANY_ENTRIES) then
-    pieces, owners = sparse.gram_pieces(A, weights)
+    pieces, owners, long = sparse.gram_pieces(A, weights)
   end
-  if not pieces then return sparse.product(sparse.transpose(A), A, weights) end
-  return sparse.product(operator.placement(owners, A.cols), pieces)
+  if not pieces or #long == A.rows then return plain_gram(A, weights) end
+  local H = sparse.product(operator.placement(owners, A.cols), pieces)
+  if #long == 0 then return H end
+  local rest = plain_gram(operator.take_rows(A, long) --[[@as Sparse]], weights and weights:take(long))
+  return sparse.join({ { H, 0, 0 }, { rest, 0, 0 } }, A.cols, A.cols)
 end
 
 ---@param A Operator
