@@ -160,20 +160,22 @@ function certificate.strict(stages, x, y, residuals, linear, pulls)
   verdict.residuals = residuals or certificate.residuals(stages, x)
   for k, stage in ipairs(stages) do
     verdict.misses[k] = 0
-    verdict.costs[k] = 0
+    local cost, total = 0, 0
     for i, atom in ipairs(stage.atoms) do
       local value, gap, violation = atom:certify(verdict.residuals[k], y[k][i])
-      verdict.value = verdict.value + value
+      total = total + value
       verdict.excess = verdict.excess + gap
       verdict.misses[k] = math.max(verdict.misses[k], math.sqrt(violation))
       if violation > 0 then verdict.violation = math.huge end
-      if not atom.barrier then verdict.costs[k] = verdict.costs[k] + math.abs(value) end
+      if not atom.barrier then cost = cost + math.abs(value) end
     end
+    -- A barrier's two sides cancel to first order, so only their sum counts.
+    verdict.costs[k] = math.max(cost, math.abs(total))
+    verdict.value = verdict.value + total
     verdict.magnitude = verdict.magnitude + verdict.costs[k]
   end
   verdict.pull, verdict.sizes = certificate.pull(stages, function(k, i) return y[k][i] end, linear, pulls)
   verdict.excess = verdict.excess + arrays.magnitude(x, verdict.pull)
-  verdict.magnitude = math.max(verdict.magnitude, math.abs(verdict.value))
   verdict.gap = ratio(math.max(verdict.excess, 0), verdict.magnitude)
   verdict.imbalance = certificate.imbalance(verdict.pull, verdict.sizes)
   return defined(verdict)

@@ -6,8 +6,20 @@ local function nonzeros(v) return abs(sign(v)):sum() end
 
 describe("the interior-point method", function()
   it("solves random combinations of space, loss, regularizer and constraint in any unit", function()
-    for _, seed in ipairs { 173, 762, table.unpack(data.linspace(1, 60, 60):totable()) } do
+    for _, seed in ipairs { 173, 762, 2337, table.unpack(data.linspace(1, 60, 60):totable()) } do
       assert.is_nil(problems.check(math.tointeger(seed)))
+    end
+  end)
+
+  it("does not take zero for an exact fit under a barrier, just below the lambda at which it is the answer", function()
+    for seed = 1, 40 do
+      local y, v = data.random(seed):normal(8), variable(8)
+      local steepest = (2 * y / (1 - (y / 6) ^ 2)):norm()
+      for _, share in ipairs { 0.9, 0.95, 0.99 } do
+        local fitted = minimize { loss.log_barrier(v - y, 6) + share * steepest * reg.l2(v) }[v]
+        local r = y - fitted
+        near((2 * r / (1 - (r / 6) ^ 2)):norm() / steepest, share, 1e-4)
+      end
     end
   end)
 
