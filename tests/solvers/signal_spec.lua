@@ -6,6 +6,7 @@ local LOSSES = {
   squared = function(u, y, w) return loss.squared(u - y, { weights = w }) end,
   absolute = function(u, y, w) return loss.absolute(y - 2 * u, { weights = w }) end,
   huber = function(u, y, w) return loss.huber(u - y, 0.3, { weights = w }) end,
+  insensitive = function(u, y, w) return loss.insensitive(y - 2 * u, 0.5, { weights = w }) end,
   quantile = function(u, y, w) return loss.quantile(u, y, 0.8, { weights = w }) end,
 }
 
@@ -65,6 +66,14 @@ describe("a signal's specialist", function()
     for k, far in ipairs(solutions(y + 1e6)) do
       assert.equal("total_variation", far.solver)
       near(far.objective / plain[k].objective, 1, 1e-9) -- the data are rounded to 1e-10
+    end
+  end)
+
+  it("does not lag behind the data where an insensitive loss leaves it free", function()
+    local u, truth = variable(2000), data.linspace(0, 2, 2000)
+    local misfit = loss.insensitive(u - truth - 0.3 * data.random(1):normal(2000), 1)
+    for _, statement in ipairs { { misfit + 3 * reg.tv(u) }, { misfit, diff(u):at_least(0) } } do
+      near((minimize(statement)[u] - truth):mean(), 0, 0.05)
     end
   end)
 

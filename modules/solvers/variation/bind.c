@@ -90,11 +90,12 @@ static int l_signal(lua_State *L) { return solve_signal(L, bt_solve_signal, bt_s
 /* rising(weight, target, cost, lambda) -> the same */
 static int l_rising(lua_State *L) { return solve_signal(L, bt_solve_rising, bt_rising_scratch, NULL); }
 
-/* robust(weight, target, cost, lambda, low, high, width, fall, rise) -> the same */
+/* robust(weight, target, cost, lambda, low, high, width, slack, fall, rise) -> the same */
 static int l_robust(lua_State *L) {
   const bt_robust loss = {luaL_checknumber(L, 5), luaL_checknumber(L, 6), luaL_checknumber(L, 7),
-                          luaL_checknumber(L, 8), luaL_checknumber(L, 9)};
-  BT_NEED(L, loss.low < 0 && loss.high > 0 && loss.width >= 0);
+                          luaL_checknumber(L, 8), luaL_checknumber(L, 9), luaL_checknumber(L, 10)};
+  BT_NEED(L, loss.low < 0 && loss.high > 0 && loss.width >= 0 && loss.slack >= 0 &&
+                 loss.width * loss.slack == 0);
   return solve_signal(L, bt_solve_robust, bt_robust_scratch, &loss);
 }
 

@@ -2,6 +2,7 @@
 -- read the penalty and solve.
 local Specialist = require "solvers.specialist"
 local arrays = require "linalg.arrays"
+local copy = require "base.copy"
 local image = require "solvers.variation.image"
 local native = require "solvers.variation.native"
 local operator = require "linalg.operator"
@@ -20,6 +21,7 @@ local signal = require "solvers.variation.signal"
 ---@class Observations
 ---@field absolute boolean whether g is the absolute value, and not the square
 ---@field delta? number within which that is rounded
+---@field slack? number within which it is 0, and by which it is less beyond
 ---@field level? number the quantile whose loss it is instead
 ---@field low? number
 ---@field high? number
@@ -39,7 +41,10 @@ local signal = require "solvers.variation.signal"
 
 local BOUNDS = { at_least = true, at_most = true }
 local IMAGE_LOSSES = { squared = true, absolute = true, huber = true }
-local SIGNAL_LOSSES = { squared = true, absolute = true, huber = true, quantile = true }
+local SIGNAL_LOSSES = { squared = true, absolute = true, huber = true, quantile = true, insensitive = true }
+
+-- By loss, the field of the observations that its parameter gives, in the unknown's units.
+local WIDTHS = { huber = "delta", insensitive = "slack" }
 
 ---@param loss VariationRows
 ---@return Observations?
@@ -54,22 +59,21 @@ local function observe(loss)
   end
   local absolute = loss.kind ~= "squared"
   local weights = loss.weights
-  local level = loss.kind == "quantile" and loss.parameter or nil
-  local delta
-  if loss.kind == "huber" then
+  local shape = { absolute = absolute, level = loss.kind == "quantile" and loss.parameter or nil }
+  if WIDTHS[loss.kind] then
     local sizes = operator.row_squares(sparse)
-    if sizes:min() ~= sizes:max() then return nil, "one scale for all entries under Huber's loss" end
-    delta = loss.parameter / math.sqrt(sizes[1])
-    weights = 2 * loss.parameter * (weights or arrays.ones(#sizes))
+    if sizes:min() ~= sizes:max() then return nil, "one scale for all entries under a loss with a width" end
+    shape[WIDTHS[loss.kind]] = loss.parameter / math.sqrt(sizes[1])
   end
+  if shape.delta then weights = 2 * loss.parameter * (weights or arrays.ones(#loss.b)) end
   if operator.is_identity(sparse) then
     local function weighed(slope) return arrays.times(slope, weights or 1) end
     local weight = weights or arrays.ones(#loss.b)
-    return { absolute = absolute, delta = delta, level = level, weight = weight, target = loss.b, duals = weighed }
+    return copy(shape, { weight = weight, target = loss.b, duals = weighed })
   end
   local places, gain, weight, target, repeated = native.entries(sparse, loss.b, weights, absolute)
   if not places then return nil, lack end
-  if level and gain:min() < 0 then return nil, "the unknown on the side of the fit under a quantile loss" end
+  if shape.level and gain:min() < 0 then return nil, "the unknown on the side of the fit under a quantile loss" end
   if repeated and absolute then return nil, "at most one value for each entry under an absolute loss" end
 
   -- Rows that share an entry also pull against each other, by their residuals at its target. What the target's
@@ -80,7 +84,7 @@ local function observe(loss)
     scatter = scatter - gain * operator.apply(sparse, scatter, true):take(places) / weight:take(places)
   end
   local function duals(slope) return arrays.plus(scatter, gain * slope:take(places)) end
-  return { absolute = absolute, delta = delta, level = level, weight = weight, target = target, duals = duals }
+  return copy(shape, { weight = weight, target = target, duals = duals })
 end
 
 ---Whether some rows bound every entry, in order, by one value.
@@ -146,6 +150,7 @@ local function recognize(flat)
     local found = minimize(multipliers[p] / multipliers[l], tolerance)
     local y = {}
     y[l] = arrays.times(observed.duals(found.slope), multipliers[l])
+    if observed.slack then y[l] = { arrays.positive_part(y[l]), -arrays.positive_part(-y[l]) } end
     y[p] = arrays.times(found.tension, multipliers[p])
     if next(bounds) then
       -- A bound bears what is left over on the entries that touch it.

@@ -11,10 +11,10 @@
 #include "base/sizes.h"
 
 /* In place of the square, a loss whose slope is x / width, held between `low` and `high`; with a width of 0
- * it has a kink. A fall and a rise cost so many times their size, of which one may be 0 and the other
- * infinite. */
+ * it has a kink, or two with no slope within `slack` of zero. A fall and a rise cost so many times their
+ * size, of which one may be 0 and the other infinite. */
 typedef struct {
-  double low, high, width, fall, rise;
+  double low, high, width, slack, fall, rise;
 } bt_robust;
 
 typedef struct {

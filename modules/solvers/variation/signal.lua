@@ -97,7 +97,7 @@ local function robust(observed, differences, way)
   end
   return function(lambda)
     local z, slope, tension, stretches =
-      native.robust(weight, target, cost, lambda, low, high, observed.delta or 0, fall, rise)
+      native.robust(weight, target, cost, lambda, low, high, observed.delta or 0, observed.slack or 0, fall, rise)
     local by_row = differences.duals(tension)
     return { z = z, slope = slope, tension = by_row, steps = 1, edf = function() return stretches end }
   end

@@ -27,7 +27,7 @@ typedef struct {
   double low, high;
 } interval;
 
-size_t bt_robust_scratch(size_t n) { return (2 * n + 1) * sizeof(knot); }
+size_t bt_robust_scratch(size_t n) { return (2 * n + 1) * sizeof(knot) + n * sizeof(double); }
 
 /* 1 where a knot lies left of all those under it in the heap, and -1 where right. */
 static inline double way_at(size_t i) { return __builtin_clzll(i) % 2 ? 1 : -1; }
@@ -98,6 +98,12 @@ static interval caps_at(const bt_signal *s, const bt_robust *loss, size_t j) {
   return (interval){-loss->fall * s->lambda * s->cost[j], loss->rise * s->lambda * s->cost[j]};
 }
 
+/* Towards the entry before j. */
+static interval caps_before(const bt_signal *s, const bt_robust *loss, size_t j) {
+  const interval caps = caps_at(s, loss, j > 0 ? j - 1 : s->n - 1);
+  return (interval){-caps.high, -caps.low};
+}
+
 /* Knots that are computed are measured from the point of the data's range nearest to zero, or their rounding
  * would add up along the signal. Those of a kink are the data themselves, and stay exact. */
 static double origin_of(const bt_signal *s, const bt_robust *loss) {
@@ -106,21 +112,26 @@ static double origin_of(const bt_signal *s, const bt_robust *loss) {
   return bt_clamp(0, range.low, range.high);
 }
 
-/* Fills z. `high` is scratch. */
-static void find_levels(const bt_signal *s, const bt_robust *loss, knot *room, double *z, double *high) {
+/* Fills z in the order in which the entries are taken. `high` is scratch. */
+static void find_levels(const bt_signal *s, bool backwards, knot *room, double *z, double *high) {
+  const bt_robust *loss = s->robust;
   const double origin = origin_of(s, loss);
   message m = {room, 0, {0, 0}};
   for (size_t i = 0; i < s->n; i++) {
-    const double weight = s->weight[i], target = s->target[i] - origin;
+    const size_t j = backwards ? s->n - 1 - i : i;
+    const double weight = s->weight[j], target = s->target[j] - origin;
     m.reach[0] -= weight * loss->low;
     m.reach[1] += weight * loss->high;
     if (loss->width > 0) {
       push(&m, (knot){target + loss->width * loss->low, 0, weight / loss->width});
       push(&m, (knot){target + loss->width * loss->high, 0, -weight / loss->width});
+    } else if (loss->slack > 0) {
+      push(&m, (knot){target - loss->slack, -weight * loss->low, 0});
+      push(&m, (knot){target + loss->slack, weight * loss->high, 0});
     } else {
       push(&m, (knot){target, weight * (loss->high - loss->low), 0});
     }
-    const interval caps = caps_at(s, loss, i);
+    const interval caps = backwards ? caps_before(s, loss, j) : caps_at(s, loss, j);
     z[i] = cut(&m, false, -caps.low);
     high[i] = cut(&m, true, caps.high);
   }
@@ -134,8 +145,12 @@ static void find_levels(const bt_signal *s, const bt_robust *loss, knot *room, d
  * what the flows lack: any other's would leave the loss's range. */
 static interval slopes_at(const bt_signal *s, const bt_robust *loss, size_t i, double z) {
   const double x = z - s->target[i], weight = s->weight[i];
-  if (x == 0 && loss->width == 0) return (interval){weight * loss->low, weight * loss->high};
-  const double blur = loss->width > 0 ? LEVEL_ROUNDING * fabs(z) : 0;
+  if (loss->width == 0) {
+    const interval kinks = {s->target[i] - loss->slack, s->target[i] + loss->slack};
+    return (interval){weight * (loss->low * (z <= kinks.low) + loss->high * (z > kinks.high)),
+                      weight * (loss->low * (z < kinks.low) + loss->high * (z >= kinks.high))};
+  }
+  const double blur = LEVEL_ROUNDING * fabs(z);
   return (interval){weight * bt_clamp((x - blur) / loss->width, loss->low, loss->high),
                     weight * bt_clamp((x + blur) / loss->width, loss->low, loss->high)};
 }
@@ -162,10 +177,19 @@ static void find_flows(const bt_signal *s, const bt_robust *loss, interval *allo
   }
 }
 
+/* Slack leaves whole stretches free, and there the levels lag behind the data. Those that are found from the
+ * other end lag as much the other way, and the mean of two minimizers is one too. */
+static void centre_levels(const bt_signal *s, knot *room, double *z, double *high) {
+  double *reversed = (double *)(room + 2 * s->n + 1);
+  find_levels(s, true, room, reversed, high);
+  for (size_t i = 0; i < s->n; i++) z[i] = (z[i] + reversed[s->n - 1 - i]) / 2;
+}
+
 size_t bt_solve_robust(const bt_signal *s, void *scratch, bt_signal_answer out) {
-  find_levels(s, s->robust, scratch, out.z, out.slope);
-  find_flows(s, s->robust, scratch, out);
+  find_levels(s, false, scratch, out.z, out.slope);
   size_t stretches = 1;
   for (size_t i = 1; i < s->n; i++) stretches += out.z[i] != out.z[i - 1];
+  if (s->robust->slack > 0) centre_levels(s, scratch, out.z, out.slope);
+  find_flows(s, s->robust, scratch, out);
   return stretches;
 }
