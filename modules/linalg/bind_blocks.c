@@ -163,6 +163,7 @@ static int l_column_squares(lua_State *L) {
 static int l_column_ranges(lua_State *L) {
   const bt_array *A = bt_check_array(L, 1);
   double *least = bt_push_vector(L, A->cols)->data, *greatest = bt_push_vector(L, A->cols)->data;
+#pragma omp parallel for if (A->cols > 1 && bt_count(A) > THREADED)
   for (size_t j = 0; j < A->cols; j++) {
     const double *a = bt_column(A, j);
     bt_reduce_range range = bt_reduce_extent(a, A->rows);
