@@ -34,8 +34,8 @@ local operator = require "linalg.operator"
 ---@field misses number[] by stage, how far its constraints are from holding
 ---@field sizes Array of the terms of A'y, in a strict verdict
 
----What counts as nothing: in the objective, in each entry of A'y, in x, and in the value of each stage.
----@alias Floors { value: number, pull: Array|number, size: number, dust?: number[] }
+---What counts as nothing: in each stage's value, in each entry of A'y, in x, and of that value as the rounding of x.
+---@alias Floors { values: number[], pull: Array|number, size: number, dust?: number[] }
 
 local certificate = {}
 
@@ -188,10 +188,9 @@ end
 local function cancelled_value(stages, x)
   local total = 0
   for _, stage in ipairs(stages) do
-    for _, atom in ipairs(stage.atoms) do
-      if atom.signed then return 0 end
-      if stage.role == "loss" then
-        local size = (stage.sizes * x):norm() / math.sqrt(#stage.b)
+    if stage.role == "loss" then
+      local size = (stage.sizes * x):norm() / math.sqrt(#stage.b)
+      for _, atom in ipairs(stage.atoms) do
         total = total + atom:cost(arrays.constant(#stage.b, EXACT_FIT * size))
       end
     end
@@ -199,14 +198,23 @@ local function cancelled_value(stages, x)
   return total
 end
 
----Taken stage by stage: from the total, a huge multiplier's dust would take the other stages' costs with it.
+---The objective over that of an exact fit. It is taken stage by stage, or a huge multiplier's floor and dust would hide
+---the other stages' costs. No stage is held to less than the lightest loss is.
 ---@param costs number[]
----@param dust number[]
+---@param stages Stage[]
+---@param x Array
+---@param floors Floors
 ---@return number
-local function beyond_dust(costs, dust)
-  local total = 0
+local function inexactness(costs, stages, x, floors)
+  if #floors.values == 0 then return math.huge end
+  local least, total = math.huge, 0
+  for k, value in ipairs(floors.values) do
+    if value > 0 and stages[k].role == "loss" then least = math.min(least, value) end
+  end
+  if least == math.huge then least = cancelled_value(stages, x) end
   for k, cost in ipairs(costs) do
-    total = total + math.max(cost - dust[k], 0)
+    local dust = floors.dust and floors.dust[k] or 0
+    total = total + ratio(math.max(cost - dust, 0), math.max(floors.values[k], least))
   end
   return total
 end
@@ -236,10 +244,9 @@ function certificate.allowing(strict, stages, x, y, floors)
   verdict.imbalance = certificate.imbalance(strict.pull, strict.sizes + floors.pull)
   verdict.gap = ratio(math.max(strict.excess - rounding, 0), strict.magnitude + DATA_SHARE * work)
   -- No term is below zero, so a tiny objective is itself a bound; then no y is needed.
-  local least = floors.value > 0 and floors.value or cancelled_value(stages, x)
-  local left = floors.dust and beyond_dust(strict.costs, floors.dust) or strict.magnitude
-  if least > 0 and left / least < math.max(verdict.gap, verdict.imbalance) then
-    verdict.gap = left / least
+  local share = inexactness(strict.costs, stages, x, floors)
+  if share < math.max(verdict.gap, verdict.imbalance) then
+    verdict.gap = share
     verdict.imbalance = 0
   end
   return defined(verdict)
@@ -265,18 +272,19 @@ function certificate.shortfall(verdict, tolerance)
   return math.max(verdict.gap, verdict.imbalance, certificate.STRICTER * verdict.violation) / tolerance
 end
 
----The objective of an exact fit; 0 if some term may be negative.
+---Each stage's value at an exact fit; none if some term may be negative.
 ---@param stages Stage[]
----@return number
-function certificate.least_value(stages)
-  local total = 0
-  for _, stage in ipairs(stages) do
+---@return number[]
+function certificate.least_values(stages)
+  local values = {}
+  for k, stage in ipairs(stages) do
+    values[k] = 0
     for _, atom in ipairs(stage.atoms) do
-      if atom.signed then return 0 end
-      total = total + atom:cost(EXACT_FIT * arrays.abs(stage.b))
+      if atom.signed then return {} end
+      values[k] = values[k] + atom:cost(EXACT_FIT * arrays.abs(stage.b))
     end
   end
-  return total
+  return values
 end
 
 ---What counts as nothing, for a solver that has no better idea.
@@ -290,7 +298,7 @@ function certificate.floors(stages)
       pull = pull + slope * stage.sizes
     end
   end
-  return { value = certificate.least_value(stages), pull = pull, size = 0 }
+  return { values = certificate.least_values(stages), pull = pull, size = 0 }
 end
 
 return certificate

@@ -23,6 +23,17 @@ describe("the interior-point method", function()
     end
   end)
 
+  it("does not take any fit for an exact one beside a heavy term that has data of its own", function()
+    local rng = data.random(1)
+    local A, y, v = rng:uniform(12, 4), rng:normal(12), variable(4)
+    for _, misfit in ipairs { loss.absolute, loss.max } do
+      local held = minimize { misfit(A * v - y), v[1]:equals(2) }[v]
+      for _, lambda in ipairs { 1e18, 1e24 } do
+        near(misfit(A * minimize { misfit(A * v - y) + lambda * reg.ridge(v[1] - 2) }[v] - y), misfit(A * held - y), 1e-7)
+      end
+    end
+  end)
+
   it("meets the conditions of a long trend filter under a large lambda", function()
     local n, lambda = 20000, 1e6
     local y, v = sin(data.linspace(0, 20, n)) + 0.3 * data.random(1):normal(n), variable(n)

@@ -207,7 +207,7 @@ function Iterate:start(boost)
   end)
   local _, pulls = certificate.pull(self.stages, function(k, i) return forms[k][i].W * rho[k] end)
   self.floors = {
-    value = certificate.least_value(self.stages),
+    values = certificate.least_values(self.stages),
     pull = NO_PULL * pulls,
     size = NO_SIZE * self.reach,
     dust = self:dust(),
