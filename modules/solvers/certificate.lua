@@ -31,6 +31,7 @@ local operator = require "linalg.operator"
 ---@field pull Array A'y
 ---@field magnitude number the objective with no cancellation between terms
 ---@field costs number[] by stage, its part of that
+---@field gaps number[] by stage, its part of the sum in G
 ---@field misses number[] by stage, how far its constraints are from holding
 ---@field sizes Array of the terms of A'y, in a strict verdict
 
@@ -156,15 +157,17 @@ end
 ---@param pulls? table<integer, Array> A'y of stages whose y is sure to be in its domain, if that is known
 ---@return Verdict
 function certificate.strict(stages, x, y, residuals, linear, pulls)
-  local verdict = { value = 0, excess = 0, magnitude = 0, violation = 0, misses = {}, costs = {} }
+  local verdict = { value = 0, excess = 0, magnitude = 0, violation = 0, misses = {}, costs = {}, gaps = {} }
   verdict.residuals = residuals or certificate.residuals(stages, x)
   for k, stage in ipairs(stages) do
     verdict.misses[k] = 0
+    verdict.gaps[k] = 0
     local cost, total = 0, 0
     for i, atom in ipairs(stage.atoms) do
       local value, gap, violation = atom:certify(verdict.residuals[k], y[k][i])
       total = total + value
       verdict.excess = verdict.excess + gap
+      verdict.gaps[k] = verdict.gaps[k] + gap
       verdict.misses[k] = math.max(verdict.misses[k], math.sqrt(violation))
       if violation > 0 then verdict.violation = math.huge end
       if not atom.barrier then cost = cost + math.abs(value) end
@@ -236,10 +239,17 @@ function certificate.allowing(strict, stages, x, y, floors)
       local violation = strict.misses[k] / (size + floors.size * stage.sizes:norm())
       verdict.violation = math.max(verdict.violation, violation)
     end
+    local steepest, duals = 0, 0
     for i, atom in ipairs(stage.atoms) do
-      rounding = rounding + arrays.EPSILON * size * atom:slopes(y[k][i])
+      steepest = steepest + atom:slopes(y[k][i])
+      duals = duals + y[k][i]:norm()
       if data > 0 then work = work + arrays.magnitude(y[k][i], stage.b) end
     end
+    local blur = arrays.EPSILON * size
+    local explained = blur * steepest
+    -- Under a huge multiplier a kink's slopes are far above its duals, and must not excuse the loss's gap.
+    if stage.role ~= "loss" then explained = math.min(explained, math.max(strict.gaps[k], 0) + blur * duals) end
+    rounding = rounding + explained
   end
   verdict.imbalance = certificate.imbalance(strict.pull, strict.sizes + floors.pull)
   verdict.gap = ratio(math.max(strict.excess - rounding, 0), strict.magnitude + DATA_SHARE * work)

@@ -34,6 +34,16 @@ describe("the interior-point method", function()
     end
   end)
 
+  it("does not excuse the loss's gap by the rounding at a heavy penalty's kink", function()
+    local rng = data.random(1)
+    local A, y, v = rng:uniform(12, 4), rng:normal(12), variable(4)
+    local least = loss.absolute(A * minimize { loss.absolute(A * v - y), v[1]:equals(2) }[v] - y)
+    for _, lambda in ipairs { 1e14, 1e20 } do
+      local fitted = minimize { loss.absolute(A * v - y) + lambda * reg.l1(v[1] - 2) }[v]
+      near(loss.absolute(A * fitted - y), least, 1e-7)
+    end
+  end)
+
   it("meets the conditions of a long trend filter under a large lambda", function()
     local n, lambda = 20000, 1e6
     local y, v = sin(data.linspace(0, 20, n)) + 0.3 * data.random(1):normal(n), variable(n)
