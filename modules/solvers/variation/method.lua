@@ -134,7 +134,8 @@ local function recognize(flat)
   local roles = roles_of(terms)
   if not roles then
     return nil,
-      "one squared, absolute or Huber's loss and one total variation; an image may have constant bounds too"
+      "one squared, absolute or Huber's loss and one total variation; a signal may have a quantile or insensitive "
+        .. "loss instead, and an image constant bounds too"
   end
   local l, p, bounds = roles.loss, roles.penalty, roles.bounds
   local observed, lack = observe(terms[l])
