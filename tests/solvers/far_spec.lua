@@ -74,6 +74,19 @@ describe("responses far from zero", function()
   end)
 end)
 
+describe("a nearly exact fit under kinks", function()
+  it("is certified, whether noise or the rounding of a level keeps it from being exact", function()
+    local v, line = variable(50), data.linspace(0, 2.1, 50)
+    for _, y in ipairs { line + 1e5, line + 1e-13 * data.random(1):normal(50), line + 1e-11 * data.random(1):normal(50) } do
+      for _, misfit in ipairs { loss.absolute, loss.norm } do
+        for _, lambda in ipairs { 1e3, 1e6 } do
+          assert.is_true(abs(minimize { misfit(v - y) + lambda * reg.tv(v, 2) }[v] - y):max() < 1e-10)
+        end
+      end
+    end
+  end)
+end)
+
 describe("an exact fit under a kink and a bound on the same rows", function()
   it("is certified", function()
     for _, n in ipairs { 5, 50, 1000 } do

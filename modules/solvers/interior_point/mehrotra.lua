@@ -13,7 +13,8 @@ local MOST_STEPS, LEAST_STEP = 150, 1e-10
 local STEPS_TO_HALVE = 30
 
 -- Once the best point is within this tolerance, a step that finds no better is idle: rounding has taken over. A polish
--- is tried after the idle steps listed, and the method stops after the most.
+-- is tried after the idle steps listed, and the method stops after the most. A nearly exact fit is within that tolerance
+-- from the start, so no step is idle that halves the excess, or whose products still outweigh the objective.
 local NEARLY, POLISH_WHEN_IDLE, MOST_IDLE = 1e-4, { [1] = true, [3] = true }, 6
 
 -- Products whose sum is this share of the objective are far below its rounding.
@@ -167,12 +168,15 @@ return function(system, stages, tolerance, rough, linear)
   local steps, idle, polishes = 0, 0, 0
   local polish_below = math.huge
   local best, polished
+  local least_excess = math.huge
   local halved = { steps = 0, shortfall = math.huge }
   repeat
     local forms, here = iterate:examine()
     local verdict = here.verdict
     best = better(best, here)
-    if best ~= here and meets(best, NEARLY) then
+    local closing = verdict.excess < least_excess / 2 or iterate.mu * iterate.degree > math.abs(verdict.value)
+    least_excess = math.min(least_excess, verdict.excess)
+    if best ~= here and meets(best, NEARLY) and not closing then
       idle = idle + 1
     else
       idle = 0
