@@ -7,6 +7,7 @@ local check = require "base.check"
 local copy = require "base.copy"
 local level = require "solvers.level"
 local methods = require "solvers.methods"
+local wide = require "solvers.wide"
 local wild = require "solvers.wild"
 
 ---What a model is made for.
@@ -41,7 +42,7 @@ local wild = require "solvers.wild"
 local Model = require "base.class"()
 
 -- Each may make a stand-in, and turns that one's fit into the model's own.
-local TAMERS = { level, wild }
+local TAMERS = { level, wild, wide }
 
 ---@param fields table
 ---@return Model

@@ -44,6 +44,20 @@ describe("the interior-point method", function()
     end
   end)
 
+  it("gives the squared loss's answer under a barrier that is far wider than the residuals", function()
+    local y, v = data.random(1):normal(30), variable(30)
+    for _, penalty in ipairs { reg.tv(v), reg.ridge(diff(v, 2)), reg.l2(v) } do
+      for _, bound in ipairs { false, v:at_least(0) } do
+        local plain = minimize { loss.squared(v - y) + penalty, bound or nil }[v]
+        for _, width in ipairs { 1e4, 1e5, 1e7, 1e14 } do
+          near(minimize { loss.log_barrier(v - y, width) + penalty, bound or nil }[v], plain, 1e-6)
+        end
+      end
+    end
+    local flat = 0.3 + 1e-10 * y
+    near(minimize { loss.log_barrier(v - flat, 6) + reg.tv(v, 2), v:at_least(0.3) }[v], flat, 1e-9)
+  end)
+
   it("meets the conditions of a long trend filter under a large lambda", function()
     local n, lambda = 20000, 1e6
     local y, v = sin(data.linspace(0, 20, n)) + 0.3 * data.random(1):normal(n), variable(n)
