@@ -10,15 +10,17 @@ local wide = {}
 -- The share of the tolerance that the difference between the two losses may take.
 local SHARE = 0.5
 
+---@param term Term
+---@return Term
+local function without_barrier(term) return term.loss.reach and term:with { loss = squared.new() } or term end
+
 ---@param model Model
 ---@return StandIn|false
 function wide.stand_in(model)
   -- A method that hands on a part of its problem reads the duals of that part's own losses.
   if model.purpose.general then return false end
   for _, term in ipairs(model.terms) do
-    if term.loss.reach then
-      return { model = model:edited(function(own) return own.loss.reach and own:with { loss = squared.new() } or own end) }
-    end
+    if term.loss.reach then return { model = model:edited(without_barrier) } end
   end
   return false
 end

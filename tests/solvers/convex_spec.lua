@@ -29,7 +29,8 @@ describe("the interior-point method", function()
     for _, misfit in ipairs { loss.absolute, loss.max } do
       local held = minimize { misfit(A * v - y), v[1]:equals(2) }[v]
       for _, lambda in ipairs { 1e18, 1e24 } do
-        near(misfit(A * minimize { misfit(A * v - y) + lambda * reg.ridge(v[1] - 2) }[v] - y), misfit(A * held - y), 1e-7)
+        local fitted = minimize { misfit(A * v - y) + lambda * reg.ridge(v[1] - 2) }[v]
+        near(misfit(A * fitted - y), misfit(A * held - y), 1e-7)
       end
     end
   end)

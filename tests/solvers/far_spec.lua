@@ -76,8 +76,8 @@ end)
 
 describe("a nearly exact fit under kinks", function()
   it("is certified, whether noise or the rounding of a level keeps it from being exact", function()
-    local v, line = variable(50), data.linspace(0, 2.1, 50)
-    for _, y in ipairs { line + 1e5, line + 1e-13 * data.random(1):normal(50), line + 1e-11 * data.random(1):normal(50) } do
+    local v, line, noise = variable(50), data.linspace(0, 2.1, 50), data.random(1):normal(50)
+    for _, y in ipairs { line + 1e5, line + 1e-13 * noise, line + 1e-11 * noise } do
       for _, misfit in ipairs { loss.absolute, loss.norm } do
         for _, lambda in ipairs { 1e3, 1e6 } do
           assert.is_true(abs(minimize { misfit(v - y) + lambda * reg.tv(v, 2) }[v] - y):max() < 1e-10)

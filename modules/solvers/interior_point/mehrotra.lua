@@ -13,8 +13,8 @@ local MOST_STEPS, LEAST_STEP = 150, 1e-10
 local STEPS_TO_HALVE = 30
 
 -- Once the best point is within this tolerance, a step that finds no better is idle: rounding has taken over. A polish
--- is tried after the idle steps listed, and the method stops after the most. A nearly exact fit is within that tolerance
--- from the start, so no step is idle that halves the excess, or whose products still outweigh the objective.
+-- is tried after the idle steps listed, and the method stops after the most. A nearly exact fit is within that
+-- tolerance from the start, so no step is idle that halves the excess, or whose products still outweigh the objective.
 local NEARLY, POLISH_WHEN_IDLE, MOST_IDLE = 1e-4, { [1] = true, [3] = true }, 6
 
 -- Products whose sum is this share of the objective are far below its rounding.
@@ -197,7 +197,8 @@ return function(system, stages, tolerance, rough, linear)
     steps = steps + 1
     local shortfall = certificate.shortfall(verdict, tolerance)
     if shortfall > 1 and shortfall < halved.shortfall / 2 then halved = { steps = steps, shortfall = shortfall } end
-    if steps > math.max(MOST_STEPS, halved.steps + STEPS_TO_HALVE) or idle > MOST_IDLE or is_spent(iterate, verdict.value) then break end
+    local most_steps = math.max(MOST_STEPS, halved.steps + STEPS_TO_HALVE)
+    if steps > most_steps or idle > MOST_IDLE or is_spent(iterate, verdict.value) then break end
   until iterate:advance(forms, verdict) <= LEAST_STEP
   local outcome = assert(meets(polished, tolerance) and polished or better(best, polished))
   if outcome == polished then outcome.edf = counted(iterate, outcome.edf) end

@@ -69,7 +69,7 @@ local function observe(loss)
   if operator.is_identity(sparse) then
     local function weighed(slope) return arrays.times(slope, weights or 1) end
     local weight = weights or arrays.ones(#loss.b)
-    return copy(shape, { weight = weight, target = loss.b, duals = weighed })
+    return copy(shape, { weight = weight, target = loss.b, duals = weighed }), nil
   end
   local places, gain, weight, target, repeated = native.entries(sparse, loss.b, weights, absolute)
   if not places then return nil, lack end
@@ -84,7 +84,7 @@ local function observe(loss)
     scatter = scatter - gain * operator.apply(sparse, scatter, true):take(places) / weight:take(places)
   end
   local function duals(slope) return arrays.plus(scatter, gain * slope:take(places)) end
-  return copy(shape, { weight = weight, target = target, duals = duals })
+  return copy(shape, { weight = weight, target = target, duals = duals }), nil
 end
 
 ---Whether some rows bound every entry, in order, by one value.
@@ -151,7 +151,10 @@ local function recognize(flat)
     local found = minimize(multipliers[p] / multipliers[l], tolerance)
     local y = {}
     y[l] = arrays.times(observed.duals(found.slope), multipliers[l])
-    if observed.slack then y[l] = { arrays.positive_part(y[l]), -arrays.positive_part(-y[l]) } end
+    if observed.slack then
+      local above = arrays.positive_part(y[l])
+      y[l] = { above, y[l] - above }
+    end
     y[p] = arrays.times(found.tension, multipliers[p])
     if next(bounds) then
       -- A bound bears what is left over on the entries that touch it.
