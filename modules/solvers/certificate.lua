@@ -242,7 +242,7 @@ function certificate.allowing(strict, stages, x, y, floors)
     local steepest, duals = 0, 0
     for i, atom in ipairs(stage.atoms) do
       steepest = steepest + atom:slopes(y[k][i])
-      duals = duals + y[k][i]:norm()
+      if stage.role ~= "loss" then duals = duals + y[k][i]:norm() end
       if data > 0 then work = work + arrays.magnitude(y[k][i], stage.b) end
     end
     local blur = arrays.EPSILON * size

@@ -1,6 +1,7 @@
 -- A barrier that is far wider than the residuals, as any is at a nearly exact fit. Its two logarithms then cancel to
 -- rounding, so the problem is solved under the square. That is nowhere above the barrier, and within a share
 -- (r / a)^2 of it at a residual r, so its answer is the barrier's too.
+local Term = require "solvers.term"
 local arrays = require "linalg.arrays"
 local copy = require "base.copy"
 local squared = require "losses.squared"
@@ -19,10 +20,8 @@ local function without_barrier(term) return term.loss.reach and term:with { loss
 function wide.stand_in(model)
   -- A method that hands on a part of its problem reads the duals of that part's own losses.
   if model.purpose.general then return false end
-  for _, term in ipairs(model.terms) do
-    if term.loss.reach then return { model = model:edited(without_barrier) } end
-  end
-  return false
+  if not Term.find(model.terms, function(term) return term.loss.reach end) then return false end
+  return { model = model:edited(without_barrier) }
 end
 
 ---@param model Model
