@@ -5,7 +5,13 @@ local near = require("tests.support").near
 describe("a sparse Gram matrix", function()
   -- Rows near the diagonal fill small blocks; rows anywhere overflow them; long rows cannot use them.
   -- A shape is the rows' reach, their density within it, and the share of them that reach everywhere.
-  local shapes = { near = { 0.1, 0.5, 0 }, anywhere = { 1, 0.06, 0 }, long = { 1, 0.7, 1 }, mixed = { 0.1, 0.5, 0.01 } }
+  local shapes = {
+    near = { 0.1, 0.5, 0 },
+    anywhere = { 1, 0.06, 0 },
+    long = { 1, 0.3, 0 },
+    ["all long"] = { 1, 0.7, 1 },
+    mixed = { 0.1, 0.5, 0.01 },
+  }
   for name, shape in pairs(shapes) do
     it("is the dense one, on a pattern that the weights do not change: " .. name, function()
       local rng, n, p = data.random(1), 12000, 200

@@ -23,26 +23,24 @@ describe("the interior-point method", function()
     end
   end)
 
-  it("does not take any fit for an exact one beside a heavy term that has data of its own", function()
+  -- A heavy penalty that pulls one entry to 2 must leave the loss where the equality does.
+  local function holds_like_an_equality(misfit, penalty, lambdas)
     local rng = data.random(1)
     local A, y, v = rng:uniform(12, 4), rng:normal(12), variable(4)
-    for _, misfit in ipairs { loss.absolute, loss.max } do
-      local held = minimize { misfit(A * v - y), v[1]:equals(2) }[v]
-      for _, lambda in ipairs { 1e18, 1e24 } do
-        local fitted = minimize { misfit(A * v - y) + lambda * reg.ridge(v[1] - 2) }[v]
-        near(misfit(A * fitted - y), misfit(A * held - y), 1e-7)
-      end
+    local held = minimize { misfit(A * v - y), v[1]:equals(2) }[v]
+    for _, lambda in ipairs(lambdas) do
+      local fitted = minimize { misfit(A * v - y) + lambda * penalty(v[1] - 2) }[v]
+      near(misfit(A * fitted - y), misfit(A * held - y), 1e-7)
     end
+  end
+
+  it("does not take any fit for an exact one beside a heavy term that has data of its own", function()
+    holds_like_an_equality(loss.absolute, reg.ridge, { 1e18, 1e24 })
+    holds_like_an_equality(loss.max, reg.ridge, { 1e18, 1e24 })
   end)
 
   it("does not excuse the loss's gap by the rounding at a heavy penalty's kink", function()
-    local rng = data.random(1)
-    local A, y, v = rng:uniform(12, 4), rng:normal(12), variable(4)
-    local least = loss.absolute(A * minimize { loss.absolute(A * v - y), v[1]:equals(2) }[v] - y)
-    for _, lambda in ipairs { 1e14, 1e20 } do
-      local fitted = minimize { loss.absolute(A * v - y) + lambda * reg.l1(v[1] - 2) }[v]
-      near(loss.absolute(A * fitted - y), least, 1e-7)
-    end
+    holds_like_an_equality(loss.absolute, reg.l1, { 1e14, 1e20 })
   end)
 
   it("gives the squared loss's answer under a barrier that is far wider than the residuals", function()
